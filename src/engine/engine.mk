@@ -1,0 +1,40 @@
+# The fast engine is a Valgrind tool: a static program of Valgrind's core and these sources, with no C library.
+# ENGINE is empty where it cannot be built.
+
+valgrind_variable = $(shell pkg-config --variable=$(1) valgrind 2>/dev/null)
+VALGRIND_ARCHIVES := $(wildcard $(foreach name,coregrind vex gcc-sup, \
+    $(call valgrind_variable,libdir)/valgrind/lib$(name)-amd64-linux.a))
+
+ENGINE_DIR := $(BUILD)/libexec/cprof
+ENGINE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/engine/*.c))
+ENGINE_CFLAGS := -std=gnu11 -isystem $(call valgrind_variable,includedir) \
+    -DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1 \
+    -ffreestanding -fno-stack-protector -fno-strict-aliasing -fno-pie
+ENGINE :=
+
+ifeq ($(call valgrind_variable,platform),amd64-linux)
+ifneq ($(findstring libcoregrind,$(VALGRIND_ARCHIVES)),)
+ENGINE := $(ENGINE_DIR)/cprof-amd64-linux $(ENGINE_DIR)/valgrind-version
+VALGRIND_VERSION := $(shell pkg-config --modversion valgrind)
+
+# Rewritten only when Valgrind changes, which then rebuilds the engine.
+ifneq ($(VALGRIND_VERSION),$(shell cat $(ENGINE_DIR)/valgrind-version 2>/dev/null))
+.PHONY: $(ENGINE_DIR)/valgrind-version
+endif
+$(ENGINE_DIR)/valgrind-version:
+	@mkdir -p $(@D)
+	echo $(VALGRIND_VERSION) > $@
+
+# CFLAGS and LDFLAGS are left out: sanitizers, coverage and hardening all need a C library.
+$(ENGINE_OBJECTS): $(BUILD)/%.o: %.c $(ENGINE_DIR)/valgrind-version
+	@mkdir -p $(@D)
+	$(CC) $(ENGINE_CFLAGS) $(WARNINGS) -O2 -g $(X) -MMD -MP -c -o $@ $<
+
+$(ENGINE_DIR)/cprof-amd64-linux: $(ENGINE_OBJECTS) $(VALGRIND_ARCHIVES)
+	$(CC) -static -nodefaultlibs -nostartfiles -u _start \
+	    -Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \
+	    -o $@ $(ENGINE_OBJECTS) -Wl,--start-group $(VALGRIND_ARCHIVES) -lgcc -Wl,--end-group
+
+-include $(ENGINE_OBJECTS:.o=.d)
+endif
+endif

@@ -1,0 +1,77 @@
+#include "kernel.h"
+
+#include <pub_tool_basics.h>
+#include <pub_tool_libcbase.h>
+#include <pub_tool_libcsignal.h>
+#include <pub_tool_vki.h>
+#include <pub_tool_vkiscnums.h>
+
+enum { MAX_CORES = 8192 };
+
+/* Returns the result, or a negated errno. */
+static Word system_call(Word number, UWord first, UWord second, UWord third) {
+    register UWord fourth __asm__("r10") = 0;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(fourth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static bool clone_thread(KernelThread *thread, void (*body)(void)) {
+    /* Sharing the descriptor table keeps the thread from holding open what the program closes. */
+    UWord flags = VKI_CLONE_VM | VKI_CLONE_FS | VKI_CLONE_FILES | VKI_CLONE_SIGHAND | VKI_CLONE_THREAD |
+                  VKI_CLONE_PARENT_SETTID | VKI_CLONE_CHILD_CLEARTID;
+    register _Atomic uint32_t *cleared_at_exit __asm__("r10") = &thread->id;
+    Word result = __NR_clone;
+    __asm__ volatile("syscall\n"
+                     "test %%rax, %%rax\n"
+                     "jnz 1f\n"
+                     "call *%%rbx\n"
+                     "mov %[exit], %%eax\n"
+                     "xor %%edi, %%edi\n"
+                     "syscall\n"
+                     "1:"
+                     : "+a"(result)
+                     : "D"(flags), "S"(thread->stack + sizeof thread->stack), "d"(&thread->id),
+                       "r"(cleared_at_exit), "b"(body), [exit] "i"(__NR_exit)
+                     : "rcx", "r11", "memory", "cc");
+    return result > 0;
+}
+
+bool kernel_thread_start(KernelThread *thread, void (*body)(void)) {
+    vki_sigset_t all;
+    vki_sigset_t before;
+    VG_(memset)(&all, 0xff, sizeof all);
+    VG_(sigprocmask)(VKI_SIG_SETMASK, &all, &before);
+    bool started = clone_thread(thread, body);
+    VG_(sigprocmask)(VKI_SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+void kernel_thread_join(KernelThread *thread) {
+    for (uint32_t id = thread->id; id != 0; id = thread->id)
+        kernel_wait(&thread->id, id);
+}
+
+void kernel_wait(_Atomic uint32_t *word, uint32_t expected) {
+    system_call(__NR_futex, (UWord)word, VKI_FUTEX_WAIT, expected);
+}
+
+void kernel_wake(_Atomic uint32_t *word) {
+    system_call(__NR_futex, (UWord)word, VKI_FUTEX_WAKE, 1);
+}
+
+bool kernel_allows_two_cores(void) {
+    UChar mask[MAX_CORES / 8] = {0};
+    system_call(__NR_sched_getaffinity, 0, sizeof mask, (UWord)mask);
+    UInt cores = 0;
+    for (SizeT i = 0; i < sizeof mask; i++)
+        cores += (UInt)__builtin_popcount(mask[i]);
+    return cores >= 2;
+}
+
+bool kernel_path_is_missing(uintptr_t path) {
+    struct vki_stat status;
+    return system_call(__NR_stat, path, (UWord)&status, 0) == -VKI_ENOENT;
+}
