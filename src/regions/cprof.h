@@ -96,6 +96,8 @@ uint64_t cprof_bucket_max_ns(unsigned bucket);
 void cprof_begin_(struct cprof_site *site);
 void cprof_begin_heap_(struct cprof_site *site);
 void cprof_end_(struct cprof_site *site);
+void cprof_begin_named_(const char *name);
+void cprof_end_named_(const char *name);
 
 /* Null, except in a thread that is inside the region that Callgrind counts: there it is the client request
  * that switches counting off or on. */
@@ -129,11 +131,11 @@ extern __thread const uintptr_t *cprof_toggle_ __attribute__((tls_model("initial
 
 /* The caller switches counting off around the call, so that Callgrind sees nothing of the library, nor of
  * the dynamic linker on the way to it. */
-#define CPROF_UNCOUNTED_(call)                                                                               \
+#define CPROF_UNCOUNTED_(function, argument)                                                                 \
     do {                                                                                                     \
         uintptr_t cprof_reply_;                                                                              \
         CPROF_REQUEST_(cprof_toggle_, "=", cprof_reply_);                                                    \
-        call;                                                                                                \
+        function(argument);                                                                                  \
         CPROF_REQUEST_(cprof_toggle_, "=", cprof_reply_);                                                    \
     } while (0)
 
@@ -160,7 +162,7 @@ extern __thread const uintptr_t *cprof_toggle_ __attribute__((tls_model("initial
 
 #else /* CPROF_DISABLE */
 
-#define CPROF_UNCOUNTED_(call) ((void)site)
+#define CPROF_UNCOUNTED_(function, argument) ((void)(argument))
 #define CPROF_MARK_(mark, name) ((void)sizeof(name))
 #define CPROF_SCOPE_(begin, name, n) ((void)sizeof(name))
 
@@ -209,27 +211,26 @@ CPROF_INLINE_ uint64_t cprof_bucket_max_ns(unsigned bucket) {
 #define CPROF_BEGIN_HEAP(name) CPROF_MARK_(cprof_site_begin_heap, name)
 #define CPROF_END(name) CPROF_MARK_(cprof_site_end, name)
 
-/* For a name made at run time and used often: as cheap as the macros. */
+/* For a name made at run time that lasts: as cheap as the macros, however long it is. */
 CPROF_INLINE_ void cprof_site_begin(struct cprof_site *site) {
-    CPROF_UNCOUNTED_(cprof_begin_(site));
+    CPROF_UNCOUNTED_(cprof_begin_, site);
 }
 
 CPROF_INLINE_ void cprof_site_begin_heap(struct cprof_site *site) {
-    CPROF_UNCOUNTED_(cprof_begin_heap_(site));
+    CPROF_UNCOUNTED_(cprof_begin_heap_, site);
 }
 
 CPROF_INLINE_ void cprof_site_end(struct cprof_site *site) {
-    CPROF_UNCOUNTED_(cprof_end_(site));
+    CPROF_UNCOUNTED_(cprof_end_, site);
 }
 
 CPROF_INLINE_ void cprof_scope_end_(struct cprof_site *const *site) {
-    CPROF_UNCOUNTED_(cprof_end_(*site));
+    CPROF_UNCOUNTED_(cprof_end_, *site);
 }
 
-/* For any name: it is looked up on each call, and need not outlive it. */
+/* For any name: it is read on each call, and need not outlive it. */
 CPROF_INLINE_ void cprof_begin(const char *name) {
-    struct cprof_site site = {name, 0};
-    cprof_site_begin(&site);
+    CPROF_UNCOUNTED_(cprof_begin_named_, name);
 }
 
 CPROF_INLINE_ void cprof_begin_heap(const char *name) {
@@ -238,8 +239,7 @@ CPROF_INLINE_ void cprof_begin_heap(const char *name) {
 }
 
 CPROF_INLINE_ void cprof_end(const char *name) {
-    struct cprof_site site = {name, 0};
-    cprof_site_end(&site);
+    CPROF_UNCOUNTED_(cprof_end_named_, name);
 }
 
 #ifdef __cplusplus

@@ -8,10 +8,10 @@
 static const uintptr_t RUNNING_ON_VALGRIND[6] = {0x1001};
 static const uintptr_t CALLGRIND_TOGGLE_COLLECT[6] = {('C' << 24 | 'T' << 16) + 2};
 
-__thread const uintptr_t *cprof_toggle_;
+__thread const uintptr_t *cprof_toggle_ __attribute__((tls_model("initial-exec")));
 
 /* A forked child inherits this, as it does Callgrind's own state. */
-static _Thread_local uint64_t depth;
+static _Thread_local uint64_t depth __attribute__((tls_model("initial-exec")));
 
 bool cprof_gate_under_valgrind(void) {
     uintptr_t layers = 0;

@@ -1,30 +1,30 @@
 /* Begins and ends regions.
  *
- * The quick paths serve a site that the thread has used before, properly nested. They read the clock once,
- * and their fixed cost is known (timing.h). Everything else takes the careful paths: first use, names made at
- * run time, the heap, misuse, forks, resets and Valgrind. Those cost what they cost, so inside another region
- * they read the clock again and exclude the difference. */
+ * The quick paths serve a site, or a name at an address, that the thread has used before, properly nested.
+ * They read the clock once, and their fixed cost is known (timing.h). Everything else takes the careful
+ * paths: first use, the heap, misuse, forks, resets and Valgrind. Those cost what they cost, so inside
+ * another region they read the clock again and exclude the difference. */
 #include "gate.h"
 #include "process.h"
 #include "timing.h"
 
 #include <errno.h>
 #include <malloc.h>
+#include <string.h>
 
-#define QUICK static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
-QUICK uint16_t site_id(const struct cprof_site *site) {
+CPROF_INLINE_ uint16_t site_id(const struct cprof_site *site) {
     return __atomic_load_n(&site->id_, __ATOMIC_ACQUIRE);
 }
 
-QUICK bool has_room(const struct cprof_thread *thread) {
+CPROF_INLINE_ bool has_room(const struct cprof_thread *thread) {
     return thread->top < &thread->frames[CPROF_MAX_DEPTH];
 }
 
 /* Leaves the start to the caller, whose last act should be to read the clock. */
-QUICK struct cprof_frame *push(struct cprof_thread *thread, struct cprof_record *record) {
+CPROF_INLINE_ struct cprof_frame *push(struct cprof_thread *thread, struct cprof_record *record) {
     struct cprof_frame *frame = ++thread->top;
     frame->key = (uintptr_t)record;
     frame->nested_ns = 0;
@@ -32,7 +32,7 @@ QUICK struct cprof_frame *push(struct cprof_thread *thread, struct cprof_record 
     return frame;
 }
 
-QUICK void pop(struct cprof_thread *thread, struct cprof_record *record, uint64_t now) {
+CPROF_INLINE_ void pop(struct cprof_thread *thread, struct cprof_record *record, uint64_t now) {
     struct cprof_frame *frame = thread->top--;
     int64_t ticks = (int64_t)(now - thread->excluded - frame->start - thread->timing.inner_cost);
     thread->excluded += thread->timing.outer_cost;
@@ -88,6 +88,7 @@ static void skip_too_deep(struct cprof_thread *thread, struct cprof_record *reco
         (++thread->top)->key = CPROF_FRAME_SPECIAL;
     record->unmeasured++;
     cprof_record_add_misuse(record, CPROF_TOO_DEEP);
+    cprof_thread_exclude_lone_mark(thread);
 }
 
 APART void begin_carefully(struct cprof_site *site, bool heap) {
@@ -107,6 +108,7 @@ APART void begin_carefully(struct cprof_site *site, bool heap) {
         cprof_record_add_misuse(record, CPROF_BAD_NAME);
     if (!has_room(thread)) {
         skip_too_deep(thread, record);
+        thread->excluded += cprof_clock_read(thread->timing.clock.kind) - entered;
         return;
     }
     struct cprof_frame *frame = push(thread, record);
@@ -122,18 +124,22 @@ APART void begin_carefully(struct cprof_site *site, bool heap) {
     frame->start = now - thread->excluded;
 }
 
-/* Ends the region's innermost call, giving up any that are open inside it. */
-static void end_call(struct cprof_thread *thread, struct cprof_record *record, uint64_t now) {
-    if (record->unmeasured > 0 && (thread->too_deep > 0 || PEEK(record->open) == 0)) {
+/* Deals with an end whose call is not on the stack, and returns whether this is one. */
+static bool dismiss_end(struct cprof_thread *thread, struct cprof_record *record) {
+    bool open = PEEK(record->open) > 0;
+    if (record->unmeasured > 0 && (thread->too_deep > 0 || !open)) {
         record->unmeasured--;
         if (thread->too_deep > 0 && --thread->too_deep == 0)
             thread->top--;
-        return;
+        return true;
     }
-    if (PEEK(record->open) == 0) {
+    if (!open)
         cprof_record_add_misuse(record, CPROF_UNMATCHED);
-        return;
-    }
+    return !open;
+}
+
+/* Ends the region's innermost call, giving up any that are open inside it. */
+static void end_call(struct cprof_thread *thread, struct cprof_record *record, uint64_t now) {
     while (cprof_frame_record(thread->top) != record)
         cprof_thread_abandon(thread, CPROF_CROSSED);
     cprof_record_refresh(record);
@@ -148,51 +154,67 @@ APART void end_carefully(struct cprof_site *site, uint64_t now) {
     struct cprof_record *record = thread ? cprof_thread_record(thread, look_up(site)) : NULL;
     if (!record)
         return;
-    end_call(thread, record, now);
+    if (dismiss_end(thread, record))
+        cprof_thread_exclude_lone_mark(thread);
+    else
+        end_call(thread, record, now);
     if (thread->top != thread->frames)
         thread->excluded += cprof_clock_read(thread->timing.clock.kind) - now;
 }
 
-QUICK void begin(struct cprof_thread *thread, struct cprof_site *site, enum cprof_clock_kind clock) {
-    struct cprof_record *record = thread->own.records[site_id(site)];
-    if (LIKELY(record && has_room(thread))) {
-        struct cprof_frame *frame = push(thread, record);
-        frame->start = cprof_clock_read(clock) - thread->excluded;
-    } else {
-        begin_carefully(site, false);
-    }
+CPROF_INLINE_ bool begin_quickly(struct cprof_thread *thread, struct cprof_record *record,
+                                 enum cprof_clock_kind clock) {
+    if (!LIKELY(record && has_room(thread)))
+        return false;
+    struct cprof_frame *frame = push(thread, record);
+    frame->start = cprof_clock_read(clock) - thread->excluded;
+    return true;
 }
 
-QUICK void end(struct cprof_thread *thread, struct cprof_site *site, enum cprof_clock_kind clock) {
+CPROF_INLINE_ bool end_quickly(struct cprof_thread *thread, struct cprof_record *record, uint64_t now) {
+    if (!LIKELY(thread->top->key == (uintptr_t)record && !PEEK(record->stale)))
+        return false;
+    pop(thread, record, now);
+    return true;
+}
+
+CPROF_INLINE_ struct cprof_record *site_record(const struct cprof_thread *thread,
+                                               const struct cprof_site *site) {
+    return thread->own.records[site_id(site)];
+}
+
+CPROF_INLINE_ enum cprof_clock_kind clock_of(const struct cprof_thread *thread) {
+    return thread ? thread->timing.clock.kind : CPROF_CLOCK_STOPPED;
+}
+
+CPROF_INLINE_ void begin_site(struct cprof_thread *thread, struct cprof_site *site,
+                              enum cprof_clock_kind clock) {
+    if (clock == CPROF_CLOCK_STOPPED || !begin_quickly(thread, site_record(thread, site), clock))
+        begin_carefully(site, false);
+}
+
+CPROF_INLINE_ void end_site(struct cprof_thread *thread, struct cprof_site *site,
+                            enum cprof_clock_kind clock) {
     uint64_t now = cprof_clock_read(clock);
-    struct cprof_record *record = thread->own.records[site_id(site)];
-    if (LIKELY(thread->top->key == (uintptr_t)record && !PEEK(record->stale)))
-        pop(thread, record, now);
-    else
+    if (clock == CPROF_CLOCK_STOPPED || !end_quickly(thread, site_record(thread, site), now))
         end_carefully(site, now);
 }
 
 /* Apart, so that the counter's paths need not save registers for a call to the monotonic clock. */
-APART void begin_without_counter(struct cprof_thread *thread, struct cprof_site *site) {
-    if (thread && thread->timing.clock.kind == CPROF_CLOCK_MONOTONIC)
-        begin(thread, site, CPROF_CLOCK_MONOTONIC);
-    else
-        begin_carefully(site, false);
+APART void begin_without_counter(struct cprof_site *site, struct cprof_thread *thread) {
+    begin_site(thread, site, clock_of(thread));
 }
 
-APART void end_without_counter(struct cprof_thread *thread, struct cprof_site *site) {
-    if (thread && thread->timing.clock.kind == CPROF_CLOCK_MONOTONIC)
-        end(thread, site, CPROF_CLOCK_MONOTONIC);
-    else
-        end_carefully(site, 0);
+APART void end_without_counter(struct cprof_site *site, struct cprof_thread *thread) {
+    end_site(thread, site, clock_of(thread));
 }
 
 void cprof_begin_(struct cprof_site *site) {
     struct cprof_thread *thread = cprof_thread_current;
-    if (LIKELY(thread && thread->timing.clock.kind == CPROF_CLOCK_COUNTER))
-        begin(thread, site, CPROF_CLOCK_COUNTER);
+    if (LIKELY(clock_of(thread) == CPROF_CLOCK_COUNTER))
+        begin_site(thread, site, CPROF_CLOCK_COUNTER);
     else
-        begin_without_counter(thread, site);
+        begin_without_counter(site, thread);
 }
 
 void cprof_begin_heap_(struct cprof_site *site) {
@@ -201,8 +223,42 @@ void cprof_begin_heap_(struct cprof_site *site) {
 
 void cprof_end_(struct cprof_site *site) {
     struct cprof_thread *thread = cprof_thread_current;
-    if (LIKELY(thread && thread->timing.clock.kind == CPROF_CLOCK_COUNTER))
-        end(thread, site, CPROF_CLOCK_COUNTER);
+    if (LIKELY(clock_of(thread) == CPROF_CLOCK_COUNTER))
+        end_site(thread, site, CPROF_CLOCK_COUNTER);
     else
-        end_without_counter(thread, site);
+        end_without_counter(site, thread);
+}
+
+/* The address is only a hint: a buffer may hold another name each time. */
+CPROF_INLINE_ struct cprof_record *recent_record(struct cprof_thread *thread, const char *name) {
+    struct cprof_record *record = thread->own.records[*cprof_thread_recent_id(thread, name)];
+    return name && record && strcmp(name, record->name) == 0 ? record : NULL;
+}
+
+static void remember(const struct cprof_site *site) {
+    if (cprof_thread_current)
+        *cprof_thread_recent_id(cprof_thread_current, site->name) = site->id_;
+}
+
+void cprof_begin_named_(const char *name) {
+    struct cprof_thread *thread = cprof_thread_current;
+    enum cprof_clock_kind clock = clock_of(thread);
+    if (LIKELY(clock != CPROF_CLOCK_STOPPED && begin_quickly(thread, recent_record(thread, name), clock)))
+        return;
+    struct cprof_site site = {name, CPROF_ID_NONE};
+    begin_carefully(&site, false);
+    remember(&site);
+}
+
+void cprof_end_named_(const char *name) {
+    struct cprof_thread *thread = cprof_thread_current;
+    enum cprof_clock_kind clock = clock_of(thread);
+    uint64_t now = cprof_clock_read(clock);
+    if (LIKELY(clock != CPROF_CLOCK_STOPPED && end_quickly(thread, recent_record(thread, name), now))) {
+        thread->excluded += thread->timing.name_cost;
+        return;
+    }
+    struct cprof_site site = {name, CPROF_ID_NONE};
+    end_carefully(&site, now);
+    remember(&site);
 }

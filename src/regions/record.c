@@ -3,6 +3,7 @@
 #include <string.h>
 
 static void record_clear(struct cprof_record *record) {
+    POKE(record->calls, 0);
     POKE(record->total_ns, 0);
     POKE(record->self_ns, 0);
     POKE(record->last_ns, 0);
@@ -34,7 +35,7 @@ void cprof_record_refresh(struct cprof_record *record) {
     if (!atomic_load_explicit(&record->stale, memory_order_acquire))
         return;
     record_clear(record);
-    atomic_store_explicit(&record->stale, 0, memory_order_release);
+    PUBLISH(record->stale, 0);
 }
 
 void cprof_record_add_misuse(struct cprof_record *record, enum cprof_misuse kind) {
@@ -49,7 +50,7 @@ void cprof_record_add_heap(struct cprof_record *record, int64_t growth) {
         POKE(record->heap_min_bytes, growth);
     if (growth > PEEK(record->heap_max_bytes))
         POKE(record->heap_max_bytes, growth);
-    atomic_store_explicit(&record->heap_calls, PEEK(record->heap_calls) + 1, memory_order_release);
+    PUBLISH(record->heap_calls, PEEK(record->heap_calls) + 1);
 }
 
 uint64_t cprof_bucket_min_ns(unsigned bucket) {

@@ -15,6 +15,7 @@ __extension__ typedef unsigned __int128 cprof_uint128;
 /* With a single writer, these are all the synchronisation that a figure needs. */
 #define PEEK(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define POKE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+#define PUBLISH(field, value) atomic_store_explicit(&(field), value, memory_order_release)
 #define BUMP(field, amount) POKE(field, PEEK(field) + (amount))
 
 /* Sums are of distances from the bucket's lower bound. As integers they lose nothing, however long the run,
@@ -28,7 +29,8 @@ struct cprof_bucket {
 
 /* Aligned so that two threads never write to one cache line, nor to a pair that is fetched together. */
 struct cprof_record {
-    _Alignas(128) _Atomic uint64_t total_ns;
+    _Alignas(128) _Atomic uint64_t calls; /* stored last */
+    _Atomic uint64_t total_ns;
     _Atomic uint64_t self_ns;
     _Atomic uint64_t last_ns;
     _Atomic uint64_t last_ended; /* a clock reading, to find the latest call among threads */
@@ -41,7 +43,7 @@ struct cprof_record {
     _Atomic int64_t heap_min_bytes;
     _Atomic int64_t heap_max_bytes;
     _Atomic uint64_t misuse[CPROF_MISUSE_KINDS];
-    struct cprof_bucket buckets[CPROF_BUCKETS];
+    struct cprof_bucket buckets[CPROF_BUCKETS]; /* every call but the last */
 
     /* Private to the thread. */
     uint64_t unmeasured; /* calls that are not on the stack, but whose ends are still to come */
@@ -81,32 +83,45 @@ void cprof_record_add_heap(struct cprof_record *record, int64_t growth);
 
 enum { CPROF_BUCKET_BITS = 3, CPROF_BUCKETS_PER_OCTAVE = 1 << CPROF_BUCKET_BITS };
 
-/* Closes one of `open` calls. */
-static inline void cprof_record_add_call(struct cprof_record *record, uint64_t ns, uint64_t self_ns,
-                                         uint64_t ended) {
-    uint32_t open = PEEK(record->open) - 1;
-    POKE(record->open, open);
-    if (open == 0)
-        BUMP(record->total_ns, ns);
-    BUMP(record->self_ns, self_ns);
-    POKE(record->last_ns, ns);
-    POKE(record->last_ended, ended);
-    if (__builtin_expect(ns < PEEK(record->min_ns), 0))
-        POKE(record->min_ns, ns);
-    if (__builtin_expect(ns > PEEK(record->max_ns), 0))
-        POKE(record->max_ns, ns);
-
+/* The bucket that a time belongs in, and how far the time is above its lower bound. */
+CPROF_INLINE_ size_t cprof_bucket_find(uint64_t ns, uint64_t *distance) {
     uint64_t shift = (uint64_t)(63 ^ __builtin_clzll(ns | CPROF_BUCKETS_PER_OCTAVE)) - CPROF_BUCKET_BITS;
     uint64_t leading = ns >> shift;
-    uint64_t distance = ns - (leading << shift);
-    struct cprof_bucket *bucket = &record->buckets[shift * CPROF_BUCKETS_PER_OCTAVE + leading];
+    *distance = ns - (leading << shift);
+    return shift * CPROF_BUCKETS_PER_OCTAVE + leading;
+}
 
+CPROF_INLINE_ void cprof_record_file_last(struct cprof_record *record) {
+    uint64_t distance;
+    struct cprof_bucket *bucket = &record->buckets[cprof_bucket_find(PEEK(record->last_ns), &distance)];
     cprof_uint128 squares = (cprof_uint128)distance * distance + PEEK(bucket->squares_low);
     BUMP(bucket->sum, distance);
     POKE(bucket->squares_low, (uint64_t)squares);
     if (__builtin_expect(squares >> 64 != 0, 0))
         BUMP(bucket->squares_high, (uint64_t)(squares >> 64));
-    atomic_store_explicit(&bucket->count, PEEK(bucket->count) + 1, memory_order_release);
+    PUBLISH(bucket->count, PEEK(bucket->count) + 1);
+}
+
+/* Closes one of `open` calls. It is the call before that goes into its bucket: a store whose address waits
+ * for the clock stalls the processor, while this one overlaps with the reading and costs nothing. */
+CPROF_INLINE_ void cprof_record_add_call(struct cprof_record *record, uint64_t ns, uint64_t self_ns,
+                                         uint64_t ended) {
+    uint64_t calls = PEEK(record->calls);
+    if (__builtin_expect(calls > 0, 1))
+        cprof_record_file_last(record);
+
+    uint32_t open = PEEK(record->open) - 1;
+    POKE(record->open, open);
+    if (__builtin_expect(open == 0, 1))
+        BUMP(record->total_ns, ns);
+    BUMP(record->self_ns, self_ns);
+    if (__builtin_expect(ns < PEEK(record->min_ns), 0))
+        POKE(record->min_ns, ns);
+    if (__builtin_expect(ns > PEEK(record->max_ns), 0))
+        POKE(record->max_ns, ns);
+    POKE(record->last_ended, ended);
+    PUBLISH(record->last_ns, ns);
+    PUBLISH(record->calls, calls + 1);
 }
 
 #endif

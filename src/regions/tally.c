@@ -27,11 +27,25 @@ static uint64_t add_bucket(struct cprof_tally *tally, unsigned i, const struct c
     return count;
 }
 
+/* Returns the number of calls added. */
+static uint64_t add_histogram(struct cprof_tally *tally, const struct cprof_record *record) {
+    uint64_t calls = atomic_load(&record->calls), last_ns = atomic_load(&record->last_ns), filed = 0;
+    for (unsigned i = 0; i < CPROF_BUCKETS; i++)
+        filed += add_bucket(tally, i, &record->buckets[i]);
+    if (filed >= calls) /* the thread has moved on, and has filed that last call itself */
+        return filed;
+
+    uint64_t distance;
+    size_t bucket = cprof_bucket_find(last_ns, &distance);
+    tally->stats.histogram[bucket]++;
+    tally->sums[bucket] += distance;
+    tally->squares[bucket] += (cprof_uint128)distance * distance;
+    return filed + 1;
+}
+
 static void add_times(struct cprof_tally *tally, const struct cprof_record *record) {
     struct cprof_stats *stats = &tally->stats;
-    uint64_t calls = 0;
-    for (unsigned i = 0; i < CPROF_BUCKETS; i++)
-        calls += add_bucket(tally, i, &record->buckets[i]);
+    uint64_t calls = add_histogram(tally, record);
     if (calls == 0)
         return;
 

@@ -6,7 +6,7 @@
 
 _Static_assert(sizeof((struct cprof_thread *)0)->own % 65536 == 0, "what a fork wipes must be whole pages");
 
-_Thread_local struct cprof_thread *cprof_thread_current;
+_Thread_local struct cprof_thread *cprof_thread_current __attribute__((tls_model("initial-exec")));
 
 static pthread_key_t exit_key;
 static atomic_bool has_exit_key;
@@ -45,17 +45,21 @@ void cprof_thread_abandon(struct cprof_thread *thread, enum cprof_misuse reason)
         thread->too_deep = 0;
         return;
     }
+    cprof_thread_exclude_lone_mark(thread);
     thread->top->nested_ns += frame->nested_ns;
     if (frame->key & CPROF_FRAME_SPECIAL)
         record->heap_open--;
     POKE(record->open, PEEK(record->open) - 1);
-    record->unmeasured++;
+    if (reason == CPROF_CROSSED)
+        record->unmeasured++;
     cprof_record_add_misuse(record, reason);
 }
 
 /* A state without a number goes to the next new thread, records and all, so that memory does not grow in a
  * program that starts a thread for each task. */
 static void retire(struct cprof_thread *thread) {
+    cprof_gate_close();
+    cprof_thread_current = NULL;
     while (thread->own.in_use && thread->top != thread->frames)
         cprof_thread_abandon(thread, CPROF_LEFT_OPEN);
     if (!thread->own.in_use || thread->number != 0) {
@@ -69,9 +73,7 @@ static void retire(struct cprof_thread *thread) {
 }
 
 static void at_thread_exit(void *thread) {
-    CPROF_UNCOUNTED_(cprof_gate_close());
-    cprof_thread_current = NULL;
-    retire(thread);
+    CPROF_UNCOUNTED_(retire, thread);
 }
 
 static void wipe_in_child(void) {

@@ -8,6 +8,8 @@
 /* Set in the key of a frame that the quick path must not end. Without a record it marks a boundary. */
 enum { CPROF_FRAME_SPECIAL = 1 };
 
+enum { CPROF_RECENT_BITS = 9 };
+
 struct cprof_frame {
     uintptr_t key;      /* the record's address; special if the call measures the heap */
     uint64_t start;     /* in ticks, less the thread's `excluded` at that time */
@@ -20,6 +22,7 @@ struct cprof_timing {
     struct cprof_clock clock;
     uint64_t inner_cost; /* the ticks that an empty region sees of itself */
     uint64_t outer_cost; /* the ticks that it adds to the region around it */
+    uint64_t name_cost;  /* and the further ticks when it is given by name, not by site */
 };
 
 struct cprof_thread {
@@ -34,6 +37,7 @@ struct cprof_thread {
     uint64_t too_deep; /* open calls that the stack has no room for; a boundary tops it meanwhile */
     uint32_t number;
     struct cprof_thread *next_idle;
+    uint16_t recent[1 << CPROF_RECENT_BITS]; /* by a name's address, the id that it had last time */
     struct cprof_frame frames[1 + CPROF_MAX_DEPTH + 1]; /* a boundary at each end */
 };
 
@@ -53,6 +57,16 @@ struct cprof_record *cprof_thread_record(struct cprof_thread *thread, uint16_t i
 
 /* Takes the top frame off unmeasured, as misuse. Its time falls to the call around it. */
 void cprof_thread_abandon(struct cprof_thread *thread, enum cprof_misuse reason);
+
+static inline uint16_t *cprof_thread_recent_id(struct cprof_thread *thread, const char *name) {
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    return &thread->recent[(uintptr_t)name * golden_ratio >> (64 - CPROF_RECENT_BITS)];
+}
+
+/* Excludes the fixed cost of a begin or an end that is not half of a measured call. */
+static inline void cprof_thread_exclude_lone_mark(struct cprof_thread *thread) {
+    thread->excluded += thread->timing.outer_cost / 2;
+}
 
 /* Null for a boundary. */
 static inline struct cprof_record *cprof_frame_record(const struct cprof_frame *frame) {

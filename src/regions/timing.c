@@ -20,27 +20,44 @@ static uint64_t cost_per_call(const uint64_t sorted[static BATCHES]) {
     return (sorted[BATCHES / 2] + BATCH_CALLS / 2) / BATCH_CALLS;
 }
 
+static uint64_t time_sites(struct cprof_site *site) {
+    uint64_t start = cprof_clock_read(timing.clock.kind);
+    for (unsigned call = 0; call < BATCH_CALLS; call++) {
+        cprof_site_begin(site);
+        cprof_site_end(site);
+    }
+    return cprof_clock_read(timing.clock.kind) - start;
+}
+
+static uint64_t time_names(const char *name) {
+    uint64_t start = cprof_clock_read(timing.clock.kind);
+    for (unsigned call = 0; call < BATCH_CALLS; call++) {
+        cprof_begin(name);
+        cprof_end(name);
+    }
+    return cprof_clock_read(timing.clock.kind) - start;
+}
+
+/* The thread is set up as if it had used the region before, so that only the quick paths run. */
 static void measure_costs(struct cprof_thread *thread, struct cprof_record *record) {
-    struct cprof_site site = {"", CPROF_ID_OTHER};
+    struct cprof_site site = {"calibration", CPROF_ID_OTHER};
     cprof_record_init(record, site.name, 0);
     thread->own.records[site.id_] = record;
-    thread->own.in_use = true;
+    *cprof_thread_recent_id(thread, site.name) = site.id_;
 
-    uint64_t inner[BATCHES], outer[BATCHES];
+    uint64_t inner[BATCHES], outer[BATCHES], named[BATCHES];
     cprof_thread_current = thread;
     for (unsigned batch = 0; batch < BATCHES; batch++) {
         POKE(record->total_ns, 0);
-        uint64_t start = cprof_clock_read(timing.clock.kind);
-        for (unsigned call = 0; call < BATCH_CALLS; call++) {
-            cprof_site_begin(&site);
-            cprof_site_end(&site);
-        }
-        insert_sorted(outer, batch, cprof_clock_read(timing.clock.kind) - start);
+        insert_sorted(outer, batch, time_sites(&site));
         insert_sorted(inner, batch, PEEK(record->total_ns));
+        insert_sorted(named, batch, time_names(site.name));
     }
     cprof_thread_current = NULL;
     timing.inner_cost = cost_per_call(inner);
     timing.outer_cost = cost_per_call(outer);
+    if (cost_per_call(named) > timing.outer_cost)
+        timing.name_cost = cost_per_call(named) - timing.outer_cost;
 }
 
 static void calibrate(void) {
