@@ -1,0 +1,131 @@
+/* What reaches the reader, however threads and processes end and whatever keeps them from recording. */
+#include "library.h"
+#include "model/error.h"
+#include "regions/record.h"
+
+static int setup(void **state) {
+    int status = library_setup(state);
+    shell_ok(COMPILE PROGRAMS "lives.c -o lives" STATIC_LIBRARY " -Wl,--wrap=posix_fallocate,--wrap=madvise");
+    return status;
+}
+
+static void check_work(const char *command, int status, uint64_t calls) {
+    g_autoptr(RegionRecord) record = record_run(command, status);
+    assert_int_equal(stats_of(record, "work")->calls, calls);
+    assert_int_equal(record->misuses->len, 0);
+    assert_false(record->lost);
+}
+
+static void test_silent_when_left_alone(void **state G_GNUC_UNUSED) {
+    const Ran *ran = shell_ok("mkdir quiet && cd quiet && ../lives fork && ls -A . && ls -A \"$TMPDIR\"");
+    assert_string_equal(ran->out, "");
+    assert_string_equal(ran->err, "");
+}
+
+static void test_no_regions(void **state G_GNUC_UNUSED) {
+    g_autoptr(RegionRecord) record = record_run("./lives", 2);
+    assert_int_equal(record->rows->len + record->misuses->len, 0);
+    assert_false(record->lost);
+}
+
+static void test_true_to_the_clock(void **state G_GNUC_UNUSED) {
+    shell_ok("./lives true-to-the-clock && CPROF_CLOCK=monotonic ./lives true-to-the-clock");
+}
+
+static void test_sudden_ends(void **state G_GNUC_UNUSED) {
+    check_work("./lives killed; exit $?", 128 + 9, 5);
+    check_work("./lives _exit", 0, 5);
+}
+
+static void test_exec_is_one_process(void **state G_GNUC_UNUSED) {
+    check_work("./lives exec", 0, 8);
+    g_autoptr(RegionRecord) split = read_records(REGION_SPLIT_THREAD);
+    assert_int_equal(split->rows->len, 1);
+}
+
+static void test_children_count_once(void **state G_GNUC_UNUSED) {
+    static const char *const commands[] = {"./lives fork", "./lives clone", "./lives fork-on-old-kernel"};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        check_work(commands[i], 0, 5);
+        g_autoptr(RegionRecord) split = read_records(REGION_SPLIT_PROCESS);
+        assert_int_equal(split->rows->len, 3);
+        assert_int_equal(stats_of(split, "across")->calls, 1);
+        assert_true(row_at(split, 1)->pid < row_at(split, 2)->pid);
+    }
+    check_work("./lives fork-while-reading", 0, 21);
+}
+
+static void test_late_threads_share_a_record(void **state G_GNUC_UNUSED) {
+    check_work("./lives many-threads", 0, CPROF_MAX_THREADS + 500);
+    g_autoptr(RegionRecord) split = read_records(REGION_SPLIT_THREAD);
+    assert_int_equal(split->rows->len, CPROF_MAX_THREADS + 1);
+    for (unsigned i = 0; i <= CPROF_MAX_THREADS; i++) {
+        assert_int_equal(row_at(split, i)->thread, i);
+        assert_int_equal(row_at(split, i)->stats.calls, i == 0 ? 500 : 1);
+    }
+    shell_ok("test $(cat records/* | wc -c) -le %zu",
+             (CPROF_MAX_THREADS + 257) * sizeof(struct cprof_record));
+}
+
+static void test_host_that_drops_environment_and_descriptors(void **state G_GNUC_UNUSED) {
+    g_autoptr(RegionRecord) record = record_run("./lives tidy-host", 0);
+    assert_int_equal(record->rows->len, 601);
+    assert_false(record->lost);
+}
+
+static void test_failure_to_record_is_seen(void **state G_GNUC_UNUSED) {
+    static const char *const commands[] = {"./lives full-at-start", "./lives small-files",
+                                           "./lives no-descriptors", "./lives no-memory"};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autoptr(RegionRecord) record = record_run(commands[i], 0);
+        assert_true(record->lost);
+    }
+    g_autoptr(RegionRecord) partial = record_run("./lives full-later", 0);
+    assert_true(partial->lost);
+    assert_int_equal(stats_of(partial, "work")->calls, 5);
+    shell_ok("CPROF_REGIONS_DIR=/no/such/folder ./lives fork");
+}
+
+static void check_refused(const char *message) {
+    g_autoptr(GError) error = NULL;
+    assert_null(region_record_read("records", REGION_SPLIT_NONE, &error));
+    assert_true(g_error_matches(error, CPROF_ERROR, CPROF_ERROR_MEASUREMENT));
+    assert_contains(error->message, message);
+}
+
+static void overwrite(size_t offset, size_t size) {
+    region_record_free(record_run("./lives plain", 0));
+    shell_ok("yes | dd of=$(ls records/*) bs=1 seek=%zu count=%zu conv=notrunc", offset, size);
+}
+
+static void test_damaged_files(void **state G_GNUC_UNUSED) {
+    const size_t first = sizeof(struct cprof_file_header);
+    overwrite(0, 1);
+    check_refused("damaged");
+    overwrite(offsetof(struct cprof_file_header, version), 1);
+    check_refused("writes format");
+    overwrite(offsetof(struct cprof_file_header, records), 8);
+    check_refused("damaged");
+    overwrite(first + offsetof(struct cprof_record, name), CPROF_MAX_NAME + 1);
+    check_refused("damaged");
+    overwrite(first + offsetof(struct cprof_record, buckets), 8);
+    check_refused("damaged");
+    shell_ok("rm -r records");
+    check_refused("No such file");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_silent_when_left_alone),
+        cmocka_unit_test(test_no_regions),
+        cmocka_unit_test(test_true_to_the_clock),
+        cmocka_unit_test(test_sudden_ends),
+        cmocka_unit_test(test_exec_is_one_process),
+        cmocka_unit_test(test_children_count_once),
+        cmocka_unit_test(test_late_threads_share_a_record),
+        cmocka_unit_test(test_host_that_drops_environment_and_descriptors),
+        cmocka_unit_test(test_failure_to_record_is_seen),
+        cmocka_unit_test(test_damaged_files),
+    };
+    return cmocka_run_group_tests(tests, setup, scratch_teardown);
+}
