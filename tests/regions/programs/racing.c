@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <cprof.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 enum { THREADS = 3, ROUNDS = 30 };
@@ -29,7 +30,10 @@ int main(void) {
 
     struct cprof_stats stats;
     uint64_t seen = 0;
-    for (unsigned round = 0; round < ROUNDS || seen == 0; round++) {
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        /* Every round must meet threads that are under way. */
+        while (!cprof_read("counted", &stats) || stats.calls == seen)
+            sched_yield();
         CHECK(cprof_print(stdout, round % 4));
         cprof_reset("reset");
         cprof_read("counted", &stats);
