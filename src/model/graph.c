@@ -1,0 +1,142 @@
+#include "model/graph.h"
+
+#include "model/cycles.h"
+
+#include <string.h>
+
+/* Calls count recursive cost many times over, so sums of them can pass 64 bits on the way. */
+__extension__ typedef __int128 Wide;
+
+static int64_t narrow(Wide value, int64_t least, int64_t most) {
+    return (int64_t)CLAMP(value, least, most);
+}
+
+static void add_saturating(int64_t *to, const int64_t *from, size_t width) {
+    for (size_t i = 0; i < width; i++)
+        to[i] = narrow((Wide)to[i] + from[i], INT64_MIN, INT64_MAX);
+}
+
+static void add_wide(Wide *to, const int64_t *from, size_t width, int sign) {
+    for (size_t i = 0; i < width; i++)
+        to[i] += (Wide)from[i] * sign;
+}
+
+static const Tally *calls_of(const Profiler *profiler) {
+    static const Tally none = {0};
+    return profiler->kind == PROFILER_CALLGRIND ? &profiler->callgrind.calls : &none;
+}
+
+/* Some producers name a callee without its file. A function that is only ever called therefore stands for
+ * the one function of that name that has costs or calls of its own. */
+static void add_nodes(Graph *graph, const Profiler *profiler, const Aliases *aliases) {
+    uint32_t count = profiler->functions.count;
+    g_autofree bool *defined = g_new0(bool, count);
+    for (uint32_t i = 0; i < profiler->sites.count; i++)
+        defined[((const Site *)tally_key(&profiler->sites, i))->function] = true;
+    for (uint32_t i = 0; i < calls_of(profiler)->count; i++)
+        defined[((const Call *)tally_key(calls_of(profiler), i))->caller] = true;
+
+    bool guess = profiler->kind == PROFILER_CALLGRIND && profiler->callgrind.blind_recursion;
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; guess && i < count; i++) {
+        const Function *function = profiler_function(profiler, i);
+        if (defined[i])
+            g_hash_table_insert(by_name, (char *)function->name,
+                                g_hash_table_contains(by_name, function->name) ? NULL : (void *)function);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const Function *function = profiler_function(profiler, i);
+        const Function *namesake = defined[i] ? NULL : g_hash_table_lookup(by_name, function->name);
+        if (namesake)
+            function = namesake;
+        Function key = {.name = alias_function(aliases, function->name)};
+        if (profiler->detail & DETAIL_FUNCTIONS) {
+            key.file = alias_path(aliases, function->file);
+            key.object = alias_path(aliases, function->object);
+        }
+        graph->node_of[i] = tally_add(&graph->nodes, &key);
+    }
+}
+
+/* A function's inclusive cost is its self cost and its calls to others, less what those calls spent back
+ * inside it: that part is in its self cost and its calls already. */
+static void add_edges(Graph *graph, const Tally *calls, Wide *inclusive) {
+    size_t width = graph->width;
+    for (uint32_t i = 0; i < calls->count; i++) {
+        const Call *call = tally_key(calls, i);
+        const int64_t *costs = tally_counts(calls, i);
+        Edge edge = {graph->node_of[call->caller], graph->node_of[call->callee]};
+        int64_t *counts = tally_at(&graph->edges, &edge);
+        add_saturating(counts + width + EDGE_CALLS, costs + width, 1);
+        add_saturating(graph_calls(graph, edge.callee), costs + width, 1);
+        if (edge.caller == edge.callee)
+            continue;
+        add_wide(inclusive + edge.caller * width, costs, width, 1);
+        if (call->reentry) {
+            add_wide(inclusive + edge.callee * width, costs, width, -1);
+        } else {
+            add_saturating(counts, costs, width);
+            counts[width + EDGE_OUTERMOST] = 1;
+        }
+    }
+}
+
+/* No member of a cycle costs more than the cycle as a whole, and no call more than either of its ends. */
+static void bound_cycles(Graph *graph, const Profiler *profiler, Wide *inclusive) {
+    size_t width = graph->width;
+    g_autofree uint32_t *component = cycles_find(graph);
+    g_autofree Wide *bounds = g_new0(Wide, graph->nodes.count * width);
+    for (uint32_t node = 0; node < graph->nodes.count; node++)
+        add_wide(bounds + component[node] * width, graph_self(graph, node), width, 1);
+    const Tally *calls = calls_of(profiler);
+    for (uint32_t i = 0; i < calls->count; i++) {
+        const Call *call = tally_key(calls, i);
+        uint32_t from = component[graph->node_of[call->caller]];
+        if (from != component[graph->node_of[call->callee]])
+            add_wide(bounds + from * width, tally_counts(calls, i), width, 1);
+    }
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        graph->estimated |= component[node] != node && profiler->callgrind.blind_recursion;
+        for (size_t i = 0; i < width; i++) {
+            Wide cost = MIN(inclusive[node * width + i], bounds[component[node] * width + i]);
+            int64_t least = profiler->losses[i] ? profiler->losses[i] : graph_self(graph, node)[i];
+            graph_inclusive(graph, node)[i] = narrow(cost, least, profiler->gains[i]);
+        }
+    }
+    for (uint32_t row = 0; row < graph->edges.count; row++) {
+        const Edge *edge = tally_key(&graph->edges, row);
+        int64_t *costs = tally_counts(&graph->edges, row);
+        for (size_t i = 0; i < width; i++) {
+            int64_t most = profiler->gains[i];
+            if (component[edge->caller] == component[edge->callee])
+                most = MIN(graph_inclusive(graph, edge->caller)[i], graph_inclusive(graph, edge->callee)[i]);
+            costs[i] = MIN(costs[i], most);
+        }
+    }
+}
+
+void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases) {
+    size_t width = profiler_width(profiler);
+    *graph = (Graph){.width = width, .node_of = g_new(uint32_t, profiler->functions.count)};
+    tally_init(&graph->nodes, sizeof(Function), 2 * width + 1);
+    tally_init(&graph->edges, sizeof(Edge), width + EDGE_EXTRAS);
+    add_nodes(graph, profiler, aliases);
+    for (uint32_t i = 0; i < profiler->sites.count; i++) {
+        uint32_t node = graph->node_of[((const Site *)tally_key(&profiler->sites, i))->function];
+        counts_add(graph_self(graph, node), tally_counts(&profiler->sites, i), width);
+        counts_add(graph_inclusive(graph, node), tally_counts(&profiler->sites, i), width);
+    }
+    if (!calls_of(profiler)->count)
+        return;
+    g_autofree Wide *inclusive = g_new0(Wide, graph->nodes.count * width);
+    for (uint32_t node = 0; node < graph->nodes.count; node++)
+        add_wide(inclusive + node * width, graph_self(graph, node), width, 1);
+    add_edges(graph, calls_of(profiler), inclusive);
+    bound_cycles(graph, profiler, inclusive);
+}
+
+void graph_clear(Graph *graph) {
+    tally_clear(&graph->nodes);
+    tally_clear(&graph->edges);
+    g_clear_pointer(&graph->node_of, g_free);
+}

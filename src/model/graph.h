@@ -1,0 +1,50 @@
+/* Whole functions, inlined code included, and the calls between them. */
+#ifndef CPROF_MODEL_GRAPH_H
+#define CPROF_MODEL_GRAPH_H
+
+#include "model/alias.h"
+
+typedef struct {
+    uint32_t caller;
+    uint32_t callee;
+} Edge;
+
+/* Counts that follow an edge's costs. */
+enum {
+    EDGE_CALLS,
+    EDGE_OUTERMOST, /* non-zero if any call on it started the callee afresh; only such calls have cost here */
+    EDGE_EXTRAS,
+};
+
+typedef struct {
+    size_t width;
+    Tally nodes;       /* Function: its self costs, its inclusive costs, and the number of calls to it */
+    Tally edges;       /* Edge: the inclusive costs of its calls, then the extras above */
+    uint32_t *node_of; /* for each of the profile's functions */
+    bool estimated;    /* a cycle's inclusive costs are upper bounds, as the input does not mark reentries */
+} Graph;
+
+/* Where the profile cannot tell inlining from namesakes, a node is all that has one name. Without calls in
+ * the profile there are no edges, and inclusive costs are self costs. */
+void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases);
+void graph_clear(Graph *graph);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Graph, graph_clear)
+
+static inline const Function *graph_function(const Graph *graph, uint32_t node) {
+    return tally_key(&graph->nodes, node);
+}
+
+static inline int64_t *graph_self(const Graph *graph, uint32_t node) {
+    return tally_counts(&graph->nodes, node);
+}
+
+/* The cost while the function was running, counted once however it recurses. */
+static inline int64_t *graph_inclusive(const Graph *graph, uint32_t node) {
+    return graph_self(graph, node) + graph->width;
+}
+
+static inline int64_t *graph_calls(const Graph *graph, uint32_t node) {
+    return graph_self(graph, node) + 2 * graph->width;
+}
+
+#endif

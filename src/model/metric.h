@@ -1,0 +1,43 @@
+/* Everything that can be sorted by, shown or limited: a profile's events, and formulas over them. */
+#ifndef CPROF_MODEL_METRIC_H
+#define CPROF_MODEL_METRIC_H
+
+#include "model/profiler.h"
+#include "model/value.h"
+
+typedef struct {
+    char operation; /* + - * /, or 'e' to push an event and 'n' a number */
+    size_t column;
+    Value number;
+} Step;
+
+typedef struct {
+    char *name;
+    char *meaning; /* may be NULL */
+    char *formula; /* NULL for a recorded event */
+    GArray *steps; /* of Step, in postfix order */
+    bool additive; /* rows add up to the total, so shares of it make sense */
+    bool per_row;  /* it has no value for a sum of rows */
+    bool percent;
+} Metric;
+
+/* A list of Metric: the profile's events in column order, then its own formulas, the built-in ones that it
+ * supports, and the user's `definitions`, each NAME=EXPR. `definitions` may be NULL. */
+GPtrArray *metrics_new(const Profiler *profiler, const GPtrArray *definitions, GError **error);
+
+/* Names ignore case. With an `error`, an unknown name is refused with the known ones. */
+const Metric *metrics_find(const GPtrArray *metrics, const char *name, GError **error);
+
+/* NULL costs count as zeros. */
+Value metric_value(const Metric *metric, const int64_t *costs);
+
+/* Whether it depends on any of the events named in the NULL-terminated `names`. */
+bool metric_uses(const Metric *metric, const Profiler *profiler, const char *const *names);
+
+/* Valgrind's events, NULL-terminated: the nine of the cache simulation, the six of them that are misses,
+ * and the four of the branch simulation. */
+extern const char *const cache_events[];
+extern const char *const miss_events[];
+extern const char *const branch_events[];
+
+#endif

@@ -1,0 +1,213 @@
+#include "model/profiler.h"
+
+#include "model/error.h"
+
+#include <string.h>
+
+/* A run of many processes can have the same trouble in each; a report lists the first few. */
+enum { MAX_NOTES = 24 };
+
+Profiler *profiler_new(ProfilerKind kind, unsigned wanted) {
+    Profiler *profiler = g_new0(Profiler, 1);
+    profiler->wanted = wanted;
+    profiler->detail = DETAIL_ALL;
+    profiler->complete = true;
+    profiler->notes = g_array_new(false, false, sizeof(Note));
+    profiler->events = g_array_new(false, false, sizeof(Event));
+    profiler->derived = g_array_new(false, false, sizeof(Event));
+    profiler->names = g_string_chunk_new(1 << 16);
+    tally_init(&profiler->functions, sizeof(Function), 0);
+    tally_init(&profiler->tasks, sizeof(Task), 0);
+    tally_init(&profiler->sites, sizeof(Site), 0);
+    tally_add(&profiler->tasks, &(Task){0});
+    if (kind == PROFILER_CALLGRIND)
+        profiler_promote(profiler);
+    if (kind == PROFILER_REGIONS)
+        profiler->regions.histograms = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    profiler->kind = kind;
+    return profiler;
+}
+
+void profiler_promote(Profiler *profiler) {
+    if (profiler->kind != PROFILER_CACHEGRIND)
+        return;
+    profiler->kind = PROFILER_CALLGRIND;
+    tally_init(&profiler->callgrind.calls, sizeof(Call), profiler_width(profiler) + 1);
+    tally_init(&profiler->callgrind.frames, sizeof(Frame), 0);
+    tally_init(&profiler->callgrind.offsets, sizeof(Instruction), 1);
+    tally_init(&profiler->callgrind.instructions, sizeof(Instruction), 0);
+    profiler->callgrind.assembly = g_ptr_array_new();
+}
+
+void profiler_free(Profiler *profiler) {
+    if (!profiler)
+        return;
+    switch (profiler->kind) {
+    case PROFILER_CACHEGRIND:
+        break;
+    case PROFILER_CALLGRIND:
+        tally_clear(&profiler->callgrind.calls);
+        tally_clear(&profiler->callgrind.frames);
+        tally_clear(&profiler->callgrind.offsets);
+        tally_clear(&profiler->callgrind.instructions);
+        g_ptr_array_unref(profiler->callgrind.assembly);
+        break;
+    case PROFILER_REGIONS:
+        g_ptr_array_unref(profiler->regions.histograms);
+        break;
+    }
+    tally_clear(&profiler->functions);
+    tally_clear(&profiler->tasks);
+    tally_clear(&profiler->sites);
+    g_array_unref(profiler->notes);
+    g_array_unref(profiler->events);
+    g_array_unref(profiler->derived);
+    g_string_chunk_free(profiler->names);
+    g_free(profiler);
+}
+
+const char *profiler_kind_name(const Profiler *profiler) {
+    if (profiler->kind == PROFILER_CALLGRIND)
+        return profiler->callgrind.sampled ? "perf" : "callgrind";
+    return profiler->kind == PROFILER_REGIONS ? "regions" : "cachegrind";
+}
+
+const char *profiler_intern(Profiler *profiler, const char *text) {
+    return text ? g_string_chunk_insert_const(profiler->names, text) : NULL;
+}
+
+const char *profiler_name(Profiler *profiler, const char *name) {
+    return name && *name && strcmp(name, "???") != 0 ? profiler_intern(profiler, name) : NULL;
+}
+
+int profiler_find_event(const Profiler *profiler, const char *name) {
+    for (size_t column = 0; column < profiler_width(profiler); column++)
+        if (strcmp(profiler_event(profiler, column)->name, name) == 0)
+            return (int)column;
+    return -1;
+}
+
+bool profiler_add_event(Profiler *profiler, const char *name, GError **error) {
+    if (profiler_width(profiler) == MAX_EVENTS)
+        return REFUSE(error, "there are more than %d events", MAX_EVENTS);
+    Event event = {.name = profiler_intern(profiler, name)};
+    g_array_append_val(profiler->events, event);
+    size_t width = profiler_width(profiler);
+    tally_widen(&profiler->sites, width);
+    if (profiler->kind != PROFILER_CALLGRIND)
+        return true;
+    Tally *calls = &profiler->callgrind.calls;
+    tally_widen(calls, width + 1);
+    for (uint32_t row = 0; row < calls->count; row++) {
+        int64_t *counts = tally_counts(calls, row);
+        counts[width] = counts[width - 1];
+        counts[width - 1] = 0;
+    }
+    return true;
+}
+
+static bool refuse_events(const Profiler *profiler, char **names, GError **error) {
+    g_autofree char *these = g_strjoinv(" ", names);
+    g_autoptr(GString) earlier = g_string_new(NULL);
+    for (size_t column = 0; column < profiler_width(profiler); column++)
+        g_string_append_printf(earlier, "%s%s", column ? " " : "", profiler_event(profiler, column)->name);
+    return REFUSE(error, "its events (%s) cannot be summed with the earlier ones (%s)", these, earlier->str);
+}
+
+bool profiler_map_events(Profiler *profiler, char **names, size_t columns[MAX_EVENTS], GError **error) {
+    size_t count = g_strv_length(names);
+    bool first = profiler_width(profiler) == 0;
+    if (count == 0)
+        return REFUSE(error, "no event is named");
+    if (!first && count != profiler_width(profiler))
+        return refuse_events(profiler, names, error);
+    for (size_t i = 0; i < count; i++) {
+        if (first && !profiler_add_event(profiler, names[i], error))
+            return false;
+        int column = profiler_find_event(profiler, names[i]);
+        if (column < 0)
+            return refuse_events(profiler, names, error);
+        columns[i] = (size_t)column;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (columns[earlier] == columns[i])
+                return REFUSE(error, "the event %s is named twice", names[i]);
+    }
+    return true;
+}
+
+bool profiler_add_cost(Profiler *profiler, const Site *site, const int64_t *costs, GError **error) {
+    size_t width = profiler_width(profiler);
+    if (counts_are_zero(costs, width))
+        return true;
+    for (size_t i = 0; i < width; i++) {
+        int64_t *sum = costs[i] < 0 ? &profiler->losses[i] : &profiler->gains[i];
+        if (__builtin_add_overflow(*sum, costs[i], sum))
+            return REFUSE(error, "the sum of %s overflows 64 bits", profiler_event(profiler, i)->name);
+        profiler->totals[i] += costs[i];
+    }
+    if (site)
+        counts_add(tally_at(&profiler->sites, site), costs, width);
+    else
+        profiler->unlisted = true;
+    return true;
+}
+
+bool profiler_add_call(Profiler *profiler, const Call *call, const int64_t *costs, int64_t count,
+                       GError **error) {
+    size_t width = profiler_width(profiler);
+    int64_t *counts = tally_at(&profiler->callgrind.calls, call);
+    return (counts_add(counts, costs, width) && counts_add(counts + width, &count, 1)) ||
+           REFUSE(error, "the cost of a call overflows 64 bits");
+}
+
+uint32_t profiler_add_frame(Profiler *profiler, uint32_t parent, const char *name) {
+    return tally_add(&profiler->callgrind.frames, &(Frame){name, parent});
+}
+
+void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *setup, const Ending *ending) {
+    profiler->detail &= detail;
+    for (Setting setting = 0; setting < SETTING_COUNT; setting++) {
+        if (setup_differs(&profiler->setup, setup, setting)) {
+            profiler->setup.values[setting] = SETTING_MIXED;
+            profiler_note(profiler, "the summed profiles differ in their set-up: %s",
+                          setting_names[setting].title);
+        } else if (setup->values[setting]) {
+            profiler->setup.values[setting] = profiler_intern(profiler, setup->values[setting]);
+        }
+    }
+    if (ending->kind != ENDING_UNKNOWN && !ending_failed(&profiler->ending))
+        profiler->ending = *ending;
+    profiler->inputs++;
+}
+
+G_GNUC_PRINTF(3, 0)
+static void add_note(Profiler *profiler, bool problem, const char *format, va_list arguments) {
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    bool full = profiler->notes->len >= MAX_NOTES;
+    Note note = {profiler_intern(profiler, full ? "further notes are left out" : text), problem};
+    for (unsigned i = 0; i < profiler->notes->len; i++)
+        if (g_array_index(profiler->notes, Note, i).text == note.text)
+            return;
+    g_array_append_val(profiler->notes, note);
+}
+
+void profiler_note(Profiler *profiler, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_note(profiler, false, format, arguments);
+    va_end(arguments);
+}
+
+void profiler_note_problem(Profiler *profiler, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_note(profiler, true, format, arguments);
+    va_end(arguments);
+}
+
+const char *profiler_assembly(const Profiler *profiler, const char *object, uint64_t address) {
+    if (profiler->kind != PROFILER_CALLGRIND)
+        return NULL;
+    uint32_t row = tally_find(&profiler->callgrind.instructions, &(Instruction){object, address});
+    return row == TALLY_ABSENT ? NULL : g_ptr_array_index(profiler->callgrind.assembly, row);
+}

@@ -1,0 +1,191 @@
+/* The one model: every reader fills a Profiler, and every view and renderer reads it.
+ *
+ * Names are interned in the profile, so equal names are equal pointers; NULL is an unknown name. */
+#ifndef CPROF_MODEL_PROFILER_H
+#define CPROF_MODEL_PROFILER_H
+
+#include "model/setup.h"
+#include "model/tally.h"
+
+enum { MAX_EVENTS = 256 };
+
+typedef enum { PROFILER_CACHEGRIND, PROFILER_CALLGRIND, PROFILER_REGIONS } ProfilerKind;
+
+/* What a profile tells apart beyond file:function. Readers fold away what no view asked for, so memory
+ * follows the rows shown and not the size of the file. */
+typedef enum {
+    DETAIL_OBJECTS = 1 << 0,
+    DETAIL_FUNCTIONS = 1 << 1, /* inlined code is known to belong to its function */
+    DETAIL_LINES = 1 << 2,
+    DETAIL_ADDRESSES = 1 << 3,
+    DETAIL_CALLS = 1 << 4,
+    DETAIL_STACKS = 1 << 5,
+    DETAIL_PROCESSES = 1 << 6,
+    DETAIL_THREADS = 1 << 7,
+    DETAIL_ALL = (1 << 8) - 1,
+} Detail;
+
+typedef struct {
+    const char *name;
+    const char *meaning;
+    const char *formula; /* only for a derived event, which has no column */
+    bool per_row;        /* a figure such as a maximum, whose sum over rows means nothing */
+} Event;
+
+typedef struct {
+    const char *name;
+    const char *file; /* where it is defined */
+    const char *object;
+} Function;
+
+typedef struct {
+    const char *program;
+    uint32_t process; /* 0 where unknown, as is `thread` */
+    uint32_t thread;
+} Task;
+
+/* Where self cost was spent. */
+typedef struct {
+    const char *file; /* not the function's own, for inlined code */
+    uint64_t address;
+    uint32_t function;
+    uint32_t line;
+    uint32_t stack; /* the innermost caller's Frame, or NO_STACK */
+    uint32_t task;
+} Site;
+
+/* A call's counts are its inclusive costs, and then the number of calls. */
+typedef struct {
+    const char *file;
+    uint32_t line;
+    uint32_t caller;
+    uint32_t callee;
+    uint32_t reentry; /* whether the callee was already running, so that its cost is counted further out */
+} Call;
+
+/* One caller in a tree of call stacks. A parent always has a lower number than its children. */
+typedef struct {
+    const char *name;
+    uint64_t parent;
+} Frame;
+
+#define NO_STACK UINT32_MAX
+
+typedef struct {
+    const char *object;
+    uint64_t address;
+} Instruction;
+
+/* One bar of a region's histogram: calls that took from `low` up to `high` nanoseconds. */
+typedef struct {
+    double low;
+    double high;
+    int64_t calls;
+} Bucket;
+
+typedef struct {
+    const char *text;
+    bool problem; /* it tells why the profile is not complete, or why the program failed */
+} Note;
+
+typedef struct {
+    ProfilerKind kind;
+    unsigned wanted; /* Detail that readers keep */
+    unsigned detail; /* Detail that every input had */
+    unsigned inputs;
+
+    const char *command; /* with its arguments, which may be secret */
+    const char *program; /* its name alone */
+    Setup setup;
+    Ending ending;
+    bool complete;
+    int64_t taken; /* when, in microseconds since 1970; 0 if unknown */
+    GArray *notes; /* of Note */
+
+    /* Columns are data: Cachegrind's nine, Callgrind's Ir, or whatever a file declares. */
+    GArray *events;  /* of Event, one per column */
+    GArray *derived; /* of Event */
+    int64_t totals[MAX_EVENTS];
+    /* Positive and negative costs, summed apart. While both fit, so does the sum of any rows. */
+    int64_t gains[MAX_EVENTS];
+    int64_t losses[MAX_EVENTS];
+    bool unlisted; /* the totals include cost that no site has */
+
+    GStringChunk *names;
+    Tally functions; /* a set of Function */
+    Tally tasks;     /* a set of Task */
+    Tally sites;     /* Site: the cost matrix */
+
+    /* Cachegrind's data is all in the shared part above. */
+    union {
+        struct {
+            Tally calls;   /* Call */
+            Tally frames;  /* a set of Frame */
+            Tally offsets; /* Instruction: its distance from its function's start, where loaded addresses vary
+                            */
+            Tally instructions;   /* a set of the Instruction that have been disassembled */
+            GPtrArray *assembly;  /* their text */
+            bool blind_recursion; /* an input does not mark reentries */
+            bool sampled;         /* from perf, which does not count calls */
+        } callgrind;
+        struct {
+            GPtrArray *histograms; /* a GArray of Bucket for each site */
+        } regions;
+    };
+} Profiler;
+
+Profiler *profiler_new(ProfilerKind kind, unsigned wanted);
+void profiler_free(Profiler *profiler);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_free)
+
+/* Makes a Cachegrind profile a Callgrind one, which can hold all that it has. */
+void profiler_promote(Profiler *profiler);
+
+/* "cachegrind", "callgrind", "perf" or "regions". */
+const char *profiler_kind_name(const Profiler *profiler);
+
+const char *profiler_intern(Profiler *profiler, const char *text);
+/* The same for a name from a profile, where "???" and "" mean unknown. */
+const char *profiler_name(Profiler *profiler, const char *name);
+
+/* The column of the event with just this name, or -1. */
+int profiler_find_event(const Profiler *profiler, const char *name);
+bool profiler_add_event(Profiler *profiler, const char *name, GError **error);
+
+/* Finds the column of each of an input's events. The first input sets the events; a later one must have the
+ * same, in any order. */
+bool profiler_map_events(Profiler *profiler, char **names, size_t columns[MAX_EVENTS], GError **error);
+
+/* Add one count per event. A NULL site takes cost that belongs to no row. They fail on overflow. */
+bool profiler_add_cost(Profiler *profiler, const Site *site, const int64_t *costs, GError **error);
+bool profiler_add_call(Profiler *profiler, const Call *call, const int64_t *costs, int64_t count,
+                       GError **error);
+
+/* The frame of `name` when called from `parent`, which may be NO_STACK. */
+uint32_t profiler_add_frame(Profiler *profiler, uint32_t parent, const char *name);
+
+/* Closes one input: keeps only the detail and the settings that all inputs share. */
+void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *setup, const Ending *ending);
+
+/* Add a sentence to the report, once. A gap also marks the profile as not complete. */
+void profiler_note(Profiler *profiler, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void profiler_note_problem(Profiler *profiler, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define profiler_note_gap(profiler, ...)                                                                     \
+    ((profiler)->complete = false, profiler_note_problem(profiler, __VA_ARGS__))
+
+/* NULL where it was not disassembled. */
+const char *profiler_assembly(const Profiler *profiler, const char *object, uint64_t address);
+
+static inline size_t profiler_width(const Profiler *profiler) {
+    return profiler->events->len;
+}
+
+static inline Event *profiler_event(const Profiler *profiler, size_t column) {
+    return &g_array_index(profiler->events, Event, column);
+}
+
+static inline const Function *profiler_function(const Profiler *profiler, uint32_t function) {
+    return tally_key(&profiler->functions, function);
+}
+
+#endif

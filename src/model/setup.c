@@ -1,0 +1,56 @@
+#include "model/setup.h"
+
+#include <string.h>
+
+const SettingName setting_names[SETTING_COUNT] = {
+    [SETTING_VALGRIND] = {"Valgrind", "valgrind"},
+    [SETTING_ENGINE] = {"Engine", "engine"},
+    [SETTING_I1] = {"I1 cache", "I1"},
+    [SETTING_D1] = {"D1 cache", "D1"},
+    [SETTING_LL] = {"LL cache", "LL"},
+    [SETTING_HERMETIC] = {"Hermetic", "hermetic"},
+    [SETTING_SCOPE] = {"Counted", "counted"},
+};
+
+bool setup_differs(const Setup *one, const Setup *other, Setting setting) {
+    return one->values[setting] && other->values[setting] &&
+           strcmp(one->values[setting], other->values[setting]) != 0;
+}
+
+/* The fast engine gives Cachegrind's counts. */
+static const char *simulator(const Setup *setup) {
+    const char *engine = setup->values[SETTING_ENGINE];
+    return g_strcmp0(engine, "fast") == 0 ? "cachegrind" : engine;
+}
+
+static const char *cache_value(const Setup *setup, Setting setting) {
+    const char *value = setting == SETTING_ENGINE ? simulator(setup) : setup->values[setting];
+    return value ? value : "unknown";
+}
+
+char *setup_cache_conflict(const Setup *old, const Setup *now) {
+    for (Setting setting = SETTING_ENGINE; setting <= SETTING_LL; setting++) {
+        const char *before = cache_value(old, setting);
+        const char *after = cache_value(now, setting);
+        if (strcmp(before, after) != 0 || strcmp(before, SETTING_MIXED) == 0)
+            return g_strdup_printf("the %s was '%s' and is '%s'",
+                                   setting == SETTING_ENGINE ? "simulator" : setting_names[setting].title,
+                                   before, after);
+    }
+    return NULL;
+}
+
+bool ending_failed(const Ending *ending) {
+    return ending->stopped || ending->kind == ENDING_SIGNAL ||
+           (ending->kind == ENDING_EXIT && ending->number != 0 && !ending->accepted);
+}
+
+char *ending_describe(const Ending *ending) {
+    if (ending->stopped)
+        return g_strdup(ending->stopped);
+    if (ending->kind != ENDING_SIGNAL)
+        return g_strdup_printf("exited with status %d", ending->number);
+    const char *name = sigabbrev_np(ending->number);
+    return name ? g_strdup_printf("was killed by SIG%s (signal %d)", name, ending->number)
+                : g_strdup_printf("was killed by signal %d", ending->number);
+}

@@ -1,0 +1,59 @@
+/* How a profile was taken and how its program ended: what decides whether two can be compared. */
+#ifndef CPROF_MODEL_SETUP_H
+#define CPROF_MODEL_SETUP_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef enum {
+    SETTING_VALGRIND,
+    SETTING_ENGINE,
+    SETTING_I1,
+    SETTING_D1,
+    SETTING_LL,
+    SETTING_HERMETIC,
+    SETTING_SCOPE,
+    SETTING_COUNT,
+} Setting;
+
+typedef struct {
+    const char *title; /* in `desc:` lines, which are stored data, and in messages */
+    const char *key;   /* in JSON */
+} SettingName;
+
+extern const SettingName setting_names[SETTING_COUNT];
+
+/* The value of a setting in which summed profiles differ. */
+#define SETTING_MIXED "mixed"
+/* The scope of a run that counted everything. */
+#define SCOPE_WHOLE "whole program"
+
+/* NULL where unknown. The strings belong to the profile. */
+typedef struct {
+    const char *values[SETTING_COUNT];
+} Setup;
+
+/* Whether both know the setting and disagree. */
+bool setup_differs(const Setup *one, const Setup *other, Setting setting);
+
+/* Why the miss counts of the two cannot be compared, or NULL if they can. */
+char *setup_cache_conflict(const Setup *old, const Setup *now);
+
+typedef enum { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL } EndingKind;
+
+typedef struct {
+    EndingKind kind;
+    int number;
+    bool accepted;       /* a non-zero exit that --ignore-failure accepts */
+    const char *stopped; /* why cprof stopped it: STOPPED_TIMEOUT or STOPPED_SIGNAL; else NULL */
+} Ending;
+
+#define STOPPED_TIMEOUT "timed out"
+#define STOPPED_SIGNAL "was interrupted"
+
+bool ending_failed(const Ending *ending);
+
+/* Completes "the program ...": "exited with status 1", "timed out". */
+char *ending_describe(const Ending *ending);
+
+#endif

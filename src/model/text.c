@@ -1,0 +1,73 @@
+#include "model/text.h"
+
+#include <string.h>
+
+static bool steers_terminal(gunichar c) {
+    return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+static void append_escaped(GString *out, const char *text, bool controls_too) {
+    while (*text) {
+        const char *plain = text;
+        while (*text >= ' ' && *text <= '~')
+            text++;
+        g_string_append_len(out, plain, text - plain);
+        if (!*text)
+            break;
+        gunichar c = g_utf8_get_char_validated(text, -1);
+        if (g_unichar_validate(c) && !(controls_too && steers_terminal(c))) {
+            g_string_append_unichar(out, c);
+            text = g_utf8_next_char(text);
+        } else {
+            g_string_append_printf(out, "\\x%02x", (unsigned char)*text++);
+        }
+    }
+}
+
+void text_append_printable(GString *out, const char *text) {
+    append_escaped(out, text, true);
+}
+
+static char *escaped(const char *text, bool controls_too) {
+    GString *out = g_string_new(NULL);
+    append_escaped(out, text, controls_too);
+    return g_string_free(out, false);
+}
+
+char *text_printable(const char *text) {
+    return escaped(text, true);
+}
+
+char *text_valid(const char *text) {
+    return escaped(text, false);
+}
+
+size_t text_character_width(gunichar character) {
+    if (character < 0x80)
+        return 1;
+    return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+}
+
+size_t text_width(const char *text) {
+    size_t width = 0;
+    for (; *text; text = g_utf8_next_char(text))
+        width += text_character_width(g_utf8_get_char(text));
+    return width;
+}
+
+const char *text_file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        slash = strrchr(path, '\\');
+    return slash && slash[1] ? slash + 1 : path;
+}
+
+char *text_command_line(const char *const *words) {
+    GString *line = g_string_new(NULL);
+    for (const char *const *word = words; *word; word++) {
+        bool plain = **word && !strpbrk(*word, " \t\n\"'`$&|;<>()*?[]{}#~!\\");
+        g_autofree char *quoted = plain ? NULL : g_shell_quote(*word);
+        g_string_append_printf(line, "%s%s", word == words ? "" : " ", plain ? *word : quoted);
+    }
+    return g_string_free(line, false);
+}

@@ -1,0 +1,26 @@
+/* Names as text: they come from programs and files, and may hold any byte. */
+#ifndef CPROF_MODEL_TEXT_H
+#define CPROF_MODEL_TEXT_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Appends `text` as valid UTF-8 that cannot steer a terminal: control characters, direction overrides and
+ * bytes that are not UTF-8 become \xNN, so nothing is lost. */
+void text_append_printable(GString *out, const char *text);
+char *text_printable(const char *text);
+
+/* A copy that is valid UTF-8, for formats that escape control characters in their own way. */
+char *text_valid(const char *text);
+
+/* The terminal columns that printable text takes. */
+size_t text_width(const char *text);
+size_t text_character_width(gunichar character);
+
+/* What follows the last slash or backslash. */
+const char *text_file_name(const char *path);
+
+/* The words as one line that a shell would read back. */
+char *text_command_line(const char *const *words);
+
+#endif

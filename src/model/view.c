@@ -1,0 +1,227 @@
+#include "model/view.h"
+
+#include "model/diff.h"
+#include "model/error.h"
+
+#include <string.h>
+
+static Value side_value(const Row *row, const Measure *measure, Side side, bool inclusive) {
+    const Metric *metric = measure->sides[side];
+    const int64_t *costs = inclusive ? row->sides[side].inclusive : row->sides[side].self;
+    bool sum = row->label.role == ROLE_REST || row->label.role == ROLE_TOTAL;
+    bool context = !row_is_in(row, SIDE_NOW) && !row_is_in(row, SIDE_OLD);
+    if (!metric || context || (sum && metric->per_row) || (!costs && row_is_in(row, side)))
+        return NO_VALUE;
+    bool is_call = row->label.role == ROLE_CALLER || row->label.role == ROLE_CALLEE;
+    return is_call && !inclusive ? NO_VALUE : metric_value(metric, costs);
+}
+
+Value row_value(const Row *row, const Measure *measure, Aspect aspect, bool inclusive) {
+    if (aspect != ASPECT_DELTA)
+        return side_value(row, measure, (Side)aspect, inclusive);
+    return value_apply(side_value(row, measure, SIDE_NOW, inclusive), '-',
+                       side_value(row, measure, SIDE_OLD, inclusive));
+}
+
+Value row_calls(const Row *row, Aspect aspect) {
+    const int64_t *now = row->sides[SIDE_NOW].calls;
+    const int64_t *old = row->sides[SIDE_OLD].calls;
+    if (!now && !old)
+        return NO_VALUE;
+    return value_count((now && aspect != ASPECT_OLD ? *now : 0) +
+                       (old && aspect != ASPECT_NOW ? (aspect == ASPECT_OLD ? *old : -*old) : 0));
+}
+
+bool view_find_measure(const View *view, const char *name, Measure *measure, GError **error) {
+    *measure = (Measure){{metrics_find(view->metrics[SIDE_NOW], name, error)}};
+    if (!measure->sides[SIDE_NOW])
+        return false;
+    if (!view_is_diff(view))
+        return true;
+    measure->sides[SIDE_OLD] = metrics_find(view->metrics[SIDE_OLD], name, NULL);
+    return measure->sides[SIDE_OLD] || REFUSE(error, "the old profile has no event '%s'", name);
+}
+
+static bool show(View *view, const char *name, GError **error) {
+    Measure measure;
+    if (!view_find_measure(view, name, &measure, error))
+        return false;
+    for (unsigned i = 0; i < view->measures->len; i++)
+        if (g_array_index(view->measures, Measure, i).sides[SIDE_NOW] == measure.sides[SIDE_NOW])
+            return true;
+    g_array_append_val(view->measures, measure);
+    return true;
+}
+
+static bool choose_measures(View *view, GError **error) {
+    const Query *query = view->query;
+    const GPtrArray *metrics = view->metrics[SIDE_NOW];
+    for (unsigned i = 0; query->show && i < query->show->len; i++)
+        if (!show(view, g_ptr_array_index(query->show, i), error))
+            return false;
+    size_t first_of_user = metrics->len - MIN(metrics->len, query->metrics ? query->metrics->len : 0);
+    for (size_t i = 0; !query->show && i < metrics->len; i++) {
+        const Metric *metric = g_ptr_array_index(metrics, i);
+        if (!metric->formula || i >= first_of_user || view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS)
+            show(view, metric->name, NULL);
+    }
+    if (!view->measures->len)
+        return REFUSE(error, "the two profiles have no event in common");
+    view->sort = g_array_index(view->measures, Measure, 0);
+    return !query->sort ||
+           (view_find_measure(view, query->sort, &view->sort, error) && show(view, query->sort, error));
+}
+
+typedef struct {
+    Value weight;
+    const Row *row;
+} Ranked;
+
+static int ranked_compare(const void *a, const void *b) {
+    const Ranked *one = a;
+    const Ranked *other = b;
+    int order = (int)one->row->label.role - (int)other->row->label.role;
+    if (!order)
+        order = value_compare(other->weight, one->weight);
+    return order ? order : label_compare(&one->row->label, &other->row->label);
+}
+
+static bool row_changed(const View *view, const Row *row) {
+    for (unsigned i = 0; i < view->measures->len; i++) {
+        const Measure *measure = &g_array_index(view->measures, Measure, i);
+        if (value_as_real(row_value(row, measure, ASPECT_DELTA, view->query->inclusive)) != 0)
+            return true;
+    }
+    return row->children != NULL;
+}
+
+static bool refuse_overflow(const Measure *measure, GError **error) {
+    return REFUSE(error, "%s overflows 64 bits", measure->sides[SIDE_NOW]->name);
+}
+
+/* The first `most` rows in order, or NULL on overflow. A short list of a long one is kept by sorting a small
+ * buffer each time that it fills. */
+static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_only, GError **error) {
+    g_autoptr(GArray) best = g_array_new(false, false, sizeof(Ranked));
+    bool cut = false;
+    for (size_t i = 0; i < rows->len; i++) {
+        const Row *row = row_at(rows, i);
+        Value weight = row_value(row, &view->sort, view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW,
+                                 view->query->inclusive);
+        Ranked ranked = {row->label.role == ROLE_LINE ? NO_VALUE : value_magnitude(weight), row};
+        if (ranked.weight.kind == VALUE_OVERFLOW) {
+            refuse_overflow(&view->sort, error);
+            return NULL;
+        }
+        if ((cut && ranked_compare(&ranked, &g_array_index(best, Ranked, most - 1)) > 0) ||
+            (changes_only && !row_changed(view, row)))
+            continue;
+        g_array_append_val(best, ranked);
+        if (best->len / 4 == most) {
+            g_array_sort(best, ranked_compare);
+            g_array_set_size(best, (unsigned)most);
+            cut = true;
+        }
+    }
+    g_array_sort(best, ranked_compare);
+    GArray *sorted = rows_new_list(&view->grouped[SIDE_NOW]);
+    for (size_t i = 0; i < MIN(best->len, most); i++)
+        g_array_append_vals(sorted, g_array_index(best, Ranked, i).row, 1);
+    return sorted;
+}
+
+static bool check_overflow(const View *view, const Row *row, GError **error) {
+    for (unsigned i = 0; i < view->measures->len; i++) {
+        const Measure *measure = &g_array_index(view->measures, Measure, i);
+        Aspect aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW;
+        if (row_value(row, measure, aspect, false).kind == VALUE_OVERFLOW ||
+            (view->query->inclusive && row_value(row, measure, aspect, true).kind == VALUE_OVERFLOW))
+            return refuse_overflow(measure, error);
+    }
+    return true;
+}
+
+static void sum_rest(View *view, Side side) {
+    const Profiler *profiler = view->profilers[side];
+    int64_t *rest = view->rest_costs[side];
+    memcpy(rest, profiler->totals, sizeof profiler->totals);
+    for (size_t i = 0; i < view->rows->len; i++) {
+        const int64_t *costs = row_at(view->rows, i)->sides[side].self;
+        for (size_t column = 0; costs && column < profiler_width(profiler); column++)
+            rest[column] -= costs[column];
+    }
+    view->total.sides[side] = (Figures){.self = profiler->totals, .inclusive = profiler->totals};
+    view->rest.sides[side].self = rest;
+}
+
+static bool arrange(View *view, GError **error) {
+    const Query *query = view->query;
+    const GArray *all = view->grouped[SIDE_NOW].rows;
+    view->rows = rank(view, all, query->rows ? query->rows : SIZE_MAX,
+                      query->changes_only && view_is_diff(view), error);
+    if (!view->rows)
+        return false;
+    view->hidden = all->len - view->rows->len;
+    for (size_t i = 0; i < view->rows->len; i++) {
+        Row *row = row_at(view->rows, i);
+        if (row->children) {
+            row->children = rank(view, row->children, SIZE_MAX, false, error);
+            if (!row->children)
+                return false;
+        }
+        if (!check_overflow(view, row, error))
+            return false;
+    }
+    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
+        sum_rest(view, side);
+    return check_overflow(view, &view->total, error) && check_overflow(view, &view->rest, error);
+}
+
+static bool fill(View *view, GError **error) {
+    const Query *query = view->query;
+    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
+        view->metrics[side] = metrics_new(view->profilers[side], query->metrics, error);
+        if (!view->metrics[side] || !detail_require(view->profilers[side], query_detail(query), error)) {
+            g_prefix_error(error, "%s", side == SIDE_OLD ? "in the old profile: " : "");
+            return false;
+        }
+    }
+    if (!choose_measures(view, error))
+        return false;
+    if (view_is_diff(view))
+        aliases_init(&view->aliases[SIDE_OLD], &view->aliases[SIDE_NOW], view->profilers[SIDE_OLD],
+                     view->profilers[SIDE_NOW], view->names);
+    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
+        rows_init(&view->grouped[side], view->profilers[side], query, &view->aliases[side]);
+    const Pattern *patterns[] = {query->callers, query->callees, query->source,
+                                 query->focus,   query->ignore,  query->opcode};
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        if (!pattern_check(patterns[i], error))
+            return false;
+    if (view_is_diff(view))
+        diff_join(&view->grouped[SIDE_NOW], &view->grouped[SIDE_OLD], groupings[query->by].key);
+    return arrange(view, error);
+}
+
+View *view_new(const Query *query, const Profiler *now, const Profiler *old, GError **error) {
+    g_autoptr(View) view = g_new0(View, 1);
+    view->query = query;
+    view->profilers[SIDE_NOW] = now;
+    view->profilers[SIDE_OLD] = old;
+    view->measures = g_array_new(false, false, sizeof(Measure));
+    view->names = g_string_chunk_new(1 << 16);
+    view->total.label.role = ROLE_TOTAL;
+    view->rest.label.role = ROLE_REST;
+    return fill(view, error) ? g_steal_pointer(&view) : NULL;
+}
+
+void view_free(View *view) {
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        g_clear_pointer(&view->metrics[side], g_ptr_array_unref);
+        aliases_clear(&view->aliases[side]);
+        rows_clear(&view->grouped[side]);
+    }
+    g_array_unref(view->measures);
+    g_string_chunk_free(view->names);
+    g_free(view);
+}
