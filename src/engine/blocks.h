@@ -1,17 +1,17 @@
-/* Owns the description of every translated block, and turns their run counts into the costs of lines. */
+/* Owns the segments of every translated block, for as long as code or the trace can name them. */
 #ifndef CPROF_ENGINE_BLOCKS_H
 #define CPROF_ENGINE_BLOCKS_H
 
-#include "block.h"
+#include "segment.h"
 
 #include <pub_tool_basics.h>
 #include <pub_tool_tooliface.h>
 
 void blocks_init(void);
 
-/* Keeps a copy of the draft until Valgrind discards the translation, and returns the copy's commit points.
- * `entry` is the address that the program jumps to; a redirection makes the code come from elsewhere. */
-Commit *blocks_add(Addr entry, const VexGuestExtents *code, const BlockDraft *draft);
+/* Takes a list of segments from VG_(malloc). `entry` is the address that the program jumps to; a redirection
+ * makes the code come from elsewhere. */
+void blocks_add(Addr entry, const VexGuestExtents *code, Segment *segments);
 
 /* Valgrind's notice that a translation is gone. Its counts are kept. */
 void blocks_discard(Addr entry, VexGuestExtents code);

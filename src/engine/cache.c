@@ -1,21 +1,9 @@
 #include "cache.h"
 
-/* Spare hints keep resident lines from sharing one. The cap bounds the memory of a huge last level. */
-enum { HINTS_PER_LINE = 8, MAX_HINTS = 1 << 18, MIN_LINE_SIZE = 16 };
+enum { MIN_LINE_SIZE = 16 };
 
 static bool is_power_of_two(uint64_t n) {
     return n != 0 && (n & (n - 1)) == 0;
-}
-
-static size_t line_count(CacheGeometry geometry) {
-    return geometry.size / geometry.line_size;
-}
-
-static size_t hint_count(CacheGeometry geometry) {
-    size_t count = 1;
-    while (count < line_count(geometry) * HINTS_PER_LINE && count < MAX_HINTS)
-        count *= 2;
-    return count;
 }
 
 const char *cache_geometry_problem(CacheGeometry geometry) {
@@ -29,58 +17,51 @@ const char *cache_geometry_problem(CacheGeometry geometry) {
     return NULL;
 }
 
-size_t cache_memory_size(CacheGeometry geometry) {
-    return line_count(geometry) * sizeof(CacheWay) + hint_count(geometry) * sizeof(uint32_t);
+static size_t line_count(CacheGeometry geometry) {
+    return geometry.size / geometry.line_size;
 }
 
-void cache_init(Cache *cache, CacheGeometry geometry, void *memory) {
-    CacheWay *ways = memory;
-    *cache = (Cache){
-        .ways = ways,
-        .hints = (uint32_t *)(ways + line_count(geometry)),
-        .hint_mask = hint_count(geometry) - 1,
-        .set_mask = line_count(geometry) / geometry.associativity - 1,
-        .associativity = geometry.associativity,
-        .line_bits = (uint32_t)__builtin_ctz(geometry.line_size),
-    };
-}
-
-/* The way that holds the line, or else the set's least recently used. Which one that is cannot be
- * predicted, so the loop is written to compile without branches. */
-static uint64_t choose_way(const Cache *cache, uint64_t line) {
-    uint64_t first = (line & cache->set_mask) * cache->associativity;
-    uint64_t end = first + cache->associativity;
-    uint64_t oldest = first;
-    uint64_t oldest_use = UINT64_MAX;
-    for (uint64_t i = first; i < end; i++) {
-        if (cache->ways[i].line == line)
-            return i;
-        uint64_t use = cache->ways[i].last_use;
-        oldest = use < oldest_use ? i : oldest;
-        oldest_use = use < oldest_use ? use : oldest_use;
+void cache_init(Cache *caches, const CacheGeometry *geometries, size_t count, CacheAllocator *allocate) {
+    size_t way_count = 0;
+    uint32_t line_sizes = 0;
+    for (size_t i = 0; i < count; i++) {
+        way_count += line_count(geometries[i]);
+        line_sizes |= geometries[i].line_size;
     }
-    return oldest;
-}
-
-static inline bool touch_line(Cache *cache, uint64_t line) {
-    bool missed = false;
-    CacheWay *way = cache_hinted_way(cache, line);
-    if (!way) {
-        uint64_t index = choose_way(cache, line);
-        cache->hints[line & cache->hint_mask] = (uint32_t)index;
-        way = &cache->ways[index];
-        missed = way->line != line;
-        way->line = line;
+    CacheStore *store = allocate(sizeof *store + way_count * sizeof(CacheWay));
+    CacheWay *sets = store->ways;
+    for (size_t i = 0; i < count; i++) {
+        caches[i] = (Cache){
+            .store = store,
+            .sets = sets,
+            .line_mask = ~(uint64_t)(geometries[i].line_size - 1),
+            .line_bits = (uint32_t)__builtin_ctz(geometries[i].line_size),
+            .hint_bits = (uint32_t)__builtin_ctz(line_sizes),
+            .set_mask = (uint32_t)(line_count(geometries[i]) / geometries[i].associativity - 1),
+            .associativity = geometries[i].associativity,
+        };
+        sets += line_count(geometries[i]);
     }
-    way->last_use = ++cache->clock;
-    return missed;
 }
 
-bool cache_access(Cache *cache, uint64_t address, uint32_t size) {
-    uint64_t first = address >> cache->line_bits;
-    uint64_t last = (address + size - 1) >> cache->line_bits;
-    bool missed = touch_line(cache, first);
-    if (last != first && touch_line(cache, last))
+static bool touch(const Cache *cache, uint64_t address, uint64_t now) {
+    if (cache_try_hit(cache, address, now))
+        return false;
+    /* With a constant count the search unrolls completely. */
+    switch (cache->associativity) {
+    case CACHE_USUAL_FIRST_WAYS:
+        return cache_search(cache, CACHE_USUAL_FIRST_WAYS, address, now);
+    case CACHE_USUAL_LAST_WAYS:
+        return cache_search(cache, CACHE_USUAL_LAST_WAYS, address, now);
+    default:
+        return cache_search(cache, cache->associativity, address, now);
+    }
+}
+
+bool cache_access(const Cache *cache, uint64_t address, uint32_t size, uint64_t now) {
+    uint64_t last = address + size - 1;
+    bool missed = touch(cache, address, now);
+    if ((address ^ last) >> cache->hint_bits != 0 && touch(cache, last, now + 1))
         missed = true;
     return missed;
 }

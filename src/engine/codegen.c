@@ -1,31 +1,44 @@
 #include "codegen.h"
 
 #include "options.h"
+#include "shortcuts.h"
 #include "trace.h"
 
+#include <pub_tool_guest.h>
 #include <pub_tool_machine.h>
 
-/* A placeholder writes to a register far beyond the real ones, one for each word of the record. Word 0 is
- * the header, and stands for a commit point. */
-enum { PLACEHOLDER_OFFSET = 1 << 16 };
+/* A placeholder writes to a register far beyond the real ones. */
+enum {
+    WORD_SIZE = sizeof(uint64_t),
+    PLACEHOLDER_COUNT = 1 << 16,
+    PLACEHOLDER_COMMIT = PLACEHOLDER_COUNT + WORD_SIZE,
+    PLACEHOLDER_FIRST_WORD = PLACEHOLDER_COMMIT + WORD_SIZE,
+};
 
-static struct {
-    const Commit *commits;
-    UInt record_words;
-    Int window_offset;
-    IRTemp record; /* the record's address, once loaded */
-} current;
+enum {
+    CURSOR_REGISTER = sizeof(VexGuestArchState) + offsetof(TraceWindow, cursor),
+    LIMIT_REGISTER = sizeof(VexGuestArchState) + offsetof(TraceWindow, limit),
+};
 
-static IRExpr *constant(ULong value) {
+typedef struct {
+    IRSB *out;
+    IRTemp first_word; /* the cursor as the block found it, once loaded */
+} Expansion;
+
+IRExpr *codegen_constant(ULong value) {
     return IRExpr_Const(IRConst_U64(value));
 }
 
-static IRExpr *plus(IRExpr *value, ULong amount) {
-    return amount == 0 ? value : IRExpr_Binop(Iop_Add64, value, constant(amount));
+IRStmt *codegen_count(const uint64_t *counter) {
+    return IRStmt_Put(PLACEHOLDER_COUNT, codegen_constant((Addr)counter));
 }
 
-static Int cursor_offset(void) {
-    return current.window_offset + (Int)offsetof(TraceWindow, cursor);
+IRStmt *codegen_record(UInt word, IRExpr *value) {
+    return IRStmt_Put(PLACEHOLDER_FIRST_WORD + (Int)word * WORD_SIZE, value);
+}
+
+IRStmt *codegen_commit(UInt words) {
+    return IRStmt_Put(PLACEHOLDER_COMMIT, codegen_constant((ULong)words * WORD_SIZE));
 }
 
 static IRTemp assign(IRSB *out, IRExpr *value) {
@@ -35,79 +48,49 @@ static IRTemp assign(IRSB *out, IRExpr *value) {
 }
 
 /* At the start of a block no register is live, so the call costs no spills. */
-static void make_room(IRSB *out) {
-    IRExpr *limit = IRExpr_Get(current.window_offset + (Int)offsetof(TraceWindow, limit), Ity_I64);
+static IRStmt *make_room(void) {
     void *helper = VG_(fnptr_to_fnentry)((void *)(Addr)trace_advance);
     IRDirty *call = unsafeIRDirty_0_N(0, "trace_advance", helper, mkIRExprVec_0());
-    call->guard = IRExpr_Binop(Iop_CmpLE64U, limit, IRExpr_Get(cursor_offset(), Ity_I64));
-    addStmtToIRSB(out, IRStmt_Dirty(call));
+    call->guard =
+        IRExpr_Binop(Iop_CmpLE64U, IRExpr_Get(LIMIT_REGISTER, Ity_I64), IRExpr_Get(CURSOR_REGISTER, Ity_I64));
+    return IRStmt_Dirty(call);
 }
 
-static IRExpr *word_address(IRSB *out, UInt word) {
-    if (current.record == IRTemp_INVALID)
-        current.record = assign(out, IRExpr_Get(cursor_offset(), Ity_I64));
-    return plus(IRExpr_RdTmp(current.record), word * sizeof(uint64_t));
+static IRExpr *trace_address(Expansion *expansion, IRExpr *bytes) {
+    if (expansion->first_word == IRTemp_INVALID)
+        expansion->first_word = assign(expansion->out, IRExpr_Get(CURSOR_REGISTER, Ity_I64));
+    return IRExpr_Binop(Iop_Add64, IRExpr_RdTmp(expansion->first_word), bytes);
 }
 
-static void store_word(IRSB *out, UInt word, IRExpr *value) {
-    addStmtToIRSB(out, IRStmt_Store(Iend_LE, word_address(out, word), value));
+static IRStmt *increment(Expansion *expansion, IRExpr *address) {
+    IRExpr *counter = IRExpr_RdTmp(assign(expansion->out, address));
+    IRExpr *sum = IRExpr_Binop(Iop_Add64, IRExpr_Load(Iend_LE, Ity_I64, counter), codegen_constant(1));
+    return IRStmt_Store(Iend_LE, counter, sum);
 }
 
-/* The first commit point claims the whole record, so later ones need only rewrite its header. */
-static void commit_record(IRSB *out, const Commit *commit) {
-    store_word(out, 0, constant(record_header(commit, current.record_words)));
-    if (commit == current.commits)
-        addStmtToIRSB(out, IRStmt_Put(cursor_offset(), word_address(out, current.record_words)));
-}
-
-static void count_run(IRSB *out, const Commit *commit) {
-    IRExpr *counter = IRExpr_RdTmp(assign(out, constant((Addr)&commit->runs)));
-    addStmtToIRSB(out, IRStmt_Store(Iend_LE, counter, plus(IRExpr_Load(Iend_LE, Ity_I64, counter), 1)));
-}
-
-static void expand_placeholder(IRSB *out, UInt word, IRExpr *value) {
-    if (word != 0) {
-        store_word(out, word, value);
-        return;
-    }
-    const Commit *commit = &current.commits[value->Iex.Const.con->Ico.U64];
-    if (options.simulate_caches)
-        commit_record(out, commit);
-    else
-        count_run(out, commit);
-}
-
-IRStmt *codegen_record(UInt word, IRExpr *value) {
-    return IRStmt_Put(PLACEHOLDER_OFFSET + (Int)(word * sizeof(uint64_t)), value);
-}
-
-IRStmt *codegen_commit(UInt index) {
-    return codegen_record(0, constant(index));
-}
-
-void codegen_bind(const Commit *commits, UInt record_words, const VexGuestLayout *layout) {
-    current.commits = commits;
-    current.record_words = record_words;
-    current.window_offset = layout->total_sizeB;
-    current.record = IRTemp_INVALID;
+static IRStmt *expand(Expansion *expansion, IRStmt *statement) {
+    if (statement->tag != Ist_Put || statement->Ist.Put.offset < PLACEHOLDER_COUNT)
+        return statement;
+    IRExpr *value = statement->Ist.Put.data;
+    if (statement->Ist.Put.offset == PLACEHOLDER_COUNT)
+        return increment(expansion, value);
+    if (statement->Ist.Put.offset == PLACEHOLDER_COMMIT)
+        return IRStmt_Put(CURSOR_REGISTER, trace_address(expansion, value));
+    IRExpr *bytes = codegen_constant((ULong)(statement->Ist.Put.offset - PLACEHOLDER_FIRST_WORD));
+    return IRStmt_Store(Iend_LE, trace_address(expansion, bytes), value);
 }
 
 IRSB *codegen_expand(IRSB *block) {
+    shortcuts_skip_optimiser = false;
     IRSB *out = emptyIRSB();
     out->tyenv = block->tyenv;
     out->next = block->next;
     out->jumpkind = block->jumpkind;
     out->offsIP = block->offsIP;
     if (options.simulate_caches)
-        make_room(out);
-    for (Int i = 0; i < block->stmts_used; i++) {
-        IRStmt *statement = block->stmts[i];
-        if (statement->tag == Ist_Put && statement->Ist.Put.offset >= PLACEHOLDER_OFFSET) {
-            UInt word = (UInt)(statement->Ist.Put.offset - PLACEHOLDER_OFFSET) / sizeof(uint64_t);
-            expand_placeholder(out, word, statement->Ist.Put.data);
-        } else {
-            addStmtToIRSB(out, statement);
-        }
-    }
+        addStmtToIRSB(out, make_room());
+    Expansion expansion = {.out = out, .first_word = IRTemp_INVALID};
+    for (Int i = 0; i < block->stmts_used; i++)
+        addStmtToIRSB(out, expand(&expansion, block->stmts[i]));
     return out;
 }

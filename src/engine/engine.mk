@@ -9,7 +9,7 @@ ENGINE_DIR := $(BUILD)/libexec/cprof
 ENGINE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/engine/*.c))
 ENGINE_CFLAGS := -std=gnu11 -isystem $(call valgrind_variable,includedir) \
     -DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1 \
-    -ffreestanding -fno-stack-protector -fno-strict-aliasing -fno-pie
+    -fno-builtin -fno-stack-protector -fno-strict-aliasing -fno-pie
 ENGINE :=
 
 ifeq ($(call valgrind_variable,platform),amd64-linux)
@@ -28,10 +28,12 @@ $(ENGINE_DIR)/valgrind-version:
 # CFLAGS and LDFLAGS are left out: sanitizers, coverage and hardening all need a C library.
 $(ENGINE_OBJECTS): $(BUILD)/%.o: %.c $(ENGINE_DIR)/valgrind-version
 	@mkdir -p $(@D)
-	$(CC) $(ENGINE_CFLAGS) $(WARNINGS) -O2 -g $(X) -MMD -MP -c -o $@ $<
+	$(CC) $(ENGINE_CFLAGS) $(WARNINGS) -O2 -g -MMD -MP -c -o $@ $<
 
+# The wrapped functions are in shortcuts.c. Unused sections go because the image must be small (memory.h).
 $(ENGINE_DIR)/cprof-amd64-linux: $(ENGINE_OBJECTS) $(VALGRIND_ARCHIVES)
-	$(CC) -static -nodefaultlibs -nostartfiles -u _start \
+	$(CC) -static -nodefaultlibs -nostartfiles -u _start -Wl,--gc-sections \
+	    -Wl,--wrap=sanityCheckIRSB,--wrap=cprop_BB,--wrap=do_deadcode_BB \
 	    -Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \
 	    -o $@ $(ENGINE_OBJECTS) -Wl,--start-group $(VALGRIND_ARCHIVES) -lgcc -Wl,--end-group
 

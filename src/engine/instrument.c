@@ -2,16 +2,22 @@
 
 #include "blocks.h"
 #include "codegen.h"
+#include "lanes.h"
 #include "lines.h"
 #include "options.h"
+#include "shortcuts.h"
+#include "trace.h"
 
 #include <pub_tool_libcassert.h>
+#include <pub_tool_mallocfree.h>
 
 /* Cachegrind counts in batches of at most this many instructions and accesses, and a fault loses the
- * unfinished batch. Committing at the same points gives the same counts after a crash. */
+ * unfinished batch. Ending segments at the same points gives the same counts after a crash. */
 enum { BATCH_SIZE = 16 };
+_Static_assert(BATCH_SIZE + 1 == SEGMENT_MAX_EVENTS, "a guarded access joins the batch that it ends");
 
-/* A value as a constant distance from a temporary. Addresses with one base need one word of the record. */
+/* A value as a constant distance from a temporary, or from zero if the base is IRTemp_INVALID. Addresses with
+ * one base need one word of the trace between them. */
 typedef struct {
     IRTemp base;
     UInt word; /* where this temporary itself is recorded, or 0 */
@@ -20,79 +26,54 @@ typedef struct {
 
 typedef struct {
     IRSB *out;
-    BlockDraft *draft;
-    Origin *origins; /* by temporary, with one more for the number zero */
-    IRTemp zero;
+    Segment *segments;
+    SegmentDraft *draft;
+    UInt batched;
+    UInt header_word; /* of the draft's record, numbered from the block's first word */
+    UInt next_word;
+    Origin *origins; /* by temporary */
     Line *line;
-    Addr last_fetched_line;
-    UInt uncommitted;
     const IRExpr *last_read; /* its address, while a write could still join it */
     Int last_read_size;
 } Walk;
 
-static UInt claim(uint16_t *count) {
-    tl_assert(*count < BLOCK_MAX_ITEMS);
-    return (*count)++;
-}
-
-static void commit(Walk *walk) {
-    if (walk->uncommitted == 0)
+static void end_segment(Walk *walk) {
+    if (walk->batched == 0)
         return;
-    BlockDraft *draft = walk->draft;
-    UInt index = claim(&draft->commit_count);
-    draft->commits[index] = (Commit){
-        .fetch_count = draft->fetch_count,
-        .access_count = draft->access_count,
-        .stretch_count = draft->stretch_count,
-    };
-    addStmtToIRSB(walk->out, codegen_commit(index));
-    walk->uncommitted = 0;
+    Segment *segment = VG_(malloc)("cprof.segment", segment_draft_size(walk->draft));
+    segment_draft_finish(walk->draft, segment, (uint8_t)(walk->next_word - walk->header_word));
+    segment->next = walk->segments;
+    walk->segments = segment;
+    if (options.simulate_caches) {
+        tl_assert(walk->next_word <= TRACE_MAX_BLOCK_WORDS);
+        addStmtToIRSB(walk->out, codegen_record(walk->header_word, codegen_constant((Addr)segment)));
+        addStmtToIRSB(walk->out, codegen_commit(walk->next_word));
+    } else {
+        addStmtToIRSB(walk->out, codegen_count(&segment->runs));
+    }
+    walk->header_word = walk->next_word++;
+    walk->batched = 0;
     walk->last_read = NULL;
 }
 
 static void begin_event(Walk *walk) {
-    if (walk->uncommitted == BATCH_SIZE)
-        commit(walk);
-    walk->uncommitted++;
+    if (walk->batched == BATCH_SIZE)
+        end_segment(walk);
+    walk->batched++;
     walk->last_read = NULL;
-}
-
-static void add_to_stretch(BlockDraft *draft, Costs *costs) {
-    UInt committed = draft->commit_count > 0 ? draft->commits[draft->commit_count - 1].stretch_count : 0;
-    if (draft->stretch_count == committed || draft->stretches[draft->stretch_count - 1].costs != costs)
-        draft->stretches[claim(&draft->stretch_count)] = (Stretch){.costs = costs};
-    draft->stretches[draft->stretch_count - 1].instructions++;
-}
-
-static void add_fetch(Walk *walk, Addr address, UInt size) {
-    Addr line_mask = ~(Addr)(options.caches[LEVEL_I1].line_size - 1);
-    Addr first_line = address & line_mask;
-    Addr last_line = (address + size - 1) & line_mask;
-    bool starts_in_last_fetched = first_line == walk->last_fetched_line;
-    walk->last_fetched_line = last_line;
-    if (starts_in_last_fetched && first_line == last_line)
-        return;
-    walk->draft->fetches[claim(&walk->draft->fetch_count)] = (Fetch){
-        .address = address,
-        .costs = &walk->line->costs[ACCESS_FETCH],
-        .accesses_before = walk->draft->access_count,
-        .size = (uint8_t)size,
-        .bytes_known_to_hit = starts_in_last_fetched ? (uint8_t)(last_line - address) : 0,
-    };
 }
 
 static void add_instruction(Walk *walk, Addr address, UInt size) {
     begin_event(walk);
     walk->line = lines_find(address);
-    add_to_stretch(walk->draft, &walk->line->costs[ACCESS_FETCH]);
     /* VEX gives no size to an instruction that it cannot decode. */
-    if (options.simulate_caches)
-        add_fetch(walk, address, size > 0 ? size : 1);
+    segment_draft_add_instruction(walk->draft, address, (uint16_t)(size > 0 ? size : 1),
+                                  &walk->line->costs[ACCESS_FETCH]);
 }
 
 static Origin origin_of(const Walk *walk, const IRExpr *atom) {
     if (atom->tag == Iex_Const)
-        return (Origin){.base = walk->zero, .offset = atom->Iex.Const.con->Ico.U64};
+        return (Origin){.base = IRTemp_INVALID, .offset = atom->Iex.Const.con->Ico.U64};
     return walk->origins[atom->Iex.RdTmp.tmp];
 }
 
@@ -108,30 +89,34 @@ static void note_origin(Walk *walk, IRTemp temporary, const IRExpr *value) {
     walk->origins[temporary].offset = operation == Iop_Add64 ? origin.offset + step : origin.offset - step;
 }
 
-static UInt record_value(Walk *walk, IRExpr *atom) {
-    UInt word = claim(&walk->draft->record_words);
-    addStmtToIRSB(walk->out, codegen_record(word, atom));
-    return word;
+static UInt record_temporary(Walk *walk, IRTemp temporary) {
+    addStmtToIRSB(walk->out, codegen_record(walk->next_word, IRExpr_RdTmp(temporary)));
+    return walk->next_word++;
 }
 
 static UInt record_base(Walk *walk, IRTemp base) {
-    Origin *origin = &walk->origins[base];
-    if (origin->word == 0)
-        origin->word =
-            record_value(walk, base == walk->zero ? IRExpr_Const(IRConst_U64(0)) : IRExpr_RdTmp(base));
-    return origin->word;
+    if (base == IRTemp_INVALID)
+        return walk->header_word + WORD_NONE;
+    if (walk->origins[base].word == 0)
+        walk->origins[base].word = record_temporary(walk, base);
+    return walk->origins[base].word;
 }
 
-static Access *append_access(Walk *walk, AccessKind kind, UInt word, Int size) {
-    Access *access = &walk->draft->accesses[claim(&walk->draft->access_count)];
-    *access = (Access){.costs = &walk->line->costs[kind], .word = (uint16_t)word, .size = (uint16_t)size};
-    return access;
+static Event describe_access(const Walk *walk, AccessKind kind, UInt word, Int size) {
+    return (Event){
+        .costs = &walk->line->costs[kind],
+        .word = (int16_t)((Int)word - (Int)walk->header_word),
+        .size = (uint16_t)size,
+        .kind = EVENT_DATA,
+    };
 }
 
 static void add_access(Walk *walk, AccessKind kind, const IRExpr *address, Int size) {
     begin_event(walk);
     Origin origin = origin_of(walk, address);
-    append_access(walk, kind, record_base(walk, origin.base), size)->offset = origin.offset;
+    Event event = describe_access(walk, kind, record_base(walk, origin.base), size);
+    event.offset = origin.offset;
+    segment_draft_add_data(walk->draft, event);
 }
 
 static void add_read(Walk *walk, const IRExpr *address, Int size) {
@@ -148,14 +133,16 @@ static void add_write(Walk *walk, const IRExpr *address, Int size) {
         add_access(walk, ACCESS_WRITE, address, size);
 }
 
-/* A guarded access is a batch of its own. */
+/* Cachegrind counts a guarded access at once, with all that came before it. */
 static void add_guarded(Walk *walk, AccessKind kind, IRExpr *guard, IRExpr *address, Int size) {
     IRTemp chosen = newIRTemp(walk->out->tyenv, Ity_I64);
-    IRExpr *skipped = IRExpr_Const(IRConst_U64(ACCESS_SKIPPED));
-    addStmtToIRSB(walk->out, IRStmt_WrTmp(chosen, IRExpr_ITE(guard, address, skipped)));
-    append_access(walk, kind, record_value(walk, IRExpr_RdTmp(chosen)), size)->guarded = true;
-    walk->uncommitted++;
-    commit(walk);
+    addStmtToIRSB(walk->out,
+                  IRStmt_WrTmp(chosen, IRExpr_ITE(guard, address, codegen_constant(ADDRESS_SKIPPED))));
+    Event event = describe_access(walk, kind, record_temporary(walk, chosen), size);
+    event.kind = EVENT_GUARDED_DATA;
+    segment_draft_add_data(walk->draft, event);
+    walk->batched++;
+    end_segment(walk);
 }
 
 static Int size_of(const Walk *walk, const IRExpr *value) {
@@ -216,45 +203,40 @@ static void add_memory_effects(Walk *walk, const IRStmt *statement) {
     }
 }
 
-static Walk begin_walk(const IRSB *in) {
-    static BlockDraft draft;
-    draft.fetch_count = draft.access_count = draft.stretch_count = draft.commit_count = 0;
-    draft.record_words = 1;
-
-    Walk walk = {
-        .out = deepCopyIRSBExceptStmts(in),
-        .draft = &draft,
-        .zero = (IRTemp)in->tyenv->types_used,
-        .last_fetched_line = ~(Addr)0,
-    };
-    if (options.simulate_caches) {
-        walk.origins = LibVEX_Alloc((walk.zero + 1) * sizeof(Origin));
-        for (IRTemp temporary = 0; temporary <= walk.zero; temporary++)
-            walk.origins[temporary] = (Origin){.base = temporary};
-    }
-    lines_forget_recent();
-    return walk;
+static Origin *new_origins(const IRSB *in) {
+    IRTemp count = (IRTemp)in->tyenv->types_used;
+    Origin *origins = LibVEX_Alloc(count * sizeof *origins);
+    for (IRTemp temporary = 0; temporary < count; temporary++)
+        origins[temporary] = (Origin){.base = temporary};
+    return origins;
 }
 
 IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
                        const VexGuestExtents *code, const VexArchInfo *host, IRType guest_word,
                        IRType host_word) {
-    (void)host;
+    (void)layout, (void)host;
     tl_assert(guest_word == Ity_I64 && host_word == Ity_I64);
-    Walk walk = begin_walk(in);
+    SegmentDraft draft;
+    segment_draft_init(&draft, options.simulate_caches ? options.caches[LEVEL_I1].line_size : 0);
+    Walk walk = {.out = deepCopyIRSBExceptStmts(in), .draft = &draft, .next_word = 1};
+    if (options.simulate_caches)
+        walk.origins = new_origins(in);
+    lines_forget_recent();
+    lanes_forward(in);
     for (Int i = 0; i < in->stmts_used; i++) {
         IRStmt *statement = in->stmts[i];
         /* What precedes the first instruction is Valgrind's own, such as its check for changed code. */
         if (statement->tag == Ist_IMark)
             add_instruction(&walk, statement->Ist.IMark.addr, statement->Ist.IMark.len);
         else if (statement->tag == Ist_Exit)
-            commit(&walk);
-        else if (options.simulate_caches && walk.line)
+            end_segment(&walk);
+        else if (walk.origins && walk.line)
             add_memory_effects(&walk, statement);
         if (statement->tag != Ist_NoOp)
             addStmtToIRSB(walk.out, statement);
     }
-    commit(&walk);
-    codegen_bind(blocks_add(closure->nraddr, code, walk.draft), walk.draft->record_words, layout);
+    end_segment(&walk);
+    blocks_add(closure->nraddr, code, walk.segments);
+    shortcuts_skip_optimiser = true;
     return walk.out;
 }

@@ -2,6 +2,7 @@
 
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>
+#include <pub_tool_libcproc.h>
 #include <pub_tool_libcsignal.h>
 #include <pub_tool_vki.h>
 #include <pub_tool_vkiscnums.h>
@@ -18,40 +19,46 @@ static Word system_call(Word number, UWord first, UWord second, UWord third) {
     return number;
 }
 
-static bool clone_thread(KernelThread *thread, void (*body)(void)) {
+static bool clone_thread(KernelThread *thread, void (*body)(void *), void *argument) {
     /* Sharing the descriptor table keeps the thread from holding open what the program closes. */
     UWord flags = VKI_CLONE_VM | VKI_CLONE_FS | VKI_CLONE_FILES | VKI_CLONE_SIGHAND | VKI_CLONE_THREAD |
-                  VKI_CLONE_PARENT_SETTID | VKI_CLONE_CHILD_CLEARTID;
-    register _Atomic uint32_t *cleared_at_exit __asm__("r10") = &thread->id;
+                  VKI_CLONE_CHILD_CLEARTID;
+    register _Atomic uint32_t *cleared_at_exit __asm__("r10") = &thread->running;
     Word result = __NR_clone;
     __asm__ volatile("syscall\n"
                      "test %%rax, %%rax\n"
                      "jnz 1f\n"
+                     "mov %%rdx, %%rdi\n"
                      "call *%%rbx\n"
                      "mov %[exit], %%eax\n"
                      "xor %%edi, %%edi\n"
                      "syscall\n"
                      "1:"
                      : "+a"(result)
-                     : "D"(flags), "S"(thread->stack + sizeof thread->stack), "d"(&thread->id),
-                       "r"(cleared_at_exit), "b"(body), [exit] "i"(__NR_exit)
+                     : "D"(flags), "S"(thread->stack + sizeof thread->stack), "r"(cleared_at_exit), "b"(body),
+                       "d"(argument), [exit] "i"(__NR_exit)
                      : "rcx", "r11", "memory", "cc");
+    thread->id = (uint32_t)result;
     return result > 0;
 }
 
-bool kernel_thread_start(KernelThread *thread, void (*body)(void)) {
+bool kernel_thread_start(KernelThread *thread, void (*body)(void *), void *argument) {
     vki_sigset_t all;
     vki_sigset_t before;
     VG_(memset)(&all, 0xff, sizeof all);
     VG_(sigprocmask)(VKI_SIG_SETMASK, &all, &before);
-    bool started = clone_thread(thread, body);
+    thread->running = 1;
+    bool started = clone_thread(thread, body, argument);
     VG_(sigprocmask)(VKI_SIG_SETMASK, &before, NULL);
     return started;
 }
 
 void kernel_thread_join(KernelThread *thread) {
-    for (uint32_t id = thread->id; id != 0; id = thread->id)
-        kernel_wait(&thread->id, id);
+    while (thread->running != 0)
+        kernel_wait(&thread->running, 1);
+    /* The kernel reports the end a moment before it takes the thread out of the process. */
+    while (system_call(__NR_tgkill, (UWord)VG_(getpid)(), thread->id, 0) == 0)
+        system_call(__NR_sched_yield, 0, 0, 0);
 }
 
 void kernel_wait(_Atomic uint32_t *word, uint32_t expected) {

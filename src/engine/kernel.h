@@ -7,13 +7,14 @@
 #include <stdint.h>
 
 typedef struct {
-    _Atomic uint32_t id; /* zero once the thread has ended */
+    uint32_t id;
+    _Atomic uint32_t running; /* cleared by the kernel */
     _Alignas(16) char stack[16384];
 } KernelThread;
 
 /* Runs `body` on a thread that takes no signals. Valgrind does not know of it, so it must not call
  * Valgrind. As a thread, it ends with the process and no wait() can see it. False if the kernel refuses. */
-bool kernel_thread_start(KernelThread *thread, void (*body)(void));
+bool kernel_thread_start(KernelThread *thread, void (*body)(void *), void *argument);
 void kernel_thread_join(KernelThread *thread);
 
 /* Sleeps unless the word differs from `expected`. May return early. */

@@ -1,19 +1,23 @@
 /* cprof's own Valgrind tool: Cachegrind's counts and file format, sooner.
  *
- * While translating:  instrument  reads a block, and describes what is fixed about it (block.h)
- *                     codegen     adds the code that counts its runs or records its addresses
+ * While translating:  instrument  cuts a block into segments (segment), which blocks keeps
  *                     lines       finds the source line that each instruction is charged to
- * While running:      trace       carries the records to a second thread (kernel)
+ *                     codegen     adds the code that counts a segment's runs or records its addresses
+ *                     lanes and shortcuts save time that Valgrind itself would spend
+ * While running:      trace       collects the records, and ring carries them to a second thread
  *                     simulator   replays them through the caches (cache)
+ *                     compiler    turns the tests (probes) of a busy segment into machine code
  * At exit and exec:   blocks      multiplies the runs out into the costs of lines
  *                     profile     writes them
  *
- * This file ties those to the life of the process. There is no C library here, only Valgrind's core. */
+ * This file ties those to the life of the process. There is no C library here: only Valgrind's core, and
+ * what kernel and memory add to it. */
 #include "blocks.h"
 #include "codegen.h"
 #include "instrument.h"
 #include "kernel.h"
 #include "lines.h"
+#include "memory.h"
 #include "options.h"
 #include "profile.h"
 #include "trace.h"
@@ -79,6 +83,7 @@ static void start_child(ThreadId thread) {
 
 static void start(void) {
     options_check();
+    memory_pad_like_cachegrind();
     lines_init();
     blocks_init();
     if (options.simulate_caches) {

@@ -2,9 +2,7 @@
 #ifndef CPROF_ENGINE_OPTIONS_H
 #define CPROF_ENGINE_OPTIONS_H
 
-#include "cache.h"
-
-typedef enum { LEVEL_I1, LEVEL_D1, LEVEL_LL, LEVEL_COUNT } Level;
+#include "simulator.h"
 
 typedef struct {
     const char *out_file; /* before Valgrind expands %p */

@@ -1,63 +1,88 @@
 #include "simulator.h"
 
-#include "block.h"
+static const Segment end_segment = {.code = compiler_no_code};
 
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-
-static inline void simulate(Simulator *simulator, Cache *first_level, uint64_t address, uint32_t size,
-                            Costs *costs) {
-    if (cache_access(first_level, address, size)) {
-        costs->first_level_misses++;
-        if (cache_access(&simulator->last_level, address, size))
-            costs->last_level_misses++;
-    }
+static uint64_t address_of(const Event *event, const uint64_t *record) {
+    return event->offset + (event->word == WORD_NONE ? 0 : record[event->word]);
 }
 
-static void simulate_access(Simulator *simulator, const Access *access, const uint64_t *record) {
-    uint64_t address = record[access->word] + access->offset;
-    if (access->guarded) {
-        if (address == ACCESS_SKIPPED)
+static __attribute__((noinline)) void simulate_last_level(const Simulator *simulator, const Event *event,
+                                                          uint64_t address, uint64_t now) {
+    if (cache_access(&simulator->caches[LEVEL_LL], address, event->size, now))
+        event->costs->last_level_misses++;
+}
+
+static void simulate_event(const Simulator *simulator, const Event *event, uint64_t address, uint64_t now) {
+    if (event->kind == EVENT_GUARDED_DATA) {
+        if (address == ADDRESS_SKIPPED)
             return;
-        access->costs->accesses++;
+        event->costs->accesses++;
     }
-    simulate(simulator, &simulator->data, address, access->size, access->costs);
-}
-
-/* Completes an access that lies in one line which the hints know; otherwise changes nothing. */
-static inline bool try_hit(Cache *cache, uint64_t first_byte, uint64_t last_byte) {
-    uint64_t line = first_byte >> cache->line_bits;
-    CacheWay *way = cache_hinted_way(cache, line);
-    if (!LIKELY(way && last_byte >> cache->line_bits == line))
-        return false;
-    way->last_use = ++cache->clock;
-    return true;
-}
-
-static inline void replay_accesses(Simulator *simulator, const Access *access, const Access *end,
-                                   const uint64_t *record) {
-    for (; access < end; access++) {
-        uint64_t address = record[access->word] + access->offset;
-        if (!LIKELY(!access->guarded && try_hit(&simulator->data, address, address + access->size - 1)))
-            simulate_access(simulator, access, record);
+    bool missed = event->kind == EVENT_FETCH
+                      ? cache_access(&simulator->caches[LEVEL_I1], mirror_fetch(address), event->size, now)
+                      : cache_access(&simulator->caches[LEVEL_D1], address, event->size, now);
+    if (missed) {
+        event->costs->first_level_misses++;
+        simulate_last_level(simulator, event, address, now);
     }
 }
 
-void simulator_replay(Simulator *simulator, const uint64_t *record, const uint64_t *end) {
-    for (; record < end; record += record_words(*record)) {
-        Commit *commit = record_commit(*record);
-        commit->runs++;
-        /* Fetches and data meet only in the last level, so fetches that hit may run ahead of the data. */
-        const Access *access = commit->accesses;
-        const Fetch *fetches_end = commit->fetches + commit->fetch_count;
-        for (const Fetch *fetch = commit->fetches; fetch < fetches_end; fetch++) {
-            if (LIKELY(try_hit(&simulator->instructions, fetch->address + fetch->bytes_known_to_hit,
-                               fetch->address + fetch->size - 1)))
-                continue;
-            const Access *earlier_end = commit->accesses + fetch->accesses_before;
-            replay_accesses(simulator, access, earlier_end, record);
-            access = earlier_end;
-            simulate(simulator, &simulator->instructions, fetch->address, fetch->size, fetch->costs);
+static __attribute__((noinline)) void simulate_events(const Simulator *simulator, const Event *events,
+                                                      size_t count, const uint64_t *record, uint64_t now) {
+    for (size_t i = 0; i < count; i++)
+        simulate_event(simulator, &events[i], address_of(&events[i], record), now + i * CACHE_ACCESS_TICKS);
+}
+
+/* Most probes fail for one plain access that misses D1 and hits the last level, which has a short path. */
+static void simulate_probe(void *context, const Event *events, size_t count, const uint64_t *record,
+                           uint64_t now) {
+    const Simulator *simulator = context;
+    const Cache *data = &simulator->caches[LEVEL_D1];
+    const Cache *last_level = &simulator->caches[LEVEL_LL];
+    uint64_t address = address_of(events, record);
+    uint64_t changed_bits = address ^ (address + events->size - 1);
+    if (count != 1 || events->kind != EVENT_DATA || data->associativity != CACHE_USUAL_FIRST_WAYS ||
+        (changed_bits & (data->line_mask | last_level->line_mask)) != 0) {
+        simulate_events(simulator, events, count, record, now);
+    } else if (cache_search(data, CACHE_USUAL_FIRST_WAYS, address, now)) {
+        events->costs->first_level_misses++;
+        if (!cache_try_hit(last_level, address, now))
+            simulate_last_level(simulator, events, address, now);
+    }
+}
+
+void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_COUNT], size_t code_size,
+                    CacheAllocator *allocate) {
+    cache_init(simulator->caches, geometries, LEVEL_LL, allocate);
+    cache_init(&simulator->caches[LEVEL_LL], &geometries[LEVEL_LL], 1, allocate);
+    simulator->clock = 1;
+    simulator->compiler = (Compiler){
+        .instructions = &simulator->caches[LEVEL_I1],
+        .data = &simulator->caches[LEVEL_D1],
+        .handler = simulate_probe,
+        .context = simulator,
+    };
+    compiler_init(&simulator->compiler, code_size, allocate);
+}
+
+uint64_t simulator_end_mark(void) {
+    return (uintptr_t)&end_segment;
+}
+
+const uint64_t *simulator_replay(Simulator *simulator, const uint64_t *records) {
+    ReplayPosition at = {.record = records, .now = simulator->clock};
+    while (*at.record != simulator_end_mark()) {
+        Segment *segment = (Segment *)(uintptr_t)*at.record;
+        if (segment->code != compiler_no_code) {
+            at = compiler_run(&simulator->compiler, at);
+            continue;
         }
-        replay_accesses(simulator, access, commit->accesses + commit->access_count, record);
+        segment->runs++;
+        simulate_events(simulator, segment->events, segment->event_count, at.record, at.now);
+        compiler_warm(&simulator->compiler, segment);
+        at.record += segment->record_words;
+        at.now += COMPILER_HANDLER_TICKS;
     }
+    simulator->clock = at.now;
+    return at.record;
 }
