@@ -40,3 +40,13 @@ $(ENGINE_DIR)/cprof-amd64-linux: $(ENGINE_OBJECTS) $(VALGRIND_ARCHIVES)
 -include $(ENGINE_OBJECTS:.o=.d)
 endif
 endif
+
+# The simulator needs no Valgrind, so its test links it as ordinary code, sanitizers and all.
+ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
+$(BUILD)/tests/engine/test_simulator: \
+    $(patsubst %,$(BUILD)/tests/engine/hosted/%.o,cache compiler probes segment simulator)
+
+$(BUILD)/tests/engine/hosted/%.o: src/engine/%.c $(wildcard src/engine/*.h)
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 $(WARNINGS) $(CFLAGS) -c -o $@ $<
+endif

@@ -19,8 +19,9 @@ const char *const level_names[LEVEL_COUNT] = {"I1", "D1", "LL"};
 /* What follows "NAME=" at the start of the argument, or NULL. */
 static const char *value_of(const char *argument, const char *name) {
     SizeT length = VG_(strlen)(name);
-    return VG_(strncmp)(argument, name, length) == 0 && argument[length] == '=' ? argument + length + 1
-                                                                                : NULL;
+    if (VG_(strncmp)(argument, name, length) != 0 || argument[length] != '=')
+        return NULL;
+    return &argument[length + 1];
 }
 
 static uint32_t parse_field(const char *argument, const char **text, char terminator) {

@@ -29,11 +29,11 @@ typedef struct {
 struct Ring {
     Progress sent;
     Progress replayed;
-    Simulator *simulator;
-    KernelThread thread;
-    _Alignas(RING_LINE_SIZE) Chunk *open_chunk; /* the sender's own, like its length */
-    size_t open_length;
     Chunk chunks[RING_CHUNKS];
+    Simulator *simulator;
+    Chunk *open_chunk; /* the sender's own, like its length */
+    size_t open_length;
+    KernelThread thread;
 };
 
 static bool progress_reached(const Progress *progress, uint32_t count) {
@@ -76,11 +76,12 @@ static void replay_chunk(Simulator *simulator, const Chunk *chunk) {
 
 static void receive(void *argument) {
     Ring *ring = argument;
+    Simulator *simulator = ring->simulator;
     uint32_t next = ring->replayed.count;
     for (bool more = true; more; next = progress_raise(&ring->replayed)) {
         progress_await(&ring->sent, next + 1, next + WAKE_BATCH);
         const Chunk *chunk = &ring->chunks[next % RING_CHUNKS];
-        replay_chunk(ring->simulator, chunk);
+        replay_chunk(simulator, chunk);
         more = !chunk->is_last;
     }
 }
