@@ -10,8 +10,7 @@ enum {
     MAX_SEGMENT_BYTES = 2 * SEGMENT_MAX_EVENTS * MAX_PROBE_BYTES + 64,
 };
 _Static_assert((int)MAX_SEGMENT_BYTES <= (int)COMPILER_MIN_CODE_SIZE, "any segment must fit");
-_Static_assert(offsetof(Segment, code) == 0 && offsetof(CacheWay, line) == 0,
-               "the code has no offset for these");
+_Static_assert(offsetof(Segment, code) == 0 && offsetof(Way, line) == 0, "the code has no offset for these");
 
 /* Compiled code keeps its state in the registers that a C function preserves:
  *
@@ -20,7 +19,7 @@ _Static_assert(offsetof(Segment, code) == 0 && offsetof(CacheWay, line) == 0,
  *
  * with the handler and its context on top of the stack. call_handler takes the events' offset from the
  * segment in esi and their count in edx. */
-ReplayPosition compiler_enter(const uint64_t *record, uint64_t now, uint32_t *hints, CacheWay *ways,
+ReplayPosition compiler_enter(const uint64_t *record, uint64_t now, uint32_t *hints, Way *ways,
                               ProbeHandler *handler, void *context);
 __asm__(".pushsection .text\n"
         ".globl compiler_enter, compiler_no_code\n"
@@ -85,9 +84,9 @@ static void aim(Cursor jump_end, const uint8_t *target) {
 }
 
 /* Both tests leave the hint in ecx, and end in the jump that a failure takes. */
-static void test_fixed_line(Cursor *at, const Cache *cache, const Probe *probe) {
+static void test_fixed_line(Cursor *at, const FirstLevel *cache, const Probe *probe) {
     uint64_t line = probe->offset & ~(uint64_t)(probe->room - 1);
-    size_t hint = (size_t)(cache_hint(cache, probe->offset) - cache->store->hints);
+    size_t hint = first_level_hint_index(cache, probe->offset);
     put(at, "\x41\x8b\x8c\x24", hint * sizeof(uint32_t), 4); /* mov ecx, [r12 + N] */
     if (fits_32_bits(line)) {
         put(at, "\x49\x81\x3c\x0f", line, 4); /* cmp qword [r15 + rcx], N */
@@ -98,7 +97,7 @@ static void test_fixed_line(Cursor *at, const Cache *cache, const Probe *probe) 
     put(at, "\x0f\x85", 0, 4); /* jne */
 }
 
-static void test_recorded_address(Cursor *at, const Cache *cache, const Probe *probe) {
+static void test_recorded_address(Cursor *at, const FirstLevel *cache, const Probe *probe) {
     uint64_t word_offset = (uint64_t)probe->word * sizeof(uint64_t);
     put_shortest(at, "\x48\x8b\x53", "\x48\x8b\x93", word_offset); /* mov rdx, [rbx + N] */
     if (!fits_32_bits(probe->offset)) {
@@ -107,7 +106,7 @@ static void test_recorded_address(Cursor *at, const Cache *cache, const Probe *p
     } else if (probe->offset != 0) {
         put_shortest(at, "\x48\x83\xc2", "\x48\x81\xc2", probe->offset); /* add rdx, N */
     }
-    _Static_assert(CACHE_HINT_COUNT == 1 << 16, "movzx takes the remainder");
+    _Static_assert(HINT_COUNT == 1 << 16, "movzx takes the remainder");
     put_bytes(at, "\x89\xd1");                                     /* mov ecx, edx */
     put(at, "\xc1\xe9", cache->hint_bits, 1);                      /* shr ecx, N */
     put_bytes(at, "\x0f\xb7\xc9");                                 /* movzx ecx, cx */
@@ -122,14 +121,14 @@ typedef struct {
     Cursor next;
 } ProbeSite;
 
-static ProbeSite put_probe(Cursor *at, const Cache *cache, const Probe *probe) {
+static ProbeSite put_probe(Cursor *at, const FirstLevel *cache, const Probe *probe) {
     if (probe->word == WORD_NONE)
         test_fixed_line(at, cache, probe);
     else
         test_recorded_address(at, cache, probe);
     Cursor failed = *at;
-    put(at, "\x49\x89\x6c\x0f", offsetof(CacheWay, last_use), 1); /* mov [r15 + rcx + N], rbp */
-    put_bytes(at, "\x48\xff\xc5");                                /* inc rbp */
+    put(at, "\x49\x89\x6c\x0f", offsetof(Way, last_use), 1); /* mov [r15 + rcx + N], rbp */
+    put_bytes(at, "\x48\xff\xc5");                           /* inc rbp */
     return (ProbeSite){.failed = failed, .next = *at};
 }
 
@@ -168,7 +167,7 @@ static void drop_all_code(Compiler *compiler) {
     compiler->code_used = 0;
 }
 
-void compiler_init(Compiler *compiler, size_t code_size, CacheAllocator *allocate) {
+void compiler_init(Compiler *compiler, size_t code_size, Allocator *allocate) {
     compiler->code = allocate(code_size);
     compiler->code_size = code_size;
     compiler->owners = allocate(code_size / CODE_ALIGNMENT * sizeof(Segment *));
@@ -197,7 +196,7 @@ void compiler_forget(Compiler *compiler, const Segment *segment) {
 }
 
 ReplayPosition compiler_run(const Compiler *compiler, ReplayPosition position) {
-    CacheStore *store = compiler->data->store;
+    WayStore *store = compiler->data->store;
     return compiler_enter(position.record, position.now, store->hints, store->ways, compiler->handler,
                           compiler->context);
 }

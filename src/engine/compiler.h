@@ -10,12 +10,12 @@
 typedef void ProbeHandler(void *context, const Event *events, size_t count, const uint64_t *record,
                           uint64_t now);
 
-/* No handler may use more time than this. */
-enum { COMPILER_HANDLER_TICKS = SEGMENT_MAX_EVENTS * CACHE_ACCESS_TICKS };
+/* An event takes a tick for each of its lines. No handler may use more time than a whole segment could. */
+enum { TICKS_PER_EVENT = 2, COMPILER_HANDLER_TICKS = SEGMENT_MAX_EVENTS * TICKS_PER_EVENT };
 
 typedef struct {
-    const Cache *instructions;
-    const Cache *data;
+    const FirstLevel *instructions;
+    const FirstLevel *data;
     ProbeHandler *handler;
     void *context;
     uint8_t *code;
@@ -34,9 +34,9 @@ extern const uint8_t compiler_no_code[];
 
 enum { COMPILER_MIN_CODE_SIZE = 4096 };
 
-/* The caller has set the fields up to `context`. The allocator's memory must be executable. When the code
+/* The caller has set the fields up to `context`. When the code
  * outgrows `code_size`, all of it is dropped, and segments that are still busy are compiled again. */
-void compiler_init(Compiler *compiler, size_t code_size, CacheAllocator *allocate);
+void compiler_init(Compiler *compiler, size_t code_size, Allocator *allocate);
 
 /* Notes a run of a segment that has no code, and compiles it once it has had enough. */
 void compiler_warm(Compiler *compiler, Segment *segment);

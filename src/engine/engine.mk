@@ -44,7 +44,7 @@ endif
 # The simulator needs no Valgrind, so its test links it as ordinary code, sanitizers and all.
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
 $(BUILD)/tests/engine/test_simulator: \
-    $(patsubst %,$(BUILD)/tests/engine/hosted/%.o,cache compiler probes segment simulator)
+    $(patsubst %,$(BUILD)/tests/engine/hosted/%.o,compiler first_level geometry probes segment simulator)
 
 $(BUILD)/tests/engine/hosted/%.o: src/engine/%.c $(wildcard src/engine/*.h)
 	@mkdir -p $(@D)

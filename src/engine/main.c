@@ -5,7 +5,7 @@
  *                     codegen     adds the code that counts a segment's runs or records its addresses
  *                     lanes and shortcuts save time that Valgrind itself would spend
  * While running:      trace       collects the records, and ring carries them to a second thread
- *                     simulator   replays them through the caches (cache)
+ *                     simulator   replays them through the caches (first_level, last_level)
  *                     compiler    turns the tests (probes) of a busy segment into machine code
  * At exit and exec:   blocks      multiplies the runs out into the costs of lines
  *                     profile     writes them

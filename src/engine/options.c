@@ -38,7 +38,7 @@ static CacheGeometry parse_geometry(const char *argument, const char *text) {
     geometry.size = parse_field(argument, &text, ',');
     geometry.associativity = parse_field(argument, &text, ',');
     geometry.line_size = parse_field(argument, &text, '\0');
-    const char *problem = cache_geometry_problem(geometry);
+    const char *problem = geometry_problem(geometry);
     if (problem)
         VG_(fmsg_bad_option)(argument, "Cannot simulate this cache: %s.\n", problem);
     return geometry;

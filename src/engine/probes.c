@@ -14,8 +14,8 @@ typedef struct {
     uint64_t size;
 } Group;
 
-static uint32_t line_size(const Cache *cache) {
-    return (uint32_t)1 << cache->line_bits;
+static uint32_t line_size(const FirstLevel *cache) {
+    return (uint32_t)1 << cache->shape.line_bits;
 }
 
 static void add_probe(Probes *plan, const Group *group, uint64_t offset, uint32_t room) {
@@ -29,10 +29,10 @@ static void add_probe(Probes *plan, const Group *group, uint64_t offset, uint32_
 }
 
 /* Returns the last line. `known_line` needs no probe. */
-static uint64_t probe_fixed(Probes *plan, const Group *group, const Cache *cache, uint64_t known_line) {
+static uint64_t probe_fixed(Probes *plan, const Group *group, const FirstLevel *cache, uint64_t known_line) {
     uint64_t last_byte = group->start + group->size - 1;
-    uint64_t first_line = group->start & cache->line_mask;
-    uint64_t last_line = last_byte & cache->line_mask;
+    uint64_t first_line = group->start & cache->shape.line_mask;
+    uint64_t last_line = last_byte & cache->shape.line_mask;
     if (first_line != known_line)
         add_probe(plan, group, group->start, line_size(cache));
     if (last_line != first_line)
@@ -40,7 +40,7 @@ static uint64_t probe_fixed(Probes *plan, const Group *group, const Cache *cache
     return last_line;
 }
 
-static void probe_data(Probes *plan, const Group *group, const Cache *cache) {
+static void probe_data(Probes *plan, const Group *group, const FirstLevel *cache) {
     if (group->word == WORD_NONE) {
         probe_fixed(plan, group, cache, UINT64_MAX);
     } else if (group->size <= SINGLE_PROBE_SIZE) {
@@ -51,7 +51,8 @@ static void probe_data(Probes *plan, const Group *group, const Cache *cache) {
     }
 }
 
-static bool widen(Group *group, const Event *event, const Cache *cache) {
+static bool join(Group *group, const Segment *segment, uint8_t index, const FirstLevel *cache) {
+    const Event *event = &segment->events[index];
     int64_t limit = line_size(cache);
     int64_t distance = (int64_t)(event->offset - group->start);
     if (event->kind != EVENT_DATA || event->word != group->word || distance < -limit || distance > limit)
@@ -61,15 +62,18 @@ static bool widen(Group *group, const Event *event, const Cache *cache) {
         distance + event->size > (int64_t)group->size ? distance + event->size : (int64_t)group->size;
     if (high - low > limit)
         return false;
+    /* An event that adds no bytes must hit, so at the group's end it need not be simulated at all. */
+    if ((uint64_t)(high - low) != group->size)
+        group->event_count = (uint8_t)(index - group->first_event + 1);
     group->start += (uint64_t)low;
     group->size = (uint64_t)(high - low);
-    group->event_count++;
     return true;
 }
 
-void probes_plan(Probes *plan, const Segment *segment, const Cache *instructions, const Cache *data) {
+void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instructions,
+                 const FirstLevel *data) {
     plan->count = 0;
-    bool has_several_sets = data->set_mask != 0;
+    bool has_several_sets = data->shape.set_mask != 0;
     uint64_t last_fetched_line = UINT64_MAX;
     for (uint8_t next = 0; next < segment->event_count;) {
         const Event *event = &segment->events[next];
@@ -80,8 +84,7 @@ void probes_plan(Probes *plan, const Segment *segment, const Cache *instructions
             last_fetched_line = probe_fixed(plan, &group, instructions, last_fetched_line);
             break;
         case EVENT_DATA:
-            while (has_several_sets && next < segment->event_count &&
-                   widen(&group, &segment->events[next], data))
+            while (has_several_sets && next < segment->event_count && join(&group, segment, next, data))
                 next++;
             probe_data(plan, &group, data);
             break;

@@ -6,7 +6,7 @@
 #ifndef CPROF_ENGINE_PROBES_H
 #define CPROF_ENGINE_PROBES_H
 
-#include "cache.h"
+#include "first_level.h"
 #include "segment.h"
 
 /* The first levels share a store, so I1 sees fetches mirrored into the kernel's half of the address space,
@@ -28,6 +28,7 @@ typedef struct {
     Probe probes[2 * SEGMENT_MAX_EVENTS];
 } Probes;
 
-void probes_plan(Probes *plan, const Segment *segment, const Cache *instructions, const Cache *data);
+void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instructions,
+                 const FirstLevel *data);
 
 #endif

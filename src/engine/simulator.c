@@ -6,9 +6,26 @@ static uint64_t address_of(const Event *event, const uint64_t *record) {
     return event->offset + (event->word == WORD_NONE ? 0 : record[event->word]);
 }
 
-static __attribute__((noinline)) void simulate_last_level(const Simulator *simulator, const Event *event,
-                                                          uint64_t address, uint64_t now) {
-    if (cache_access(&simulator->caches[LEVEL_LL], address, event->size, now))
+/* An access touches the lines of its first and its last byte, and misses at most once. */
+static bool misses_first_level(const FirstLevel *cache, uint64_t address, uint16_t size, uint64_t now) {
+    uint64_t last_byte = address + size - 1;
+    bool missed = first_level_touch(cache, address, now);
+    if ((address ^ last_byte) >> cache->hint_bits != 0)
+        missed |= first_level_touch(cache, last_byte, now + 1);
+    return missed;
+}
+
+static inline bool misses_last_level(const LastLevel *cache, uint64_t address, uint16_t size) {
+    uint64_t last_byte = address + size - 1;
+    bool missed = last_level_touch(cache, address);
+    if (((address ^ last_byte) & cache->shape.line_mask) != 0)
+        missed |= last_level_touch(cache, last_byte);
+    return missed;
+}
+
+static inline void pass_to_last_level(const Simulator *simulator, const Event *event, uint64_t address) {
+    event->costs->first_level_misses++;
+    if (misses_last_level(&simulator->last_level, address, event->size))
         event->costs->last_level_misses++;
 }
 
@@ -18,47 +35,42 @@ static void simulate_event(const Simulator *simulator, const Event *event, uint6
             return;
         event->costs->accesses++;
     }
-    bool missed = event->kind == EVENT_FETCH
-                      ? cache_access(&simulator->caches[LEVEL_I1], mirror_fetch(address), event->size, now)
-                      : cache_access(&simulator->caches[LEVEL_D1], address, event->size, now);
-    if (missed) {
-        event->costs->first_level_misses++;
-        simulate_last_level(simulator, event, address, now);
-    }
+    bool is_fetch = event->kind == EVENT_FETCH;
+    const FirstLevel *cache = &simulator->first_levels[is_fetch ? LEVEL_I1 : LEVEL_D1];
+    if (misses_first_level(cache, is_fetch ? mirror_fetch(address) : address, event->size, now))
+        pass_to_last_level(simulator, event, address);
 }
 
 static __attribute__((noinline)) void simulate_events(const Simulator *simulator, const Event *events,
                                                       size_t count, const uint64_t *record, uint64_t now) {
     for (size_t i = 0; i < count; i++)
-        simulate_event(simulator, &events[i], address_of(&events[i], record), now + i * CACHE_ACCESS_TICKS);
+        simulate_event(simulator, &events[i], address_of(&events[i], record), now + i * TICKS_PER_EVENT);
 }
 
-/* Most probes fail for one plain access that misses D1 and hits the last level, which has a short path. */
+/* Most probes fail for one plain access within a line, which has a short path. */
 static void simulate_probe(void *context, const Event *events, size_t count, const uint64_t *record,
                            uint64_t now) {
     const Simulator *simulator = context;
-    const Cache *data = &simulator->caches[LEVEL_D1];
-    const Cache *last_level = &simulator->caches[LEVEL_LL];
+    const FirstLevel *data = &simulator->first_levels[LEVEL_D1];
     uint64_t address = address_of(events, record);
-    uint64_t changed_bits = address ^ (address + events->size - 1);
-    if (count != 1 || events->kind != EVENT_DATA || data->associativity != CACHE_USUAL_FIRST_WAYS ||
-        (changed_bits & (data->line_mask | last_level->line_mask)) != 0) {
+    if (count != 1 || events->kind != EVENT_DATA || data->shape.associativity != USUAL_ASSOCIATIVITY ||
+        (address ^ (address + events->size - 1)) >> data->hint_bits != 0)
         simulate_events(simulator, events, count, record, now);
-    } else if (cache_search(data, CACHE_USUAL_FIRST_WAYS, address, now)) {
-        events->costs->first_level_misses++;
-        if (!cache_try_hit(last_level, address, now))
-            simulate_last_level(simulator, events, address, now);
-    }
+    else if (first_level_search(data, USUAL_ASSOCIATIVITY, address, now))
+        pass_to_last_level(simulator, events, address);
 }
 
 void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_COUNT], size_t code_size,
-                    CacheAllocator *allocate) {
-    cache_init(simulator->caches, geometries, LEVEL_LL, allocate);
-    cache_init(&simulator->caches[LEVEL_LL], &geometries[LEVEL_LL], 1, allocate);
+                    Allocator *allocate) {
+    first_level_init(simulator->first_levels, geometries, allocate);
+    simulator->last_level = (LastLevel){
+        .lines = allocate(geometry_line_count(geometries[LEVEL_LL]) * sizeof(uint64_t)),
+        .shape = geometry_shape(geometries[LEVEL_LL]),
+    };
     simulator->clock = 1;
     simulator->compiler = (Compiler){
-        .instructions = &simulator->caches[LEVEL_I1],
-        .data = &simulator->caches[LEVEL_D1],
+        .instructions = &simulator->first_levels[LEVEL_I1],
+        .data = &simulator->first_levels[LEVEL_D1],
         .handler = simulate_probe,
         .context = simulator,
     };

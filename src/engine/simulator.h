@@ -5,18 +5,20 @@
 #define CPROF_ENGINE_SIMULATOR_H
 
 #include "compiler.h"
+#include "last_level.h"
 
 typedef enum { LEVEL_I1, LEVEL_D1, LEVEL_LL, LEVEL_COUNT } Level;
 
 typedef struct {
-    Cache caches[LEVEL_COUNT];
+    FirstLevel first_levels[2]; /* by Level */
+    LastLevel last_level;
     Compiler compiler;
     uint64_t clock;
 } Simulator;
 
 /* See compiler_init for the last two. The simulator must not move afterwards. */
 void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_COUNT], size_t code_size,
-                    CacheAllocator *allocate);
+                    Allocator *allocate);
 
 /* The word that must follow the last record. */
 uint64_t simulator_end_mark(void);

@@ -93,13 +93,13 @@ static CacheGeometry draw_geometry(const Trial *trial, int most_set_bits) {
     geometry.line_size = 32U << draw(trial, 3);
     geometry.size = (geometry.associativity * geometry.line_size) << draw(trial, most_set_bits + 1);
     geometry.size *= geometry.size == geometry.line_size ? 2 : 1;
-    assert_null(cache_geometry_problem(geometry));
+    assert_null(geometry_problem(geometry));
     return geometry;
 }
 
 /* Some addresses are a whole table of hints apart, so that they share a hint. */
 static uint64_t draw_address(const Trial *trial) {
-    uint64_t far = draw(trial, 8) == 0 ? (uint64_t)CACHE_HINT_COUNT * 128 : 0;
+    uint64_t far = draw(trial, 8) == 0 ? (uint64_t)HINT_COUNT * 128 : 0;
     return trial->data_start + far + (uint64_t)draw(trial, trial->data_range);
 }
 
@@ -247,12 +247,12 @@ static void costs_survive_running_out_of_room_for_code(void **state) {
 
 static void impossible_geometries_are_explained(void **state) {
     (void)state;
-    assert_contains(cache_geometry_problem((CacheGeometry){24576, 8, 48}), "line size");
-    assert_contains(cache_geometry_problem((CacheGeometry){4096, 8, 8}), "line size");
-    assert_contains(cache_geometry_problem((CacheGeometry){64, 1, 64}), "larger than one line");
-    assert_contains(cache_geometry_problem((CacheGeometry){49152, 8, 64}), "number of sets");
-    assert_contains(cache_geometry_problem((CacheGeometry){128, 4, 64}), "number of sets");
-    assert_null(cache_geometry_problem((CacheGeometry){49152, 12, 64}));
+    assert_contains(geometry_problem((CacheGeometry){24576, 8, 48}), "line size");
+    assert_contains(geometry_problem((CacheGeometry){4096, 8, 8}), "line size");
+    assert_contains(geometry_problem((CacheGeometry){64, 1, 64}), "larger than one line");
+    assert_contains(geometry_problem((CacheGeometry){49152, 8, 64}), "number of sets");
+    assert_contains(geometry_problem((CacheGeometry){128, 4, 64}), "number of sets");
+    assert_null(geometry_problem((CacheGeometry){49152, 12, 64}));
 }
 
 static int map_arena(void **state) {
