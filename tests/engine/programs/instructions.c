@@ -68,13 +68,13 @@ static void helpers(int round) {
 static void scalars(int round) {
     double wide[2] = {round + 0.5, round * 3.0};
     float narrow = (float)round;
-    uint64_t out[8];
+    uint64_t out[8] = {0};
     __asm__ volatile("movsd (%1), %%xmm0; movups %%xmm0, (%0)\n"
                      "movss (%2), %%xmm1; movups %%xmm1, 16(%0)\n"
                      "movsd (%1), %%xmm2; movhpd 8(%1), %%xmm2; movups %%xmm2, 32(%0)\n"
                      "movsd 8(%1), %%xmm3; movss %%xmm1, %%xmm3; movups %%xmm3, 48(%0)"
                      :
-                     : "r"(out), "r"(wide), "r"(&narrow), "m"(out)
+                     : "r"(out), "r"(wide), "r"(&narrow)
                      : "xmm0", "xmm1", "xmm2", "xmm3", "memory");
     for (size_t i = 0; i < sizeof out / sizeof *out; i++)
         checksum = checksum * 31 + out[i];

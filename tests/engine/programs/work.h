@@ -9,7 +9,7 @@ enum { WORK_ROUNDS = 400000 };
     static __attribute__((noinline)) void name(void) {                                                       \
         static volatile char memory[1 << 18];                                                                \
         for (unsigned i = 0; i < WORK_ROUNDS; i++)                                                           \
-            memory[i * 193 % sizeof memory] = 1;                                                             \
+            memory[i * 193UL % sizeof memory] = 1;                                                           \
     }
 
 #endif
