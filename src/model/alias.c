@@ -18,7 +18,8 @@ static GHashTable *function_aliases(const Profiler *profiler, Pattern *decoratio
         const char *name = profiler_function(profiler, i)->name;
         if (!name || g_hash_table_contains(aliases, name))
             continue;
-        g_autofree char *plain = pattern_match(decoration, name) ? pattern_remove(decoration, name) : NULL;
+        g_autofree char *plain =
+            pattern_match(decoration, name) ? pattern_replace(decoration, name, "") : NULL;
         g_hash_table_insert(aliases, (char *)name, g_string_chunk_insert_const(names, plain ? plain : name));
     }
     return aliases;

@@ -32,6 +32,7 @@ typedef struct {
     Value old;
     Value now;
     bool passed;
+    bool unsure; /* the measurement cannot be trusted, so it has not passed whatever its figures */
     Culprit culprits[MAX_CULPRITS]; /* of a limit that was exceeded, largest first */
     size_t culprit_count;
 } Verdict;

@@ -94,7 +94,10 @@ static bool add_definition(GPtrArray *metrics, const char *definition, GError **
     const Metric *earlier = metrics_find(metrics, name, NULL);
     if (earlier && earlier->formula)
         g_ptr_array_remove(metrics, (void *)earlier);
-    return add_formula(metrics, &(Event){.name = name, .formula = g_strstrip(parts[1])}, false, error);
+    if (!add_formula(metrics, &(Event){.name = name, .formula = g_strstrip(parts[1])}, false, error))
+        return false;
+    ((Metric *)metrics->pdata[metrics->len - 1])->by_user = true;
+    return true;
 }
 
 GPtrArray *metrics_new(const Profiler *profiler, const GPtrArray *definitions, GError **error) {
@@ -119,6 +122,13 @@ GPtrArray *metrics_new(const Profiler *profiler, const GPtrArray *definitions, G
     return g_steal_pointer(&metrics);
 }
 
+char *metrics_names(const GPtrArray *metrics, const char *separator) {
+    GString *names = g_string_new(NULL);
+    for (unsigned i = 0; i < metrics->len; i++)
+        g_string_append_printf(names, "%s%s", i ? separator : "", ((const Metric *)metrics->pdata[i])->name);
+    return g_string_free(names, false);
+}
+
 const Metric *metrics_find(const GPtrArray *metrics, const char *name, GError **error) {
     const Metric *similar = NULL;
     for (unsigned i = 0; i < metrics->len; i++) {
@@ -130,11 +140,8 @@ const Metric *metrics_find(const GPtrArray *metrics, const char *name, GError **
     }
     if (similar || !error)
         return similar;
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (unsigned i = 0; i < metrics->len; i++)
-        g_string_append_printf(names, "%s%s", i ? ", " : "",
-                               ((const Metric *)g_ptr_array_index(metrics, i))->name);
-    (void)REFUSE(error, "there is no event '%s'; choose from %s", name, names->str);
+    g_autofree char *names = metrics_names(metrics, ", ");
+    (void)REFUSE(error, "there is no event '%s'; choose from %s", name, names);
     return NULL;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     bool additive; /* rows add up to the total, so shares of it make sense */
     bool per_row;  /* it has no value for a sum of rows */
     bool percent;
+    bool by_user;
 } Metric;
 
 /* A list of Metric: the profile's events in column order, then its own formulas, the built-in ones that it
@@ -27,6 +28,8 @@ GPtrArray *metrics_new(const Profiler *profiler, const GPtrArray *definitions, G
 
 /* Names ignore case. With an `error`, an unknown name is refused with the known ones. */
 const Metric *metrics_find(const GPtrArray *metrics, const char *name, GError **error);
+
+char *metrics_names(const GPtrArray *metrics, const char *separator);
 
 /* NULL costs count as zeros. */
 Value metric_value(const Metric *metric, const int64_t *costs);

@@ -94,10 +94,13 @@ char *pattern_dup(const Pattern *pattern, size_t group) {
     return g_strndup(pattern_at(pattern, group), pattern_end(pattern, group) - pattern_start(pattern, group));
 }
 
-char *pattern_remove(Pattern *pattern, const char *subject) {
-    char *result = g_strdup(subject);
-    PCRE2_SIZE size = strlen(subject) + 1;
-    pcre2_substitute(pattern->code, (PCRE2_SPTR)subject, size - 1, 0, PCRE2_SUBSTITUTE_GLOBAL, pattern->match,
-                     NULL, (PCRE2_SPTR) "", 0, (PCRE2_UCHAR *)result, &size);
+char *pattern_replace(Pattern *pattern, const char *subject, const char *replacement) {
+    size_t length = strlen(subject);
+    PCRE2_SIZE size = (length + 1) * (strlen(replacement) + 1);
+    char *result = g_malloc(size);
+    if (pcre2_substitute(pattern->code, (PCRE2_SPTR)subject, length, 0,
+                         PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_LITERAL, pattern->match, NULL,
+                         (PCRE2_SPTR)replacement, PCRE2_ZERO_TERMINATED, (PCRE2_UCHAR *)result, &size) < 0)
+        memcpy(result, subject, length + 1);
     return result;
 }

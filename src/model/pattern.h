@@ -29,7 +29,7 @@ size_t pattern_end(const Pattern *pattern, size_t group);
 const char *pattern_at(const Pattern *pattern, size_t group);
 char *pattern_dup(const Pattern *pattern, size_t group);
 
-/* A copy of `subject` without the matches. */
-char *pattern_remove(Pattern *pattern, const char *subject);
+/* A copy of `subject` with every match replaced. */
+char *pattern_replace(Pattern *pattern, const char *subject, const char *replacement);
 
 #endif

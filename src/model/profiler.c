@@ -1,11 +1,15 @@
 #include "model/profiler.h"
 
 #include "model/error.h"
+#include "model/metric.h"
 
 #include <string.h>
 
 /* A run of many processes can have the same trouble in each; a report lists the first few. */
 enum { MAX_NOTES = 24 };
+
+const char *const detail_names[DETAIL_COUNT] = {"objects", "functions", "lines",     "addresses",
+                                                "calls",   "stacks",    "processes", "threads"};
 
 Profiler *profiler_new(ProfilerKind kind, unsigned wanted) {
     Profiler *profiler = g_new0(Profiler, 1);
@@ -114,6 +118,19 @@ static bool refuse_events(const Profiler *profiler, char **names, GError **error
     return REFUSE(error, "its events (%s) cannot be summed with the earlier ones (%s)", these, earlier->str);
 }
 
+/* Callgrind lists the nine cache events in another order than Cachegrind; reports have one. */
+static bool add_events(Profiler *profiler, char **names, GError **error) {
+    bool nine = strcmp(names[0], cache_events[0]) == 0;
+    for (const char *const *event = cache_events; *event; event++)
+        nine &= g_strv_contains((const char *const *)names, *event);
+    for (const char *const *event = cache_events; nine && *event; event++)
+        profiler_add_event(profiler, *event, NULL);
+    for (char **name = names; *name; name++)
+        if (profiler_find_event(profiler, *name) < 0 && !profiler_add_event(profiler, *name, error))
+            return false;
+    return true;
+}
+
 bool profiler_map_events(Profiler *profiler, char **names, size_t columns[MAX_EVENTS], GError **error) {
     size_t count = g_strv_length(names);
     bool first = profiler_width(profiler) == 0;
@@ -121,9 +138,9 @@ bool profiler_map_events(Profiler *profiler, char **names, size_t columns[MAX_EV
         return REFUSE(error, "no event is named");
     if (!first && count != profiler_width(profiler))
         return refuse_events(profiler, names, error);
+    if (first && !add_events(profiler, names, error))
+        return false;
     for (size_t i = 0; i < count; i++) {
-        if (first && !profiler_add_event(profiler, names[i], error))
-            return false;
         int column = profiler_find_event(profiler, names[i]);
         if (column < 0)
             return refuse_events(profiler, names, error);

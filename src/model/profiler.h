@@ -22,8 +22,12 @@ typedef enum {
     DETAIL_STACKS = 1 << 5,
     DETAIL_PROCESSES = 1 << 6,
     DETAIL_THREADS = 1 << 7,
-    DETAIL_ALL = (1 << 8) - 1,
 } Detail;
+
+enum { DETAIL_COUNT = 8, DETAIL_ALL = (1 << DETAIL_COUNT) - 1 };
+
+/* By bit number. Saved files hold these words. */
+extern const char *const detail_names[DETAIL_COUNT];
 
 typedef struct {
     const char *name;
@@ -76,11 +80,11 @@ typedef struct {
     uint64_t address;
 } Instruction;
 
-/* One bar of a region's histogram: calls that took from `low` up to `high` nanoseconds. */
+/* One bar of a region's histogram: calls that took from `low` to `high` nanoseconds. */
 typedef struct {
-    double low;
-    double high;
-    int64_t calls;
+    uint64_t low;
+    uint64_t high;
+    uint64_t calls;
 } Bucket;
 
 typedef struct {
@@ -99,8 +103,9 @@ typedef struct {
     Setup setup;
     Ending ending;
     bool complete;
-    int64_t taken; /* when, in microseconds since 1970; 0 if unknown */
-    GArray *notes; /* of Note */
+    bool valgrind_failed; /* which may be why the program did */
+    int64_t taken;        /* when, in microseconds since 1970; 0 if unknown */
+    GArray *notes;        /* of Note */
 
     /* Columns are data: Cachegrind's nine, Callgrind's Ir, or whatever a file declares. */
     GArray *events;  /* of Event, one per column */

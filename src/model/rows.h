@@ -62,6 +62,13 @@ static inline bool row_is_in(const Row *row, Side side) {
     return row->sides[side].self || row->sides[side].calls;
 }
 
+/* For a row of a diff: "new", "vanished", or NULL if both sides have it. */
+static inline const char *row_presence(const Row *row) {
+    if (row_is_in(row, SIDE_NOW) == row_is_in(row, SIDE_OLD))
+        return NULL;
+    return row_is_in(row, SIDE_NOW) ? "new" : "vanished";
+}
+
 /* Orders by function, file, object and the rest, so that equal costs always list alike. */
 int label_compare(const Label *one, const Label *other);
 

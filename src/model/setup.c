@@ -40,6 +40,10 @@ char *setup_cache_conflict(const Setup *old, const Setup *now) {
     return NULL;
 }
 
+void ending_accept(Ending *ending) {
+    ending->accepted = ending->kind == ENDING_EXIT && ending->number != 0 && !ending->stopped;
+}
+
 bool ending_failed(const Ending *ending) {
     return ending->stopped || ending->kind == ENDING_SIGNAL ||
            (ending->kind == ENDING_EXIT && ending->number != 0 && !ending->accepted);

@@ -48,9 +48,13 @@ typedef struct {
     const char *stopped; /* why cprof stopped it: STOPPED_TIMEOUT or STOPPED_SIGNAL; else NULL */
 } Ending;
 
+/* Saved files hold these words. */
+#define ENDING_ACCEPTED "accepted"
 #define STOPPED_TIMEOUT "timed out"
 #define STOPPED_SIGNAL "was interrupted"
 
+/* --ignore-failure: accepts a non-zero exit status, never a signal or a timeout. */
+void ending_accept(Ending *ending);
 bool ending_failed(const Ending *ending);
 
 /* Completes "the program ...": "exited with status 1", "timed out". */

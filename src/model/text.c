@@ -42,17 +42,27 @@ char *text_valid(const char *text) {
     return escaped(text, false);
 }
 
-size_t text_character_width(gunichar character) {
-    if (character < 0x80)
+static size_t character_width(const char *text) {
+    if (!(*text & 0x80))
         return 1;
+    gunichar character = g_utf8_get_char(text);
     return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
 }
 
 size_t text_width(const char *text) {
     size_t width = 0;
     for (; *text; text = g_utf8_next_char(text))
-        width += text_character_width(g_utf8_get_char(text));
+        width += character_width(text);
     return width;
+}
+
+const char *text_fitting_start(const char *text, size_t width) {
+    for (size_t used = 0; *text; text = g_utf8_next_char(text)) {
+        used += character_width(text);
+        if (used > width)
+            break;
+    }
+    return text;
 }
 
 const char *text_file_name(const char *path) {

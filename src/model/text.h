@@ -15,7 +15,8 @@ char *text_valid(const char *text);
 
 /* The terminal columns that printable text takes. */
 size_t text_width(const char *text);
-size_t text_character_width(gunichar character);
+/* The end of the longest start of it that fits. */
+const char *text_fitting_start(const char *text, size_t width);
 
 /* What follows the last slash or backslash. */
 const char *text_file_name(const char *path);

@@ -59,10 +59,10 @@ static bool choose_measures(View *view, GError **error) {
     for (unsigned i = 0; query->show && i < query->show->len; i++)
         if (!show(view, g_ptr_array_index(query->show, i), error))
             return false;
-    size_t first_of_user = metrics->len - MIN(metrics->len, query->metrics ? query->metrics->len : 0);
+
     for (size_t i = 0; !query->show && i < metrics->len; i++) {
         const Metric *metric = g_ptr_array_index(metrics, i);
-        if (!metric->formula || i >= first_of_user || view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS)
+        if (!metric->formula || metric->by_user)
             show(view, metric->name, NULL);
     }
     if (!view->measures->len)

@@ -1,0 +1,17 @@
+/* Refuses, before any work is done, the options that cannot go together. */
+#ifndef CPROF_CLI_ADMIT_H
+#define CPROF_CLI_ADMIT_H
+
+#include "cli/options.h"
+
+/* Also settles the query for the format. */
+bool admit_options(Options *options, bool regions, bool diff, GError **error);
+
+/* Refuses an -o or --save that would replace one of these files. */
+bool admit_inputs(const Options *options, char *const *inputs, size_t count, GError **error);
+
+/* The Detail that the report cannot do without, and all that it can use. */
+unsigned needed_detail(const Options *options);
+unsigned wanted_detail(const Options *options);
+
+#endif

@@ -1,0 +1,34 @@
+/* The commands. Each gives its exit status, and sets `error` if it has a sentence left to say. */
+#ifndef CPROF_CLI_COMMAND_H
+#define CPROF_CLI_COMMAND_H
+
+#include "cli/options.h"
+
+/* The other statuses are the codes of CprofError. */
+enum { EXIT_OVER_LIMIT = 1 };
+
+typedef struct {
+    const char *name;
+    const char *alias; /* cargo-profiler's name for it, or NULL */
+    Audience audience;
+    const char *operands;
+    const char *summary;
+    int (*run)(Options *options, GError **error);
+} Command;
+
+/* Ends with a row that has no name. */
+extern const Command commands[];
+
+/* NULL if there is none of that name. */
+const Command *command_find(const char *name);
+
+int cache_command(Options *options, GError **error);
+int call_command(Options *options, GError **error);
+int regions_command(Options *options, GError **error);
+int report_command(Options *options, GError **error);
+int diff_command(Options *options, GError **error);
+
+/* Prints one sentence on standard error. */
+void complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+#endif

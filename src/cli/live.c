@@ -1,0 +1,128 @@
+/* The commands that run a program: cache, call and regions. */
+#include "cli/admit.h"
+#include "cli/plan.h"
+#include "cli/present.h"
+#include "model/error.h"
+#include "read/read.h"
+#include "run/cargo.h"
+#include "run/run.h"
+#include "run/valgrind.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { LONG_RUN_US = 5000000 };
+
+static bool is_program(const char *word) {
+    g_autofree char *found = g_find_program_in_path(word);
+    return found || strchr(word, '/');
+}
+
+/* Leaves the program and its arguments in the options' words, building it if that is Cargo's job. */
+static bool choose_program(Options *options, GError **error) {
+    GPtrArray *words = options->words;
+    const char *program = options->bin;
+    bool is_file = program && (strchr(program, '/') || g_file_test(program, G_FILE_TEST_IS_REGULAR));
+    bool unnamed = options->dashes_first &&
+                   (!words->len || options->as_cargo || options->release || !is_program(words->pdata[0]));
+    g_autofree char *path = NULL;
+    if ((program ? !is_file : unnamed) && cargo_project_exists()) {
+        path = cargo_build(program, options->release, error);
+        if (!path)
+            return false;
+    } else if (!program && !words->len) {
+        return REFUSE(error,
+                      "name a program to profile, as in 'cprof call ./bin', or run this in a Cargo project");
+    } else if (program) {
+        path = g_strconcat(is_file && !strchr(program, '/') ? "./" : "", program, NULL);
+    }
+    if (path)
+        g_ptr_array_insert(words, 0, g_string_chunk_insert(options->strings, path));
+    g_ptr_array_add(words, NULL);
+    options->request.argv = (const char *const *)words->pdata;
+    return true;
+}
+
+/* Stops at a run that failed or was not wholly counted, which is then the only one in the list. */
+static GPtrArray *run_repeatedly(const Options *options, GError **error) {
+    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)profiler_free);
+    for (bool good = true; good && runs->len < options->runs;) {
+        Profiler *profiler = run_program(&options->request, error);
+        if (!profiler)
+            return NULL;
+        good = profiler->complete && !ending_failed(&profiler->ending);
+        if (!good)
+            g_ptr_array_set_size(runs, 0);
+        g_ptr_array_add(runs, profiler);
+    }
+    return g_steal_pointer(&runs);
+}
+
+static int run_and_present(Options *options, Engine usual, Profiler *old, GError **error) {
+    Request *request = &options->request;
+    bool replay = options->runs > 1;
+    g_autoptr(Feed) feed = request->hermetic || (replay && !isatty(STDIN_FILENO)) ? feed_new(replay) : NULL;
+    request->feed = feed;
+    int64_t started = g_get_monotonic_time();
+    g_autoptr(GPtrArray) runs = run_repeatedly(options, error);
+    request->feed = NULL;
+    if (!runs)
+        return (*error)->code;
+    g_autoptr(Spread) spread = runs->len > 1 ? spread_new(runs) : NULL;
+    Subject subject = {.now = runs->pdata[spread ? spread->median : 0],
+                       .old = old,
+                       .old_path = options->baseline,
+                       .spread = spread,
+                       .live = true};
+    if (usual == ENGINE_CACHEGRIND && request->engine == ENGINE_CALLGRIND)
+        profiler_note(
+            subject.now,
+            "counted by Callgrind's cache simulator, whose misses differ slightly from Cachegrind's");
+    int status = present(options, &subject, error);
+    bool fast_would_do = (request->engine == ENGINE_CACHEGRIND || request->engine == ENGINE_CALLGRIND) &&
+                         !request->branches && !plan_callgrind_option(options) &&
+                         !options_format(options)->records && !options->baseline;
+    if (status == 0 && request->progress->enabled && g_get_monotonic_time() - started > LONG_RUN_US &&
+        fast_would_do && fast_engine_exists())
+        complain("--engine fast gives this table in less time");
+    return status;
+}
+
+static int profile_program(Options *options, Engine usual, GError **error) {
+    Request *request = &options->request;
+    Progress progress;
+    progress_init(&progress);
+    request->argv = (const char *const[]){"", NULL};
+    if (!admit_options(options, usual == ENGINE_NATIVE, options->baseline, error) ||
+        !plan_run(options, usual, error))
+        return CPROF_ERROR_USAGE;
+    if (options->list_events) {
+        g_autoptr(Profiler) foreseen = run_foresee(request);
+        return present_events(options, foreseen, error);
+    }
+    g_autoptr(Profiler) old = options->baseline
+                                  ? read_files((char *const *)&options->baseline, 1, request->wanted,
+                                               progress_for_reading(&progress), error)
+                                  : NULL;
+    progress_hide(&progress);
+    if ((options->baseline && !old) || !plan_rehearse(options, old, error) ||
+        !choose_program(options, error) || !admit_inputs(options, (char *const *)request->argv, 1, error))
+        return CPROF_ERROR_USAGE;
+    request->progress = &progress;
+    int status = run_and_present(options, usual, old, error);
+    request->progress = NULL;
+    return status;
+}
+
+int cache_command(Options *options, GError **error) {
+    options->request.caches = true;
+    return profile_program(options, ENGINE_CACHEGRIND, error);
+}
+
+int call_command(Options *options, GError **error) {
+    return profile_program(options, ENGINE_CALLGRIND, error);
+}
+
+int regions_command(Options *options, GError **error) {
+    return profile_program(options, ENGINE_NATIVE, error);
+}

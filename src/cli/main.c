@@ -1,0 +1,83 @@
+/* cprof. Data flows one way, and each folder knows only those after it:
+ *
+ *     cli      options and commands; decides the exit status
+ *     run      starts the program under Valgrind, and collects its files
+ *     read     text to a Profiler
+ *     render   a View to text
+ *     model    Profiler, metrics, grouping, the call graph, diffs and limits; no I/O
+ *
+ * engine is a Valgrind tool, and regions a library for users' programs; neither links any of the above. */
+#include "cli/completion.h"
+#include "cli/help.h"
+#include "cli/output.h"
+#include "cli/parse.h"
+#include "model/error.h"
+#include "model/text.h"
+#include "run/image.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+static bool is_one_of(const char *word, const char *first, const char *second) {
+    return g_strcmp0(word, first) == 0 || g_strcmp0(word, second) == 0;
+}
+
+/* Help, the version or a completion script. `topic` may be NULL. */
+static int inform(const char *request, const char *topic, GError **error) {
+    Output output;
+    if (!output_open(&output, NULL, false, error))
+        return CPROF_ERROR_USAGE;
+    bool known = true;
+    if (strcmp(request, "completions") == 0)
+        known = completion_print(output.stream, topic, error);
+    else if (is_one_of(request, "--version", "-V"))
+        fputs("cprof " CPROF_VERSION "\n", output.stream);
+    else
+        help_print(output.stream, topic ? command_find(topic) : NULL);
+    return output_close(&output, known ? error : NULL) && known ? 0 : CPROF_ERROR_USAGE;
+}
+
+static int dispatch(char **argv, GError **error) {
+    static const char *const requests[] = {"help", "--help", "-h", "--version", "-V", "completions", NULL};
+    /* Cargo runs cargo-profiler with "profiler" as its first argument. */
+    bool as_cargo = strcmp(text_file_name(*argv++), "cargo-profiler") == 0;
+    if (as_cargo && g_strcmp0(*argv, "profiler") == 0)
+        argv++;
+    if (!*argv) {
+        help_print(stderr, NULL);
+        return CPROF_ERROR_USAGE;
+    }
+    if (g_strv_contains(requests, *argv))
+        return inform(argv[0], argv[1], error);
+    const Command *command = command_find(*argv);
+    if (!command) {
+        (void)REFUSE(error, "'%s' is not a command; start with cache, call, regions, report or diff", *argv);
+        return CPROF_ERROR_USAGE;
+    }
+    g_auto(Options) options;
+    options_init(&options);
+    options.as_cargo = as_cargo;
+    if (!parse_command_line(command, argv + 1, &options, error))
+        return CPROF_ERROR_USAGE;
+    if (options.help || options.version)
+        return inform(options.help ? "--help" : "--version", command->name, error);
+    return command->run(&options, error);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 1)
+        return CPROF_ERROR_USAGE;
+    if (strcmp(text_file_name(argv[0]), RELAUNCH_NAME) == 0)
+        return image_relaunch(argv);
+    /* A closed standard stream must not be taken over by a file that cprof opens. Writing to it still fails.
+     */
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+    spawn_prepare_signals();
+    g_autoptr(GError) error = NULL;
+    int status = dispatch(argv, &error);
+    if (error)
+        complain("%s", error->message);
+    return status;
+}

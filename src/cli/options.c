@@ -1,0 +1,294 @@
+#include "cli/options.h"
+
+#include "model/error.h"
+#include "run/valgrind.h"
+
+#include <string.h>
+
+#define FIELD(type) G_STRUCT_MEMBER(type, options, rule->field)
+#define TAKER(name)                                                                                          \
+    static bool name(Options *options, G_GNUC_UNUSED const OptionRule *rule,                                 \
+                     G_GNUC_UNUSED const char *value, G_GNUC_UNUSED GError **error)
+
+enum { DEFAULT_ROWS = 20, MAX_RUNS = 1000 };
+
+TAKER(take_flag) {
+    FIELD(bool) = true;
+    return true;
+}
+
+TAKER(take_text) {
+    FIELD(const char *) = value ? value : ".";
+    return true;
+}
+
+TAKER(take_item) {
+    g_ptr_array_add(FIELD(GPtrArray *), (char *)value);
+    return true;
+}
+
+TAKER(take_choice) {
+    for (unsigned i = 0; rule->choice(i); i++) {
+        if (strcmp(rule->choice(i), value) == 0) {
+            FIELD(unsigned) = i;
+            return true;
+        }
+    }
+    g_autofree char *choices = option_choices(rule, ", ");
+    return REFUSE(error, "'%s' is not one of %s", value, choices);
+}
+
+/* Given again, it matches either. */
+TAKER(take_pattern) {
+    g_autoptr(Pattern) earlier = FIELD(Pattern *);
+    g_autofree char *both = earlier ? g_strdup_printf("(?:%s)|(?:%s)", pattern_text(earlier), value) : NULL;
+    FIELD(Pattern *) = pattern_new(both ? both : value, error);
+    return FIELD(Pattern *) != NULL;
+}
+
+static bool parse_count(const char *value, uint64_t least, uint64_t most, size_t *count, GError **error) {
+    guint64 number;
+    if (!g_ascii_string_to_unsigned(value, 10, least, most, &number, NULL))
+        return REFUSE(error, "'%s' is not a whole number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT,
+                      value, least, most);
+    *count = number;
+    return true;
+}
+
+TAKER(take_rows) {
+    options->rows_given = true;
+    return parse_count(value, 0, INT32_MAX, &options->query.rows, error);
+}
+
+TAKER(take_runs) {
+    return parse_count(value, 1, MAX_RUNS, &options->runs, error);
+}
+
+TAKER(take_timeout) {
+    char *end;
+    options->request.timeout = g_ascii_strtod(value, &end);
+    return (!*end && options->request.timeout > 0 && options->request.timeout <= G_MAXDOUBLE) ||
+           REFUSE(error, "'%s' is not a positive number of seconds", value);
+}
+
+TAKER(take_events) {
+    if (!options->query.show)
+        options->query.show = g_ptr_array_new();
+    g_auto(GStrv) names = g_strsplit(value, ",", -1);
+    for (char **name = names; *name; name++)
+        g_ptr_array_add(options->query.show, g_string_chunk_insert(options->strings, g_strstrip(*name)));
+    return true;
+}
+
+TAKER(take_limit) {
+    Limit *limit = limit_new(value, error);
+    if (limit)
+        g_ptr_array_add(options->limits, limit);
+    return limit != NULL;
+}
+
+TAKER(take_valgrind_argument) {
+    return valgrind_check_argument(value, error) && take_item(options, rule, value, error);
+}
+
+TAKER(take_variable) {
+    return *value == '=' ? REFUSE(error, "'%s' has no name before the =", value)
+                         : take_item(options, rule, value, error);
+}
+
+TAKER(take_region) {
+    enum { LONGEST_NAME = 1023 };
+    return strlen(value) > LONGEST_NAME ? REFUSE(error, "a region's name has at most %d bytes", LONGEST_NAME)
+                                        : take_text(options, rule, value, error);
+}
+
+TAKER(take_cache_size) {
+    Request *request = &options->request;
+    g_autoptr(Pattern) form =
+        pattern_fixed("(?i)^(?:(I1)|(D1)|(LL))=(?:host|([1-9]\\d{0,9}),([1-9]\\d{0,5}),([1-9]\\d{0,5}))$");
+    bool all = strcmp(value, "host") == 0;
+    if (!all && !pattern_match(form, value))
+        return REFUSE(
+            error, "'%s' is neither host nor I1, D1 or LL with =BYTES,WAYS,LINE, as in D1=32768,8,64", value);
+    const char *geometry = all ? NULL : pattern_at(form, 4);
+    if (geometry) {
+        uint64_t size = g_ascii_strtoull(geometry, NULL, 10);
+        uint64_t line = g_ascii_strtoull(pattern_at(form, 6), NULL, 10);
+        uint64_t set = g_ascii_strtoull(pattern_at(form, 5), NULL, 10) * line;
+        if (size > INT32_MAX || size % set || size == line || __builtin_popcountll(size / set) != 1 ||
+            __builtin_popcountll(line) != 1 || line < 16)
+            return REFUSE(error,
+                          "Valgrind cannot simulate %s: LINE (16 or more) and BYTES / (WAYS * LINE) must be "
+                          "powers of two, and BYTES below 2 GiB",
+                          value);
+    }
+    for (size_t level = 0; level < CACHE_LEVELS; level++)
+        if (all || pattern_at(form, level + 1))
+            request->cache_sizes[level] = geometry;
+    request->caches = true;
+    return true;
+}
+
+static const char *engine_choice(unsigned index) {
+    return index == ENGINE_UNSET ? "" : index < ENGINE_NATIVE ? engine_names[index] : NULL;
+}
+
+static const char *reader_choice(unsigned index) {
+    return (const char *[]){
+        [READER_UNSET] = "", [READER_ANNOTATE] = "annotate", [READER_RAW] = "raw", NULL}[index];
+}
+
+static const char *grouping_choice(unsigned index) {
+    return index == BY_PLAIN ? "" : index < BY_COUNT ? groupings[index].name : NULL;
+}
+
+static const char *format_choice(unsigned index) {
+    return formats[index].name;
+}
+
+static const char *color_choice(unsigned index) {
+    return (const char *[]){
+        [COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never", NULL}[index];
+}
+
+#define AT(member) offsetof(Options, member)
+
+// clang-format off
+const OptionRule option_rules[] = {
+    {"Run", "engine", 0, "ENGINE", FOR_VALGRIND, take_choice, AT(request.engine), engine_choice,
+     "the Valgrind tool that counts"},
+    {NULL, "only", 0, "FUNCTION", FOR_VALGRIND, take_text, AT(request.only), NULL,
+     "count only inside this function and its callees"},
+    {NULL, "region", 0, "NAME", FOR_VALGRIND, take_region, AT(request.region), NULL,
+     "count only inside this region of cprof.h"},
+    {NULL, "branches", 0, NULL, FOR_VALGRIND, take_flag, AT(request.branches), NULL,
+     "also count branches and mispredictions"},
+    {NULL, "stacks", 0, NULL, FOR_VALGRIND, take_flag, AT(stacks), NULL,
+     "record call stacks, for flame graphs"},
+    {NULL, "cache-size", 0, "CACHE", FOR_VALGRIND, take_cache_size, 0, NULL,
+     "simulate another cache: I1=32768,8,64, or host"},
+    {NULL, "hermetic", 0, NULL, FOR_RUNS, take_flag, AT(request.hermetic), NULL,
+     "fix the surroundings, so that counts repeat"},
+    {NULL, "env", 0, "NAME[=VALUE]", FOR_RUNS, take_variable, AT(request.env), NULL,
+     "set or pass on an environment variable"},
+    {NULL, "runs", 0, "N", FOR_VALGRIND, take_runs, 0, NULL,
+     "run N times; report the median and the spread"},
+    {NULL, "timeout", 0, "SECONDS", FOR_RUNS, take_timeout, 0, NULL,
+     "stop the program after this long"},
+    {NULL, "ignore-failure", 0, NULL, FOR_ALL, take_flag, AT(request.ignore_failure), NULL,
+     "accept a non-zero exit status"},
+    {NULL, "no-children", 0, NULL, FOR_VALGRIND, take_flag, AT(request.no_children), NULL,
+     "count the program's own process alone"},
+    {NULL, "skip-child", 0, "PATTERN", FOR_VALGRIND, take_item, AT(request.skipped), NULL,
+     "run matching programs uncounted"},
+    {NULL, "keep", 0, "[DIR]", FOR_VALGRIND, take_text, AT(request.keep), NULL,
+     "keep Valgrind's files, here or in DIR"},
+    {NULL, "reader", 0, "READER", FOR_VALGRIND, take_choice, AT(request.reader), reader_choice,
+     "how Valgrind's files are read"},
+    {NULL, "valgrind", 0, "PATH", FOR_VALGRIND, take_text, AT(request.valgrind), NULL,
+     "use this Valgrind, and the scripts beside it"},
+    {NULL, "valgrind-arg", 0, "ARG", FOR_VALGRIND, take_valgrind_argument, AT(request.valgrind_args), NULL,
+     "pass an option to Valgrind"},
+    {NULL, "bin", 0, "PATH", FOR_RUNS, take_text, AT(bin), NULL,
+     "the program, or a Cargo project's binary"},
+    {NULL, "release", 0, NULL, FOR_RUNS, take_flag, AT(release), NULL,
+     "build the Cargo project with --release"},
+
+    {"View", NULL, 'n', "N", FOR_ALL, take_rows, 0, NULL,
+     "show N rows; 0 shows all"},
+    {NULL, "sort", 0, "EVENT", FOR_ALL, take_text, AT(query.sort), NULL,
+     "sort by this event"},
+    {NULL, "show", 0, "EVENT,...", FOR_ALL, take_events, 0, NULL,
+     "show just these events"},
+    {NULL, "by", 0, "ROW", FOR_ALL, take_choice, AT(query.by), grouping_choice,
+     "what a row is"},
+    {NULL, "inclusive", 0, NULL, FOR_PROFILES, take_flag, AT(query.inclusive), NULL,
+     "include callees' costs, and count calls"},
+    {NULL, "callers", 0, "RE", FOR_PROFILES, take_pattern, AT(query.callers), NULL,
+     "matching functions, with who calls them"},
+    {NULL, "callees", 0, "RE", FOR_PROFILES, take_pattern, AT(query.callees), NULL,
+     "matching functions, with what they call"},
+    {NULL, "source", 0, "RE", FOR_PROFILES, take_pattern, AT(query.source), NULL,
+     "matching functions' source, with each line's cost"},
+    {NULL, "source-dir", 0, "DIR", FOR_PROFILES, take_item, AT(source_folders), NULL,
+     "look for sources in this folder too"},
+    {NULL, "focus", 0, "RE", FOR_ALL, take_pattern, AT(query.focus), NULL,
+     "keep matching functions, files and objects"},
+    {NULL, "ignore", 0, "RE", FOR_ALL, take_pattern, AT(query.ignore), NULL,
+     "leave out matching functions, files and objects"},
+    {NULL, "opcode", 0, "RE", FOR_PROFILES, take_pattern, AT(query.opcode), NULL,
+     "keep instructions whose disassembly matches"},
+    {NULL, "metric", 0, "NAME=EXPR", FOR_ALL, take_item, AT(query.metrics), NULL,
+     "define an event from others"},
+    {NULL, "list-events", 0, NULL, FOR_ALL, take_flag, AT(list_events), NULL,
+     "list the events and what they mean"},
+
+    {"Compare", "save", 0, "FILE", FOR_VALGRIND | FOR_REPORT, take_text, AT(save), NULL,
+     "save the profile; gzipped if FILE ends in .gz"},
+    {NULL, "baseline", 0, "FILE", FOR_VALGRIND | FOR_REPORT, take_text, AT(baseline), NULL,
+     "show the change from this saved profile"},
+    {NULL, "limit", 0, "LIMIT", FOR_ALL, take_limit, 0, NULL,
+     "exit 1 above [FUNCTION_RE:]EVENT=BOUND: Ir=+2%"},
+
+    {"Output", "format", 0, "FORMAT", FOR_ALL, take_choice, AT(format), format_choice,
+     "the report's format"},
+    {NULL, "output", 'o', "FILE", FOR_ALL, take_text, AT(output), NULL,
+     "write the report to FILE"},
+    {NULL, "name", 0, "LABEL", FOR_ALL, take_text, AT(name), NULL,
+     "label the report and the saved profile"},
+    {NULL, "color", 0, "WHEN", FOR_ALL, take_choice, AT(color), color_choice,
+     "when to colour tables"},
+    {NULL, "quiet", 'q', NULL, FOR_ALL, take_flag, AT(quiet), NULL,
+     "drop the program's own output"},
+    {NULL, "help", 'h', NULL, FOR_ALL, take_flag, AT(help), NULL,
+     "show this help"},
+    {NULL, "version", 0, NULL, FOR_ALL, take_flag, AT(version), NULL,
+     "show the version"},
+    {0},
+};
+// clang-format on
+
+char *option_choices(const OptionRule *rule, const char *separator) {
+    GString *choices = g_string_new(NULL);
+    for (unsigned i = 0; rule->choice(i); i++)
+        if (*rule->choice(i))
+            g_string_append_printf(choices, "%s%s", choices->len ? separator : "", rule->choice(i));
+    return g_string_free(choices, false);
+}
+
+char *option_spelling(const OptionRule *rule) {
+    return rule->name ? g_strconcat("--", rule->name, NULL) : g_strdup_printf("-%c", rule->letter);
+}
+
+void options_init(Options *options) {
+    *options = (Options){
+        /* The host's sizes differ from machine to machine, and some cloud machines report absurd ones. */
+        .request = {.cache_sizes = {"32768,8,64", "32768,8,64", "8388608,16,64"},
+                    .valgrind_args = g_ptr_array_new(),
+                    .skipped = g_ptr_array_new(),
+                    .env = g_ptr_array_new()},
+        .query = {.metrics = g_ptr_array_new(), .rows = DEFAULT_ROWS},
+        .runs = 1,
+        .source_folders = g_ptr_array_new(),
+        .limits = g_ptr_array_new_with_free_func((GDestroyNotify)limit_free),
+        .words = g_ptr_array_new(),
+        .strings = g_string_chunk_new(256),
+    };
+}
+
+void options_clear(Options *options) {
+    for (const OptionRule *rule = option_rules; rule->take; rule++)
+        if (rule->take == take_pattern)
+            pattern_free(FIELD(Pattern *));
+    GPtrArray *lists[] = {options->request.valgrind_args,
+                          options->request.skipped,
+                          options->request.env,
+                          options->query.metrics,
+                          options->query.show,
+                          options->source_folders,
+                          options->limits,
+                          options->words};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_clear_pointer(&lists[i], g_ptr_array_unref);
+    g_string_chunk_free(options->strings);
+}

@@ -1,0 +1,81 @@
+/* The options: one table gives their parsing, the help and the shells' completions. */
+#ifndef CPROF_CLI_OPTIONS_H
+#define CPROF_CLI_OPTIONS_H
+
+#include "model/query.h"
+#include "render/report.h"
+#include "run/request.h"
+
+/* The commands that take an option. */
+typedef enum {
+    FOR_VALGRIND = 1 << 0, /* cache and call */
+    FOR_REGIONS = 1 << 1,
+    FOR_REPORT = 1 << 2,
+    FOR_DIFF = 1 << 3,
+    FOR_RUNS = FOR_VALGRIND | FOR_REGIONS,
+    FOR_PROFILES = FOR_VALGRIND | FOR_REPORT | FOR_DIFF,
+    FOR_ALL = FOR_RUNS | FOR_PROFILES,
+} Audience;
+
+typedef enum { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } ColorChoice;
+
+/* Strings point into the command line, or into `strings`. */
+typedef struct {
+    Request request;
+    Query query;
+    bool rows_given;
+    size_t runs;
+    const char *bin;
+    bool release;
+    bool quiet;
+    bool stacks;
+    bool list_events;
+    GPtrArray *source_folders;
+    const char *save;
+    const char *baseline;
+    GPtrArray *limits; /* of Limit */
+    unsigned format;   /* an index in `formats` */
+    const char *output;
+    const char *name;
+    ColorChoice color;
+    bool help;
+    bool version;
+
+    GPtrArray *words;  /* the program and its arguments, or the files */
+    bool dashes_first; /* the words all came after -- */
+    bool as_cargo;     /* started as cargo-profiler */
+    GStringChunk *strings;
+} Options;
+
+void options_init(Options *options);
+void options_clear(Options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+static inline const Format *options_format(const Options *options) {
+    return &formats[options->format];
+}
+
+typedef struct OptionRule OptionRule;
+
+struct OptionRule {
+    const char *group; /* the heading that the help puts before it, or NULL */
+    const char *name;  /* NULL if it has only a letter */
+    char letter;
+    const char *value; /* what the help calls its value, in brackets if optional; NULL for a flag */
+    unsigned audience;
+    bool (*take)(Options *options, const OptionRule *rule, const char *value, GError **error);
+    size_t field;
+    const char *(*choice)(unsigned index); /* its possible values; "" is skipped, and NULL ends them */
+    const char *help;
+};
+
+/* Ends with a row that has no `take`. */
+extern const OptionRule option_rules[];
+
+/* The rule's choices, joined by `separator`. */
+char *option_choices(const OptionRule *rule, const char *separator);
+
+/* "--name", or "-n" where it has no other. */
+char *option_spelling(const OptionRule *rule);
+
+#endif

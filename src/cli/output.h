@@ -1,0 +1,35 @@
+/* Where a report or a saved profile goes. A regular file is replaced in one step, so it is never seen in
+ * part. */
+#ifndef CPROF_CLI_OUTPUT_H
+#define CPROF_CLI_OUTPUT_H
+
+#include "run/scratch.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct {
+    FILE *stream;
+    const char *name;
+    char *target;       /* the file to replace, past any link */
+    Scratch *temporary; /* NULL where the stream is the destination itself */
+} Output;
+
+/* NULL and "-" are standard output. */
+bool output_is_standard(const char *path);
+
+/* Refuses a path that cannot be written, so that no run is wasted on it. */
+bool output_check(const char *path, GError **error);
+
+/* Whether writing one would replace the other. Either may be NULL. */
+bool output_collides(const char *path, const char *other);
+
+/* Whether there is a file that writing would replace. */
+bool output_exists(const char *path);
+
+bool output_open(Output *output, const char *path, bool gzip, GError **error);
+
+/* A reader that has closed its pipe is not an error. */
+bool output_close(Output *output, GError **error);
+
+#endif

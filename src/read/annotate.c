@@ -1,0 +1,222 @@
+#include "read/annotate.h"
+
+#include "model/error.h"
+#include "model/pattern.h"
+#include "read/description.h"
+#include "read/symbol.h"
+
+#include <string.h>
+
+/* A count, and perhaps its share or, in the Python layout, its share and the running one. */
+#define SHARE "\\s*+(?:-?[\\d.]++%|n/a)"
+#define COUNT "(-?\\d[\\d,]*+|\\.)(?:\\s++\\(" SHARE "(?:," SHARE ")?\\))?+\\s++"
+
+typedef enum { PREAMBLE, BEFORE_TABLE, BEFORE_RULE, TABLE, AFTER_TABLE } Section;
+
+typedef struct {
+    Profiler *profiler;
+    const Origin *origin;
+    Section section;
+    bool python;
+    bool callgrind;
+    bool levels; /* names carry Callgrind's recursion levels */
+    Description description;
+    size_t columns[MAX_EVENTS];
+    Pattern *row; /* a mark, each count, and the text */
+    Pattern *place;
+    Pattern *object;
+    char *group; /* the file whose functions the Python layout is listing */
+    uint32_t task;
+    int64_t unlisted[MAX_EVENTS];
+    bool has_negatives;
+} Reader;
+
+static bool read_events(Reader *reader, const char *names, GError **error) {
+    g_auto(GStrv) events = description_words(names);
+    if (!profiler_map_events(reader->profiler, events, reader->columns, error))
+        return false;
+    g_autoptr(GString) row = g_string_new("^(<?)\\s*+");
+    for (char **event = events; *event; event++)
+        g_string_append(row, COUNT);
+    g_string_append(row, "(.*)");
+    pattern_free(reader->row);
+    reader->row = pattern_fixed(row->str);
+    return true;
+}
+
+/* The counts and the text of the row that has just matched. */
+static char *scan_row(Reader *reader, int64_t *costs, GError **error) {
+    size_t width = profiler_width(reader->profiler);
+    for (size_t i = 0; i < width; i++) {
+        const char *at = pattern_at(reader->row, i + 2);
+        int sign = *at == '-' ? -1 : 1;
+        int64_t *cost = &costs[reader->columns[i]];
+        for (*cost = 0; !g_ascii_isspace(*at); at++) {
+            if (g_ascii_isdigit(*at) && (__builtin_mul_overflow(*cost, 10, cost) ||
+                                         __builtin_add_overflow(*cost, sign * (*at - '0'), cost))) {
+                (void)REFUSE(error, "a count overflows 64 bits; read the raw profile instead");
+                return NULL;
+            }
+        }
+        reader->has_negatives |= sign < 0;
+    }
+    return (char *)pattern_at(reader->row, width + 2);
+}
+
+static char *after_prefix(char *line, const char *prefix) {
+    return g_str_has_prefix(line, prefix) ? g_strchug(line + strlen(prefix)) : NULL;
+}
+
+static bool read_preamble(Reader *reader, char *line, GError **error) {
+    char *value;
+    if (strcmp(line, "-- Metadata") == 0) {
+        reader->python = true;
+    } else if (g_str_has_prefix(line, "Profile data file '")) {
+        reader->callgrind = true;
+        value = g_strrstr(line, "(creator: ");
+        if (value) {
+            line[strlen(line) - 1] = '\0';
+            reader->levels =
+                description_read_creator(&reader->description, reader->profiler, strchr(value, ' ') + 1);
+        }
+    } else if ((value = after_prefix(line, "Command:")) || (value = after_prefix(line, "Command 1:")) ||
+               (value = after_prefix(line, "Profiled target:"))) {
+        char *process = g_strrstr(value, " (PID ");
+        if (process)
+            *process = '\0';
+        read_set_command(reader->profiler, value);
+    } else if ((value = after_prefix(line, "Events shown:"))) {
+        return read_events(reader, value, error);
+    } else if (reader->row && strstr(line, "PROGRAM TOTALS")) {
+        reader->section = BEFORE_TABLE;
+        if (!pattern_match(reader->row, line))
+            return REFUSE(error, "the totals do not have one count for each event shown");
+        return scan_row(reader, reader->unlisted, error) != NULL;
+    } else {
+        description_read(&reader->description, reader->profiler, line);
+    }
+    return true;
+}
+
+static char *decoded(const Reader *reader, const char *text) {
+    char *plain = text && reader->origin->escaped ? g_uri_unescape_string(text, NULL) : NULL;
+    return plain ? plain : g_strdup(text);
+}
+
+static bool add_row(Reader *reader, const char *file, const char *function, const char *object,
+                    const int64_t *costs, GError **error) {
+    Profiler *profiler = reader->profiler;
+    g_autofree char *file_name = decoded(reader, g_str_has_prefix(file, "???") ? NULL : file);
+    g_autofree char *name = decoded(reader, strcmp(function, "<unspecified>") == 0 ? "" : function);
+    g_autofree char *object_name = decoded(reader, object);
+    Function key = {reader->levels ? symbol_parse(profiler, name, NULL, NULL).name
+                                   : profiler_name(profiler, name),
+                    profiler_name(profiler, file_name), profiler_name(profiler, object_name)};
+    for (size_t i = 0; i < profiler_width(profiler); i++)
+        if (__builtin_sub_overflow(reader->unlisted[i], costs[i], &reader->unlisted[i]))
+            return REFUSE(error, "the sum of the rows overflows 64 bits");
+    Site site = {.file = key.file,
+                 .function = tally_add(&profiler->functions, &key),
+                 .stack = NO_STACK,
+                 .task = reader->task};
+    return profiler_add_cost(profiler, &site, costs, error);
+}
+
+static bool read_row(Reader *reader, char *line, GError **error) {
+    int64_t costs[MAX_EVENTS] = {0};
+    if (!pattern_match(reader->row, line))
+        return REFUSE(error, "'%.40s' is not a row of the table", line);
+    bool opens_group = *pattern_at(reader->row, 1) == '<';
+    char *text = scan_row(reader, costs, error);
+    if (!text)
+        return false;
+    if (reader->python && !opens_group)
+        return reader->group ? add_row(reader, reader->group, text, NULL, costs, error)
+                             : REFUSE(error, "a function is listed under no file");
+    g_clear_pointer(&reader->group, g_free);
+    if (reader->python && g_str_has_suffix(text, ":")) {
+        reader->group = g_strndup(text, strlen(text) - 1);
+        return true;
+    }
+    /* With --tree, callers and callees stand around the function's own row. */
+    if (reader->callgrind && (g_str_has_prefix(text, "< ") || g_str_has_prefix(text, "> ")))
+        return true;
+    if (reader->callgrind && g_str_has_prefix(text, "* "))
+        text += strspn(text, "* ");
+    g_autofree char *object = NULL;
+    if (reader->callgrind && pattern_match(reader->object, text)) {
+        object = pattern_dup(reader->object, 1);
+        text[pattern_start(reader->object, 0)] = '\0';
+    }
+    if (!pattern_match(reader->place, text))
+        return REFUSE(error, "'%.40s' is not of the form file:function", text);
+    size_t colon = pattern_end(reader->place, 0) - 1;
+    text[colon] = '\0';
+    return add_row(reader, text, text + colon + 1, object, costs, error);
+}
+
+static bool read_line(Reader *reader, char *line, GError **error) {
+    bool rule = g_str_has_prefix(line, "--------");
+    switch (reader->section) {
+    case PREAMBLE:
+        return read_preamble(reader, line, error);
+    case BEFORE_TABLE:
+        if (g_str_has_suffix(line, " file:function"))
+            reader->section = reader->python ? TABLE : BEFORE_RULE;
+        return true;
+    case BEFORE_RULE:
+        reader->section = rule ? TABLE : BEFORE_RULE;
+        return true;
+    case TABLE:
+        reader->section = rule ? AFTER_TABLE : TABLE;
+        return rule || !*line || read_row(reader, line, error);
+    default:
+        return true;
+    }
+}
+
+static bool read_all(Reader *reader, Input *input, GError **error) {
+    Profiler *profiler = reader->profiler;
+    /* What follows the table repeats its costs, and quoted source can imitate any marker. It is still read,
+     * so that a program that writes it to a pipe can finish. */
+    for (char *line; (line = input_line(input, error));)
+        if (!read_line(reader, line, error))
+            return input_blame(input, error);
+    if (input->failed)
+        return false;
+    if (reader->section < TABLE)
+        return REFUSE(error, "the text ends before its table of functions") || input_blame(input, error);
+    for (size_t i = 0; i < profiler_width(profiler); i++)
+        if (reader->unlisted[i] < 0 && !reader->has_negatives)
+            return REFUSE(error,
+                          "%s: the rows add up to more than the total, as they do with --inclusive or "
+                          "several dumps; read the raw profile instead",
+                          input->name);
+    if (!profiler_add_cost(profiler, NULL, reader->unlisted, error))
+        return input_blame(input, error);
+    Setup *setup = &reader->description.setup;
+    if (reader->callgrind)
+        profiler_promote(profiler);
+    else if (!setup->values[SETTING_ENGINE])
+        setup->values[SETTING_ENGINE] = "cachegrind";
+    profiler_end_input(profiler, reader->origin->process ? DETAIL_PROCESSES : 0, setup,
+                       &reader->description.ending);
+    return true;
+}
+
+bool annotate_read(Profiler *profiler, Input *input, const Origin *origin, GError **error) {
+    /* The file ends at the first lone colon that no more of a path follows, as it does after C: or dir:. */
+    g_autoptr(Pattern) place =
+        pattern_fixed("^php:internal:|(?<!:):(?!:)(?![^:(<\\[]*[/\\\\][^:]*:(?!:))|:(?=::)");
+    /* Brackets also end names, as in [clone .cold] and pprof's [1/2]. */
+    g_autoptr(Pattern) object = pattern_fixed(" \\[((?:\\.{0,2}/|\\?\\?\\?|[A-Za-z]:\\\\).*)\\]$");
+    Reader reader = {.profiler = profiler,
+                     .origin = origin,
+                     .place = place,
+                     .object = object,
+                     .task = read_task(profiler, origin->program, origin->process, 0)};
+    bool read = read_all(&reader, input, error);
+    pattern_free(reader.row);
+    g_free(reader.group);
+    return read;
+}

@@ -1,0 +1,63 @@
+#include "read/description.h"
+
+#include <string.h>
+
+char **description_words(const char *text) {
+    char **words = g_strsplit_set(text, " \t", -1);
+    char **kept = words;
+    for (char **word = words; *word; word++) {
+        if (**word)
+            *kept++ = *word;
+        else
+            g_free(*word);
+    }
+    *kept = NULL;
+    return words;
+}
+
+static Ending parse_ending(const char *value) {
+    Ending ending = {.kind = g_str_has_prefix(value, "signal") ? ENDING_SIGNAL : ENDING_EXIT};
+    ending.number = (int)g_ascii_strtoll(value + strcspn(value, G_CSET_DIGITS), NULL, 10);
+    ending.accepted = strstr(value, ENDING_ACCEPTED) != NULL;
+    ending.stopped = strstr(value, STOPPED_TIMEOUT)  ? STOPPED_TIMEOUT
+                     : strstr(value, STOPPED_SIGNAL) ? STOPPED_SIGNAL
+                                                     : NULL;
+    return ending;
+}
+
+void description_read(Description *description, Profiler *profiler, const char *text) {
+    const char *colon = strchr(text, ':');
+    if (!colon)
+        return;
+    g_autofree char *title = g_strndup(text, (size_t)(colon - text));
+    const char *value = colon + 1 + strspn(colon + 1, " \t");
+    for (Setting setting = 0; setting < SETTING_COUNT; setting++)
+        if (*value && strcmp(title, setting_names[setting].title) == 0)
+            description->setup.values[setting] = profiler_intern(profiler, value);
+    if (strcmp(title, "Profiler") == 0)
+        description->profiler = profiler_intern(profiler, value);
+    if (!description->profiler)
+        return;
+    if (strcmp(title, "Status") == 0)
+        description->ending = parse_ending(value);
+    else if (strcmp(title, "Complete") == 0)
+        profiler->complete &= strcmp(value, "yes") == 0;
+    else if (strcmp(title, "Recursion") == 0)
+        description->blind_recursion = true;
+    else if (strcmp(title, "Note") == 0)
+        profiler_note(profiler, "%s", value);
+    else if (strcmp(title, "Problem") == 0)
+        profiler_note_problem(profiler, "%s", value);
+    else if (strcmp(title, "Lacks") == 0)
+        for (size_t i = 0; i < DETAIL_COUNT; i++)
+            description->lacks |= strstr(value, detail_names[i]) ? 1U << i : 0;
+}
+
+bool description_read_creator(Description *description, Profiler *profiler, const char *creator) {
+    static const char callgrind[] = "callgrind-";
+    if (!g_str_has_prefix(creator, callgrind))
+        return g_str_has_prefix(creator, "cprof ");
+    description->setup.values[SETTING_VALGRIND] = profiler_intern(profiler, creator + strlen(callgrind));
+    description->setup.values[SETTING_ENGINE] = "callgrind";
+    return true;
+}

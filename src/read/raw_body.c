@@ -1,0 +1,269 @@
+#include "read/raw_body.h"
+
+#include "model/error.h"
+#include "read/number.h"
+
+#include <string.h>
+
+void raw_body_init(RawBody *body, Profiler *profiler, RawHeader *header) {
+    *body = (RawBody){
+        .profiler = profiler, .header = header, .site = {.function = TALLY_ABSENT, .stack = NO_STACK}};
+    raw_names_init(&body->names, profiler);
+}
+
+void raw_body_clear(RawBody *body) {
+    raw_names_clear(&body->names);
+}
+
+static uint32_t current_function(RawBody *body) {
+    if (body->site.function == TALLY_ABSENT)
+        body->site.function = tally_add(&body->profiler->functions,
+                                        &(Function){body->function.name, body->defining_file, body->object});
+    return body->site.function;
+}
+
+/* The costs in the profile's order of events. */
+static const int64_t *in_order(const RawBody *body, const int64_t *costs, int64_t *ordered) {
+    if (!body->reordered)
+        return costs;
+    for (size_t i = 0; i < profiler_width(body->profiler); i++)
+        ordered[body->columns[i]] = costs[i];
+    return ordered;
+}
+
+bool raw_body_flush(RawBody *body, GError **error) {
+    if (!body->has_pending)
+        return true;
+    current_function(body);
+    int64_t ordered[MAX_EVENTS];
+    bool added =
+        profiler_add_cost(body->profiler, &body->site, in_order(body, body->pending, ordered), error);
+    memset(body->pending, 0, profiler_width(body->profiler) * sizeof(int64_t));
+    body->has_pending = false;
+    return added;
+}
+
+static bool ends_word(char c) {
+    return c == ' ' || is_line_end(c) || is_blank(c);
+}
+
+/* Each position is absolute, or relative to the same column of the last cost line. NULL on an error. */
+static const char *scan_positions(RawBody *body, const char *at, GError **error) {
+    for (size_t i = 0; i < body->header->positions; i++) {
+        const char *start = at = skip_blanks(at);
+        uint64_t number = 0;
+        if (*start == '*') {
+            at++;
+        } else if ((at = number_scan(start + (*start == '+' || *start == '-'), &number))) {
+            body->position[i] = *start == '+'   ? body->position[i] + number
+                                : *start == '-' ? body->position[i] - number
+                                                : number;
+            /* A range, which KCachegrind allows, is charged to its start. */
+            if (G_UNLIKELY(*at == '+' || *at == '-' || *at == ':'))
+                at = number_scan(at + 1, &number);
+        }
+        if (G_UNLIKELY(!at || !ends_word(*at))) {
+            number_refuse(start, "position", error);
+            return NULL;
+        }
+    }
+    return at;
+}
+
+/* Adds the costs of a line to `sums`, and gives the line's end. NULL on an error. */
+static const char *scan_costs(const char *at, int64_t *sums, size_t width, GError **error) {
+    for (size_t i = 0;; i++) {
+        /* Most costs are one digit between spaces, and most of those are zero. */
+        while (at[0] == ' ' && digit_at(at + 1) <= 9 && at[2] <= ' ' && at[2] >= '\n' && i < width &&
+               sums[i] < INT64_MAX - 9) {
+            sums[i++] += digit_at(at + 1);
+            at += 2;
+        }
+        const char *start = skip_blanks(at);
+        if (*start == '\n')
+            return start;
+        int64_t cost;
+        at = number_scan_cost(start, &cost);
+        if (G_UNLIKELY(!at || !ends_word(*at)))
+            number_refuse(start, "count", error);
+        else if (G_UNLIKELY(i == width))
+            (void)REFUSE(error, "the line has more counts than the %zu events", width);
+        else if (G_UNLIKELY(__builtin_add_overflow(sums[i], cost, &sums[i])))
+            (void)REFUSE(error, "a sum of counts overflows 64 bits");
+        else
+            continue;
+        return NULL;
+    }
+}
+
+static uint32_t current_line(const RawBody *body) {
+    uint64_t line = body->position[body->header->line_at];
+    return body->profiler->wanted & DETAIL_LINES && line <= UINT32_MAX ? (uint32_t)line : 0;
+}
+
+static const char *read_call_costs(RawBody *body, const char *at, GError **error) {
+    Profiler *profiler = body->profiler;
+    int64_t costs[MAX_EVENTS];
+    int64_t ordered[MAX_EVENTS];
+    memset(costs, 0, profiler_width(profiler) * sizeof(int64_t));
+    at = scan_costs(at, costs, profiler_width(profiler), error);
+    if (at && profiler->wanted & DETAIL_CALLS) {
+        Function callee = {body->callee.name, body->has_callee_file ? body->callee.file : body->site.file,
+                           body->has_callee_object ? body->callee.object : body->object};
+        Call call = {body->site.file, current_line(body), current_function(body),
+                     tally_add(&profiler->functions, &callee), body->callee_reentry};
+        if (!profiler_add_call(profiler, &call, in_order(body, costs, ordered), body->call_count, error))
+            return NULL;
+    }
+    body->in_call = body->has_callee_file = body->has_callee_object = false;
+    return at;
+}
+
+static bool move_to_position(RawBody *body, GError **error) {
+    uint32_t line = current_line(body);
+    uint64_t address =
+        body->profiler->wanted & DETAIL_ADDRESSES ? body->position[body->header->address_at] : 0;
+    if (line == body->site.line && address == body->site.address)
+        return true;
+    bool flushed = raw_body_flush(body, error);
+    body->site.line = line;
+    body->site.address = address;
+    return flushed;
+}
+
+bool raw_body_read_costs(RawBody *body, Input *input, GError **error) {
+    size_t width = profiler_width(body->profiler);
+    bool placed = body->profiler->wanted & (DETAIL_LINES | DETAIL_ADDRESSES);
+    const char *at = input->at;
+    while (at < input->end && raw_is_cost_line(*at)) {
+        input->line++;
+        const char *line = at;
+        at = scan_positions(body, at, error);
+        if (at && body->in_call) {
+            at = read_call_costs(body, at, error);
+        } else if (at) {
+            at =
+                placed && !move_to_position(body, error) ? NULL : scan_costs(at, body->pending, width, error);
+            body->has_pending = true;
+        }
+        if (!at) {
+            input->at = (char *)rawmemchr(line, '\n') + 1;
+            return false;
+        }
+        at++;
+    }
+    input->at = (char *)at;
+    return true;
+}
+
+typedef enum {
+    OBJECT,
+    FILE_OF_FUNCTION,
+    FILE_OF_CODE,
+    FUNCTION,
+    CALLEE_OBJECT,
+    CALLEE_FILE,
+    CALLEE,
+    JUMP_TARGET,
+    CALLS,
+    JUMP
+} Keyword;
+
+/* The most frequent come first. */
+static const struct {
+    char key[8];
+    Keyword keyword;
+    NameSpace space;
+} keywords[] = {
+    {"calls", CALLS, NAMES_COUNT},         {"cfn", CALLEE, NAMES_FUNCTIONS},
+    {"fn", FUNCTION, NAMES_FUNCTIONS},     {"cfi", CALLEE_FILE, NAMES_FILES},
+    {"fi", FILE_OF_CODE, NAMES_FILES},     {"fe", FILE_OF_CODE, NAMES_FILES},
+    {"fl", FILE_OF_FUNCTION, NAMES_FILES}, {"cob", CALLEE_OBJECT, NAMES_OBJECTS},
+    {"ob", OBJECT, NAMES_OBJECTS},         {"cfl", CALLEE_FILE, NAMES_FILES},
+    {"jcnd", JUMP, NAMES_COUNT},           {"jump", JUMP, NAMES_COUNT},
+    {"jfi", JUMP_TARGET, NAMES_FILES},     {"jfn", JUMP_TARGET, NAMES_FUNCTIONS},
+    {"rcalls", CALLS, NAMES_COUNT},
+};
+
+static bool read_calls(RawBody *body, const char *value, GError **error) {
+    value = skip_blanks(value);
+    const char *end = number_scan_cost(value, &body->call_count);
+    if (!end || !ends_word(*end) || body->call_count < 0)
+        return number_refuse(value, "number of calls", error);
+    if (body->uncounted)
+        body->call_count = 0;
+    body->uncounted = false;
+    body->in_call = true;
+    profiler_promote(body->profiler);
+    return true;
+}
+
+static bool move_to(RawBody *body, Keyword keyword, const Symbol *symbol, GError **error) {
+    if (!raw_body_flush(body, error))
+        return false;
+    if (keyword != FILE_OF_CODE)
+        body->site.function = TALLY_ABSENT;
+    if (keyword == OBJECT) {
+        body->object = symbol->name;
+    } else if (keyword == FUNCTION) {
+        /* Some producers write fi= where they mean fl=. */
+        if (!body->has_defining_file)
+            body->defining_file = body->site.file;
+        body->function = *symbol;
+        body->site.file = body->defining_file;
+        body->site.stack = symbol->stack;
+        body->has_callee_file = body->has_callee_object = false;
+    } else {
+        body->site.file = symbol->name;
+    }
+    if (keyword == FILE_OF_FUNCTION) {
+        body->defining_file = symbol->name;
+        body->has_defining_file = true;
+        /* In Cachegrind's format a function ends with its file. */
+        if (!body->header->foreign && body->header->command)
+            body->function.name = NULL;
+    }
+    return true;
+}
+
+bool raw_body_read_name(RawBody *body, const char *key, size_t key_length, char *value, GError **error) {
+    char padded[sizeof keywords[0].key] = {0};
+    for (size_t i = 0; i < MIN(key_length, sizeof padded); i++)
+        padded[i] = key[i];
+    size_t found = 0;
+    while (found < G_N_ELEMENTS(keywords) && memcmp(keywords[found].key, padded, sizeof padded) != 0)
+        found++;
+    if (found == G_N_ELEMENTS(keywords))
+        return REFUSE(error, "'%.*s=' is not part of the format", (int)MIN(key_length, 40), key);
+    if (body->in_call)
+        return REFUSE(error, "a cost line must follow 'calls='");
+    Keyword keyword = keywords[found].keyword;
+    body->header->foreign |= (keyword != FILE_OF_FUNCTION && keyword != FUNCTION);
+    if (keyword == CALLS)
+        return read_calls(body, value, error);
+    if (keyword == JUMP)
+        return true;
+
+    Symbol symbol;
+    body->names.split = body->header->by_callgrind && !body->header->description.blind_recursion;
+    if (!raw_names_read(&body->names, keywords[found].space, value, &symbol, error))
+        return false;
+    switch (keyword) {
+    case CALLEE_OBJECT:
+        body->callee.object = symbol.name;
+        body->has_callee_object = true;
+        return true;
+    case CALLEE_FILE:
+        body->callee.file = symbol.name;
+        body->has_callee_file = true;
+        return true;
+    case CALLEE:
+        body->callee.name = symbol.name;
+        body->callee_reentry = symbol.reentry;
+        return true;
+    case JUMP_TARGET:
+        return true;
+    default:
+        return move_to(body, keyword, &symbol, error);
+    }
+}

@@ -1,0 +1,52 @@
+/* The body of a raw profile: name lines, which set the place, and cost lines, which charge it. */
+#ifndef CPROF_READ_RAW_BODY_H
+#define CPROF_READ_RAW_BODY_H
+
+#include "read/input.h"
+#include "read/raw_header.h"
+#include "read/raw_names.h"
+
+typedef struct {
+    Profiler *profiler;
+    RawHeader *header;
+    RawNames names;
+    size_t columns[MAX_EVENTS]; /* of the file's events */
+    bool reordered;
+
+    const char *object;
+    const char *defining_file; /* the last fl= */
+    bool has_defining_file;
+    Symbol function;
+    Site site; /* its `function` is TALLY_ABSENT until a cost needs it */
+    uint64_t position[MAX_POSITIONS + 1];
+
+    Function callee;
+    bool callee_reentry;
+    bool has_callee_file;
+    bool has_callee_object;
+    bool in_call; /* the next cost line is a call's */
+    int64_t call_count;
+    bool uncounted; /* the next calls= stands for calls=0, as in the files that cprof saves */
+
+    /* Cost lines of one site follow each other, so they are summed here before the site is looked up. */
+    int64_t pending[MAX_EVENTS];
+    bool has_pending;
+} RawBody;
+
+void raw_body_init(RawBody *body, Profiler *profiler, RawHeader *header);
+void raw_body_clear(RawBody *body);
+
+static inline bool raw_is_cost_line(char first) {
+    return (first >= '0' && first <= '9') || first == '+' || first == '-' || first == '*';
+}
+
+/* Consumes the cost lines that come next among those that the input holds. */
+bool raw_body_read_costs(RawBody *body, Input *input, GError **error);
+
+/* Reads a "key=value" line. */
+bool raw_body_read_name(RawBody *body, const char *key, size_t key_length, char *value, GError **error);
+
+/* Moves the pending costs to the profile. */
+bool raw_body_flush(RawBody *body, GError **error);
+
+#endif

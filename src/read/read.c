@@ -1,0 +1,110 @@
+#include "read/read.h"
+
+#include "model/error.h"
+#include "model/pattern.h"
+#include "read/annotate.h"
+#include "read/perf.h"
+#include "read/raw.h"
+
+#include <glib/gstdio.h>
+#include <string.h>
+
+typedef bool Reader(Profiler *profiler, Input *input, const Origin *origin, GError **error);
+
+/* The first line that bears one of these marks decides, so log text may come before it. */
+static const struct {
+    const char *mark;
+    Reader *read;
+} formats[] = {
+    {"^(?:events:|# callgrind format|creator: |desc: )", raw_read},
+    {"^(?:Events recorded:|Profile data file '|-- Metadata)", annotate_read},
+    {PERF_SAMPLE, perf_read},
+};
+
+static Reader *detect_in_block(Input *input, Pattern **marks) {
+    for (const char *line = input->at; line < input->end;) {
+        const char *end = rawmemchr(line, '\n');
+        size_t length = MIN((size_t)(end - line), 1024);
+        for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+            if (pattern_match_bytes(marks[i], line, length))
+                return formats[i].read;
+        line = end + 1;
+    }
+    return NULL;
+}
+
+/* A header can straddle two blocks of a long log, so its lines before the mark must be ones that a reader
+ * can do without. */
+static Reader *detect(Input *input, GError **error) {
+    g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        g_ptr_array_add(marks, pattern_fixed(formats[i].mark));
+    while (input->bytes <= MAX_LINE_BYTES && input_fill(input, error)) {
+        Reader *reader = detect_in_block(input, (Pattern **)marks->pdata);
+        if (reader)
+            return reader;
+        while (input->at < input->end)
+            input_line(input, NULL);
+    }
+    if (input->failed && input->buffer && strncmp(input->buffer, "PERFILE2", MIN(input->filled, 8)) == 0 &&
+        input->filled >= 8) {
+        g_clear_error(error);
+        (void)REFUSE(error, "%s is perf's binary data; use: perf script -i %s | cprof report -", input->name,
+                     input->name);
+    } else if (!input->failed && !input->bytes) {
+        (void)REFUSE(error, "%s is empty; Valgrind leaves such a file when its program is killed",
+                     input->name);
+    } else if (!input->failed) {
+        (void)REFUSE(error,
+                     "%s:1: not a profile: it has no 'events:' line, annotate table or 'perf script' sample",
+                     input->name);
+    }
+    return NULL;
+}
+
+bool read_file(Profiler *profiler, const char *path, const Origin *origin, GError **error) {
+    g_autoptr(Input) input = input_open(path, error);
+    if (!input)
+        return false;
+    input->progress = origin->progress;
+    if (input->modified && (!profiler->taken || input->modified < profiler->taken))
+        profiler->taken = input->modified;
+    Reader *reader = detect(input, error);
+    return reader && reader(profiler, input, origin, error);
+}
+
+/* Callgrind's --separate-threads leaves NAME empty beside NAME-01, and a shell pattern brings both. */
+static bool is_thread_base(const char *path, GHashTable *all) {
+    g_autofree char *first_thread = g_strconcat(path, "-01", NULL);
+    GStatBuf status;
+    return g_hash_table_contains(all, first_thread) && g_stat(path, &status) == 0 && status.st_size == 0;
+}
+
+Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProgress progress,
+                     GError **error) {
+    g_autoptr(Profiler) profiler = profiler_new(PROFILER_CACHEGRIND, wanted);
+    g_autoptr(GHashTable) all = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < count; i++)
+        g_hash_table_add(all, paths[i]);
+    for (size_t i = 0; i < count; i++)
+        if (!is_thread_base(paths[i], all) &&
+            !read_file(profiler, paths[i], &(Origin){.progress = progress}, error))
+            return NULL;
+    return g_steal_pointer(&profiler);
+}
+
+void read_set_command(Profiler *profiler, const char *command) {
+    if (profiler->command || !command || !*command)
+        return;
+    g_autofree char *program = g_strndup(command, strcspn(command, " \t"));
+    profiler->command = profiler_intern(profiler, command);
+    if (!profiler->program)
+        profiler->program = profiler_intern(profiler, program);
+}
+
+uint32_t read_task(Profiler *profiler, const char *program, uint32_t process, uint32_t thread) {
+    if (!(profiler->wanted & (DETAIL_PROCESSES | DETAIL_THREADS)))
+        return 0;
+    Task task = {profiler_intern(profiler, program), process, profiler->wanted & DETAIL_THREADS ? thread : 0};
+    return tally_add(&profiler->tasks, &task);
+}

@@ -1,0 +1,30 @@
+/* Adds a file of any supported format to a profile. */
+#ifndef CPROF_READ_READ_H
+#define CPROF_READ_READ_H
+
+#include "model/profiler.h"
+#include "read/input.h"
+
+/* What is known of a file beyond its text. All zeros for a user's file. */
+typedef struct {
+    uint32_t process;
+    const char *program;
+    const char *title; /* what to call it in notes, in place of its path */
+    bool escaped;      /* annotate text whose names are percent-encoded */
+    ReadProgress progress;
+} Origin;
+
+/* Tells the format from the content. After a failure the profile is only fit to be freed. */
+bool read_file(Profiler *profiler, const char *path, const Origin *origin, GError **error);
+
+/* The sum of a user's files; NULL on failure. */
+Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProgress progress,
+                     GError **error);
+
+/* For the readers: takes the first input's command line as the profile's. */
+void read_set_command(Profiler *profiler, const char *command);
+
+/* For the readers: the task of a file's costs, keeping only what the profile wants. */
+uint32_t read_task(Profiler *profiler, const char *program, uint32_t process, uint32_t thread);
+
+#endif

@@ -1,0 +1,61 @@
+/* A table of printable text, which the terminal and Markdown formats lay out in their own ways. */
+#ifndef CPROF_RENDER_GRID_H
+#define CPROF_RENDER_GRID_H
+
+#include "render/figure.h"
+
+typedef enum { TONE_PLAIN, TONE_STRONG, TONE_FAINT, TONE_GOOD, TONE_BAD, TONE_WARM } Tone;
+
+typedef enum {
+    GRID_NUMBERS,
+    GRID_TIMES, /* numbers that read best in their brief form */
+    GRID_WORDS, /* cprof's own */
+    GRID_CODE,  /* users' text, to be cut at its end */
+    GRID_NAMES, /* users' names, to be shortened from within */
+} GridKind;
+
+typedef struct {
+    GridKind kind;
+    unsigned spare; /* as in Column */
+} GridColumn;
+
+typedef struct {
+    const char *text;
+    const char *brief; /* a count in three digits, or a name with a short path */
+    Tone tone;
+    bool verbatim; /* in a column of names, text that is not one */
+} GridCell;
+
+/* The first row holds the headings. */
+typedef struct {
+    GArray *columns; /* of GridColumn */
+    GArray *cells;   /* of GridCell, row by row */
+    bool with_briefs;
+    GStringChunk *strings;
+    GString *scratch;
+} Grid;
+
+Grid *grid_new(bool with_briefs);
+void grid_free(Grid *grid);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grid, grid_free)
+
+/* All columns come before the first cell. */
+void grid_add_column(Grid *grid, const char *heading, GridKind kind, unsigned spare);
+
+/* These add the next cell, and give it until another is added. `text` is raw, and may be NULL. */
+GridCell *grid_add_text(Grid *grid, const char *text, Tone tone);
+GridCell *grid_add_figure(Grid *grid, Value value, Style style, bool is_change);
+
+static inline size_t grid_rows(const Grid *grid) {
+    return grid->cells->len / grid->columns->len;
+}
+
+static inline GridCell *grid_cell(const Grid *grid, size_t row, size_t column) {
+    return &g_array_index(grid->cells, GridCell, row * grid->columns->len + column);
+}
+
+static inline const GridColumn *grid_column(const Grid *grid, size_t column) {
+    return &g_array_index(grid->columns, GridColumn, column);
+}
+
+#endif

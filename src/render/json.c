@@ -1,0 +1,224 @@
+/* Jansson builds all but the rows. There can be millions of those, so they are streamed, one to a line, with
+ * each name encoded once. */
+#include "render/json_value.h"
+#include "render/report.h"
+#include "render/sheet.h"
+
+#include <string.h>
+
+typedef struct {
+    Sheet *sheet;
+    GPtrArray *leads; /* for each column, the text between the value before and its own; then the row's end */
+    GHashTable *encoded; /* a name's address to its JSON */
+    GString *line;
+} Writer;
+
+static const char *encode(Writer *writer, const char *text) {
+    char *encoded = g_hash_table_lookup(writer->encoded, text);
+    if (!encoded) {
+        json_auto_t *string = json_of_text(text);
+        encoded = json_dumps(string, JSON_FLAGS);
+        g_hash_table_insert(writer->encoded, (char *)text, encoded);
+    }
+    return encoded;
+}
+
+static size_t depth_of(const Column *column) {
+    size_t depth = 0;
+    while (column && depth < PATH_DEPTH && column->path[depth])
+        depth++;
+    return depth;
+}
+
+/* Closes the maps of `before` that `column` is not in, and opens its own. Either may be NULL. */
+static char *lead_of(Writer *writer, const Column *before, const Column *column) {
+    GString *lead = g_string_new(before ? "" : "{");
+    size_t shared = 0;
+    while (shared + 1 < MIN(depth_of(before), depth_of(column)) &&
+           strcmp(before->path[shared], column->path[shared]) == 0)
+        shared++;
+    for (size_t open = depth_of(before); open > shared + 1; open--)
+        g_string_append_c(lead, '}');
+    g_string_append(lead, before && column ? ", " : "");
+    for (size_t key = shared; key < depth_of(column); key++)
+        g_string_append_printf(lead, "%s: %s", encode(writer, column->path[key]),
+                               key + 1 < depth_of(column) ? "{" : "");
+    return g_string_free(lead, false);
+}
+
+static void append_cells(Writer *writer, const Row *row) {
+    GString *line = writer->line;
+    for (size_t i = 0; i < writer->sheet->columns->len; i++) {
+        const Column *column = sheet_column(writer->sheet, i);
+        Cell cell = column->get(writer->sheet, column, row);
+        g_string_append(line, writer->leads->pdata[i]);
+        if (!value_known(cell.value)) {
+            g_string_append(line, encode(writer, cell.text));
+        } else if (column->style == STYLE_ADDRESS) {
+            g_string_append_c(line, '"');
+            figure_append(line, cell.value, STYLE_ADDRESS, 0);
+            g_string_append_c(line, '"');
+        } else {
+            figure_append(line, cell.value, STYLE_EXACT, 0);
+        }
+    }
+    g_string_append(line, writer->leads->pdata[writer->sheet->columns->len]);
+}
+
+static void append_children(Writer *writer, const Row *row, Role role) {
+    g_string_append_printf(writer->line, ", \"%ss\": [", role_names[role]);
+    const char *separator = "\n  ";
+    for (size_t i = 0; row->children && i < row->children->len; i++) {
+        if (row_at(row->children, i)->label.role != role)
+            continue;
+        g_string_append(writer->line, separator);
+        append_cells(writer, row_at(row->children, i));
+        g_string_append_c(writer->line, '}');
+        separator = ",\n  ";
+    }
+    g_string_append_c(writer->line, ']');
+}
+
+static void append_histogram(GString *line, const GArray *histogram) {
+    json_auto_t *buckets = json_array();
+    for (unsigned i = 0; i < histogram->len; i++) {
+        const Bucket *bucket = &g_array_index(histogram, Bucket, i);
+        json_array_append_new(buckets,
+                              json_pack("{sI sI sI}", "min_ns", (json_int_t)bucket->low, "max_ns",
+                                        (json_int_t)bucket->high, "calls", (json_int_t)bucket->calls));
+    }
+    g_autofree char *text = json_dumps(buckets, JSON_FLAGS);
+    g_string_append_printf(line, ", \"histogram\": %s", text);
+}
+
+static void print_rows(FILE *out, const View *view) {
+    g_autoptr(Sheet) sheet = sheet_for_machines(view);
+    g_autoptr(GPtrArray) leads = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) encoded = g_hash_table_new_full(NULL, NULL, NULL, free);
+    g_autoptr(GString) line = g_string_new(NULL);
+    Writer writer = {sheet, leads, encoded, line};
+    for (size_t i = 0; i <= sheet->columns->len; i++)
+        g_ptr_array_add(leads, lead_of(&writer, i ? sheet_column(sheet, i - 1) : NULL,
+                                       i < sheet->columns->len ? sheet_column(sheet, i) : NULL));
+    for (size_t i = 0; i < view->rows->len; i++) {
+        const Row *row = row_at(view->rows, i);
+        g_string_assign(line, i ? ",\n " : "\n ");
+        append_cells(&writer, row);
+        if (view->query->callers)
+            append_children(&writer, row, ROLE_CALLER);
+        if (view->query->callees)
+            append_children(&writer, row, ROLE_CALLEE);
+        if (view->query->source)
+            append_children(&writer, row, ROLE_LINE);
+        if (row->histogram)
+            append_histogram(line, row->histogram);
+        g_string_append_c(line, '}');
+        fwrite(line->str, 1, line->len, out);
+    }
+}
+
+static json_t *cost_map(const View *view, const Row *row, Aspect aspect) {
+    json_t *costs = json_object();
+    for (unsigned i = 0; i < view->measures->len; i++) {
+        const Measure *measure = &g_array_index(view->measures, Measure, i);
+        json_put(costs, measure->sides[SIDE_NOW]->name,
+                 json_of_value(row_value(row, measure, aspect, false)));
+    }
+    return costs;
+}
+
+static json_t *costs_of(const View *view, const Row *row) {
+    if (!view_is_diff(view))
+        return cost_map(view, row, ASPECT_NOW);
+    return json_pack("{so so so}", "old", cost_map(view, row, ASPECT_OLD), "new",
+                     cost_map(view, row, ASPECT_NOW), "delta", cost_map(view, row, ASPECT_DELTA));
+}
+
+static json_t *run_of(const Profiler *profiler, const char *title) {
+    const Ending *ending = &profiler->ending;
+    json_t *setup = json_object();
+    for (Setting setting = 0; setting < SETTING_COUNT; setting++)
+        json_put(setup, setting_names[setting].key, json_of_text(profiler->setup.values[setting]));
+    const char *stopped = !ending->stopped                                ? NULL
+                          : strcmp(ending->stopped, STOPPED_TIMEOUT) == 0 ? "timeout"
+                                                                          : "signal";
+    return json_pack("{ss so so ss? sb so}", "profiler", profiler_kind_name(profiler), "command",
+                     json_of_text(title), "status",
+                     ending->kind == ENDING_UNKNOWN
+                         ? json_null()
+                         : json_pack("{si}", ending->kind == ENDING_EXIT ? "exit" : "signal", ending->number),
+                     "stopped", stopped, "complete", profiler->complete, "setup", setup);
+}
+
+static json_t *limits_of(const GArray *verdicts) {
+    json_t *limits = json_array();
+    for (unsigned i = 0; i < verdicts->len; i++) {
+        const Verdict *verdict = &g_array_index(verdicts, Verdict, i);
+        json_t *functions = json_array();
+        for (const Culprit *culprit = verdict->culprits; culprit < verdict->culprits + verdict->culprit_count;
+             culprit++)
+            json_array_append_new(functions,
+                                  json_pack("{so so so}", "function", json_of_text(culprit->label.function),
+                                            "file", json_of_text(culprit->label.file), "amount",
+                                            json_of_value(culprit->amount)));
+        json_array_append_new(
+            limits, json_pack("{so so so sb so}", "limit", json_of_text(verdict->limit->text), "old",
+                              json_of_value(verdict->old), "new", json_of_value(verdict->now), "passed",
+                              verdict->passed, "functions", functions));
+    }
+    return limits;
+}
+
+static json_t *runs_of(const Spread *spread) {
+    json_t *totals = json_object();
+    for (unsigned i = 0; i < spread->totals->len; i++) {
+        const Range *range = &g_array_index(spread->totals, Range, i);
+        json_put(totals, range->event,
+                 json_pack("{sI sI}", "min", (json_int_t)range->least, "max", (json_int_t)range->most));
+    }
+    json_t *varying = json_array();
+    for (unsigned i = 0; i < spread->functions->len; i++) {
+        const Range *range = &g_array_index(spread->functions, Range, i);
+        json_array_append_new(varying,
+                              json_pack("{so so so sI sI}", "function", json_of_text(range->name), "file",
+                                        json_of_text(range->file), "event", json_of_text(range->event), "min",
+                                        (json_int_t)range->least, "max", (json_int_t)range->most));
+    }
+    return json_pack("{si so so}", "count", (int)spread->runs, "totals", totals, "varying", varying);
+}
+
+static json_t *head_of(const Report *report) {
+    const View *view = report->view;
+    json_t *head = json_pack("{si}", "schema", 1);
+    json_object_update_new(head, run_of(report_profiler(report), report->title));
+    if (view_is_diff(view)) {
+        json_put(head, "baseline", run_of(view->profilers[SIDE_OLD], report->old_title));
+        json_put(head, "complete",
+                 json_boolean(report_profiler(report)->complete && view->profilers[SIDE_OLD]->complete));
+    }
+    json_t *notes = json_array();
+    for (unsigned i = 0; i < report->notes->len; i++)
+        json_array_append_new(notes, json_of_text(g_array_index(report->notes, Note, i).text));
+    json_t *events = json_array();
+    for (unsigned i = 0; i < view->measures->len; i++)
+        json_array_append_new(events,
+                              json_of_text(g_array_index(view->measures, Measure, i).sides[SIDE_NOW]->name));
+    json_put(head, "notes", notes);
+    json_put(head, "events", events);
+    json_put(head, "totals", costs_of(view, &view->total));
+    json_put(head, "rest", costs_of(view, &view->rest));
+    if (view_is_diff(view) || report->verdicts->len)
+        json_put(head, "limits", limits_of(report->verdicts));
+    if (report->spread)
+        json_put(head, "runs", runs_of(report->spread));
+    return head;
+}
+
+void json_write(FILE *out, const Report *report) {
+    json_auto_t *head = head_of(report);
+    fputc('{', out);
+    json_dumpf(head, out, JSON_FLAGS | JSON_EMBED);
+    fprintf(out, ",\n\"%s\": [", report_profiler(report)->kind == PROFILER_REGIONS ? "regions" : "functions");
+    print_rows(out, report->view);
+    fputs("\n]}\n", out);
+}

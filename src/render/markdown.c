@@ -1,0 +1,115 @@
+/* GitHub- and GitLab-flavoured Markdown, for a pull request's comment or a job's summary. */
+#include "model/text.h"
+#include "render/body.h"
+#include "render/shorten.h"
+#include "render/summary.h"
+
+#include <string.h>
+
+/* A page of a pull request is about this many characters of code wide, less the figures. */
+enum { WIDEST_NAME = 90 };
+
+/* Entities keep their meaning in every context, a table's cell included, which backslashes do not. */
+static void print_escaped(FILE *out, const char *text) {
+    for (; *text; text++) {
+        if (strchr("<>&|`\\[]*_~$", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fputc(*text, out);
+    }
+}
+
+/* As code, a name is also safe from becoming a link or a mention. */
+static void print_code(FILE *out, const char *text) {
+    if (!text[strspn(text, " ")])
+        return;
+    bool plain = !strpbrk(text, "<>&|`\\");
+    fputs(plain ? "`" : "<code>", out);
+    if (plain)
+        fputs(text, out);
+    else
+        print_escaped(out, text);
+    fputs(plain ? "`" : "</code>", out);
+}
+
+/* Sentences name programs and files. Any word that could be taken for markup or a link becomes code. */
+static void print_prose(FILE *out, const char *text) {
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    for (char **word = words; *word; word++) {
+        fputs(word == words ? "" : " ", out);
+        if (strpbrk(*word, "<>&|`\\[]*_~$@#/") || strstr(*word, "www."))
+            print_code(out, *word);
+        else
+            fputs(*word, out);
+    }
+}
+
+static void print_cell(FILE *out, const Grid *grid, size_t row, size_t column, Shortener *shortener) {
+    const GridCell *cell = grid_cell(grid, row, column);
+    GridKind kind = grid_column(grid, column)->kind;
+    const char *text = kind == GRID_NUMBERS ? cell->text : cell->brief;
+    bool bold = row > 0 && kind == GRID_WORDS && cell->tone == TONE_BAD;
+    fputs(bold ? " **" : " ", out);
+    if (row > 0 && kind >= GRID_CODE) {
+        g_autofree char *fitted = kind == GRID_NAMES && !cell->verbatim
+                                      ? shorten_name(shortener, text, WIDEST_NAME)
+                                      : shorten_end(text, WIDEST_NAME);
+        print_code(out, fitted);
+    } else {
+        print_prose(out, text);
+    }
+    fputs(bold ? "** |" : " |", out);
+}
+
+static void print_grid(FILE *out, const Grid *grid) {
+    g_autoptr(Shortener) shortener = shortener_new();
+    for (size_t row = 0; row < grid_rows(grid); row++) {
+        fputs("\n|", out);
+        for (size_t column = 0; column < grid->columns->len; column++)
+            print_cell(out, grid, row, column, shortener);
+        fputs(row == 0 ? "\n|" : "", out);
+        for (size_t column = 0; row == 0 && column < grid->columns->len; column++)
+            fputs(grid_column(grid, column)->kind <= GRID_TIMES ? " ---: |" : " --- |", out);
+    }
+    fputc('\n', out);
+}
+
+static const char *outcome(const Report *report) {
+    const char *words = report->verdicts->len ? ": ✅ within its limits" : "";
+    for (unsigned i = 0; i < report->verdicts->len; i++) {
+        const Verdict *verdict = &g_array_index(report->verdicts, Verdict, i);
+        if (!verdict->passed)
+            words = verdict->unsure ? ": ⚠️ not judged" : ": ❌ over a limit";
+    }
+    return words;
+}
+
+void markdown_write(FILE *out, const Report *report) {
+    g_autofree char *title = text_printable(report->title ? report->title : "");
+    fputs(*title ? "### Profile of " : "### Profile", out);
+    print_code(out, title);
+    fprintf(out, "%s\n", outcome(report));
+    g_autoptr(Grid) facts = summary_facts(report);
+    for (size_t row = 0; row < grid_rows(facts); row++) {
+        fputs(row ? "- " : "\n- ", out);
+        print_prose(out, grid_cell(facts, row, 0)->text);
+        fputs(": **", out);
+        print_prose(out, grid_cell(facts, row, 1)->brief);
+        fputs("**\n", out);
+    }
+    Grid *grids[] = {summary_limits(report), summary_culprits(report), summary_totals(report),
+                     body_grid(report->view, true), summary_spread(report)};
+    for (size_t i = 0; i < G_N_ELEMENTS(grids); i++) {
+        if (!grids[i])
+            continue;
+        print_grid(out, grids[i]);
+        grid_free(grids[i]);
+    }
+    for (unsigned i = 0; i < report->notes->len; i++) {
+        const Note *note = &g_array_index(report->notes, Note, i);
+        g_autofree char *text = text_printable(note->text);
+        fputs(note->problem ? "\n> **Problem:** " : "\n> Note: ", out);
+        print_prose(out, text);
+        fputc('\n', out);
+    }
+}

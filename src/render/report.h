@@ -1,0 +1,56 @@
+/* Everything that a format may show, and the table of formats. */
+#ifndef CPROF_RENDER_REPORT_H
+#define CPROF_RENDER_REPORT_H
+
+#include "model/limit.h"
+#include "model/listing.h"
+#include "model/spread.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const View *view;
+    const char *title;      /* the command, or for a shared format the program's name alone */
+    const char *old_title;  /* the same for the old side of a diff */
+    const GArray *notes;    /* of Note */
+    const GArray *verdicts; /* of Verdict */
+    const Spread *spread;   /* NULL for a single run */
+    SourceLoader sources;
+    size_t width; /* of the terminal that it must fit; 0 for a file or pipe */
+    bool color;
+} Report;
+
+static inline const Profiler *report_profiler(const Report *report) {
+    return report->view->profilers[SIDE_NOW];
+}
+
+typedef enum {
+    FORMAT_SHORT = 1 << 0,  /* for people: 20 rows unless asked, and in a diff only those that changed */
+    FORMAT_SHARED = 1 << 1, /* passed on to others, so it holds no arguments and no arbitrary local files */
+    FORMAT_NOTES = 1 << 2,  /* it carries the notes; for others they go to standard error */
+    FORMAT_FUNCTIONS = 1 << 3, /* it draws whole functions, and has no other view */
+    FORMAT_TOTALS = 1 << 4,    /* it has no rows, other than regions */
+    FORMAT_NO_DIFF = 1 << 5,
+    FORMAT_NO_REGIONS = 1 << 6,
+} FormatTrait;
+
+typedef struct {
+    const char *name;
+    void (*write)(FILE *out, const Report *report); /* the caller checks the stream for errors */
+    unsigned traits;
+    unsigned needs;   /* Detail without which it is refused */
+    unsigned records; /* Detail that a run records for it, unless the chosen engine cannot */
+    unsigned uses;    /* Detail that it shows where the profile has it */
+} Format;
+
+/* Ends with a row that has no name. The first is the default. */
+extern const Format formats[];
+
+void table_write(FILE *out, const Report *report);
+void json_write(FILE *out, const Report *report);
+void csv_write(FILE *out, const Report *report);
+void markdown_write(FILE *out, const Report *report);
+void bencher_write(FILE *out, const Report *report);
+void github_benchmark_write(FILE *out, const Report *report);
+
+#endif

@@ -1,0 +1,69 @@
+#include "render/shorten.h"
+
+#include "model/pattern.h"
+#include "model/text.h"
+
+#include <string.h>
+
+/* Each is applied until the name fits or it changes nothing. */
+static const struct {
+    const char *pattern;
+    const char *replacement;
+} steps[] = {
+    {"::h[0-9a-f]{16}\\b|\\[abi:\\w+\\]|\\[[0-9a-f]{12,16}\\]|(?<=std::)__(?:cxx11|1)::|@@?[A-Z]\\w*_[\\d.]+",
+     ""},
+    {"\\(anonymous namespace\\)::", ""},
+    {"(?<=\\w)<(?!…>)(?:[^<>]|<…>|->)++>", "<…>"},
+    {"(?<=[\\w>)\\]=])\\((?!…\\)|\\d+ |new\\))(?:[^()]|\\((?:…|\\*|&)?\\))++\\)", "(…)"},
+    {"(?<=\\)) const\\b| \\[clone [^\\]]*\\]", ""},
+    {"(?:^|(?<=[^:]:))(?:[\\w*&]|::|<…>| (?=[\\w*&]))+ (?=(?:\\w|::|<…>)+<…>\\()", ""},
+    {"(?<![\\w>])\\w+::(?=\\w+(?:<…>)?(?:::|>| as ))", ""},
+    {"(?<=^|^<- |^-> )(?:…/|/)?[^/: ]*/(?=[^: ])(?<!^…/)", "…/"},
+    {"<…>(?!::$)|(?<=\\w)\\(…?\\)", ""},
+};
+
+struct Shortener {
+    Pattern *patterns[G_N_ELEMENTS(steps)];
+};
+
+Shortener *shortener_new(void) {
+    return g_new0(Shortener, 1);
+}
+
+void shortener_free(Shortener *shortener) {
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+        pattern_free(shortener->patterns[i]);
+    g_free(shortener);
+}
+
+char *shorten_end(const char *text, size_t width) {
+    if (!*text_fitting_start(text, width))
+        return g_strdup(text);
+    return width ? g_strdup_printf("%.*s…", (int)(text_fitting_start(text, width - 1) - text), text)
+                 : g_strdup("");
+}
+
+/* The function's own name comes last, so the end gets most of the room. */
+static char *shorten_middle(const char *text, size_t width) {
+    size_t excess = text_width(text) - width + 1;
+    const char *head_end = text_fitting_start(text, width / 4);
+    const char *tail = text_fitting_start(head_end, excess);
+    g_autofree char *cut = g_strdup_printf("%.*s…%s", (int)(head_end - text), text, tail);
+    return shorten_end(cut, width);
+}
+
+char *shorten_name(Shortener *shortener, const char *name, size_t width) {
+    enum { MOST_ROUNDS = 40 };
+    g_autofree char *text = g_strdup(name);
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        for (int round = 0; round < MOST_ROUNDS && text_width(text) > width; round++) {
+            if (!shortener->patterns[i])
+                shortener->patterns[i] = pattern_fixed(steps[i].pattern);
+            g_autofree char *before = text;
+            text = pattern_replace(shortener->patterns[i], before, steps[i].replacement);
+            if (strcmp(text, before) == 0)
+                break;
+        }
+    }
+    return text_width(text) <= width ? g_steal_pointer(&text) : shorten_middle(text, width);
+}

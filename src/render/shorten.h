@@ -1,0 +1,19 @@
+/* Fits names into a width by giving up what tells least first. */
+#ifndef CPROF_RENDER_SHORTEN_H
+#define CPROF_RENDER_SHORTEN_H
+
+#include <glib.h>
+
+typedef struct Shortener Shortener;
+
+Shortener *shortener_new(void);
+void shortener_free(Shortener *shortener);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shortener, shortener_free)
+
+/* All take printable text, and give a copy of at most `width` columns. */
+
+/* Drops hashes, template arguments from the inside out, parameters, namespaces and folders, in that order. */
+char *shorten_name(Shortener *shortener, const char *name, size_t width);
+char *shorten_end(const char *text, size_t width);
+
+#endif

@@ -1,0 +1,240 @@
+#include "render/summary.h"
+
+#include "model/text.h"
+
+#include <string.h>
+
+static Value total_of(const View *view, const char *name) {
+    const Metric *metric = metrics_find(view->metrics[SIDE_NOW], name, NULL);
+    return metric ? metric_value(metric, view->profilers[SIDE_NOW]->totals) : NO_VALUE;
+}
+
+static bool has_cache_grid(const View *view) {
+    return !view_is_diff(view) && value_known(total_of(view, "l1_misses")) &&
+           value_known(total_of(view, "ll_misses")) && value_known(total_of(view, "accesses"));
+}
+
+static void add_fact(Grid *grid, const char *caption, const char *text, Tone tone) {
+    grid_add_text(grid, caption, TONE_FAINT);
+    grid_add_text(grid, text, tone);
+}
+
+static void add_status(Grid *grid, const char *caption, const Profiler *profiler) {
+    const Ending *ending = &profiler->ending;
+    g_autofree char *how = ending_describe(ending);
+    g_autofree char *text = NULL;
+    if (ending_failed(ending) || ending->accepted)
+        text = g_strdup_printf("%s: the program %s",
+                               !profiler->complete ? "INCOMPLETE"
+                               : ending->accepted  ? "accepted"
+                                                   : "FAILED",
+                               how);
+    else if (!profiler->complete)
+        text = g_strdup("INCOMPLETE: part of the run is not counted");
+    if (text)
+        add_fact(grid, caption, text, profiler->complete && ending->accepted ? TONE_WARM : TONE_BAD);
+}
+
+static void add_total(Grid *grid, const View *view, const char *caption, const Metric *metric) {
+    const Profiler *profiler = view->profilers[SIDE_NOW];
+    Style style = figure_style(metric, profiler);
+    grid_add_text(grid, caption, TONE_FAINT);
+    GridCell *cell = grid_add_figure(grid, metric_value(metric, profiler->totals), style, false);
+    cell->tone = TONE_STRONG;
+    if (style != STYLE_TIME)
+        cell->brief = cell->text;
+}
+
+Grid *summary_facts(const Report *report) {
+    static const char *const captions[][2] = {
+        {"Ir", "Instructions"}, {"self_ns", "Time in regions"}, {"calls", "Calls"}};
+    const View *view = report->view;
+    const Profiler *profiler = report_profiler(report);
+    Grid *grid = grid_new(true);
+    g_array_set_size(grid->columns, 2);
+    if (view_is_diff(view))
+        add_status(grid, "Old status", view->profilers[SIDE_OLD]);
+    add_status(grid, "Status", profiler);
+    const char *scope = profiler->setup.values[SETTING_SCOPE];
+    if (scope && strcmp(scope, SCOPE_WHOLE) != 0)
+        add_fact(grid, "Counted", scope, TONE_PLAIN);
+    g_autofree char *inputs = g_strdup_printf("%u, summed", profiler->inputs);
+    if (profiler->inputs > 1)
+        add_fact(grid, "Files", inputs, TONE_PLAIN);
+    if (has_cache_grid(view))
+        add_total(grid, view, "Memory accesses", metrics_find(view->metrics[SIDE_NOW], "accesses", NULL));
+    for (unsigned i = 0; !view_is_diff(view) && i < view->measures->len; i++) {
+        const Metric *metric = g_array_index(view->measures, Measure, i).sides[SIDE_NOW];
+        const char *caption = metric->name;
+        for (size_t known = 0; known < G_N_ELEMENTS(captions); known++)
+            if (strcmp(metric->name, captions[known][0]) == 0)
+                caption = captions[known][1];
+        bool elsewhere = has_cache_grid(view) && g_strv_contains(cache_events, metric->name);
+        bool minor = profiler->kind == PROFILER_REGIONS && caption == metric->name;
+        if (!metric->per_row && !elsewhere && !minor)
+            add_total(grid, view, caption, metric);
+    }
+    return grid;
+}
+
+static Grid *cache_grid(const View *view) {
+    static const char *const rows[][4] = {{"Instruction fetches", "Ir", "I1mr", "ILmr"},
+                                          {"Reads", "Dr", "D1mr", "DLmr"},
+                                          {"Writes", "Dw", "D1mw", "DLmw"},
+                                          {"All", "accesses", "l1_misses", "ll_misses"}};
+    static const char *const headings[] = {"Accesses", "L1 misses", "rate", "LL misses", "rate"};
+    Grid *grid = grid_new(true);
+    grid_add_column(grid, "", GRID_WORDS, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+        grid_add_column(grid, headings[i], GRID_NUMBERS,
+                        i == 0                             ? 0
+                        : strcmp(headings[i], "rate") == 0 ? 2
+                                                           : 1);
+    for (size_t row = 0; row < G_N_ELEMENTS(rows); row++) {
+        Value accesses = total_of(view, rows[row][1]);
+        grid_add_text(grid, rows[row][0], TONE_FAINT);
+        grid_add_figure(grid, accesses, STYLE_COUNT, false);
+        for (size_t level = 2; level < 4; level++) {
+            grid_add_figure(grid, total_of(view, rows[row][level]), STYLE_COUNT, false);
+            grid_add_figure(grid, value_percent(total_of(view, rows[row][level]), accesses), STYLE_RATE,
+                            false);
+        }
+    }
+    return grid;
+}
+
+static void add_change_columns(Grid *grid, bool diff) {
+    if (diff)
+        grid_add_column(grid, "old", GRID_NUMBERS, 2);
+    grid_add_column(grid, diff ? "new" : "measured", GRID_NUMBERS, diff);
+    if (diff) {
+        grid_add_column(grid, "change", GRID_NUMBERS, 0);
+        grid_add_column(grid, "%", GRID_NUMBERS, 1);
+    }
+}
+
+static void add_change(Grid *grid, bool diff, Value old, Value now, Style style) {
+    Value change = value_apply(now, '-', old);
+    if (diff)
+        grid_add_figure(grid, old, style, false);
+    grid_add_figure(grid, now, style, false);
+    if (diff) {
+        grid_add_figure(grid, change, style, true);
+        grid_add_figure(grid, value_percent(change, old), STYLE_RATE, true);
+    }
+}
+
+Grid *summary_totals(const Report *report) {
+    const View *view = report->view;
+    if (!view_is_diff(view))
+        return has_cache_grid(view) ? cache_grid(view) : NULL;
+    Grid *grid = grid_new(true);
+    grid_add_column(grid, "Total", GRID_WORDS, 0);
+    add_change_columns(grid, true);
+    for (unsigned i = 0; i < view->measures->len; i++) {
+        const Measure *measure = &g_array_index(view->measures, Measure, i);
+        grid_add_text(grid, measure->sides[SIDE_NOW]->name, TONE_PLAIN);
+        add_change(grid, true, row_value(&view->total, measure, ASPECT_OLD, false),
+                   row_value(&view->total, measure, ASPECT_NOW, false),
+                   figure_style(measure->sides[SIDE_NOW], report_profiler(report)));
+    }
+    return grid;
+}
+
+Grid *summary_limits(const Report *report) {
+    if (!report->verdicts->len)
+        return NULL;
+    bool diff = view_is_diff(report->view);
+    Grid *grid = grid_new(true);
+    grid_add_column(grid, "Limit", GRID_CODE, 0);
+    add_change_columns(grid, diff);
+    grid_add_column(grid, "Result", GRID_WORDS, 0);
+    for (unsigned i = 0; i < report->verdicts->len; i++) {
+        const Verdict *verdict = &g_array_index(report->verdicts, Verdict, i);
+        grid_add_text(grid, verdict->limit->text, TONE_PLAIN);
+        add_change(grid, diff, verdict->old, verdict->now,
+                   figure_style(verdict->metric, report_profiler(report)));
+        grid_add_text(grid,
+                      verdict->unsure   ? "NOT JUDGED"
+                      : verdict->passed ? "passed"
+                                        : "EXCEEDED",
+                      verdict->passed ? TONE_GOOD : TONE_BAD);
+    }
+    return grid;
+}
+
+static void add_function(Grid *grid, const char *file, const char *function) {
+    g_autofree char *name =
+        g_strconcat(file ? text_file_name(file) : "", file ? ":" : "", function ? function : "???", NULL);
+    grid_add_text(grid, name, TONE_PLAIN);
+}
+
+Grid *summary_culprits(const Report *report) {
+    g_autoptr(Grid) grid = grid_new(true);
+    grid_add_column(grid, "Exceeded", GRID_CODE, 1);
+    grid_add_column(grid, "by", GRID_NUMBERS, 0);
+    grid_add_column(grid, "in", GRID_NAMES, 0);
+    for (unsigned i = 0; i < report->verdicts->len; i++) {
+        const Verdict *verdict = &g_array_index(report->verdicts, Verdict, i);
+        for (const Culprit *culprit = verdict->culprits; culprit < verdict->culprits + verdict->culprit_count;
+             culprit++) {
+            grid_add_text(grid, culprit == verdict->culprits ? verdict->limit->text : NULL, TONE_PLAIN);
+            grid_add_figure(grid, culprit->amount, figure_style(verdict->metric, report_profiler(report)),
+                            verdict->limit->kind != BOUND_CAP);
+            add_function(grid, culprit->label.file, culprit->label.function);
+        }
+    }
+    return grid_rows(grid) > 1 ? g_steal_pointer(&grid) : NULL;
+}
+
+static void add_range(Grid *grid, const Range *range) {
+    grid_add_text(grid, range->event, TONE_PLAIN);
+    grid_add_figure(grid, value_count(range->least), STYLE_COUNT, false);
+    grid_add_figure(grid, value_count(range->most), STYLE_COUNT, false);
+    grid_add_figure(grid, value_count(range->most - range->least), STYLE_COUNT, false);
+}
+
+Grid *summary_spread(const Report *report) {
+    enum { MOST_FUNCTIONS = 10 };
+    const Spread *spread = report->spread;
+    if (!spread)
+        return NULL;
+    Grid *grid = grid_new(true);
+    g_autofree char *heading = g_strdup_printf("Over %u runs", spread->runs);
+    grid_add_column(grid, heading, GRID_WORDS, 0);
+    grid_add_column(grid, "least", GRID_NUMBERS, 1);
+    grid_add_column(grid, "most", GRID_NUMBERS, 1);
+    grid_add_column(grid, "spread", GRID_NUMBERS, 0);
+    grid_add_column(grid, "in", GRID_NAMES, 0);
+    for (unsigned i = 0; i < spread->totals->len; i++) {
+        add_range(grid, &g_array_index(spread->totals, Range, i));
+        grid_add_text(grid, "(total)", TONE_FAINT);
+    }
+    for (unsigned i = 0; i < MIN(spread->functions->len, MOST_FUNCTIONS); i++) {
+        const Range *range = &g_array_index(spread->functions, Range, i);
+        add_range(grid, range);
+        add_function(grid, range->file, range->name);
+    }
+    return grid;
+}
+
+char *verdict_describe(const Verdict *verdict, const Profiler *profiler) {
+    Style style = figure_style(verdict->metric, profiler);
+    bool cap = verdict->limit->kind == BOUND_CAP;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "the limit %s was exceeded: %s %s ", verdict->limit->text, verdict->metric->name,
+                    cap ? "is" : "went from");
+    if (!cap) {
+        figure_append(text, verdict->old, style, 0);
+        g_string_append(text, " to ");
+    }
+    figure_append(text, verdict->now, style, 0);
+    for (size_t i = 0; i < MIN(verdict->culprit_count, 3); i++) {
+        const Culprit *culprit = &verdict->culprits[i];
+        g_string_append_printf(text, "%s%s (", i ? ", " : ", mostly in ",
+                               culprit->label.function ? culprit->label.function : "???");
+        figure_append(text, culprit->amount, style, cap ? 0 : FIGURE_SIGNED);
+        g_string_append_c(text, ')');
+    }
+    return g_string_free(text, false);
+}

@@ -1,0 +1,56 @@
+/* The default format: aligned text. */
+#include "model/text.h"
+#include "render/body.h"
+#include "render/layout.h"
+#include "render/shorten.h"
+#include "render/summary.h"
+
+#include <string.h>
+
+static void print_title(const Page *page, const char *caption, size_t margin, const char *title) {
+    g_autofree char *text = text_printable(title ? title : "(unknown)");
+    g_autofree char *fitted = shorten_end(text, page->width > margin ? page->width - margin : SIZE_MAX);
+    layout_paragraph(page, &(GridCell){.text = caption, .tone = TONE_FAINT}, margin, fitted, TONE_PLAIN);
+}
+
+static void print_facts(const Page *page, const Report *report) {
+    g_autoptr(Grid) facts = summary_facts(report);
+    bool diff = view_is_diff(report->view);
+    size_t margin = strlen(diff ? "Old" : "Command");
+    for (size_t row = 0; row < grid_rows(facts); row++)
+        margin = MAX(margin, text_width(grid_cell(facts, row, 0)->text));
+    margin += 2;
+    if (diff)
+        print_title(page, "Old", margin, report->old_title);
+    print_title(page, diff ? "New" : "Command", margin, report->title);
+    for (size_t row = 0; row < grid_rows(facts); row++) {
+        const GridCell *fact = grid_cell(facts, row, 1);
+        bool in_nanoseconds = !page->width && fact->brief != fact->text;
+        g_autofree char *text =
+            g_strconcat(page->width ? fact->brief : fact->text, in_nanoseconds ? " ns" : "", NULL);
+        layout_paragraph(page, grid_cell(facts, row, 0), margin, text, fact->tone);
+    }
+}
+
+void table_write(FILE *out, const Report *report) {
+    Page page = {out, report->width, report->color};
+    print_facts(&page, report);
+    Grid *grids[] = {summary_totals(report), body_grid(report->view, report->width > 0),
+                     summary_spread(report), summary_limits(report), summary_culprits(report)};
+    for (size_t i = 0; i < G_N_ELEMENTS(grids); i++) {
+        if (!grids[i])
+            continue;
+        fputc('\n', out);
+        layout_grid(&page, grids[i]);
+        grid_free(grids[i]);
+    }
+    if (report->notes->len)
+        fputc('\n', out);
+    for (unsigned i = 0; i < report->notes->len; i++) {
+        const Note *note = &g_array_index(report->notes, Note, i);
+        GridCell caption = {.text = note->problem ? "problem:" : "note:",
+                            .tone = note->problem ? TONE_BAD : TONE_WARM};
+        g_autofree char *text = text_printable(note->text);
+        layout_paragraph(&page, &caption, strlen(caption.text) + 1, text, TONE_PLAIN);
+    }
+}

@@ -1,0 +1,107 @@
+#include "run/annotator.h"
+
+#include "model/error.h"
+#include "model/pattern.h"
+#include "read/annotate.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The scripts' text cannot tell a colon or bracket in a name from its own, and the Python one stops at bytes
+ * that are not UTF-8, so names are percent-encoded. Callgrind numbers the unknown file of each object apart,
+ * and keeping that number keeps their rows apart too. */
+static void copy_name(FILE *copy, const char *line, const Pattern *name_line) {
+    const char *id = pattern_at(name_line, 2);
+    const char *name = line + pattern_end(name_line, 0);
+    bool function = pattern_at(name_line, 1) != NULL;
+    g_autofree char *encoded =
+        g_uri_escape_string(name, function ? " !\"#$&'()*+,/:;<=>?@{|}" : "/+?", false);
+    fprintf(copy, "%.*s%s", (int)(name - line), line, encoded);
+    if (id && !function && strcmp(name, "???") == 0)
+        fprintf(copy, "%.*s", (int)strspn(id, G_CSET_DIGITS), id);
+    fputc('\n', copy);
+}
+
+/* Writes the dump without what the scripts get wrong: a command line with newlines in it; Callgrind's
+ * `summary:`, which need not be the sum; and `calls=0`, whose cost they would take for self cost. */
+static bool write_copy(FILE *copy, Input *dump, bool callgrind, GError **error) {
+    g_autoptr(Pattern) name_line = pattern_fixed("^[cj]?(?:(fn)|f[lie]|ob)=(?:\\((\\d+)\\) ?)?");
+    g_autoptr(Pattern) header = pattern_fixed("^(?:desc: (?:I1|D1|LL) cache|positions|creator):");
+    g_autofree char *events = NULL;
+    bool in_body = false;
+    bool whole = false;
+    for (const char *line; (line = input_line(dump, error));) {
+        bool is_name = g_ascii_isalpha(*line) && pattern_match(name_line, line);
+        whole = g_str_has_prefix(line, callgrind ? "totals:" : "summary:") && !dump->unterminated;
+        if (!in_body && events && (is_name || whole)) {
+            fprintf(copy, "cmd: -\n%s\n", events);
+            in_body = true;
+        }
+        if (!in_body && g_str_has_prefix(line, "events:")) {
+            g_free(events);
+            events = g_strdup(line);
+        } else if (in_body && is_name) {
+            copy_name(copy, line, name_line);
+        } else if (in_body && g_str_has_prefix(line, "calls=0 ")) {
+            fprintf(copy, "calls=1%s\n", strchr(line, ' '));
+        } else if (in_body || pattern_match(header, line)) {
+            fputs_unlocked(line, copy);
+            /* The scripts need a space after the position of a line with no costs. */
+            fputs_unlocked(g_ascii_isalpha(*line) || !*line ? "\n" : " \n", copy);
+        }
+    }
+    return !dump->failed &&
+           (whole || FAIL(error, CPROF_ERROR_MEASUREMENT, "Valgrind's profile was cut short"));
+}
+
+static bool prepare(const char *dump, const char *path, bool callgrind, GError **error) {
+    g_autoptr(Input) input = input_open(dump, error);
+    if (!input)
+        return false;
+    FILE *copy = fopen(path, "we");
+    if (!copy)
+        return FAIL(error, CPROF_ERROR_MEASUREMENT, "cannot write %s: %s", path, g_strerror(errno));
+    bool copied = write_copy(copy, input, callgrind, error);
+    bool written = !ferror(copy);
+    written &= fclose(copy) == 0;
+    return copied &&
+           (written || FAIL(error, CPROF_ERROR_MEASUREMENT, "cannot write %s: %s", path, g_strerror(errno)));
+}
+
+/* Some packages of the Perl scripts name an interpreter that existed only where they were built. */
+static bool start_script(Helper *helper, const char **argv, const char *run, GError **error) {
+    if (helper_start(helper, argv + 1, NULL, run, ERRORS_DROPPED, NULL))
+        return true;
+    g_autoptr(Input) script = input_open(argv[1], NULL);
+    const char *first = script ? input_line(script, NULL) : NULL;
+    bool perl = first && g_str_has_prefix(first, "#!") && strstr(first, "perl");
+    return helper_start(helper, perl ? argv : argv + 1, NULL, run, ERRORS_DROPPED, error);
+}
+
+bool annotator_read(Profiler *profiler, const Valgrind *valgrind, bool callgrind, const char *dump,
+                    const char *run, Origin origin, GError **error) {
+    const char *name = callgrind ? "callgrind_annotate" : "cg_annotate";
+    g_autofree char *script = valgrind_script(valgrind, name);
+    g_autofree char *copy = g_build_filename(run, "annotate.in", NULL);
+    /* The two thresholds run opposite ways. */
+    const char *argv[] = {"perl",
+                          script,
+                          callgrind ? "--threshold=100" : "--threshold=0",
+                          "--show-percs=no",
+                          "--auto=no",
+                          "annotate.in",
+                          NULL};
+    Helper helper;
+    if (!prepare(dump, copy, callgrind, error) || !start_script(&helper, argv, run, error))
+        return false;
+    origin.escaped = true;
+    g_autoptr(GError) problem = NULL;
+    bool read = annotate_read(profiler, helper.output, &origin, &problem);
+    if (!helper_finish(&helper))
+        return FAIL(error, CPROF_ERROR_MEASUREMENT, "%s failed, or its interpreter is missing", script);
+    if (!read)
+        return FAIL(error, CPROF_ERROR_MEASUREMENT, "%s", problem->message);
+    return !profiler->unlisted ||
+           FAIL(error, CPROF_ERROR_MEASUREMENT, "the rows of %s do not add up to its total", name);
+}

@@ -1,0 +1,135 @@
+#include "run/program.h"
+
+#include "model/error.h"
+#include "model/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* glibc picks memcpy and its kin by the processor's features and cache sizes. These leave it plain x86-64.
+ * Other processors and C libraries ignore them. */
+#define TUNABLES                                                                                             \
+    "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-FMA,-FMA4,-BMI1,-BMI2,-LZCNT,-MOVBE,-POPCNT,-SSE4_1,"   \
+    "-SSE4_2,-SSSE3,-ERMS,-FSRM,-RTM,-AVX2_Usable,-AVX_Usable,-FMA_Usable,-AVX_Fast_Unaligned_Load"          \
+    ":glibc.cpu.x86_data_cache_size=0x8000:glibc.cpu.x86_shared_cache_size=0x100000"                         \
+    ":glibc.cpu.x86_non_temporal_threshold=0xc0000"
+
+/* Python would otherwise compile its modules in the first run only. */
+static const char *const hermetic_env[] = {
+    "PATH=/usr/local/bin:/usr/bin:/bin",
+    "LC_ALL=C",
+    "TZ=UTC0",
+    ("GLIBC_TUNABLES=" TUNABLES),
+    "PYTHONHASHSEED=0",
+    "PYTHONDONTWRITEBYTECODE=1",
+    "PERL_HASH_SEED=0",
+    "PERL_PERTURB_KEYS=0",
+    NULL,
+};
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static char **environment(const Request *request) {
+    char **env = request->hermetic ? g_strdupv((char **)hermetic_env) : g_get_environ();
+    for (unsigned i = 0; i < request->env->len; i++) {
+        g_auto(GStrv) parts = g_strsplit(request->env->pdata[i], "=", 2);
+        const char *value = parts[1] ? parts[1] : g_getenv(parts[0]);
+        if (value)
+            env = g_environ_setenv(env, parts[0], value, true);
+    }
+    if (request->hermetic)
+        qsort(env, g_strv_length(env), sizeof *env, by_text);
+    env = g_environ_unsetenv(g_environ_unsetenv(env, "CPROF_REGIONS_DIR"), "CPROF_REGION");
+    return request->region ? g_environ_setenv(env, "CPROF_REGION", request->region, true) : env;
+}
+
+static char *locate(const char *name, GError **error) {
+    if (strchr(name, '/'))
+        return g_strdup(name);
+    char *path = *name ? g_find_program_in_path(name) : NULL;
+    if (!path && g_file_test(name, G_FILE_TEST_IS_REGULAR))
+        (void)REFUSE(error, "there is no program '%s' on PATH; for the file in this folder, write ./%s", name,
+                     name);
+    else if (!path)
+        (void)REFUSE(error, "there is no program '%s' on PATH", name);
+    return path;
+}
+
+/* `head` gets the file's first bytes. */
+static bool check(const char *path, bool native, char *head, size_t size, GError **error) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return REFUSE(error, "cannot run %s: %s", path, g_strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return REFUSE(error, "cannot run %s: it is %s", path,
+                      S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
+    if (access(path, X_OK) != 0)
+        return REFUSE(error, "cannot run %s: it is not executable; try chmod +x", path);
+    if (!native && status.st_mode & (S_ISUID | S_ISGID))
+        return FAIL(error, CPROF_ERROR_MEASUREMENT,
+                    "Valgrind cannot run %s, which is setuid or setgid; profile a copy", path);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return native || REFUSE(error, "cannot read %s, as Valgrind must: %s", path, g_strerror(errno));
+    ssize_t length = read(fd, head, size - 1);
+    close(fd);
+    if (g_str_has_prefix(head, "#!")) {
+        const char *start = head + 2 + strspn(head + 2, " \t");
+        g_autofree char *interpreter = g_strndup(start, strcspn(start, " \t\n"));
+        if (access(interpreter, X_OK) != 0)
+            return REFUSE(error, "cannot run %s: its interpreter %s is missing", path, interpreter);
+    } else if (!native && !g_str_has_prefix(head, "\177ELF") && (ssize_t)strlen(head) < length) {
+        return REFUSE(error, "cannot run %s: it is neither a Linux program nor a script", path);
+    }
+    return true;
+}
+
+/* A program's name is on its stack and the C library scans it, so both its length and its letters change the
+ * counts. A compiled program is therefore reached through a fixed descriptor, by a name of fixed length.
+ * Scripts and installed programs find their files from their name, so they get their folder's real path. */
+static void name_hermetically(Program *program, const char *path, bool compiled) {
+    enum { NAME_LENGTH = 64 };
+    g_autofree char *given_folder = g_path_get_dirname(path);
+    g_autofree char *folder = realpath(given_folder, NULL);
+    g_autofree char *libraries = g_build_filename(given_folder, "..", "lib", NULL);
+    g_autofree char *name = g_path_get_basename(path);
+    bool installed = folder && g_str_has_suffix(folder, "bin") && g_file_test(libraries, G_FILE_TEST_IS_DIR);
+    if (!folder || !compiled || installed) {
+        program->name = g_build_filename(folder ? folder : given_folder, name, NULL);
+        return;
+    }
+    g_autofree char *slashes = g_strnfill(NAME_LENGTH - MIN(strlen(name), NAME_LENGTH - 1), '/');
+    program->name = g_strdup_printf("/proc/self/fd/%d%s%s", PINNED_FD, slashes, name);
+    program->pinned = g_steal_pointer(&folder);
+}
+
+bool program_init(Program *program, const Request *request, GError **error) {
+    *program = (Program){0};
+    const char *name = request->argv[0];
+    g_autofree char *path = locate(name, error);
+    char head[256] = {0};
+    if (!path || !check(path, request->engine == ENGINE_NATIVE, head, sizeof head, error))
+        return false;
+    program->env = environment(request);
+    bool same_path =
+        g_getenv("PATH") && g_strcmp0(g_getenv("PATH"), g_environ_getenv(program->env, "PATH")) == 0;
+    if (request->hermetic)
+        name_hermetically(program, path, g_str_has_prefix(head, "\177ELF"));
+    else if (*name == '-')
+        program->name = g_canonicalize_filename(path, NULL);
+    else
+        program->name = g_strdup(same_path ? name : path);
+    return true;
+}
+
+void program_clear(Program *program) {
+    g_free(program->name);
+    g_free(program->pinned);
+    g_strfreev(program->env);
+}

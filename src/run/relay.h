@@ -1,0 +1,32 @@
+/* Carries the program's output to where it belongs, when the program cannot simply write there itself: in a
+ * hermetic run, which must always see a pipe, and on a terminal, where the progress line must step aside. */
+#ifndef CPROF_RUN_RELAY_H
+#define CPROF_RUN_RELAY_H
+
+#include "run/progress.h"
+
+#include <limits.h>
+#include <poll.h>
+
+typedef struct {
+    int from; /* -1 when it is closed, or was never opened */
+    int to;   /* -1 drops the output */
+    int program_end;
+    Progress *progress; /* NULL unless `to` is a terminal */
+    size_t length;
+    char held[PIPE_BUF]; /* as much as a pipe that polls as writable takes without blocking */
+} Relay;
+
+#define RELAY_UNUSED ((Relay){.from = -1, .program_end = -1})
+
+/* With `terminal`, the program gets a terminal of the same size, so that it buffers as it would alone. */
+bool relay_open(Relay *relay, int to, bool terminal, Progress *progress, GError **error);
+
+/* What to wait for, and the step to take when it comes. */
+struct pollfd relay_wish(const Relay *relay);
+void relay_step(Relay *relay);
+
+/* Passes on what is left once the program has ended. */
+void relay_close(Relay *relay);
+
+#endif

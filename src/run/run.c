@@ -1,0 +1,293 @@
+#include "run/run.h"
+
+#include "model/error.h"
+#include "model/metric.h"
+#include "model/text.h"
+#include "read/regions.h"
+#include "run/annotator.h"
+#include "run/image.h"
+#include "run/keep.h"
+#include "run/log.h"
+#include "run/only.h"
+#include "run/program.h"
+#include "run/scratch.h"
+
+#include <string.h>
+
+/* A script starts once per dump, which would take longer than the run itself where a program forks often. */
+enum { MOST_DUMPS_TO_ANNOTATE = 16 };
+
+typedef struct {
+    const Request *request;
+    Program program;
+    Valgrind valgrind;
+    Scratch *scratch;
+    Outcome outcome;
+} Run;
+
+static void describe(Profiler *profiler, const Request *request) {
+    g_autofree char *command = text_command_line(request->argv);
+    g_autofree char *scope = request->only     ? g_strconcat("function ", request->only, NULL)
+                             : request->region ? g_strconcat("region ", request->region, NULL)
+                                               : g_strdup(SCOPE_WHOLE);
+    profiler->command = profiler_intern(profiler, command);
+    profiler->program = profiler_intern(profiler, request->argv[0]);
+    profiler->setup.values[SETTING_ENGINE] = engine_names[request->engine];
+    profiler->setup.values[SETTING_HERMETIC] = request->hermetic ? "yes" : "no";
+    profiler->setup.values[SETTING_SCOPE] = profiler_intern(profiler, scope);
+    for (Setting level = SETTING_I1; !request->caches && !request->valgrind_args->len && level <= SETTING_LL;
+         level++)
+        profiler->setup.values[level] = NULL;
+    profiler->inputs = 1;
+}
+
+/* In the words of Valgrind's `desc:` lines. */
+static const char *describe_cache(Profiler *profiler, const char *geometry) {
+    g_auto(GStrv) parts = g_strsplit(geometry, ",", 3);
+    g_autofree char *text =
+        strcmp(parts[1], "1") == 0
+            ? g_strdup_printf("%s B, %s B, direct-mapped", parts[0], parts[2])
+            : g_strdup_printf("%s B, %s B, %s-way associative", parts[0], parts[2], parts[1]);
+    return profiler_intern(profiler, text);
+}
+
+static Profiler *new_profiler(const Request *request, unsigned wanted) {
+    return profiler_new(request->engine == ENGINE_CALLGRIND ? PROFILER_CALLGRIND : PROFILER_CACHEGRIND,
+                        wanted);
+}
+
+Profiler *run_foresee(const Request *request) {
+    bool native = request->engine == ENGINE_NATIVE;
+    Profiler *profiler = native ? regions_new_profiler(0, true) : new_profiler(request, 0);
+    describe(profiler, request);
+    if (native)
+        return profiler;
+    for (const char *const *event = cache_events; *event && (request->caches || event == cache_events);
+         event++)
+        profiler_add_event(profiler, *event, NULL);
+    for (const char *const *event = branch_events; *event && request->branches; event++)
+        profiler_add_event(profiler, *event, NULL);
+    for (size_t level = 0; request->caches && level < CACHE_LEVELS; level++)
+        if (request->cache_sizes[level])
+            profiler->setup.values[SETTING_I1 + level] =
+                describe_cache(profiler, request->cache_sizes[level]);
+    return profiler;
+}
+
+static bool execute(Run *run, GPtrArray *command, GError **error) {
+    const Request *request = run->request;
+    g_ptr_array_add(command, g_strdup(run->program.name));
+    for (const char *const *argument = request->argv + 1; *argument; argument++)
+        g_ptr_array_add(command, g_strdup(*argument));
+    g_ptr_array_add(command, NULL);
+    Job job = {.spawn = {.argv = (const char *const *)command->pdata,
+                         .env = run->program.env,
+                         .sealed = request->hermetic,
+                         .pinned = run->program.pinned},
+               .title = text_file_name(request->argv[0]),
+               .output = request->output,
+               .timeout = request->timeout,
+               .feed = request->feed,
+               .progress = request->progress,
+               .guard = run->scratch->guard};
+    if (!supervise(&job, &run->outcome, error))
+        return false;
+    if (request->ignore_failure)
+        ending_accept(&run->outcome.ending);
+    return true;
+}
+
+static void conclude(Profiler *profiler, const Run *run) {
+    describe(profiler, run->request);
+    profiler->ending = run->outcome.ending;
+    profiler->complete &= profiler->ending.kind == ENDING_EXIT && !profiler->ending.stopped;
+    profiler->taken = g_get_real_time();
+    if (run->outcome.stragglers && !run->request->no_children)
+        profiler_note_gap(profiler,
+                          "processes that %s left running went idle and were stopped; make it wait for them, "
+                          "or add --no-children",
+                          run->request->argv[0]);
+}
+
+/* The error for a run that counted nothing: the program's failure if it failed, and else `why`. */
+static void refuse_empty(const Run *run, const char *why, GError **error) {
+    g_autofree char *ending = ending_describe(&run->outcome.ending);
+    if (ending_failed(&run->outcome.ending))
+        (void)FAIL(error, CPROF_ERROR_PROGRAM, "%s %s, and nothing was measured: %s", run->request->argv[0],
+                   ending, why);
+    else
+        (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "%s", why);
+}
+
+static Profiler *run_natively(Run *run, GError **error) {
+    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
+    run->program.env = g_environ_setenv(run->program.env, "CPROF_REGIONS_DIR", run->scratch->path, true);
+    g_autoptr(Profiler) profiler =
+        execute(run, command, error) ? regions_read(run->scratch->path, run->request->wanted, error) : NULL;
+    if (!profiler)
+        return NULL;
+    if (!profiler->sites.count) {
+        refuse_empty(run,
+                     profiler->notes->len
+                         ? g_array_index(profiler->notes, Note, 0).text
+                         : "no region ran; add #include <cprof.h> and CPROF_SCOPE(\"name\"); to a "
+                           "block, and build with $(pkg-config --cflags --libs cprof)",
+                     error);
+        return NULL;
+    }
+    conclude(profiler, run);
+    return g_steal_pointer(&profiler);
+}
+
+static Profiler *read_dumps(const Run *run, const Survey *survey, ReaderChoice reader, unsigned wanted,
+                            GError **error) {
+    const Request *request = run->request;
+    g_autoptr(Profiler) profiler = new_profiler(request, wanted);
+    for (unsigned i = 0; i < survey->dumps->len; i++) {
+        const Dump *dump = &g_array_index(survey->dumps, Dump, i);
+        g_autofree char *title = g_strdup_printf("Valgrind's profile of %s", dump->program);
+        Origin origin = {dump->process, dump->program, title, false, progress_for_reading(request->progress)};
+        if (reader == READER_ANNOTATE)
+            progress_show(request->progress, "annotating");
+        if (reader == READER_RAW
+                ? read_file(profiler, dump->path, &origin, error)
+                : annotator_read(profiler, &run->valgrind, request->engine == ENGINE_CALLGRIND, dump->path,
+                                 run->scratch->path, origin, error))
+            continue;
+        if (error)
+            (*error)->code = CPROF_ERROR_MEASUREMENT;
+        g_prefix_error(error, "cannot read %s: ", title);
+        return NULL;
+    }
+    return g_steal_pointer(&profiler);
+}
+
+static Profiler *read_run(const Run *run, const Survey *survey, GError **error) {
+    const Request *request = run->request;
+    g_autoptr(Profiler) raw = NULL;
+    if (request->only) {
+        raw = read_dumps(run, survey, READER_RAW, request->wanted | DETAIL_CALLS, error);
+        if (!raw || !only_check(raw, request->only, error))
+            return NULL;
+    }
+    if (request->reader == READER_ANNOTATE)
+        return read_dumps(run, survey, READER_ANNOTATE, request->wanted, error);
+    if (raw)
+        return g_steal_pointer(&raw);
+    bool plain = request->reader == READER_UNSET && !request->wanted && request->engine != ENGINE_FAST &&
+                 survey->dumps->len <= MOST_DUMPS_TO_ANNOTATE;
+    Profiler *profiler = plain ? read_dumps(run, survey, READER_ANNOTATE, 0, NULL) : NULL;
+    return profiler ? profiler : read_dumps(run, survey, READER_RAW, request->wanted, error);
+}
+
+/* Valgrind wrote its complaint to the program's standard error, so it is asked again with another program. */
+static void explain_no_start(const Run *run, const char *image, GError **error) {
+    g_autoptr(GPtrArray) command = valgrind_command(&run->valgrind, run->request, image);
+    g_ptr_array_add(command, g_strdup("/bin/true"));
+    g_ptr_array_add(command, NULL);
+    Helper helper = {0};
+    bool started =
+        helper_start(&helper, (const char *const *)command->pdata, run->program.env, NULL, ERRORS_READ, NULL);
+    g_auto(Log) log;
+    log_read(&log, helper.output);
+    if (started)
+        helper_finish(&helper);
+    g_autofree char *ending = ending_describe(&run->outcome.ending);
+    if (log.failure)
+        (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "%s", log.failure);
+    else
+        (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "Valgrind (%s) %s without starting %s",
+                   run->valgrind.launcher, ending, run->request->argv[0]);
+}
+
+static void explain_nothing(const Run *run, const Survey *survey, GError **error) {
+    const Request *request = run->request;
+    g_autofree char *why =
+        request->only
+            ? g_strdup_printf("the function '%s' never ran; it may be inlined, stripped or spelled otherwise",
+                              request->only)
+        : request->region ? g_strdup_printf("the region '%s' never ran; 'cprof regions' lists those that do",
+                                            request->region)
+                          : g_strdup("Valgrind counted nothing");
+    const char *cause = why;
+    for (unsigned i = survey->notes->len; i-- > 0;)
+        if (g_array_index(survey->notes, Note, i).problem)
+            cause = g_array_index(survey->notes, Note, i).text;
+    refuse_empty(run, cause, error);
+}
+
+static void hint_if_stripped(Profiler *profiler, const Request *request) {
+    bool has_main = request->only || request->region;
+    int64_t unnamed = 0;
+    for (uint32_t i = 0; i < profiler->sites.count; i++) {
+        const char *name =
+            profiler_function(profiler, ((const Site *)tally_key(&profiler->sites, i))->function)->name;
+        has_main |= g_strcmp0(name, "main") == 0;
+        if (!name || g_str_has_prefix(name, "0x"))
+            unnamed += tally_counts(&profiler->sites, i)[0];
+    }
+    if (unnamed > (has_main ? profiler->totals[0] / 4 : 0))
+        profiler_note(
+            profiler,
+            "some code has no symbols; build it with -g and do not strip it, or install its debug package");
+}
+
+static Profiler *run_under_valgrind(Run *run, GError **error) {
+    const Request *request = run->request;
+    g_autofree char *image =
+        image_prepare(run->scratch->path, run->valgrind.launcher, request->argv[0], error);
+    if (!image)
+        return NULL;
+    g_autofree char *relaunch = g_build_filename(run->scratch->path, RELAUNCH_NAME, NULL);
+    run->program.env = g_environ_setenv(run->program.env, "VALGRIND_LAUNCHER", relaunch, true);
+    g_autoptr(GPtrArray) command = valgrind_command(&run->valgrind, request, image);
+    if (!execute(run, command, error))
+        return NULL;
+
+    g_autoptr(Survey) survey = survey_new(run->scratch->path, request, &run->outcome);
+    if (request->keep && !keep_dumps(survey, request->keep,
+                                     request->engine == ENGINE_CALLGRIND ? "callgrind" : "cachegrind", error))
+        return NULL;
+    if (!survey->started && !survey->dumps->len && !run->outcome.ending.stopped) {
+        explain_no_start(run, image, error);
+        return NULL;
+    }
+    if (survey->failure && !survey->dumps->len) {
+        (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "%s", survey->failure);
+        return NULL;
+    }
+    g_autoptr(Profiler) profiler = read_run(run, survey, error);
+    progress_hide(request->progress);
+    if (!profiler)
+        return NULL;
+    if (!profiler->sites.count) {
+        explain_nothing(run, survey, error);
+        return NULL;
+    }
+    for (unsigned i = 0; i < survey->notes->len; i++) {
+        const Note *note = &g_array_index(survey->notes, Note, i);
+        (note->problem ? profiler_note_problem : profiler_note)(profiler, "%s", note->text);
+    }
+    profiler->complete &= survey->complete;
+    profiler->valgrind_failed = survey->failure != NULL;
+    profiler->setup.values[SETTING_VALGRIND] = profiler_intern(profiler, survey->version);
+    hint_if_stripped(profiler, request);
+    conclude(profiler, run);
+    return g_steal_pointer(&profiler);
+}
+
+Profiler *run_program(const Request *request, GError **error) {
+    Run run = {.request = request};
+    bool native = request->engine == ENGINE_NATIVE;
+    Profiler *profiler = NULL;
+    if (program_init(&run.program, request, error) &&
+        (native || valgrind_init(&run.valgrind, request, error)) &&
+        (!request->keep || keep_prepare(request->keep, error)))
+        run.scratch = scratch_new_folder(error);
+    if (run.scratch)
+        profiler = native ? run_natively(&run, error) : run_under_valgrind(&run, error);
+    g_clear_pointer(&run.scratch, scratch_free);
+    valgrind_clear(&run.valgrind);
+    program_clear(&run.program);
+    return profiler;
+}
