@@ -20,7 +20,7 @@ TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
 .SECONDARY:
 .PHONY: all help deps demo check clean
 
--include src/engine/engine.mk src/regions/regions.mk
+-include src/engine/engine.mk src/regions/regions.mk src/render/page/page.mk
 
 all: $(BUILD)/cprof $(LIBCPROF) $(ENGINE) ## build cprof, libcprof and the fast engine
 

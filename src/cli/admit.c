@@ -85,6 +85,7 @@ unsigned needed_detail(const Options *options) {
 unsigned wanted_detail(const Options *options) {
     const Format *format = options_format(options);
     return needed_detail(options) | format->records | format->uses | (options->save ? SAVED_DETAIL : 0U) |
+           (options->query.by == BY_INSTRUCTION ? DETAIL_LINES : 0U) |
            (options->query.focus || options->query.ignore ? DETAIL_OBJECTS : 0U) |
            (options->limits->len || options->baseline ? DETAIL_FUNCTIONS : 0U);
 }

@@ -7,7 +7,7 @@
 #include "model/setup.h"
 #include "model/tally.h"
 
-enum { MAX_EVENTS = 256 };
+enum { MAX_EVENTS = 256, MAX_STACK_DEPTH = 256, /* the callers that a run records */ };
 
 typedef enum { PROFILER_CACHEGRIND, PROFILER_CALLGRIND, PROFILER_REGIONS } ProfilerKind;
 

@@ -109,7 +109,7 @@ static bool add_row(Reader *reader, const char *file, const char *function, cons
     g_autofree char *file_name = decoded(reader, g_str_has_prefix(file, "???") ? NULL : file);
     g_autofree char *name = decoded(reader, strcmp(function, "<unspecified>") == 0 ? "" : function);
     g_autofree char *object_name = decoded(reader, object);
-    Function key = {reader->levels ? symbol_parse(profiler, name, NULL, NULL).name
+    Function key = {reader->levels ? symbol_parse(&(SymbolParser){.profiler = profiler}, name).name
                                    : profiler_name(profiler, name),
                     profiler_name(profiler, file_name), profiler_name(profiler, object_name)};
     for (size_t i = 0; i < profiler_width(profiler); i++)

@@ -77,8 +77,9 @@ static bool read_totals(Reader *reader, const char *at, GError **error) {
         at = end;
         size_t column = reader->body.columns[i];
         int64_t summed;
-        bool differs =
-            __builtin_sub_overflow(totals[column], reader->before_part[column], &summed) || summed != stated;
+        bool differs = __builtin_sub_overflow(totals[column], reader->before_part[column], &summed) ||
+                       __builtin_add_overflow(summed, reader->body.skipped[i], &summed) || summed != stated;
+        reader->body.skipped[i] = 0;
         reader->cut |= differs && (summed < stated || reader->input->unterminated);
         reader->stale |= differs;
     }
@@ -216,6 +217,11 @@ static bool read_all(Reader *reader, GError **error) {
     else if (reader->stale)
         profiler_note(reader->profiler,
                       "the costs in %s add up to more than its own totals, which are ignored", title);
+    if (reader->body.names.too_deep)
+        profiler_note_gap(
+            reader->profiler,
+            "some calls nest over %d deep, too deep to tell whether they are inside the function of --only",
+            MAX_STACK_DEPTH);
     describe(reader);
     return true;
 }
@@ -228,6 +234,7 @@ bool raw_read(Profiler *profiler, Input *input, const Origin *origin, GError **e
     memcpy(reader->before_part, profiler->totals, sizeof reader->before_part);
     raw_header_init(&reader->header);
     raw_body_init(&reader->body, profiler, &reader->header);
+    reader->body.names.inside = origin->inside;
     bool read = read_all(reader, error);
     raw_body_clear(&reader->body);
     raw_header_clear(&reader->header);

@@ -37,7 +37,10 @@ bool raw_body_flush(RawBody *body, GError **error) {
     current_function(body);
     int64_t ordered[MAX_EVENTS];
     bool added =
-        profiler_add_cost(body->profiler, &body->site, in_order(body, body->pending, ordered), error);
+        body->function.outside
+            ? counts_add(body->skipped, body->pending, profiler_width(body->profiler)) ||
+                  REFUSE(error, "a sum of counts overflows 64 bits")
+            : profiler_add_cost(body->profiler, &body->site, in_order(body, body->pending, ordered), error);
     memset(body->pending, 0, profiler_width(body->profiler) * sizeof(int64_t));
     body->has_pending = false;
     return added;
@@ -107,7 +110,7 @@ static const char *read_call_costs(RawBody *body, const char *at, GError **error
     int64_t ordered[MAX_EVENTS];
     memset(costs, 0, profiler_width(profiler) * sizeof(int64_t));
     at = scan_costs(at, costs, profiler_width(profiler), error);
-    if (at && profiler->wanted & DETAIL_CALLS) {
+    if (at && profiler->wanted & DETAIL_CALLS && !body->callee_outside) {
         Function callee = {body->callee.name, body->has_callee_file ? body->callee.file : body->site.file,
                            body->has_callee_object ? body->callee.object : body->object};
         Call call = {body->site.file, current_line(body), current_function(body),
@@ -260,6 +263,7 @@ bool raw_body_read_name(RawBody *body, const char *key, size_t key_length, char 
     case CALLEE:
         body->callee.name = symbol.name;
         body->callee_reentry = symbol.reentry;
+        body->callee_outside = symbol.outside;
         return true;
     case JUMP_TARGET:
         return true;

@@ -22,6 +22,7 @@ typedef struct {
 
     Function callee;
     bool callee_reentry;
+    bool callee_outside;
     bool has_callee_file;
     bool has_callee_object;
     bool in_call; /* the next cost line is a call's */
@@ -31,6 +32,7 @@ typedef struct {
     /* Cost lines of one site follow each other, so they are summed here before the site is looked up. */
     int64_t pending[MAX_EVENTS];
     bool has_pending;
+    int64_t skipped[MAX_EVENTS]; /* what was outside, in the file's order, since the last totals */
 } RawBody;
 
 void raw_body_init(RawBody *body, Profiler *profiler, RawHeader *header);

@@ -32,11 +32,10 @@ static Symbol *look_up(const RawNames *names, NameSpace space, uint64_t id) {
 }
 
 /* With --compress-mangled, the parts of a function's name are ids themselves. */
-static const char *resolve_part(void *context, const char *part) {
+static const Symbol *resolve_part(void *context, const char *part) {
     uint64_t id = 0;
     size_t length = scan_id(part, &id);
-    const Symbol *symbol = length && !part[length] ? look_up(context, NAMES_FUNCTIONS, id) : NULL;
-    return symbol ? symbol->name : NULL;
+    return length && !part[length] ? look_up(context, NAMES_FUNCTIONS, id) : NULL;
 }
 
 bool raw_names_read(RawNames *names, NameSpace space, char *text, Symbol *symbol, GError **error) {
@@ -56,10 +55,11 @@ bool raw_names_read(RawNames *names, NameSpace space, char *text, Symbol *symbol
         return true;
     }
     if (space == NAMES_FUNCTIONS && names->split)
-        *symbol = symbol_parse(names->profiler, text, resolve_part, names);
+        *symbol = symbol_parse(&(SymbolParser){names->profiler, names->inside, resolve_part, names}, text);
     else
         *symbol = (Symbol){.name = profiler_name(names->profiler, text), .stack = NO_STACK};
     names->stacked |= symbol->has_callers;
+    names->too_deep |= symbol->too_deep;
     if (known) {
         *known = *symbol;
     } else if (id_length) {

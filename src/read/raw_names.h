@@ -10,10 +10,12 @@ typedef enum { NAMES_OBJECTS, NAMES_FILES, NAMES_FUNCTIONS, NAMES_COUNT } NameSp
  * through all parts of a file, as a later thread reuses an earlier one's ids. */
 typedef struct {
     Profiler *profiler;
+    Pattern *inside;              /* as in Origin */
     GHashTable *ids[NAMES_COUNT]; /* id to a place in `symbols`, plus one */
     GArray *symbols;
-    bool split;   /* function names carry Callgrind's recursion levels and callers */
-    bool stacked; /* one of them had callers */
+    bool split;    /* function names carry Callgrind's recursion levels and callers */
+    bool stacked;  /* one of them had callers */
+    bool too_deep; /* one of them was, as in Symbol */
 } RawNames;
 
 void raw_names_init(RawNames *names, Profiler *profiler);

@@ -2,6 +2,7 @@
 #ifndef CPROF_READ_READ_H
 #define CPROF_READ_READ_H
 
+#include "model/pattern.h"
 #include "model/profiler.h"
 #include "read/input.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     const char *program;
     const char *title; /* what to call it in notes, in place of its path */
     bool escaped;      /* annotate text whose names are percent-encoded */
+    Pattern *inside;   /* keep only the costs that have such a function on their stack */
     ReadProgress progress;
 } Origin;
 

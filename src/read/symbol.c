@@ -17,28 +17,41 @@ static char *cut_part(char *text) {
     return NULL;
 }
 
-static const char *part_name(Profiler *profiler, const char *part, SymbolResolver *resolve, void *context) {
-    const char *name = resolve ? resolve(context, part) : NULL;
-    return name ? name : profiler_name(profiler, part);
+static Symbol parse_part(const SymbolParser *parser, const char *part) {
+    const Symbol *known = parser->resolve ? parser->resolve(parser->context, part) : NULL;
+    if (known)
+        return (Symbol){.name = known->name, .stack = NO_STACK, .outside = known->outside};
+    return (Symbol){.name = profiler_name(parser->profiler, part),
+                    .stack = NO_STACK,
+                    .outside = parser->inside && !pattern_match(parser->inside, part)};
 }
 
-Symbol symbol_parse(Profiler *profiler, char *text, SymbolResolver *resolve, void *context) {
+static void parse_callers(const SymbolParser *parser, char *text, Symbol *symbol) {
+    g_autoptr(GPtrArray) callers = g_ptr_array_new();
+    for (; text; text = cut_part(text))
+        g_ptr_array_add(callers, text);
+    bool keep = parser->profiler->wanted & DETAIL_STACKS;
+    if (keep)
+        profiler_promote(parser->profiler);
+    for (unsigned i = callers->len; i-- > 0;) {
+        Symbol caller = parse_part(parser, callers->pdata[i]);
+        symbol->outside &= caller.outside;
+        if (keep)
+            symbol->stack = profiler_add_frame(parser->profiler, symbol->stack, caller.name);
+    }
+    symbol->too_deep = symbol->outside && callers->len >= MAX_STACK_DEPTH;
+}
+
+Symbol symbol_parse(const SymbolParser *parser, char *text) {
     char *rest = cut_part(text);
-    Symbol symbol = {.name = part_name(profiler, text, resolve, context), .stack = NO_STACK};
+    Symbol symbol = parse_part(parser, text);
     size_t digits = rest && g_ascii_isdigit(*rest) ? strspn(rest, G_CSET_DIGITS) : 0;
     if (digits && (rest[digits] == '\0' || rest[digits] == '\'')) {
         symbol.reentry = true;
         rest = rest[digits] ? rest + digits + 1 : NULL;
     }
     symbol.has_callers = rest != NULL;
-    if (!rest || !(profiler->wanted & DETAIL_STACKS))
-        return symbol;
-    profiler_promote(profiler);
-    g_autoptr(GPtrArray) callers = g_ptr_array_new();
-    for (; rest; rest = cut_part(rest))
-        g_ptr_array_add(callers, rest);
-    for (unsigned i = callers->len; i-- > 0;)
-        symbol.stack = profiler_add_frame(profiler, symbol.stack,
-                                          part_name(profiler, callers->pdata[i], resolve, context));
+    if (rest && (symbol.outside || parser->profiler->wanted & DETAIL_STACKS))
+        parse_callers(parser, rest, &symbol);
     return symbol;
 }

@@ -2,6 +2,7 @@
 #ifndef CPROF_READ_SYMBOL_H
 #define CPROF_READ_SYMBOL_H
 
+#include "model/pattern.h"
 #include "model/profiler.h"
 
 typedef struct {
@@ -9,12 +10,20 @@ typedef struct {
     uint32_t stack; /* its caller's Frame, if the profile wants stacks; else NO_STACK */
     bool reentry;
     bool has_callers;
+    bool outside;  /* neither it nor a caller matches the parser's `inside` */
+    bool too_deep; /* it is outside, as far as its callers were recorded */
 } Symbol;
 
-/* Gives the name that a part such as "(3)" refers to, or NULL if the part is a name itself. */
-typedef const char *SymbolResolver(void *context, const char *part);
+/* All but the profile may be NULL. */
+typedef struct {
+    Profiler *profiler;
+    Pattern *inside;
+    /* Gives the symbol that a part such as "(3)" refers to, or NULL if the part is a name itself. */
+    const Symbol *(*resolve)(void *context, const char *part);
+    void *context;
+} SymbolParser;
 
-/* Cuts `text` up. `resolve` may be NULL. */
-Symbol symbol_parse(Profiler *profiler, char *text, SymbolResolver *resolve, void *context);
+/* Cuts `text` up. */
+Symbol symbol_parse(const SymbolParser *parser, char *text);
 
 #endif

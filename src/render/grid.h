@@ -14,6 +14,9 @@ typedef enum {
     GRID_NAMES, /* users' names, to be shortened from within */
 } GridKind;
 
+/* A column this spare only repeats another as a share, and gives way to names. */
+enum { SPARE_AID = 9 };
+
 typedef struct {
     GridKind kind;
     unsigned spare; /* as in Column */

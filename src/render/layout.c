@@ -7,7 +7,7 @@
 
 enum {
     /* Users' text gets this much room before counts are shortened, and this much before columns go. */
-    AMPLE_TEXT = 32,
+    AMPLE_TEXT = 28,
     SCANT_TEXT = 18,
     NARROWEST_TEXT = 6,
 };
@@ -73,7 +73,8 @@ static size_t line_width(const Layout *layout, size_t most) {
     return total;
 }
 
-static bool drop_column(Layout *layout, GString *dropped) {
+/* Leaves out the sparest column, if it is at least `least` spare. */
+static bool drop_column(Layout *layout, unsigned least, GString *dropped) {
     size_t chosen = 0;
     unsigned highest = 0;
     for (size_t column = 0; column < layout->count; column++) {
@@ -83,7 +84,7 @@ static bool drop_column(Layout *layout, GString *dropped) {
             chosen = column;
         }
     }
-    if (!highest)
+    if (highest < least)
         return false;
     layout->widths[chosen] = 0;
     const char *heading = text_of(layout, 0, chosen);
@@ -102,7 +103,9 @@ static void fit(Layout *layout, GString *dropped) {
     }
     if (line_width(layout, AMPLE_TEXT) > width)
         layout->gap = 1;
-    while (line_width(layout, SCANT_TEXT) > width && drop_column(layout, dropped))
+    while (line_width(layout, AMPLE_TEXT) > width && drop_column(layout, SPARE_AID, dropped))
+        continue;
+    while (line_width(layout, SCANT_TEXT) > width && drop_column(layout, 1, dropped))
         continue;
     size_t most = width;
     while (most > NARROWEST_TEXT && line_width(layout, most) > width)

@@ -1,5 +1,7 @@
 #include "render/sheet.h"
 
+#include "render/grid.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -155,9 +157,9 @@ static void add_sorted_cost(Sheet *sheet, Column column, const char *name) {
     bool alone = view->measures->len == 1;
     add_like(sheet, column, name, get_cost, column.style, 0);
     if (additive)
-        add_like(sheet, column, "%", get_share, STYLE_SHARE, alone ? 1 : 5);
+        add_like(sheet, column, "%", get_share, STYLE_SHARE, alone ? 1 : SPARE_AID);
     if (additive && alone && !column.inclusive && !view->query->source)
-        add_like(sheet, column, "cum %", get_running_share, STYLE_SHARE, 5);
+        add_like(sheet, column, "cum %", get_running_share, STYLE_SHARE, SPARE_AID);
     if (!column.inclusive)
         return;
     Column self = column;

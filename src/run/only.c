@@ -1,59 +1,48 @@
 #include "run/only.h"
 
-#include "model/error.h"
+#include "run/spawn.h"
 
 #include <string.h>
 
-char **only_patterns(const char *function) {
-    /* A * of the name's own, as in f(char*), must not match more than one character. */
-    g_autofree char *name = g_strdelimit(g_strdup(function), "*", '?');
-    g_autoptr(GPtrArray) forms = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(forms, g_strdup(name));
-    if (!strchr(name, '(')) {
-        g_ptr_array_add(forms, g_strconcat(name, "(*)", NULL));
-        g_ptr_array_add(forms, g_strconcat(name, "[abi:cxx11](*)", NULL));
-        /* The name of a function template starts with its return type. */
-        g_ptr_array_add(forms, g_strconcat("* ", name, g_str_has_suffix(name, ">") ? "(*)" : "<*>(*)", NULL));
-    }
-    /* Only a member can be const; for other names this would match their lambdas. */
-    for (unsigned i = strchr(name, '(') ? 0 : 1, count = forms->len; strstr(name, "::") && i < count; i++)
-        g_ptr_array_add(forms, g_strconcat(forms->pdata[i], " const", NULL));
-
-    /* The compiler may put a specialised copy in the function's place. */
-    static const char *const copies[] = {".isra.?", ".constprop.?", ".constprop.?.isra.?", ".lto_priv.?"};
-    g_autoptr(GStrvBuilder) patterns = g_strv_builder_new();
-    for (unsigned i = 0; i < forms->len; i++) {
-        const char *form = forms->pdata[i];
-        g_strv_builder_add(patterns, form);
-        for (size_t copy = 0; copy < G_N_ELEMENTS(copies); copy++) {
-            g_autofree char *pattern =
-                g_strdup_printf(strchr(form, '(') ? "%s [clone %s]" : "%s%s", form, copies[copy]);
-            g_strv_builder_add(patterns, pattern);
-        }
-    }
-    g_autofree char *versioned = g_strconcat(name, "@*", NULL);
-    g_strv_builder_add(patterns, versioned);
-    return g_strv_builder_end(patterns);
+Pattern *only_pattern(const char *function) {
+    g_autofree char *name = g_regex_escape_string(function, -1);
+    /* Only a template's name starts with a return type. A lambda's goes on after its function's signature. */
+    g_autofree char *expression = g_strconcat(
+        "(?(DEFINE)(?<angles><(?:[^<>]++|(?&angles))*+>)(?<round>\\((?:[^()]++|(?&round))*+\\)))"
+        "^(?:(?=.*>\\()(?:[^<(]|(?&angles))*? )?(?:\\(anonymous namespace\\)::)?",
+        name,
+        "(?:\\[abi:\\w+\\])?(?&angles)?(?&round)?(?: const| &&?)*(?:\\.\\w+| \\[clone [^\\]]+\\]|@.*)*$",
+        NULL);
+    return pattern_fixed(expression);
 }
 
-/* Callgrind counts a call only while it collects, so a counted call to a match is a nested one. */
-bool only_check(const Profiler *profiler, const char *function, GError **error) {
-    g_auto(GStrv) patterns = only_patterns(function);
-    g_autoptr(GHashTable) cleared = g_hash_table_new(NULL, NULL);
-    const Tally *calls = &profiler->callgrind.calls;
-    for (uint32_t i = 0; i < calls->count; i++) {
-        const Call *call = tally_key(calls, i);
-        const char *name = profiler_function(profiler, call->callee)->name;
-        if (!name || call->reentry || !tally_counts(calls, i)[profiler_width(profiler)] ||
-            !g_hash_table_add(cleared, (char *)name))
+/* How many functions of the symbol table match; `found` gets the first. */
+static unsigned find_symbols(Pattern *pattern, const char *program, const char *table, char **found) {
+    const char *argv[] = {"nm", "--demangle", "--defined-only", table, "--", program, NULL};
+    Helper helper;
+    if (!helper_start(&helper, argv, NULL, NULL, ERRORS_DROPPED, NULL))
+        return 0;
+    unsigned count = 0;
+    for (const char *line; (line = input_line(helper.output, NULL));) {
+        /* An address, a letter for the type, and the name. */
+        const char *type = strchr(line, ' ');
+        if (!type || !type[1] || !strchr("TtWw", type[1]) || !type[2] || g_str_has_suffix(line, ".cold") ||
+            g_str_has_suffix(line, ".cold]") || !pattern_match(pattern, type + 3))
             continue;
-        for (char **pattern = patterns; *pattern; pattern++)
-            if (g_pattern_match_simple(*pattern, name))
-                return FAIL(error, CPROF_ERROR_MEASUREMENT,
-                            "--only '%s' also matches %s, which runs inside another match and would be left "
-                            "out; give "
-                            "the outer function's full signature",
-                            function, name);
+        if (count++ == 0)
+            *found = g_strdup(type + 3);
     }
-    return true;
+    helper_finish(&helper);
+    return count;
+}
+
+char *only_toggle(const char *function, const char *program) {
+    g_autoptr(Pattern) pattern = only_pattern(function);
+    g_autofree char *found = NULL;
+    unsigned count = find_symbols(pattern, program, "--no-sort", &found);
+    if (count == 0)
+        count = find_symbols(pattern, program, "--dynamic", &found);
+    /* Valgrind may spell an intricate name in another way than nm, and it takes * for a wildcard. */
+    bool plain = count == 1 && !strpbrk(found, "<{[@?") && g_str_is_ascii(found);
+    return plain ? g_strdelimit(g_steal_pointer(&found), "*", '?') : NULL;
 }

@@ -10,7 +10,7 @@ typedef enum { READER_UNSET, READER_ANNOTATE, READER_RAW } ReaderChoice;
 /* By Engine. */
 extern const char *const engine_names[];
 
-enum { CACHE_LEVELS = 3, MAX_STACK_DEPTH = 256 };
+enum { CACHE_LEVELS = 3 };
 
 /* It owns nothing. Lists hold strings, and are never NULL. */
 typedef struct {

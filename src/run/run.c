@@ -51,14 +51,14 @@ static const char *describe_cache(Profiler *profiler, const char *geometry) {
     return profiler_intern(profiler, text);
 }
 
-static Profiler *new_profiler(const Request *request, unsigned wanted) {
+static Profiler *new_profiler(const Request *request) {
     return profiler_new(request->engine == ENGINE_CALLGRIND ? PROFILER_CALLGRIND : PROFILER_CACHEGRIND,
-                        wanted);
+                        request->wanted);
 }
 
 Profiler *run_foresee(const Request *request) {
     bool native = request->engine == ENGINE_NATIVE;
-    Profiler *profiler = native ? regions_new_profiler(0, true) : new_profiler(request, 0);
+    Profiler *profiler = native ? regions_new_profiler(0, true) : new_profiler(request);
     describe(profiler, request);
     if (native)
         return profiler;
@@ -139,14 +139,15 @@ static Profiler *run_natively(Run *run, GError **error) {
     return g_steal_pointer(&profiler);
 }
 
-static Profiler *read_dumps(const Run *run, const Survey *survey, ReaderChoice reader, unsigned wanted,
-                            GError **error) {
+static Profiler *read_dumps(const Run *run, const Survey *survey, ReaderChoice reader, GError **error) {
     const Request *request = run->request;
-    g_autoptr(Profiler) profiler = new_profiler(request, wanted);
+    g_autoptr(Profiler) profiler = new_profiler(request);
+    g_autoptr(Pattern) inside = request->only && !run->valgrind.toggle ? only_pattern(request->only) : NULL;
     for (unsigned i = 0; i < survey->dumps->len; i++) {
         const Dump *dump = &g_array_index(survey->dumps, Dump, i);
         g_autofree char *title = g_strdup_printf("Valgrind's profile of %s", dump->program);
-        Origin origin = {dump->process, dump->program, title, false, progress_for_reading(request->progress)};
+        Origin origin = {dump->process, dump->program, title,
+                         false,         inside,        progress_for_reading(request->progress)};
         if (reader == READER_ANNOTATE)
             progress_show(request->progress, "annotating");
         if (reader == READER_RAW
@@ -164,20 +165,12 @@ static Profiler *read_dumps(const Run *run, const Survey *survey, ReaderChoice r
 
 static Profiler *read_run(const Run *run, const Survey *survey, GError **error) {
     const Request *request = run->request;
-    g_autoptr(Profiler) raw = NULL;
-    if (request->only) {
-        raw = read_dumps(run, survey, READER_RAW, request->wanted | DETAIL_CALLS, error);
-        if (!raw || !only_check(raw, request->only, error))
-            return NULL;
-    }
     if (request->reader == READER_ANNOTATE)
-        return read_dumps(run, survey, READER_ANNOTATE, request->wanted, error);
-    if (raw)
-        return g_steal_pointer(&raw);
+        return read_dumps(run, survey, READER_ANNOTATE, error);
     bool plain = request->reader == READER_UNSET && !request->wanted && request->engine != ENGINE_FAST &&
-                 survey->dumps->len <= MOST_DUMPS_TO_ANNOTATE;
-    Profiler *profiler = plain ? read_dumps(run, survey, READER_ANNOTATE, 0, NULL) : NULL;
-    return profiler ? profiler : read_dumps(run, survey, READER_RAW, request->wanted, error);
+                 (!request->only || run->valgrind.toggle) && survey->dumps->len <= MOST_DUMPS_TO_ANNOTATE;
+    Profiler *profiler = plain ? read_dumps(run, survey, READER_ANNOTATE, NULL) : NULL;
+    return profiler ? profiler : read_dumps(run, survey, READER_RAW, error);
 }
 
 /* Valgrind wrote its complaint to the program's standard error, so it is asked again with another program. */
@@ -217,7 +210,7 @@ static void explain_nothing(const Run *run, const Survey *survey, GError **error
 }
 
 static void hint_if_stripped(Profiler *profiler, const Request *request) {
-    bool has_main = request->only || request->region;
+    bool has_main = request->only || request->region || ending_failed(&profiler->ending);
     int64_t unnamed = 0;
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const char *name =
@@ -271,8 +264,8 @@ static Profiler *run_under_valgrind(Run *run, GError **error) {
     profiler->complete &= survey->complete;
     profiler->valgrind_failed = survey->failure != NULL;
     profiler->setup.values[SETTING_VALGRIND] = profiler_intern(profiler, survey->version);
-    hint_if_stripped(profiler, request);
     conclude(profiler, run);
+    hint_if_stripped(profiler, request);
     return g_steal_pointer(&profiler);
 }
 
