@@ -26,9 +26,10 @@ $(ENGINE_DIR)/valgrind-version:
 	echo $(VALGRIND_VERSION) > $@
 
 # CFLAGS and LDFLAGS are left out: sanitizers, coverage and hardening all need a C library.
+# Valgrind reads the tool's own debug information, and before 3.20 gives up on clang's DWARF 5.
 $(ENGINE_OBJECTS): $(BUILD)/%.o: %.c $(ENGINE_DIR)/valgrind-version
 	@mkdir -p $(@D)
-	$(CC) $(ENGINE_CFLAGS) $(WARNINGS) -O2 -g -MMD -MP -c -o $@ $<
+	$(CC) $(ENGINE_CFLAGS) $(WARNINGS) -O2 -gdwarf-4 -MMD -MP -c -o $@ $<
 
 # The wrapped functions are in shortcuts.c. Unused sections go because the image must be small (memory.h).
 $(ENGINE_DIR)/cprof-amd64-linux: $(ENGINE_OBJECTS) $(VALGRIND_ARCHIVES)

@@ -42,34 +42,53 @@ static inline size_t first_level_hint_index(const FirstLevel *cache, uint64_t ad
     return (address >> cache->hint_bits) % HINT_COUNT;
 }
 
-/* The way that holds the line, or else the oldest. Which that is cannot be predicted, so each way's index is
- * appended to its time, and the plain minimum, which needs no branch, finds it. */
-static inline __attribute__((always_inline)) Way *choose_way(Way *set, size_t associativity, uint64_t line) {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < associativity; i++)
-        if (__builtin_expect(set[i].line == line, false))
-            return &set[i];
-    int index_bits = 64 - __builtin_clzl((associativity - 1) | 1);
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* Opaque to the compiler, which would otherwise rearrange a tree of minimums into one long chain. */
+ALWAYS_INLINE uint64_t lesser(uint64_t a, uint64_t b) {
+    __asm__("cmp %0, %1; cmovb %1, %0" : "+r"(a) : "r"(b) : "cc");
+    return a;
+}
+
+ALWAYS_INLINE uint64_t time_and_index(const Way *set, size_t index, int index_bits) {
+    return (set[index].last_use << index_bits) + index;
+}
+
+/* Which way is oldest cannot be predicted, so it is found as a plain minimum, which needs no branch. */
+ALWAYS_INLINE size_t oldest_way(const Way *set, size_t associativity) {
+    int bits = 64 - __builtin_clzl((associativity - 1) | 1);
     uint64_t oldest = UINT64_MAX;
-#pragma GCC unroll 8
-    for (size_t i = 0; i < associativity; i++) {
-        uint64_t key = (set[i].last_use << index_bits) + i;
-        oldest = key < oldest ? key : oldest;
+    size_t i = 0;
+#pragma GCC unroll 2
+    for (; i + 4 <= associativity; i += 4) {
+        uint64_t first_pair = lesser(time_and_index(set, i, bits), time_and_index(set, i + 1, bits));
+        uint64_t second_pair = lesser(time_and_index(set, i + 2, bits), time_and_index(set, i + 3, bits));
+        oldest = lesser(oldest, lesser(first_pair, second_pair));
     }
-    return &set[oldest & (((uint64_t)1 << index_bits) - 1)];
+    for (; i < associativity; i++)
+        oldest = lesser(oldest, time_and_index(set, i, bits));
+    return oldest & (((uint64_t)1 << bits) - 1);
+}
+
+ALWAYS_INLINE void first_level_fill(const FirstLevel *cache, Way *way, uint64_t address, uint64_t now) {
+    uint32_t *hint = &cache->store->hints[first_level_hint_index(cache, address)];
+    *hint = (uint32_t)((char *)way - (char *)cache->store->ways);
+    *way = (Way){.line = address & cache->shape.line_mask, .last_use = now};
 }
 
 /* first_level_touch for a caller that has tried the hint. A constant associativity unrolls the search. */
-static inline __attribute__((always_inline)) bool
-first_level_search(const FirstLevel *cache, size_t associativity, uint64_t address, uint64_t now) {
-    uint64_t line = address & cache->shape.line_mask;
-    Way *way =
-        choose_way(&cache->sets[shape_set(&cache->shape, address) * associativity], associativity, line);
-    bool missed = way->line != line;
-    *way = (Way){.line = line, .last_use = now};
-    cache->store->hints[first_level_hint_index(cache, address)] =
-        (uint32_t)((char *)way - (char *)cache->store->ways);
-    return missed;
+ALWAYS_INLINE bool first_level_search(const FirstLevel *cache, size_t associativity, uint64_t address,
+                                      uint64_t now) {
+    Way *set = &cache->sets[shape_set(&cache->shape, address) * associativity];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < associativity; i++) {
+        if (__builtin_expect(set[i].line == (address & cache->shape.line_mask), false)) {
+            first_level_fill(cache, &set[i], address, now);
+            return false;
+        }
+    }
+    first_level_fill(cache, &set[oldest_way(set, associativity)], address, now);
+    return true;
 }
 
 #endif

@@ -111,6 +111,15 @@ static void real_programs_count_as_in_cachegrind(void **state) {
     check_like_cachegrind(USUAL_CACHES, "./containers", 0);
 }
 
+static void hermetic_reports_are_the_same_under_both_engines(void **state) {
+    (void)state;
+    build("instructions");
+    shell_ok("for engine in fast cachegrind; do"
+             " cprof cache --engine $engine --hermetic --by line --format csv -q ./instructions > "
+             "$engine.csv || exit;"
+             " done; grep -q instructions.c fast.csv && diff cachegrind.csv fast.csv");
+}
+
 static void large_mappings_lie_where_cachegrind_puts_them(void **state) {
     (void)state;
     build("large_mapping");
@@ -226,6 +235,7 @@ int main(void) {
         cmocka_unit_test(signals_and_faults_count_as_in_cachegrind),
         cmocka_unit_test(unloaded_and_generated_code_count_as_in_cachegrind),
         cmocka_unit_test(real_programs_count_as_in_cachegrind),
+        cmocka_unit_test(hermetic_reports_are_the_same_under_both_engines),
         cmocka_unit_test(large_mappings_lie_where_cachegrind_puts_them),
         cmocka_unit_test(threads_are_all_counted),
         cmocka_unit_test(one_core_and_many_runs_at_once_change_nothing),
