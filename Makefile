@@ -3,45 +3,62 @@ PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
+.DEFAULT_GOAL := all
+.PHONY: all help deps demo check lint fuzz bench install uninstall dist deb clean
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile src/package/package.mk
+
+deps: ## install the packages that are missing
+	@sh src/package/deps.sh
+
+# What follows asks pkg-config what is installed, so the other goals wait for `deps` and start afresh.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+$(filter-out deps help,$(MAKECMDGOALS)): after-deps ; @:
+.PHONY: after-deps
+after-deps: deps
+	@$(MAKE) --no-print-directory $(filter-out deps help,$(MAKECMDGOALS))
+else
+
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 LIBRARIES := glib-2.0 libpcre2-8 jansson zlib
-# Expanded on use, so that `deps` can install the libraries first.
-INCLUDES = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-SRC_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' -Isrc $(INCLUDES)
-TEST_FLAGS = $(SRC_FLAGS) -Itests -DBUILD_DIR='"$(abspath $(BUILD))"'
-LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+LIBS := $(shell pkg-config --libs $(LIBRARIES)) -lm
+SRC_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' -Isrc $(INCLUDES)
+TEST_FLAGS := $(SRC_FLAGS) -Itests -DBUILD_DIR='"$(abspath $(BUILD))"'
 
 SOURCES := $(wildcard $(addsuffix /*.c,src/cli src/run src/read src/model src/render))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
+C_FILES = $(shell find src tests fixtures -name '*.[ch]' -o -name '*.cpp')
 
-.DEFAULT_GOAL := all
 .SECONDARY:
-.PHONY: all help deps demo check clean
-
--include src/engine/engine.mk src/regions/regions.mk src/render/page/page.mk
+include src/engine/engine.mk src/regions/regions.mk src/package/package.mk
+-include src/render/page/page.mk
 
 all: $(BUILD)/cprof $(LIBCPROF) $(ENGINE) ## build cprof, libcprof and the fast engine
-
-help: ## list these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
-
-$(BUILD)/internal.a: $(filter-out %/main.o,$(OBJECTS))
-	rm -f $@ && $(AR) rcs $@ $^
-
-$(BUILD)/cprof: $(BUILD)/src/cli/main.o $(BUILD)/internal.a $(filter %.a,$(LIBCPROF))
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(OBJECTS): $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(SRC_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(BUILD)/internal.a: $(filter-out %/main.o,$(OBJECTS)) $(LIBCPROF_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/cprof: $(BUILD)/src/cli/main.o $(BUILD)/internal.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+demo: all ## profile a small example
+	$(CC) -O1 -gdwarf-4 fixtures/demo.c -o $(BUILD)/demo
+	$(BUILD)/cprof cache $(BUILD)/demo -n 2 --sort D1mr --show Ir,Dr,D1mr
+	@echo; echo 'The same sum and the same reads, but walking down the columns misses 16 times as often.'
+
 $(BUILD)/tests/%.o: tests/%.c
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -Wall -Wextra $(WERROR) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(TESTS): %: %.o $(SUPPORT) $(BUILD)/internal.a $(filter %.a,$(LIBCPROF))
+$(TESTS): %: %.o $(SUPPORT) $(BUILD)/internal.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs cmocka)
 
 check: $(TESTS:%=%.run) ## run the tests
@@ -49,7 +66,27 @@ check: $(TESTS:%=%.run) ## run the tests
 %.run: % all
 	$<
 
+lint: $(patsubst %,%.tidy,$(filter %.c %.cpp,$(C_FILES))) ## check the code's format, and lint it and the manual
+	clang-format --dry-run --Werror $(C_FILES)
+	mandoc -Tlint -Wwarning man/*.[0-9]
+
+%.tidy: %
+	@clang-tidy --quiet $< -- $(if $(filter src/engine/%,$<),$(ENGINE_CFLAGS),$(if $(filter %.c,$<),$(TEST_FLAGS) -Isrc/regions,-std=c++17))
+
+FUZZ_SECONDS ?= 600
+fuzz: ## fuzz the readers, the metric parser and the formats, with clang
+	$(MAKE) CC=clang BUILD=$(BUILD)/fuzz CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' $(BUILD)/fuzz/fuzzer
+	mkdir -p $(BUILD)/fuzz/corpus && cp fixtures/small.* fixtures/*.txt fixtures/*.prof $(BUILD)/fuzz/corpus
+	cd $(BUILD)/fuzz && ./fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=8192 corpus
+
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/internal.a
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+bench: all ## measure against the stock tools, on an idle machine
+	BUILD=$(BUILD) tests/bench/run.sh $(BENCH)
+
 clean: ## remove the build folder
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d) $(SUPPORT:.o=.d) $(TESTS:=.d)
+endif

@@ -119,7 +119,7 @@ static bool add_row(Reader *reader, const char *file, const char *function, cons
                  .function = tally_add(&profiler->functions, &key),
                  .stack = NO_STACK,
                  .task = reader->task};
-    return profiler_add_cost(profiler, &site, costs, error);
+    return origin_drops(reader->origin, key.file) || profiler_add_cost(profiler, &site, costs, error);
 }
 
 static bool read_row(Reader *reader, char *line, GError **error) {
@@ -180,7 +180,7 @@ static bool read_all(Reader *reader, Input *input, GError **error) {
     /* What follows the table repeats its costs, and quoted source can imitate any marker. It is still read,
      * so that a program that writes it to a pipe can finish. */
     for (char *line; (line = input_line(input, error));)
-        if (!read_line(reader, line, error))
+        if (!read_line(reader, g_strchug(line), error))
             return input_blame(input, error);
     if (input->failed)
         return false;

@@ -15,19 +15,25 @@ typedef struct {
     RawHeader header;
     RawBody body;
 
-    /* Log text, or an argument with newlines in it, can imitate any header. So the last `events:` before the
-     * first cost counts, and only what is wrong after that line is an error. */
+    /* Log text can imitate a header. So the last `events:` before the first cost counts, and only what is
+     * wrong after that line is an error. */
     char **events;
     uint64_t events_line;
     bool bound; /* the columns are those of `events` */
     bool has_costs;
     GError *deferred;
+    bool in_command; /* Valgrind writes the newlines of a program's arguments as they are */
 
     bool open;  /* a part has begun, and its totals have not come */
     bool cut;   /* a part ended without them, or with higher ones */
     bool stale; /* a part's costs are above its totals */
     int64_t before_part[MAX_EVENTS];
 } Reader;
+
+/* For a line that is still in the input, and so ends in a newline and not in a zero. */
+static bool starts_with(const char *line, const char *prefix) {
+    return strncmp(line, prefix, strlen(prefix)) == 0;
+}
 
 static bool by_cachegrind(const Reader *reader) {
     return !reader->header.foreign && reader->header.command;
@@ -89,7 +95,7 @@ static bool read_totals(Reader *reader, const char *at, GError **error) {
 }
 
 static bool is_totals(const Reader *reader, const char *line) {
-    return g_str_has_prefix(line, reader->header.by_callgrind ? "totals:" : "summary:");
+    return starts_with(line, reader->header.by_callgrind ? "totals:" : "summary:");
 }
 
 static bool read_header(Reader *reader, const char *key, char *value, GError **error) {
@@ -105,6 +111,7 @@ static bool read_header(Reader *reader, const char *key, char *value, GError **e
         reader->open = true;
         return true;
     }
+    reader->in_command = strcmp(key, "cmd") == 0 && reader->origin->process;
     if (strcmp(key, "part") == 0 && !reader->open) {
         reader->open = true;
         reader->bound = false;
@@ -147,6 +154,10 @@ static bool read_next(Reader *reader, GError **error) {
     Input *input = reader->input;
     GError *problem = NULL;
     input->at = (char *)skip_blanks(input->at);
+    if (G_UNLIKELY(reader->in_command) &&
+        !starts_with(input->at, reader->header.by_callgrind ? "part: " : "events: Ir"))
+        return input_line(input, NULL) != NULL;
+    reader->in_command = false;
     /* Valgrind ends every line, so the rest of this one is lost. */
     if (G_UNLIKELY(input->unterminated) && ends_with_totals(reader) && !is_totals(reader, input->at)) {
         reader->cut |= *input_line(input, NULL) != '\0';
@@ -166,7 +177,11 @@ static bool read_next(Reader *reader, GError **error) {
         return (raw_body_flush(&reader->body, error) && read_totals(reader, strchr(line, ':') + 1, error)) ||
                input_blame(input, error);
     }
-    return read_other_line(reader, line, &problem) || fail_or_defer(reader, problem, error);
+    if (read_other_line(reader, line, &problem))
+        return true;
+    /* To pass over a bad `positions:` would misread every cost line. */
+    reader->has_costs |= strcmp(line, "positions") == 0;
+    return fail_or_defer(reader, problem, error);
 }
 
 static void describe(Reader *reader) {
@@ -233,8 +248,8 @@ bool raw_read(Profiler *profiler, Input *input, const Origin *origin, GError **e
     reader->origin = origin;
     memcpy(reader->before_part, profiler->totals, sizeof reader->before_part);
     raw_header_init(&reader->header);
-    raw_body_init(&reader->body, profiler, &reader->header);
-    reader->body.names.inside = origin->inside;
+    raw_body_init(&reader->body, profiler, origin, &reader->header);
+
     bool read = read_all(reader, error);
     raw_body_clear(&reader->body);
     raw_header_clear(&reader->header);

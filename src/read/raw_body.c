@@ -5,10 +5,13 @@
 
 #include <string.h>
 
-void raw_body_init(RawBody *body, Profiler *profiler, RawHeader *header) {
-    *body = (RawBody){
-        .profiler = profiler, .header = header, .site = {.function = TALLY_ABSENT, .stack = NO_STACK}};
+void raw_body_init(RawBody *body, Profiler *profiler, const Origin *origin, RawHeader *header) {
+    *body = (RawBody){.profiler = profiler,
+                      .origin = origin,
+                      .header = header,
+                      .site = {.function = TALLY_ABSENT, .stack = NO_STACK}};
     raw_names_init(&body->names, profiler);
+    body->names.inside = origin->inside;
 }
 
 void raw_body_clear(RawBody *body) {
@@ -37,7 +40,7 @@ bool raw_body_flush(RawBody *body, GError **error) {
     current_function(body);
     int64_t ordered[MAX_EVENTS];
     bool added =
-        body->function.outside
+        body->function.outside || origin_drops(body->origin, body->site.file)
             ? counts_add(body->skipped, body->pending, profiler_width(body->profiler)) ||
                   REFUSE(error, "a sum of counts overflows 64 bits")
             : profiler_add_cost(body->profiler, &body->site, in_order(body, body->pending, ordered), error);

@@ -2,12 +2,13 @@
 #ifndef CPROF_READ_RAW_BODY_H
 #define CPROF_READ_RAW_BODY_H
 
-#include "read/input.h"
 #include "read/raw_header.h"
 #include "read/raw_names.h"
+#include "read/read.h"
 
 typedef struct {
     Profiler *profiler;
+    const Origin *origin;
     RawHeader *header;
     RawNames names;
     size_t columns[MAX_EVENTS]; /* of the file's events */
@@ -32,10 +33,10 @@ typedef struct {
     /* Cost lines of one site follow each other, so they are summed here before the site is looked up. */
     int64_t pending[MAX_EVENTS];
     bool has_pending;
-    int64_t skipped[MAX_EVENTS]; /* what was outside, in the file's order, since the last totals */
+    int64_t skipped[MAX_EVENTS]; /* what the origin leaves out, in the file's order, since the last totals */
 } RawBody;
 
-void raw_body_init(RawBody *body, Profiler *profiler, RawHeader *header);
+void raw_body_init(RawBody *body, Profiler *profiler, const Origin *origin, RawHeader *header);
 void raw_body_clear(RawBody *body);
 
 static inline bool raw_is_cost_line(char first) {

@@ -16,8 +16,8 @@ static const struct {
     const char *mark;
     Reader *read;
 } formats[] = {
-    {"^(?:events:|# callgrind format|creator: |desc: )", raw_read},
-    {"^(?:Events recorded:|Profile data file '|-- Metadata)", annotate_read},
+    {"^\\s*(?:events:|# callgrind format|creator: |desc: )", raw_read},
+    {"^\\s*(?:Events recorded:|Profile data file '|-- Metadata)", annotate_read},
     {PERF_SAMPLE, perf_read},
 };
 

@@ -4,17 +4,25 @@
 
 #include "model/pattern.h"
 #include "model/profiler.h"
+#include "model/text.h"
 #include "read/input.h"
+
+#include <string.h>
 
 /* What is known of a file beyond its text. All zeros for a user's file. */
 typedef struct {
     uint32_t process;
     const char *program;
-    const char *title; /* what to call it in notes, in place of its path */
-    bool escaped;      /* annotate text whose names are percent-encoded */
-    Pattern *inside;   /* keep only the costs that have such a function on their stack */
+    const char *title;        /* what to call it in notes, in place of its path */
+    bool escaped;             /* annotate text whose names are percent-encoded */
+    Pattern *inside;          /* keep only the costs that have such a function on their stack */
+    const char *dropped_file; /* leave out the code of source files of this name */
     ReadProgress progress;
 } Origin;
+
+static inline bool origin_drops(const Origin *origin, const char *file) {
+    return origin->dropped_file && file && strcmp(text_file_name(file), origin->dropped_file) == 0;
+}
 
 /* Tells the format from the content. After a failure the profile is only fit to be freed. */
 bool read_file(Profiler *profiler, const char *path, const Origin *origin, GError **error);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The scripts' text cannot tell a colon or bracket in a name from its own, and the Python one stops at bytes
  * that are not UTF-8, so names are percent-encoded. Callgrind numbers the unknown file of each object apart,
@@ -18,7 +19,7 @@ static void copy_name(FILE *copy, const char *line, const Pattern *name_line) {
     g_autofree char *encoded =
         g_uri_escape_string(name, function ? " !\"#$&'()*+,/:;<=>?@{|}" : "/+?", false);
     fprintf(copy, "%.*s%s", (int)(name - line), line, encoded);
-    if (id && !function && strcmp(name, "???") == 0)
+    if (id && !function && !strstr(line, "ob=") && strcmp(name, "???") == 0)
         fprintf(copy, "%.*s", (int)strspn(id, G_CSET_DIGITS), id);
     fputc('\n', copy);
 }
@@ -28,24 +29,25 @@ static void copy_name(FILE *copy, const char *line, const Pattern *name_line) {
 static bool write_copy(FILE *copy, Input *dump, bool callgrind, GError **error) {
     g_autoptr(Pattern) name_line = pattern_fixed("^[cj]?(?:(fn)|f[lie]|ob)=(?:\\((\\d+)\\) ?)?");
     g_autoptr(Pattern) header = pattern_fixed("^(?:desc: (?:I1|D1|LL) cache|positions|creator):");
-    g_autofree char *events = NULL;
+    g_autoptr(GString) head = g_string_new(NULL);
     bool in_body = false;
     bool whole = false;
     for (const char *line; (line = input_line(dump, error));) {
-        bool is_name = g_ascii_isalpha(*line) && pattern_match(name_line, line);
         whole = g_str_has_prefix(line, callgrind ? "totals:" : "summary:") && !dump->unterminated;
-        if (!in_body && events && (is_name || whole)) {
-            fprintf(copy, "cmd: -\n%s\n", events);
+        if (g_str_has_prefix(line, "events:")) {
+            /* Any earlier one was part of the command line. */
+            rewind(copy);
+            fprintf(copy, "%scmd: -\n%s\n", head->str, line);
             in_body = true;
-        }
-        if (!in_body && g_str_has_prefix(line, "events:")) {
-            g_free(events);
-            events = g_strdup(line);
-        } else if (in_body && is_name) {
+        } else if (g_ascii_isalpha(*line) && pattern_match(header, line)) {
+            g_string_append_printf(head, "%s\n", line);
+        } else if (!in_body || (callgrind && g_str_has_prefix(line, "summary:"))) {
+            continue;
+        } else if (g_ascii_isalpha(*line) && pattern_match(name_line, line)) {
             copy_name(copy, line, name_line);
-        } else if (in_body && g_str_has_prefix(line, "calls=0 ")) {
+        } else if (g_str_has_prefix(line, "calls=0 ")) {
             fprintf(copy, "calls=1%s\n", strchr(line, ' '));
-        } else if (in_body || pattern_match(header, line)) {
+        } else {
             fputs_unlocked(line, copy);
             /* The scripts need a space after the position of a line with no costs. */
             fputs_unlocked(g_ascii_isalpha(*line) || !*line ? "\n" : " \n", copy);
@@ -63,7 +65,7 @@ static bool prepare(const char *dump, const char *path, bool callgrind, GError *
     if (!copy)
         return FAIL(error, CPROF_ERROR_MEASUREMENT, "cannot write %s: %s", path, g_strerror(errno));
     bool copied = write_copy(copy, input, callgrind, error);
-    bool written = !ferror(copy);
+    bool written = !ferror(copy) && fflush(copy) == 0 && ftruncate(fileno(copy), ftell(copy)) == 0;
     written &= fclose(copy) == 0;
     return copied &&
            (written || FAIL(error, CPROF_ERROR_MEASUREMENT, "cannot write %s: %s", path, g_strerror(errno)));

@@ -25,13 +25,13 @@ static const struct {
     {offsetof(Log, failure), "debuginfo reader: Possibly corrupted",
      "Valgrind cannot read the debug information, which may be DWARF 5 from clang; " DWARF_FIX},
     {offsetof(Log, failure), "Valgrind's memory management: out of memory", "Valgrind ran out of memory"},
+    {offsetof(Log, failure), "cannot write the profile", "the fast engine could not write its profile"},
     {offsetof(Log, failure), "Use --max-threads",
      "the program has more threads than Valgrind expects; add --valgrind-arg=--max-threads=N"},
     {offsetof(Log, failure),
      "(?i)^(?:error: )?can(?:'t|not| not) (?:open|create) (.*(?:output|cache simulation|dump).*)",
      "Valgrind cannot open %s"},
-    {offsetof(Log, failure),
-     "^(?:valgrind|[cC]a(?:ll|che)grind|cprof|vex): +(?!Unrecognised|Use --help|$)(.*)",
+    {offsetof(Log, failure), "^(?:valgrind|[cC]a(?:ll|che)grind|vex): +(?!Unrecognised|Use --help|$)(.*)",
      "Valgrind failed: %s"},
 };
 

@@ -11,17 +11,19 @@
 #include <unistd.h>
 
 /* glibc picks memcpy and its kin by the processor's features and cache sizes. These leave it plain x86-64.
- * Other processors and C libraries ignore them. */
+ * Other processors and C libraries ignore them. Without the last comma, glibc 2.36 reads on past the list. */
 #define TUNABLES                                                                                             \
     "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-FMA,-FMA4,-BMI1,-BMI2,-LZCNT,-MOVBE,-POPCNT,-SSE4_1,"   \
-    "-SSE4_2,-SSSE3,-ERMS,-FSRM,-RTM,-AVX2_Usable,-AVX_Usable,-FMA_Usable,-AVX_Fast_Unaligned_Load"          \
+    "-SSE4_2,-SSSE3,-ERMS,-FSRM,-RTM,-AVX2_Usable,-AVX_Usable,-FMA_Usable,-AVX_Fast_Unaligned_Load,"         \
     ":glibc.cpu.x86_data_cache_size=0x8000:glibc.cpu.x86_shared_cache_size=0x100000"                         \
     ":glibc.cpu.x86_non_temporal_threshold=0xc0000"
 
-/* Python would otherwise compile its modules in the first run only. */
+/* Python would otherwise compile its modules in the first run only. Valgrind would add LD_PRELOAD last, where
+ * the loader's scan of it reaches the kernel's random bytes. */
 static const char *const hermetic_env[] = {
     "PATH=/usr/local/bin:/usr/bin:/bin",
     "LC_ALL=C",
+    "LD_PRELOAD=",
     "TZ=UTC0",
     ("GLIBC_TUNABLES=" TUNABLES),
     "PYTHONHASHSEED=0",

@@ -146,8 +146,13 @@ static Profiler *read_dumps(const Run *run, const Survey *survey, ReaderChoice r
     for (unsigned i = 0; i < survey->dumps->len; i++) {
         const Dump *dump = &g_array_index(survey->dumps, Dump, i);
         g_autofree char *title = g_strdup_printf("Valgrind's profile of %s", dump->program);
-        Origin origin = {dump->process, dump->program, title,
-                         false,         inside,        progress_for_reading(request->progress)};
+        /* The header's few instructions that switch counting on and off are not the program's. */
+        Origin origin = {.process = dump->process,
+                         .program = dump->program,
+                         .title = title,
+                         .inside = inside,
+                         .dropped_file = request->region ? "cprof.h" : NULL,
+                         .progress = progress_for_reading(request->progress)};
         if (reader == READER_ANNOTATE)
             progress_show(request->progress, "annotating");
         if (reader == READER_RAW
@@ -199,9 +204,10 @@ static void explain_nothing(const Run *run, const Survey *survey, GError **error
         request->only
             ? g_strdup_printf("the function '%s' never ran; it may be inlined, stripped or spelled otherwise",
                               request->only)
-        : request->region ? g_strdup_printf("the region '%s' never ran; 'cprof regions' lists those that do",
-                                            request->region)
-                          : g_strdup("Valgrind counted nothing");
+        : request->region
+            ? g_strdup_printf("the region '%s' never ran, or is empty; 'cprof regions' lists those that do",
+                              request->region)
+            : g_strdup("Valgrind counted nothing");
     const char *cause = why;
     for (unsigned i = survey->notes->len; i-- > 0;)
         if (g_array_index(survey->notes, Note, i).problem)

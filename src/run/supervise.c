@@ -22,7 +22,7 @@ enum {
 /* Stopping goes by stages, because Valgrind writes a profile on any fatal signal but SIGKILL. The second is
  * a signal that programs hardly ever handle. */
 typedef enum { RUNNING, ASKED, FORCED, KILLED } Stage;
-#define UNHANDLED_SIGNAL SIGSTKFLT
+#define UNHANDLED_SIGNAL SIGVTALRM
 
 typedef struct {
     const Job *job;

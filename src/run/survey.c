@@ -189,7 +189,7 @@ static bool disk_is_full(const char *path) {
 }
 
 /* Explains a stay that does not end in a final dump. */
-static void explain_end(Surveyor *surveyor, const Stay *stay, const Log *log, bool is_program) {
+static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
     Survey *survey = surveyor->survey;
     const Request *request = surveyor->request;
     const Ending *ending = &surveyor->outcome->ending;
@@ -214,8 +214,7 @@ static void explain_end(Surveyor *surveyor, const Stay *stay, const Log *log, bo
                          stay->program));
     else if (stay->exec_follows)
         return;
-    else if (log->failure)
-        fail(survey, keep(survey, "%s: %s", stay->program, log->failure));
+
     else if (disk_is_full(surveyor->run))
         fail(
             survey,
@@ -260,8 +259,10 @@ static void examine(Surveyor *surveyor, Stay *stay, bool is_program) {
              keep(survey, "%s: %s", stay->program, log.hint));
     g_array_sort(stay->dumps, in_dump_order);
     take_dumps(surveyor, stay);
-    if (!stay->dumps->len || g_array_index(stay->dumps, Dump, stay->dumps->len - 1).number != FINAL_DUMP)
-        explain_end(surveyor, stay, &log, is_program);
+    if (log.failure)
+        fail(survey, keep(survey, "%s: %s", stay->program, log.failure));
+    else if (!stay->dumps->len || g_array_index(stay->dumps, Dump, stay->dumps->len - 1).number != FINAL_DUMP)
+        explain_end(surveyor, stay, is_program);
 }
 
 Survey *survey_new(const char *run, const Request *request, const Outcome *outcome) {

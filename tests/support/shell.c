@@ -85,7 +85,7 @@ void require_program(const char *name) {
 }
 
 void write_file(const char *path, const char *text) {
-    assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL));
+    assert_true(g_file_set_contents(path, text, -1, NULL));
 }
 
 void check_contains(const char *text, const char *part, bool wanted, const char *file, int line) {

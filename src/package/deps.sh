@@ -1,0 +1,29 @@
+#!/bin/sh
+# Installs what the build and the tests need and this machine lacks. It asks for programs and libraries, not for
+# packages, so that one from elsewhere counts. Arguments add PROGRAM:PACKAGE, LIBRARY.pc:PACKAGE or
+# /PATH:PACKAGE.
+set -eu
+
+missing=
+for need in gcc:gcc g++:g++ nm:binutils pkg-config:pkg-config perl:perl valgrind:valgrind \
+    glib-2.0.pc:libglib2.0-dev libpcre2-8.pc:libpcre2-dev jansson.pc:libjansson-dev zlib.pc:zlib1g-dev \
+    cmocka.pc:libcmocka-dev "$@"; do
+    thing=${need%:*}
+    case $thing in
+    *.pc) pkg-config --exists "${thing%.pc}" 2>/dev/null ;;
+    /*) test -e "$thing" ;;
+    *) command -v "$thing" >/dev/null ;;
+    esac || missing="$missing ${need#*:}"
+done
+[ -n "$missing" ] || exit 0
+
+if ! command -v apt-get >/dev/null; then
+    echo "Install these, which go by these names on Debian and by similar ones elsewhere:$missing" >&2
+    exit 1
+fi
+as_root=
+[ "$(id -u)" = 0 ] || as_root=sudo
+echo "Installing$missing"
+$as_root apt-get update -qq
+# shellcheck disable=SC2086
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

@@ -1,0 +1,16 @@
+#!/bin/sh
+# `make bench`: runs the named benchmarks, or all, and fails if any missed a target.
+set -eu
+
+sh src/package/deps.sh hyperfine:hyperfine /usr/bin/time:time sqlite3:sqlite3 python3:python3
+BUILD=$(realpath "${BUILD:-build}")
+CPROF=$BUILD/cprof
+export BUILD CPROF
+[ $# -gt 0 ] || set -- overhead reading engine regions
+
+status=0
+for name; do
+    printf '\n== %s\n' "$name"
+    "tests/bench/$name.sh" || status=1
+done
+exit $status

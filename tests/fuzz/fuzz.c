@@ -1,0 +1,95 @@
+/* libFuzzer's target. An input is read as a profile and put through a view, a diff with itself, a format and
+ * a save; its last line also serves as a metric and as a limit. */
+#include "read/read.h"
+#include "render/report.h"
+#include "render/save.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static Profiler *read_bytes(const void *data, size_t size) {
+    int fd = memfd_create("profile", 0);
+    if (write(fd, data, size) != (ssize_t)size)
+        abort();
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autoptr(GError) error = NULL;
+    Profiler *profiler = read_files(&path, 1, DETAIL_ALL, (ReadProgress){0}, &error);
+    g_assert((profiler == NULL) == (error != NULL));
+    close(fd);
+    return profiler;
+}
+
+static void check_saving(const Profiler *profiler) {
+    g_autofree char *text = NULL;
+    size_t size = 0;
+    FILE *saved = open_memstream(&text, &size);
+    save_write(saved, profiler, "fuzz");
+    fclose(saved);
+    g_autoptr(Profiler) again = read_bytes(text, size);
+    g_assert(!again || memcmp(again->totals, profiler->totals, sizeof again->totals) == 0);
+}
+
+static const SourceFile *no_source(void *file, const char *path) {
+    (void)path;
+    return file;
+}
+
+static void render(const View *view, const Format *format, const GArray *verdicts, size_t width) {
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    SourceFile missing = {.state = SOURCE_MISSING, .lines = lines};
+    const Profiler *profiler = view->profilers[SIDE_NOW];
+    Report report = {.view = view,
+                     .title = profiler->command,
+                     .notes = profiler->notes,
+                     .verdicts = verdicts,
+                     .sources = {no_source, &missing},
+                     .width = width};
+    FILE *out = fopen("/dev/null", "w");
+    format->write(out, &report);
+    fclose(out);
+}
+
+static void show(const Profiler *profiler, const char *formula, unsigned choice) {
+    unsigned format_count = 1;
+    while (formats[format_count].name)
+        format_count++;
+    const Format *format = &formats[(choice >> 8) % format_count];
+    g_autoptr(Pattern) any = pattern_fixed("");
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    if (choice & 1)
+        g_ptr_array_add(metrics, (char *)formula);
+    bool functions = format->traits & FORMAT_FUNCTIONS;
+    Query query = {.by = functions ? BY_FUNCTION : (choice >> 16) % BY_COUNT,
+                   .callers = choice & 2 && !functions ? any : NULL,
+                   .metrics = metrics,
+                   .rows = choice & 4 ? 0 : 3};
+    if (!query_settle(&query, NULL) || !detail_require(profiler, format->needs, NULL))
+        return;
+    g_autoptr(View) view =
+        view_new(&query, profiler, choice & 8 && !(format->traits & FORMAT_NO_DIFF) ? profiler : NULL, NULL);
+    g_autoptr(GArray) verdicts = g_array_new(false, false, sizeof(Verdict));
+    Limit *limit = limit_new(formula, NULL);
+    Verdict verdict;
+    if (view && limit && limit_judge(limit, view, &verdict, NULL))
+        g_array_append_val(verdicts, verdict);
+    if (view)
+        render(view, format, verdicts, choice & 16 ? (choice >> 24) + 1 : 0);
+    g_clear_pointer(&limit, limit_free);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    g_autofree char *text = g_strndup((const char *)data, size);
+    const char *last_line = strrchr(text, '\n');
+    g_autoptr(Profiler) profiler = read_bytes(data, size);
+    if (!profiler && last_line)
+        profiler = read_bytes(data, (size_t)(last_line - text) + 1);
+    if (!profiler)
+        return 0;
+    show(profiler, last_line ? last_line + 1 : text, g_str_hash(text) * 2654435761U);
+    if (!profiler->unlisted)
+        check_saving(profiler);
+    return 0;
+}

@@ -1,0 +1,138 @@
+/* Diffs, and the limits on them. */
+#include "support/profile.h"
+
+#define CACHES "\"$ROOT/fixtures/small.cachegrind\""
+
+static json_t *diff_of(const char *old, const char *now, const char *options) {
+    write_file("old", old);
+    write_file("new", now);
+    return shell_json(0, "cprof diff old new --format json %s", options);
+}
+
+static void orders_by_size_of_change_and_marks_rows(void **state) {
+    (void)state;
+    json_t *report = diff_of("events: A\nfn=same\n1 900\nfn=gone\n1 30\nfn=grew\n1 10\n",
+                             "events: B A\nfn=same\n1 1 900\nfn=grew\n1 1 30\nfn=fresh\n1 1 5\n", "");
+    assert_int_equal(json_array_size(member(report, "events")), 1);
+    assert_int_equal(count_at(report, "totals.delta.A"), -5);
+    const char *order[][2] = {{"gone", "vanished"}, {"grew", NULL}, {"fresh", "new"}, {"same", NULL}};
+    for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+        json_t *row = json_array_get(member(report, "functions"), i);
+        assert_string_equal(text_at(row, "function"), order[i][0]);
+        assert_int_equal(g_strcmp0(text_at(row, "presence"), order[i][1]), 0);
+    }
+    assert_int_equal(count_at(report, "functions.0.costs.new.A"), 0);
+    assert_int_equal(json_array_size(member(report, "limits")), 0);
+}
+
+static void matches_functions_across_builds(void **state) {
+    (void)state;
+    const char *pairs[][2] = {
+        {"f.llvm.1", "f.llvm.2"}, {"a::f::h0123456789abcdef", "a::f::hfedcba9876543210"},
+        {"f", "f.isra.0"},        {"f.constprop.1", "f.constprop.0.isra.0"},
+        {"f.cold", "f.part.0"},   {"f(int) [clone .isra.0]", "f(int)"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        g_autofree char *old =
+            g_strdup_printf("events: A\nob=/v1/x\nfl=/ci/1/src/a.c\nfn=%s\n1 5\n", pairs[i][0]);
+        g_autofree char *now =
+            g_strdup_printf("events: A\nob=/v2/y\nfl=/home/me/work/src/a.c\nfn=%s\n1 7\n", pairs[i][1]);
+        json_t *report = diff_of(old, now, i % 2 ? "--by function" : "");
+        assert_int_equal(json_array_size(member(report, "functions")), 1);
+        assert_int_equal(count_at(report, "functions.0.costs.delta.A"), 2);
+    }
+}
+
+static void keeps_namesakes_apart_across_checkouts(void **state) {
+    (void)state;
+    json_t *report =
+        diff_of("events: A\nob=/1/x\nfl=/1/a/util.c\nfn=init\n1 10\nfl=/1/b/util.c\nfn=init\n1 500\n",
+                "events: A\nob=/2/y\nfl=/2/b/util.c\nfn=init\n1 501\nfl=/2/a/util.c\nfn=init\n1 30\n",
+                "--by function");
+    assert_int_equal(json_array_size(member(report, "functions")), 2);
+    assert_string_equal(text_at(report, "functions.0.file"), "/2/a/util.c");
+    assert_int_equal(count_at(report, "functions.0.costs.delta.A"), 20);
+}
+
+static void counts_a_split_function_once_when_inclusive(void **state) {
+    (void)state;
+    json_t *report = diff_of(
+        "events: A\nfn=f\n1 10\nfn=g\n1 90\n",
+        "events: A\nfn=f\n1 2\ncfn=f.part.0\ncalls=1 1\n1 9\nfn=f.part.0\n1 9\nfn=g\n1 90\n", "--inclusive");
+    assert_int_equal(count_at(function_row(report, "f"), "inclusive.delta.A"), 1);
+}
+
+static void judges_each_kind_of_bound(void **state) {
+    (void)state;
+    write_file("old",
+               "events: A B C\nfn=parse_a\n1 400\nfn=parse_b\n1 100\nfn=x::y\n1 500 0 9007199254740992\n");
+    write_file("new",
+               "events: A B C\nfn=parse_a\n1 430\nfn=parse_b\n1 95 1\nfn=x::y\n1 495 0 9007199254740993\n");
+    const struct {
+        const char *limit;
+        int status;
+    } cases[] = {{"A=+2%", 0},
+                 {"a=+1.999%", 1},
+                 {"A=+20", 0},
+                 {"A=+19", 1},
+                 {"A=1,020", 0},
+                 {"A=1019", 1},
+                 {"A=-1%", 1},
+                 {"B=+1000000%", 1},
+                 {"C=+0%", 1},
+                 {"C=9007199254740992", 1},
+                 {"parse_.*:A=+5%", 0},
+                 {"parse_.*:A=+4.9%", 1},
+                 {"x::y:A=-1%", 0},
+                 {"half=+10", 0},
+                 {"half=+9.9", 1},
+                 {"half=+2%", 0},
+                 {"nope=1", 2},
+                 {"zzz:A=1", 2},
+                 {"A=2%", 2},
+                 {"A=", 2},
+                 {"A", 2},
+                 {"=5", 2},
+                 {"A=+1e3", 2},
+                 {"(:A=1", 2}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        shell_expect(cases[i].status, "cprof diff old new --metric half=A/2 --focus x -n 1 --limit '%s'",
+                     cases[i].limit);
+    const Ran *ran = shell_expect(1, "cprof diff old new --limit A=+5%% --limit A=+1%% --format json");
+    assert_contains(ran->err, "A went from 1,000 to 1,020, mostly in parse_a (+30)");
+    json_t *limits = member(parse_json(ran->out), "limits");
+    assert_true(json_is_true(member(limits, "0.passed")) && json_is_false(member(limits, "1.passed")));
+    assert_int_equal(count_at(limits, "1.old"), 1000);
+    assert_string_equal(text_at(limits, "1.functions.0.function"), "parse_a");
+}
+
+static void names_the_function_behind_a_rate(void **state) {
+    (void)state;
+    assert_contains(shell_expect(1, "cprof report " CACHES " --limit d1_miss_rate=1")->err,
+                    "mostly in lookup");
+}
+
+static void never_passes_by_accident(void **state) {
+    (void)state;
+    write_file("old", "events: A\nfn=f\n1 5\nfn=g\n1 5\n");
+    write_file("new", "events: A\nfn=g\n1 5\n");
+    assert_contains(shell_expect(2, "cprof diff old new --limit f:A=+1%%")->err, "renamed or inlined");
+    shell_ok("sed 's/8388608/4194304/' " CACHES " >smaller; head -n 12 " CACHES " >cut");
+    assert_contains(shell_expect(2, "cprof diff smaller " CACHES " --limit cycles=+1%%")->err, "LL cache");
+    assert_contains(shell_ok("cprof diff smaller " CACHES " --limit Ir=+0")->out, "differ in LL cache");
+    assert_contains(shell_expect(4, "cprof diff " CACHES " cut --limit Ir=+1%%")->out, "NOT JUDGED");
+    assert_true(json_is_false(member(
+        shell_json(4, "cprof diff cut " CACHES " --limit Ir=+99%% --format json"), "limits.0.passed")));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(orders_by_size_of_change_and_marks_rows),
+        cmocka_unit_test(matches_functions_across_builds),
+        cmocka_unit_test(keeps_namesakes_apart_across_checkouts),
+        cmocka_unit_test(counts_a_split_function_once_when_inclusive),
+        cmocka_unit_test(judges_each_kind_of_bound),
+        cmocka_unit_test(names_the_function_behind_a_rate),
+        cmocka_unit_test(never_passes_by_accident),
+    };
+    return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
+}
