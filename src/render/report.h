@@ -50,6 +50,9 @@ void table_write(FILE *out, const Report *report);
 void json_write(FILE *out, const Report *report);
 void csv_write(FILE *out, const Report *report);
 void markdown_write(FILE *out, const Report *report);
+void html_write(FILE *out, const Report *report);
+void dot_write(FILE *out, const Report *report);
+void folded_write(FILE *out, const Report *report);
 void bencher_write(FILE *out, const Report *report);
 void github_benchmark_write(FILE *out, const Report *report);
 

@@ -1,0 +1,52 @@
+/* Folded stacks, as flamegraph.pl, inferno and speedscope read them: "outer;inner cost" on each line. */
+#include "model/roster.h"
+#include "model/stacks.h"
+#include "model/text.h"
+#include "render/figure.h"
+#include "render/report.h"
+#include "render/title.h"
+
+#include <string.h>
+
+/* The format has no escape for its separator, which Rust's array types hold. */
+static void append_frame(GString *line, const char *name) {
+    size_t start = line->len;
+    text_append_printable(line, name ? name : "???");
+    g_strdelimit(line->str + start, ";", ':');
+}
+
+static char *line_of(const Stacks *stacks, uint32_t innermost, Value cost) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (uint64_t frame = innermost; frame != NO_STACK; frame = stacks_frame(stacks, (uint32_t)frame)->parent)
+        g_ptr_array_add(names, (char *)stacks_frame(stacks, (uint32_t)frame)->name);
+    GString *line = g_string_new(NULL);
+    for (unsigned i = names->len; i-- > 0;) {
+        append_frame(line, names->pdata[i]);
+        g_string_append_c(line, i ? ';' : ' ');
+    }
+    figure_append(line, cost, STYLE_EXACT, 0);
+    return g_string_free(line, false);
+}
+
+static int line_compare(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void folded_write(FILE *out, const Report *report) {
+    const View *view = report->view;
+    Measure weight = roster_weight(view);
+    g_autoptr(GString) rest = g_string_new(NULL);
+    title_append(rest, view, &view->rest, NULL);
+    g_auto(Stacks) stacks;
+    stacks_init(&stacks, view, rest->str);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    for (uint32_t frame = 0; frame < stacks.frames.count; frame++) {
+        Row row = stacks_row(&stacks, frame);
+        Value cost = row_value(&row, &weight, ASPECT_NOW, false);
+        if (value_as_real(cost) != 0)
+            g_ptr_array_add(lines, line_of(&stacks, frame, cost));
+    }
+    g_ptr_array_sort(lines, line_compare);
+    for (unsigned i = 0; i < lines->len; i++)
+        fprintf(out, "%s\n", (const char *)lines->pdata[i]);
+}

@@ -1,0 +1,79 @@
+// The chosen row: all its figures, its callers and callees, and its source or its histogram.
+
+const linksBy = {caller: indexBy(report.links, "caller"), callee: indexBy(report.links, "callee")};
+const FIRST_LINKS = 5;
+
+/** Cells for one cost, and their headings: it and its share, or in a diff it and its change. */
+function costCells(source, figure, entry, measure = state.measure) {
+    const now = costs(source, figure, NOW, measure)[entry];
+    if (!isDiff) {
+        const share = shareOf(now, measure);
+        return [numberCell(formatCost(now, measure)), withBar(numberCell(formatShare(share), "share"), share)];
+    }
+    const change = subtract(now ?? 0, costs(source, figure, OLD, measure)[entry] ?? 0);
+    return [numberCell(formatCost(now, measure)), numberCell(formatChange(change, measure), toneOf(change))];
+}
+
+const costHeadings = name => [name, isDiff ? "Change" : "%"];
+
+function figuresSection(row) {
+    if (measures.length === 1) return null;
+    const figures = rows.inclusive ? ["self", "inclusive"] : ["self"];
+    const headings = figures.flatMap(figure => costHeadings(isRegions ? "Value" : figure === "self" ? "Self" : "Inclusive"));
+    const lines = measures.map(({name, meaning}, measure) => [
+        figures.map(figure => costCells(rows, figure, row, measure)),
+        element("td", "wide", name, element("span", "place faint", meaning)),
+    ]);
+    return element("div", "figures", figureTable([...headings, isRegions ? "Statistic" : "Event"], headings.length, lines));
+}
+
+/** The links that have `row` at their `near` end, by the function at their `far` end. */
+function linksSection(title, row, near, far) {
+    const {links} = report;
+    const weight = link => (isDiff
+        ? magnitude(subtract(costs(links, "inclusive")[link] ?? 0, costs(links, "inclusive", OLD)[link] ?? 0))
+        : costs(links, "inclusive")[link]);
+    const sorted = [...linksBy[near](row)].sort((one, other) => compare(weight(other), weight(one)));
+    const line = link => [
+        links.inclusive.every((_, side) => costs(links, "inclusive", side)[link] === null) && measures[state.measure].additive
+            ? [numberCell("recursive", "faint"), numberCell("")]
+            : costCells(links, "inclusive", link),
+        rows.calls && numberCell(formatCount(column(links.calls, NOW)[link])),
+        element("td", "wide", functionLink(column(links, far)[link], column(links, `${far}Name`)[link])),
+    ];
+    const headings = [...costHeadings(measures[state.measure].name), ...(rows.calls ? ["Calls"] : []), title];
+    const section = element("div", `figures ${far}s`);
+    const show = count => fill(
+        section,
+        figureTable(headings, headings.length - 1, sorted.slice(0, count).map(line)),
+        count < sorted.length && button("link more", `${formatCount(sorted.length - count)} more`, () => {
+            show(10 * count);
+            byId("detail").focus({preventScroll: true});
+        }));
+    show(FIRST_LINKS);
+    return sorted.length > 0 && section;
+}
+
+function drawDetail() {
+    const {row} = state;
+    if (row === null) return fill(byId("detail"), element("p", "faint", "Nothing is listed."));
+    const places = [rowFiles[row], rowObjects[row]].filter(Boolean).map(place => names[place]);
+    const name = rowNames[row];
+    fill(
+        byId("detail"),
+        element("h2", "code", briefName(name)),
+        report.briefs[name] && element("details", "faint", element("summary", "", "Full name"), element("p", "code", names[name])),
+        element("p", "faint", rowFiles[row] ? places.join(" · ") : (places[0] ?? placeOf(row))),
+        isRegions && largeHistogram(row),
+        figuresSection(row),
+        report.links && [linksSection("Callers", row, "callee", "caller"), linksSection("Callees", row, "caller", "callee")],
+        report.links && report.summary.estimated &&
+            element("p", "faint", "Recursion is not marked, so inclusive costs within a cycle are upper bounds."),
+        sourceSection(row),
+    );
+}
+
+function showDetail() {
+    watch(["measure", "row"], drawDetail);
+    watch(["row"], () => (byId("detail").scrollTop = 0));
+}
