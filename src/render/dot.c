@@ -72,7 +72,7 @@ static void print_node(const Drawing *drawing, uint32_t node) {
     fputs("\", tooltip=\"", drawing->out);
     print_text(drawing, function->name, WIDEST_TEXT);
     double heat = heat_of(drawing, inclusive);
-    fprintf(drawing->out, "\", fillcolor=\"%.3f %.3f 1\", fontsize=%.0f];\n", 0.15 - 0.12 * heat,
+    fprintf(drawing->out, "\", fillcolor=\"%.3f,%.3f,1\", fontsize=%.0f];\n", 0.15 - 0.12 * heat,
             0.05 + 0.6 * heat, 10 + 12 * heat_of(drawing, self));
 }
 
@@ -95,7 +95,7 @@ static void print_link(const Drawing *drawing, const Link *link) {
                      extras[EDGE_CALLS] == 1 ? " call" : " calls");
     }
     double heat = heat_of(drawing, costs);
-    fprintf(drawing->out, "\", color=\"0.04 %.3f 0.7\", penwidth=%.1f];\n", heat, 0.7 + 4 * heat);
+    fprintf(drawing->out, "\", color=\"0.04,%.3f,0.7\", penwidth=%.1f];\n", heat, 0.7 + 4 * heat);
 }
 
 static void print_caption(const Drawing *drawing, const Report *report) {

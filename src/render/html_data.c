@@ -40,8 +40,8 @@ static json_t *summary_data(const Report *report) {
     bool estimated = view->grouped[SIDE_NOW].graph.estimated || view->grouped[SIDE_OLD].graph.estimated;
     return json_pack("{so so ss so s[oooo] so sb}", "title", html_text(report->title), "oldTitle",
                      html_text(report->old_title), "profiler", profiler_kind_name(report_profiler(report)),
-                     "facts", grid_data(summary_facts(report)), "grids", grid_data(summary_limits(report)),
-                     grid_data(summary_culprits(report)), grid_data(summary_totals(report)),
+                     "facts", grid_data(summary_facts(report)), "grids", grid_data(summary_totals(report)),
+                     grid_data(summary_limits(report)), grid_data(summary_culprits(report)),
                      grid_data(summary_spread(report)), "notes", notes, "estimated", estimated);
 }
 

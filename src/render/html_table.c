@@ -3,7 +3,7 @@
 #include "model/text.h"
 #include "render/figure.h"
 
-enum { WIDEST_BRIEF = 64 };
+enum { WIDEST_BRIEF = 48 };
 
 void html_names_init(HtmlNames *names) {
     *names =

@@ -2,6 +2,7 @@
 
 const linksBy = {caller: indexBy(report.links, "caller"), callee: indexBy(report.links, "callee")};
 const FIRST_LINKS = 5;
+let figuresOpen = isRegions;
 
 /** Cells for one cost, and their headings: it and its share, or in a diff it and its change. */
 function costCells(source, figure, entry, measure = state.measure) {
@@ -19,12 +20,14 @@ const costHeadings = name => [name, isDiff ? "Change" : "%"];
 function figuresSection(row) {
     if (measures.length === 1) return null;
     const figures = rows.inclusive ? ["self", "inclusive"] : ["self"];
-    const headings = figures.flatMap(figure => costHeadings(isRegions ? "Value" : figure === "self" ? "Self" : "Inclusive"));
+    const headings = (isRegions ? ["Value"] : ["Self", "Inclusive"]).slice(0, figures.length).flatMap(costHeadings);
     const lines = measures.map(({name, meaning}, measure) => [
         figures.map(figure => costCells(rows, figure, row, measure)),
         element("td", "wide", name, element("span", "place faint", meaning)),
     ]);
-    return element("div", "figures", figureTable([...headings, isRegions ? "Statistic" : "Event"], headings.length, lines));
+    const section = element("details", "figures", element("summary", "faint", isRegions ? "All statistics" : "All events"),
+        figureTable([...headings, ""], headings.length, lines));
+    return Object.assign(section, {open: figuresOpen, ontoggle: () => (figuresOpen = section.open)});
 }
 
 /** The links that have `row` at their `near` end, by the function at their `far` end. */
@@ -34,10 +37,10 @@ function linksSection(title, row, near, far) {
         ? magnitude(subtract(costs(links, "inclusive")[link] ?? 0, costs(links, "inclusive", OLD)[link] ?? 0))
         : costs(links, "inclusive")[link]);
     const sorted = [...linksBy[near](row)].sort((one, other) => compare(weight(other), weight(one)));
+    const recursive = link => measures[state.measure].additive &&
+        links.inclusive.every((_, side) => costs(links, "inclusive", side)[link] === null);
     const line = link => [
-        links.inclusive.every((_, side) => costs(links, "inclusive", side)[link] === null) && measures[state.measure].additive
-            ? [numberCell("recursive", "faint"), numberCell("")]
-            : costCells(links, "inclusive", link),
+        recursive(link) ? [numberCell("recursive", "faint"), numberCell("")] : costCells(links, "inclusive", link),
         rows.calls && numberCell(formatCount(column(links.calls, NOW)[link])),
         element("td", "wide", functionLink(column(links, far)[link], column(links, `${far}Name`)[link])),
     ];
@@ -57,16 +60,19 @@ function linksSection(title, row, near, far) {
 function drawDetail() {
     const {row} = state;
     if (row === null) return fill(byId("detail"), element("p", "faint", "Nothing is listed."));
-    const places = [rowFiles[row], rowObjects[row]].filter(Boolean).map(place => names[place]);
+    const [file, object] = [rowFiles[row], rowObjects[row]];
+    const place = !file ? placeOf(row) : object ? `${names[file]} · ${fileName(object)}` : names[file];
     const name = rowNames[row];
     fill(
         byId("detail"),
         element("h2", "code", briefName(name)),
-        report.briefs[name] && element("details", "faint", element("summary", "", "Full name"), element("p", "code", names[name])),
-        element("p", "faint", rowFiles[row] ? places.join(" · ") : (places[0] ?? placeOf(row))),
+        report.briefs[name] &&
+            element("details", "faint", element("summary", "", "Full name"), element("p", "code", names[name])),
+        titled(element("p", "faint", place), object ? names[object] : ""),
         isRegions && largeHistogram(row),
         figuresSection(row),
-        report.links && [linksSection("Callers", row, "callee", "caller"), linksSection("Callees", row, "caller", "callee")],
+        report.links && linksSection("Callers", row, "callee", "caller"),
+        report.links && linksSection("Callees", row, "caller", "callee"),
         report.links && report.summary.estimated &&
             element("p", "faint", "Recursion is not marked, so inclusive costs within a cycle are upper bounds."),
         sourceSection(row),

@@ -1,8 +1,10 @@
-// Places a tree's nodes as boxes {node, x, y, width, height}, in pixels. What is too small to see is left out,
-// so the number of boxes follows the size of the screen and not of the profile.
+// Places a tree's nodes as boxes {node, x, y, width, height}, in pixels. Siblings too small to see share one
+// box of `crumbs` with no node, so the number of boxes follows the size of the screen and not of the profile.
 
 const FRAME_HEIGHT = 20;
 const MOST_BOXES = 6000;
+
+const sizeFrom = (nodes, first) => nodes.slice(first).reduce((sum, node) => sum + node.size, 0);
 
 /** A flame graph, outermost frame on top. The callers of `focus` stay above it, at full width. */
 function layFlames(focus, width) {
@@ -10,14 +12,18 @@ function layFlames(focus, width) {
     for (let node = focus; node; node = node.parent) above.push(node);
     const path = above.reverse().map((node, depth) => (
         {node, x: 0, y: depth * FRAME_HEIGHT, width, height: FRAME_HEIGHT, outside: node !== focus}));
+    const scale = width / (focus.size || 1);
     for (let narrowest = 2; ; narrowest *= 2) {
         const boxes = [path.at(-1)];
         for (const parent of boxes) {
             let x = parent.x;
-            for (const node of parent.node.children) {
-                const span = (width * node.size) / focus.size;
-                if (!(span >= narrowest)) break;
-                boxes.push({node, x, y: parent.y + FRAME_HEIGHT, width: span, height: FRAME_HEIGHT});
+            const children = parent.node?.children ?? [];
+            for (const [i, node] of children.entries()) {
+                const crumbs = node.size * scale < narrowest;
+                const span = (crumbs ? sizeFrom(children, i) : node.size) * scale;
+                const place = {x, y: parent.y + FRAME_HEIGHT, width: span, height: FRAME_HEIGHT};
+                if (span >= narrowest) boxes.push(crumbs ? place : {node, ...place});
+                if (crumbs) break;
                 x += span;
             }
         }
@@ -31,7 +37,8 @@ function squarify(nodes, size, space, boxes) {
     const scale = (space.width * space.height) / size;
     const area = i => nodes[i].size * scale;
     const visible = i => i < nodes.length && area(i) >= LEAST_AREA;
-    for (let first = 0, end = 0; visible(first); first = end) {
+    let end = 0;
+    for (let first = 0; visible(first); first = end) {
         const upright = space.width >= space.height;
         const side = upright ? space.height : space.width;
         const skew = (sum, last) => Math.max((side / sum) ** 2 * area(first), (sum / side) ** 2 / area(last));
@@ -46,6 +53,7 @@ function squarify(nodes, size, space, boxes) {
         space[across] += thickness;
         space[depth] -= thickness;
     }
+    if (sizeFrom(nodes, end) * scale >= LEAST_AREA) boxes.push(space);
 }
 
 /** A treemap. A group that has the room gets a heading and shows what it holds. */
@@ -53,7 +61,7 @@ function layTreemap(focus, width, height) {
     const MARGIN = 2;
     const boxes = [{node: focus, x: 0, y: 0, width, height}];
     for (const box of boxes) {
-        box.group = box.node.children.length > 0 && box.width > 40 && box.height > 2 * FRAME_HEIGHT;
+        box.group = box.node?.children.length > 0 && box.width > 40 && box.height > 2 * FRAME_HEIGHT;
         if (!box.group) continue;
         const inside = {
             x: box.x + MARGIN,

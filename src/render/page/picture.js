@@ -14,16 +14,16 @@ const picture = {
     drawn: new Map(), // from nodes to their elements
 };
 
-const HUES = [24, 200, 150, 275, 340];
+const HUES = [26, 205, 160, 255, 335];
 
 /** The costliest objects, which each get a hue; or files, in a profile without objects. */
 const huedPlaces = once(() => {
-    const places = rowObjects.some(Boolean) ? rowObjects : rowFiles;
+    const places = rowObjects.some(Boolean) ? rowObjects : [...rowFiles.keys()].map(homeOf);
     const self = costs(rows, "self", NOW, picture.measure);
     const sums = [...groupBy(places.keys(), row => places[row])]
-        .filter(([place]) => place)
         .map(([place, held]) => [place, held.reduce((sum, row) => sum + Number(self[row]), 0)]);
-    return {places, ranked: sums.sort((one, other) => other[1] - one[1]).slice(0, HUES.length).map(([place]) => place)};
+    sums.sort((one, other) => other[1] - one[1]);
+    return {places, ranked: sums.slice(0, HUES.length).map(([place]) => place)};
 });
 
 /** Variables for the style sheet: a hue, and how strong it is. */
@@ -41,14 +41,14 @@ function colourOf(node) {
     if (rank < 0) return {hue: 220, strength: 0};
     // Neighbours differ a little, and a function looks the same wherever it is.
     const jitter = ((node.name ?? 0) * 0.618034) % 1;
-    return {hue: HUES[rank] - 10 + 28 * jitter, strength: 0.85};
+    return {hue: HUES[rank] - 10 + 22 * jitter, strength: 0.85};
 }
 
 function showLegend() {
     const swatch = (label, hue, strength = 0.85) => element("span", "", styled(element("i"), {hue, strength}), label);
     fill(byId("legend"), isDiff
         ? [swatch("grew", 4), swatch("same", 0, 0), swatch("shrank", 150)]
-        : huedPlaces().ranked.map((place, rank) => swatch(fileName(place), HUES[rank])));
+        : huedPlaces().ranked.map((place, rank) => swatch(placeLabel(place), HUES[rank])));
 }
 
 function describeCost(node) {
@@ -64,7 +64,7 @@ function showReadout(node) {
     fill(byId("readout"), element("b", "", describeCost(node)), element("span", "code", names[node.name] ?? node.label));
 }
 
-function boxElement({node, x, y, width, height, group, outside}) {
+function nodeElement({node, width, height, group, outside}) {
     const roomy = !group && height > 2 * FRAME_HEIGHT && width > 48;
     const figure = isDiff
         ? formatChange(subtract(node.now, node.old), picture.measure)
@@ -72,9 +72,15 @@ function boxElement({node, x, y, width, height, group, outside}) {
     const box = element("div", "box", width > 28 && height > 14 && node.label, roomy && element("small", "", figure));
     const marks = {group, outside, matched: node.matched};
     for (const [mark, set] of Object.entries(marks)) box.classList.toggle(mark, Boolean(set));
-    Object.assign(box.style, {left: `${x}px`, top: `${y}px`, width: `${width - 1}px`, height: `${height - 1}px`});
     box.node = node;
     return styled(box, colourOf(node));
+}
+
+function boxElement(box) {
+    const {x, y, width, height} = box;
+    const drawn = box.node ? nodeElement(box) : element("div", "box crumbs");
+    Object.assign(drawn.style, {left: `${x}px`, top: `${y}px`, width: `${width - 1}px`, height: `${height - 1}px`});
+    return drawn;
 }
 
 function markBoxes() {
@@ -86,11 +92,11 @@ function markBoxes() {
 
 function drawPicture() {
     const viewport = byId("viewport");
-    const boxes = picture.layout.lay(picture.focus, viewport.clientWidth, viewport.clientHeight);
-    picture.drawn = new Map(boxes.map(box => [box.node, boxElement(box)]));
+    const boxes = picture.layout.lay(picture.focus, viewport.clientWidth, viewport.clientHeight).map(boxElement);
+    picture.drawn = new Map(boxes.filter(box => box.node).map(box => [box.node, box]));
     if (!picture.drawn.has(picture.cursor)) picture.cursor = picture.focus;
     byId("boxes").className = `${picture.layout.className} ${state.search ? "searching" : ""}`;
-    fill(byId("boxes"), [...picture.drawn.values()]);
+    fill(byId("boxes"), boxes);
     byId("reset").hidden = !picture.focus.parent;
     markBoxes();
     showReadout(picture.cursor);
@@ -166,7 +172,8 @@ function showPicture() {
     };
     const reset = () => zoomTo(picture.layout.tree().root);
     byId("picture").hidden = false;
-    showTabs("layouts", layouts.map(layout => layout.label), i => Object.assign(picture, {layout: layouts[i], focus: null}));
+    showTabs("layouts", layouts.map(layout => layout.label),
+        i => Object.assign(picture, {layout: layouts[i], focus: null}));
     if (isDiff) showTabs("sides", ["New sizes", "Old sizes"], side => (picture.side = side));
     byId("reset").onclick = () => {
         reset();

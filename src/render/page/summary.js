@@ -17,7 +17,7 @@ function showSummary() {
     fill(
         byId("summary"),
         facts.map(([caption, value]) => summaryFact(caption.text, value.brief, value.classes)),
-        summaryFact(isRegions ? "Regions" : "Functions listed", formatCount(rowNames.length), "strong"),
+        !isDiff && summaryFact(isRegions ? "Regions" : "Functions listed", formatCount(rowNames.length), "strong"),
         grids.filter(grid => grid.length).map(summaryGrid),
         notes.map(({text, problem}) =>
             element("p", problem ? "note problem" : "note", element("b", "", problem ? "Problem: " : "Note: "), text)),

@@ -30,18 +30,20 @@ const stackTree = once(() => {
     return tree;
 });
 
+/** A function's file, or SEVERAL_FILES where the profile joins it by name across files. */
+const SEVERAL_FILES = -1;
+const homeOf = row => (column(rows, "files")[row] > 1 ? SEVERAL_FILES : rowFiles[row]);
+const placeLabel = place => (place === SEVERAL_FILES ? "(several files)" : place ? fileName(place) : "(unknown)");
+
 const placeTree = once(() => {
     const tree = newTree(rows);
-    const files = column(rows, "files");
-    const group = (parent, name, unknown) =>
-        addNode(tree, parent, name > 0 ? {label: fileName(name), name} : {label: unknown});
+    const group = (parent, place) => addNode(tree, parent, {label: placeLabel(place), name: place > 0 ? place : null});
     const objects = groupBy(rowNames.keys(), row => rowObjects[row]);
     for (const [object, inObject] of objects) {
-        const outer = object || objects.size > 1 ? group(tree.root, object, "(unknown object)") : tree.root;
-        const byFile = groupBy(inObject, row => (files[row] > 1 ? -1 : rowFiles[row]));
+        const outer = object || objects.size > 1 ? group(tree.root, object) : tree.root;
+        const byFile = groupBy(inObject, homeOf);
         for (const [file, inFile] of byFile) {
-            const unknown = file ? "(several files)" : "(unknown file)";
-            const inner = file || byFile.size > 1 ? group(outer, file, unknown) : outer;
+            const inner = file || byFile.size > 1 ? group(outer, file) : outer;
             for (const row of inFile)
                 addNode(tree, inner, {label: briefName(rowNames[row]), name: rowNames[row], entry: row, row});
         }
