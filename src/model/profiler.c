@@ -23,6 +23,7 @@ Profiler *profiler_new(ProfilerKind kind, unsigned wanted) {
     tally_init(&profiler->functions, sizeof(Function), 0);
     tally_init(&profiler->tasks, sizeof(Task), 0);
     tally_init(&profiler->sites, sizeof(Site), 0);
+    profiler->sites.address_at = offsetof(Site, address);
     tally_add(&profiler->tasks, &(Task){0});
     if (kind == PROFILER_CALLGRIND)
         profiler_promote(profiler);

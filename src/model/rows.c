@@ -80,6 +80,14 @@ static void group_sites(Grouper *grouper) {
     Grouping by = grouper->query->by;
     const GroupingRule *rule = &groupings[by];
     Rows *rows = grouper->rows;
+    /* Sites are only as fine as the query, so most rows have just one, and borrow its costs. */
+    g_auto(Tally) keys;
+    tally_init(&keys, sizeof(Label), 0);
+    keys.address_at = offsetof(Label, address);
+    tally_reserve(&keys, profiler->sites.count);
+
+    g_array_set_size(g_array_set_size(rows->rows, profiler->sites.count), 0);
+    prefer_large_pages(rows->rows->data, profiler->sites.count * sizeof(Row));
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = tally_key(&profiler->sites, i);
         if (!site_is_kept(grouper, site))
@@ -92,23 +100,26 @@ static void group_sites(Grouper *grouper) {
         /* A plain row shows its object only in place of a file; annotate text has no more than that. */
         if (by == BY_PLAIN && (site->file || profiler_function(profiler, site->function)->file))
             full.object = NULL;
-        uint32_t group = tally_add(&rows->groups, &key);
-        counts_add(tally_counts(&rows->groups, group), tally_counts(&profiler->sites, i), rows->groups.width);
+        uint32_t group = tally_add(&keys, &key);
         if (group == rows->rows->len) {
-            Row row = {.label = full};
+            Row row = {.label = full, .sides[SIDE_NOW].self = tally_counts(&profiler->sites, i)};
             if (profiler->kind == PROFILER_REGIONS)
                 row.histogram = g_ptr_array_index(profiler->regions.histograms, i);
             g_array_append_val(rows->rows, row);
+            continue;
         }
+        counts_add(tally_at(&rows->sums, &(uint64_t){group}), tally_counts(&profiler->sites, i),
+                   rows->sums.width);
         Label *label = &row_at(rows->rows, group)->label;
         agree(&label->function, full.function);
         agree(&label->object, full.object);
     }
-    for (uint32_t group = 0; group < rows->groups.count; group++) {
-        Row *row = row_at(rows->rows, group);
+    for (uint32_t sum = 0; sum < rows->sums.count; sum++) {
+        Row *row = row_at(rows->rows, *(const uint64_t *)tally_key(&rows->sums, sum));
+        counts_add(tally_counts(&rows->sums, sum), row->sides[SIDE_NOW].self, rows->sums.width);
         row->label.function = agreed(row->label.function);
         row->label.object = agreed(row->label.object);
-        row->sides[SIDE_NOW].self = tally_counts(&rows->groups, group);
+        row->sides[SIDE_NOW].self = tally_counts(&rows->sums, sum);
     }
 }
 
@@ -154,7 +165,7 @@ static void sum_nodes(Grouper *grouper, Row *nodes, const bool *chosen) {
     g_auto(Tally) files;
     tally_init(&files, sizeof(NodeLine), 0);
     for (uint32_t node = 0; node < rows->graph.nodes.count; node++)
-        tally_add(&rows->groups, &nodes[node].label);
+        tally_add(&rows->sums, &(uint64_t){node});
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = tally_key(&profiler->sites, i);
         uint32_t node = rows->graph.node_of[site->function];
@@ -162,7 +173,7 @@ static void sum_nodes(Grouper *grouper, Row *nodes, const bool *chosen) {
             continue;
         const int64_t *costs = tally_counts(&profiler->sites, i);
         const char *file = alias_path(grouper->aliases, site->file);
-        counts_add(tally_counts(&rows->groups, node), costs, rows->groups.width);
+        counts_add(tally_counts(&rows->sums, node), costs, rows->sums.width);
         if (grouper->query->source)
             counts_add(tally_at(&rows->lines, &(NodeLine){file, node, site->line}), costs, rows->lines.width);
         uint32_t known = files.count;
@@ -199,7 +210,7 @@ static void group_functions(Grouper *grouper) {
     if (query->callees)
         add_neighbours(grouper, nodes, query->callees, ROLE_CALLEE);
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
-        Figures figures = {tally_counts(&rows->groups, node), graph_inclusive(graph, node),
+        Figures figures = {tally_counts(&rows->sums, node), graph_inclusive(graph, node),
                            graph_calls(graph, node)};
         bool reached = query->inclusive && chosen[node] &&
                        passes_filters(grouper, graph_function(graph, node)) &&
@@ -213,7 +224,7 @@ static void group_functions(Grouper *grouper) {
 void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases) {
     *rows = (Rows){.lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
     rows->rows = rows_new_list(rows);
-    tally_init(&rows->groups, sizeof(Label), profiler_width(profiler));
+    tally_init(&rows->sums, sizeof(uint64_t), profiler_width(profiler));
     tally_init(&rows->lines, sizeof(NodeLine), profiler_width(profiler));
     g_autoptr(GHashTable) searched = g_hash_table_new(NULL, NULL);
     Grouper grouper = {rows, profiler, query, aliases, searched};
@@ -226,7 +237,7 @@ void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const A
 void rows_clear(Rows *rows) {
     g_clear_pointer(&rows->lists, g_ptr_array_unref);
     graph_clear(&rows->graph);
-    tally_clear(&rows->groups);
+    tally_clear(&rows->sums);
     tally_clear(&rows->lines);
 }
 

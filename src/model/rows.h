@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     GArray *rows; /* of Row */
     Graph graph;  /* filled for BY_FUNCTION */
-    Tally groups;
+    Tally sums;   /* by a row's or node's number */
     Tally lines;
     GPtrArray *lists; /* every array of children */
 } Rows;

@@ -1,6 +1,7 @@
 #include "model/tally.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 struct TallySlot {
     uint32_t hash;
@@ -9,15 +10,21 @@ struct TallySlot {
 
 enum { FIRST_CAPACITY = 16 };
 
-static uint32_t key_hash(const char *key, size_t size) {
+static uint32_t key_hash(const Tally *tally, const char *key) {
+    enum { NEIGHBOURHOOD = 128 };
     uint64_t hash = 0;
-    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+    uint32_t nearby = 0;
+    for (size_t at = 0; at < tally->key_size; at += sizeof(uint64_t)) {
         uint64_t word;
         memcpy(&word, key + at, sizeof word);
+        if (at && at == tally->address_at) {
+            nearby = (uint32_t)(word % NEIGHBOURHOOD);
+            word -= nearby;
+        }
         hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
         hash ^= hash >> 32;
     }
-    return (uint32_t)(hash * UINT64_C(0xd6e8feb86659fd93) >> 32);
+    return (uint32_t)(hash * UINT64_C(0xd6e8feb86659fd93) >> 32) + nearby;
 }
 
 static struct TallySlot *slot_for(const Tally *tally, const void *key, uint32_t hash) {
@@ -30,10 +37,18 @@ static struct TallySlot *slot_for(const Tally *tally, const void *key, uint32_t 
     }
 }
 
+void prefer_large_pages(void *memory, size_t size) {
+    enum { PAGE = 4096, WORTHWHILE = 4 << 20 };
+    size_t offset = (uintptr_t)memory % PAGE;
+    if (size >= WORTHWHILE)
+        madvise((char *)memory - offset, size + offset, MADV_HUGEPAGE);
+}
+
 static void reserve(Tally *tally, uint32_t capacity) {
     g_autofree struct TallySlot *old = tally->slots;
     size_t mask = (size_t)capacity * 2 - 1;
     tally->slots = g_new0(struct TallySlot, mask + 1);
+    prefer_large_pages(tally->slots, (mask + 1) * sizeof *tally->slots);
     for (size_t i = 0; i < (size_t)tally->capacity * 2; i++) {
         if (!old[i].row_after)
             continue;
@@ -45,6 +60,13 @@ static void reserve(Tally *tally, uint32_t capacity) {
     tally->capacity = capacity;
     tally->keys = g_realloc_n(tally->keys, capacity, tally->key_size);
     tally->counts = g_renew(int64_t, tally->counts, capacity * tally->width + 1);
+    prefer_large_pages(tally->keys, capacity * tally->key_size);
+    prefer_large_pages(tally->counts, capacity * tally->width * sizeof(int64_t));
+}
+
+void tally_reserve(Tally *tally, uint32_t rows) {
+    if (rows >= tally->capacity)
+        reserve(tally, 1U << g_bit_storage(rows));
 }
 
 void tally_init(Tally *tally, size_t key_size, size_t width) {
@@ -63,7 +85,7 @@ void tally_clear(Tally *tally) {
 uint32_t tally_add(Tally *tally, const void *key) {
     if (tally->count == tally->capacity)
         reserve(tally, tally->capacity * 2);
-    uint32_t hash = key_hash(key, tally->key_size);
+    uint32_t hash = key_hash(tally, key);
     struct TallySlot *slot = slot_for(tally, key, hash);
     if (!slot->row_after) {
         memcpy(tally->keys + tally->count * tally->key_size, key, tally->key_size);
@@ -74,7 +96,7 @@ uint32_t tally_add(Tally *tally, const void *key) {
 }
 
 uint32_t tally_find(const Tally *tally, const void *key) {
-    uint32_t row_after = slot_for(tally, key, key_hash(key, tally->key_size))->row_after;
+    uint32_t row_after = slot_for(tally, key, key_hash(tally, key))->row_after;
     return row_after ? row_after - 1 : TALLY_ABSENT;
 }
 

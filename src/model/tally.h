@@ -12,6 +12,9 @@
 typedef struct {
     size_t key_size;
     size_t width; /* counts per row; 0 makes a set */
+    /* If not 0, the offset of a code address in the key, set before any row is added. Instructions come in
+     * order, so neighbours get neighbouring slots and spare the processor's cache. */
+    size_t address_at;
     uint32_t count;
     uint32_t capacity;
     char *keys;
@@ -27,6 +30,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)
 /* The key's row, added with zero counts if it is new. Adding moves keys and counts. */
 uint32_t tally_add(Tally *tally, const void *key);
 uint32_t tally_find(const Tally *tally, const void *key);
+
+/* Makes room at once, which spares a table of known size its rehashing. */
+void tally_reserve(Tally *tally, uint32_t rows);
+
+/* A hint for a large allocation: filling one in small pages costs more in faults than in work. */
+void prefer_large_pages(void *memory, size_t size);
 
 /* Appends zero counts to every row. */
 void tally_widen(Tally *tally, size_t width);

@@ -2,6 +2,9 @@
 
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+# Outside the system's own folders, a user's program must be told where the library is.
+RPATH = $(if $(filter /usr/lib% /lib%,$(LIBDIR)),,$(RPATH_FLAG))
+RPATH_FLAG := -Wl,-rpath,$${libdir}
 
 LIBCPROF_SONAME := libcprof.so.0
 LIBCPROF_OBJECTS := $(patsubst src/regions/%.c,$(BUILD)/libcprof/%.o,$(wildcard src/regions/*.c))
@@ -30,7 +33,7 @@ install-regions: $(LIBCPROF)
 	install -m 644 src/regions/cprof.h "$(DESTDIR)$(INCLUDEDIR)"
 	install -m 644 $(BUILD)/libcprof.a $(BUILD)/$(LIBCPROF_SONAME) "$(DESTDIR)$(LIBDIR)"
 	ln -sf $(LIBCPROF_SONAME) "$(DESTDIR)$(LIBDIR)/libcprof.so"
-	sed -e 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' \
+	sed -e 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|; s|@RPATH@|$(RPATH)|' \
 	    src/regions/cprof.pc.in >"$(DESTDIR)$(LIBDIR)/pkgconfig/cprof.pc"
 	chmod 644 "$(DESTDIR)$(LIBDIR)/pkgconfig/cprof.pc"
 

@@ -5,13 +5,16 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     LONGEST_INSTRUCTION = 16,
     /* Starting objdump again costs about as much as disassembling this many bytes. */
     GAP_WORTH_A_RUN = 96 << 10,
-    RUNS_AT_ONCE = 2,
+    LONGEST_RANGE = 1 << 20,
+    MOST_AT_ONCE = 8,
 };
 
 typedef struct {
@@ -66,8 +69,10 @@ static void relocate(const Profiler *profiler, Wanted *wanted, size_t count) {
     qsort(wanted, count, sizeof *wanted, by_object_and_address);
 }
 
+/* Its text goes to a file in memory, so that several can be under way while one is read. */
 typedef struct {
-    Helper helper;
+    pid_t pid;
+    int text;
     const Wanted *next;
     const Wanted *end;
 } Range;
@@ -75,8 +80,9 @@ typedef struct {
 /* Starts on the addresses from `first` up to the first wide gap. */
 static bool range_start(Range *range, const Wanted *first, const Wanted *end) {
     range->next = first;
-    for (range->end = first + 1;
-         range->end < end && range->end->in_file - range->end[-1].in_file < GAP_WORTH_A_RUN;)
+    for (range->end = first + 1; range->end < end &&
+                                 range->end->in_file - range->end[-1].in_file < GAP_WORTH_A_RUN &&
+                                 range->end->in_file - first->in_file < LONGEST_RANGE;)
         range->end++;
     g_autofree char *start = g_strdup_printf("--start-address=0x%" PRIx64, first->in_file);
     g_autofree char *stop =
@@ -84,7 +90,15 @@ static bool range_start(Range *range, const Wanted *first, const Wanted *end) {
     const char *argv[] = {
         "objdump", "--disassemble",           "--demangle", "--no-show-raw-insn", start, stop,
         "--",      first->instruction.object, NULL};
-    return helper_start(&range->helper, argv, NULL, NULL, ERRORS_DROPPED, NULL);
+    range->text = memfd_create("objdump", MFD_CLOEXEC);
+    range->pid =
+        range->text < 0
+            ? 0
+            : spawn_start(&(Spawn){.argv = argv, .fds = {INHERIT, range->text, range->text}, .brief = true},
+                          NULL);
+    if (!range->pid)
+        close(range->text);
+    return range->pid != 0;
 }
 
 static void squeeze_spaces(char *text) {
@@ -96,7 +110,10 @@ static void squeeze_spaces(char *text) {
 }
 
 static void range_finish(Range *range, Profiler *profiler) {
-    for (char *line; (line = input_line(range->helper.output, NULL));) {
+    spawn_wait(range->pid);
+    lseek(range->text, 0, SEEK_SET);
+    g_autoptr(Input) text = input_adopt(range->text, "objdump");
+    for (char *line; (line = input_line(text, NULL));) {
         char *colon;
         uint64_t address = strtoull(line, &colon, 16);
         if (colon == line || colon[0] != ':' || colon[1] != '\t')
@@ -110,7 +127,6 @@ static void range_finish(Range *range, Profiler *profiler) {
             g_ptr_array_add(profiler->callgrind.assembly, (char *)profiler_intern(profiler, colon + 2));
         }
     }
-    helper_finish(&range->helper);
 }
 
 static void disassemble_object(Profiler *profiler, Wanted *wanted, size_t count) {
@@ -130,18 +146,18 @@ static void disassemble_object(Profiler *profiler, Wanted *wanted, size_t count)
     const Wanted *next = wanted;
     while (next < end && !next->in_file)
         next++;
-    while (next < end) {
-        Range ranges[RUNS_AT_ONCE];
-        size_t started = 0;
-        for (; started < RUNS_AT_ONCE && next < end && range_start(&ranges[started], next, end); started++)
-            next = ranges[started].end;
-        if (!started) {
+    Range ranges[MOST_AT_ONCE];
+    size_t at_once = MIN(g_get_num_processors() + 1, MOST_AT_ONCE);
+    for (size_t started = 0, finished = 0; next < end || finished < started;) {
+        if (next == end || started - finished == at_once) {
+            range_finish(&ranges[finished++ % at_once], profiler);
+        } else if (range_start(&ranges[started % at_once], next, end)) {
+            next = ranges[started++ % at_once].end;
+        } else {
             profiler_note(profiler,
-                          "objdump is not installed, so instructions are not disassembled; install binutils");
-            return;
+                          "objdump cannot be run, so instructions are not disassembled; install binutils");
+            next = end;
         }
-        for (size_t i = 0; i < started; i++)
-            range_finish(&ranges[i], profiler);
     }
 }
 

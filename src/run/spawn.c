@@ -51,13 +51,20 @@ pid_t spawn_start(const Spawn *spawn, GError **error) {
         flags |= G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
     GPid pid = 0;
     g_autoptr(GError) failure = NULL;
-    if (g_spawn_async_with_fds(spawn->folder, (char **)spawn->argv, spawn->env, flags, set_up_child,
-                               (void *)spawn, &pid, spawn->fds[0], spawn->fds[1], spawn->fds[2], &failure))
+    if (g_spawn_async_with_fds(spawn->folder, (char **)spawn->argv, spawn->env, flags,
+                               spawn->brief ? NULL : set_up_child, (void *)spawn, &pid, spawn->fds[0],
+                               spawn->fds[1], spawn->fds[2], &failure))
         return pid;
     (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "cannot start %s: %s", spawn->argv[0],
                failure->code == G_SPAWN_ERROR_NOENT ? "it is not installed, or its interpreter is not"
                                                     : failure->message);
     return 0;
+}
+
+bool spawn_wait(pid_t pid) {
+    int status = -1;
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    return status == 0;
 }
 
 bool helper_start(Helper *helper, const char *const *argv, char **env, const char *folder,
@@ -81,7 +88,5 @@ bool helper_start(Helper *helper, const char *const *argv, char **env, const cha
 
 bool helper_finish(Helper *helper) {
     g_clear_pointer(&helper->output, input_free);
-    int status = -1;
-    TEMP_FAILURE_RETRY(waitpid(helper->pid, &status, 0));
-    return status == 0;
+    return spawn_wait(helper->pid);
 }

@@ -1,0 +1,142 @@
+/* Holds the help, the manual, the README and the completions against the program. */
+#include "cli/command.h"
+#include "support/shell.h"
+
+#include <string.h>
+
+static int examples_setup(void **state) {
+    int failed = scratch_setup(state);
+    /* The examples' ./bin has a function `work` and a region "parse", and does not fork. */
+    shell_ok("gcc -g -pthread -D_GNU_SOURCE '-Dfork=getpid' -I\"$ROOT/src/regions\" "
+             "\"$ROOT/fixtures/programs/phases.c\" "
+             "\"$ROOT\"/src/regions/*.c -o bin && cprof call ./bin --hermetic --save main.prof && cp "
+             "main.prof shard-1.prof");
+    return failed;
+}
+
+static void the_manual_has_just_the_options_of_the_help(void **state) {
+    (void)state;
+    const char *in_help =
+        shell_ok("cprof --help | cut -c 1-25 | grep '^  -' | grep -oE -- ' --?[a-z-]+' | tr -d ' ' | sort -u")
+            ->out;
+    const char *in_manual = shell_ok("grep -h '^\\.It Fl' \"$ROOT\"/man/*.1 | grep -oE 'Fl [\\\\a-z-]+' | tr "
+                                     "-d '\\\\' | sed 's/Fl /-/' | sort -u")
+                                ->out;
+    assert_contains(in_help, "--hermetic\n");
+    assert_string_equal(in_help, in_manual);
+    const char *pages = shell_ok("cat \"$ROOT\"/man/*.1 | grep '^\\.It' | tr '\\n' ' '")->out;
+    for (const OptionRule *rule = option_rules; rule->take; rule++) {
+        for (unsigned i = 0; rule->choice && rule->choice(i); i++) {
+            g_autofree char *word = g_strdup_printf(" %s ", rule->choice(i));
+            assert_contains(pages, *rule->choice(i) ? word : "");
+        }
+    }
+    for (const Command *command = commands; command->name; command++)
+        shell_ok("test -f \"$ROOT/man/cprof-%s.1\" && cprof %s --help | grep 'man cprof-%s'", command->name,
+                 command->name, command->name);
+}
+
+static void every_example_works(void **state) {
+    (void)state;
+    g_auto(GStrv) lines = g_strsplit(shell_ok("cd \"$ROOT\" && sed -n 's/^\\$ \\(cprof .*\\)/\\1/p; /^cprof "
+                                              "[a-z]* .* # /p' README.md man/*.1 | sort -u")
+                                         ->out,
+                                     "\n", -1);
+    assert_true(g_strv_length(lines) > 20);
+    shell_ok("mkdir -p build && gcc -O1 -gdwarf-4 \"$ROOT/fixtures/demo.c\" -o build/demo");
+    for (char **line = lines; **line; line++)
+        if (!strstr(*line, "--engine fast") || shell("test -d \"$BUILD/libexec\"")->status == 0)
+            shell_ok("%s", *line);
+}
+
+static void the_readme_shows_the_demos_misses(void **state) {
+    (void)state;
+    const char *columns = "awk '/demo.c:sum_by/ { print $2, $3 }'";
+    assert_string_equal(shell_ok("gcc -O1 -gdwarf-4 \"$ROOT/fixtures/demo.c\" -o demo && cprof cache ./demo "
+                                 "--sort D1mr --show Ir,Dr,D1mr | %s",
+                                 columns)
+                            ->out,
+                        shell_ok("%s \"$ROOT/README.md\"", columns)->out);
+}
+
+static void the_ci_recipes_catch_a_regression(void **state) {
+    (void)state;
+    require_program("git");
+    shell_ok("export HOME=$PWD; git init -q -b main origin && cd origin && git config user.name test && git "
+             "config user.email test@localhost && "
+             "printf 'bin: a.c\\n\\tgcc -g a.c -o bin\\n' >Makefile && "
+             "echo 'void hot(void) { for (int i = 0; i < 100000; i++); } int main(void) { hot(); }' >a.c && "
+             "git add . && git commit -qm base && "
+             "git checkout -qb harmless && echo '/* a comment */' >>a.c && git commit -qam harmless && "
+             "git checkout -qb slower && sed -i s/100000/110000/ a.c && git commit -qam slower && cd .. && "
+             "git clone -q origin job");
+    const char *recipes[][2] = {{"GitHub Actions", "summary.md"}, {"GitLab CI", "report.html"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(recipes); i++) {
+        shell_ok("sed -n '/^.Ss %s/,/^.Ed/p' \"$ROOT/man/cprof-diff.1\" | sed '1,/|$/d; $d; s/\\\\e$/\\\\/' "
+                 ">steps",
+                 recipes[i][0]);
+        for (int slower = 0; slower < 2; slower++) {
+            const Ran *ran =
+                shell_expect(slower,
+                             "export HOME=$PWD; cd job && tip=$(git rev-parse origin/%s) && "
+                             "GITHUB_BASE_REF=main GITHUB_SHA=$tip "
+                             "GITHUB_STEP_SUMMARY=summary.md CI_COMMIT_SHA=$tip "
+                             "CI_MERGE_REQUEST_DIFF_BASE_SHA=$(git rev-parse origin/main) sh -e ../steps",
+                             slower ? "slower" : "harmless");
+            check_contains(ran->err, "mostly in hot", slower, __FILE__, __LINE__);
+        }
+        assert_contains(shell_ok("cat job/%s", recipes[i][1])->out, "EXCEEDED");
+    }
+}
+
+static void bash_completes(void **state) {
+    (void)state;
+    const char *cases[][2] = {{"ca", "cache call"},
+                              {"call --herm", "--hermetic"},
+                              {"report --herm", ""},
+                              {"cache --sort D1", "D1mr D1mw"},
+                              {"diff --format = gi", "github-benchmark"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_string_equal(shell_ok("bash -c 'source <(cprof completions bash); COMP_WORDS=(cprof %s); "
+                                     "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _cprof; "
+                                     "printf %%s \"${COMPREPLY[*]}\"'",
+                                     cases[i][0])
+                                ->out,
+                            cases[i][1]);
+}
+
+static void fish_completes(void **state) {
+    (void)state;
+    require_program("fish");
+    const char *offers = shell_ok("HOME=$PWD fish -c 'cprof completions fish | source; complete -C \"cprof "
+                                  "call --herm\"; complete -C \"cprof cache --engine f\"'")
+                             ->out;
+    assert_contains(offers, "--hermetic\t");
+    assert_contains(offers, "fast");
+}
+
+static void zsh_completes(void **state) {
+    (void)state;
+    require_program("zsh");
+    write_file(
+        "type.zsh",
+        "zmodload zsh/zpty\nzpty z zsh -f\n"
+        "zpty -w z 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; cprof() { echo \"got $*.\"; }'\n"
+        "zpty -w z $'cprof cal\\t--herm\\t--engine=fa\\t'\nzpty -r z screen '*got call*.*'\nprint -r "
+        "$screen\n");
+    assert_contains(shell_ok("cprof completions zsh >_cprof && TERM=xterm timeout 60 zsh type.zsh")->out,
+                    "got call --hermetic --engine=fast.");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_manual_has_just_the_options_of_the_help),
+        cmocka_unit_test(every_example_works),
+        cmocka_unit_test(the_readme_shows_the_demos_misses),
+        cmocka_unit_test(the_ci_recipes_catch_a_regression),
+        cmocka_unit_test(bash_completes),
+        cmocka_unit_test(fish_completes),
+        cmocka_unit_test(zsh_completes),
+    };
+    return cmocka_run_group_tests(tests, examples_setup, scratch_teardown);
+}
