@@ -92,10 +92,14 @@ function markBoxes() {
 
 function drawPicture() {
     const viewport = byId("viewport");
-    const boxes = picture.layout.lay(picture.focus, viewport.clientWidth, viewport.clientHeight).map(boxElement);
+    viewport.className = picture.layout.className;
+    const places = picture.layout.lay(picture.focus, viewport.clientWidth, viewport.clientHeight);
+    // A shallow flame graph leaves its room to the table. Zooming keeps the height, so that the page holds still.
+    if (!picture.focus.parent) styled(viewport, {needed: `${places.at(-1).y + FRAME_HEIGHT}px`});
+    const boxes = places.map(boxElement);
     picture.drawn = new Map(boxes.filter(box => box.node).map(box => [box.node, box]));
     if (!picture.drawn.has(picture.cursor)) picture.cursor = picture.focus;
-    byId("boxes").className = `${picture.layout.className} ${state.search ? "searching" : ""}`;
+    byId("boxes").classList.toggle("searching", state.search !== "");
     fill(byId("boxes"), boxes);
     byId("reset").hidden = !picture.focus.parent;
     markBoxes();
