@@ -77,6 +77,15 @@ bool admit_inputs(const Options *options, char *const *inputs, size_t count, GEr
     return true;
 }
 
+bool admit_view(const Options *options, const View *view, GError **error) {
+    const Format *format = options_format(options);
+    const Metric *metric = view->sort.sides[SIDE_NOW];
+    return !(format->traits & FORMAT_SUMS) || metric->additive ||
+           REFUSE(error,
+                  "--format %s draws shares of a total, and %s does not add up; choose a count with --sort",
+                  format->name, metric->name);
+}
+
 unsigned needed_detail(const Options *options) {
     return query_detail(&options->query) | options_format(options)->needs |
            (options->stacks ? DETAIL_STACKS : 0U);

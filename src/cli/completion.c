@@ -46,9 +46,12 @@ static char *names_of(const Command *command, const char *separator) {
     return g_strconcat(command->name, command->alias ? separator : NULL, command->alias, NULL);
 }
 
-#define FOR_EACH_OPTION(rule, command)                                                                       \
-    for (const OptionRule *rule = option_rules; (rule)->take; (rule)++)                                      \
-        if ((rule)->audience & (command)->audience)
+/* The command's first option at or after `rule`, or NULL. */
+static const OptionRule *option_from(const OptionRule *rule, const Command *command) {
+    while (rule->take && !(rule->audience & command->audience))
+        rule++;
+    return rule->take ? rule : NULL;
+}
 
 static void print_bash_command(FILE *out, const Command *command) {
     static const char *const actions[] = {[OFFER_NOTHING] = "compopt +o default 2>/dev/null; return",
@@ -58,7 +61,7 @@ static void print_bash_command(FILE *out, const Command *command) {
     g_autofree char *names = names_of(command, "|");
     g_autoptr(GString) all = g_string_new(NULL);
     fprintf(out, "    %s)\n        case $prev in\n", names);
-    FOR_EACH_OPTION(rule, command) {
+    for (const OptionRule *rule = option_rules; (rule = option_from(rule, command)); rule++) {
         g_autofree char *listed = spellings(rule, " ");
         g_autofree char *cases = spellings(rule, "|");
         g_autofree char *words = NULL;
@@ -122,7 +125,7 @@ static void print_zsh(FILE *out) {
     for (const Command *command = commands; command->name; command++) {
         g_autofree char *names = names_of(command, "|");
         fprintf(out, "%s)\n    _arguments -S \\\n", names);
-        FOR_EACH_OPTION(rule, command) {
+        for (const OptionRule *rule = option_rules; (rule = option_from(rule, command)); rule++) {
             print_zsh_option(out, rule, command);
         }
         fputs("        '*:file:_files' ;;\n", out);
@@ -138,7 +141,7 @@ static void print_fish(FILE *out) {
         g_autofree char *names = names_of(command, " ");
         fprintf(out, "complete -c cprof -f -n __fish_use_subcommand -a %s -d '%s'\n", command->name,
                 command->summary);
-        FOR_EACH_OPTION(rule, command) {
+        for (const OptionRule *rule = option_rules; (rule = option_from(rule, command)); rule++) {
             g_autofree char *words = NULL;
             Offer offer = offer_for(rule, command, &words);
             fprintf(out, "complete -c cprof -n '__fish_seen_subcommand_from %s'", names);

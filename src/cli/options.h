@@ -57,6 +57,7 @@ static inline const Format *options_format(const Options *options) {
 
 typedef struct OptionRule OptionRule;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads best
 struct OptionRule {
     const char *group; /* the heading that the help puts before it, or NULL */
     const char *name;  /* NULL if it has only a letter */

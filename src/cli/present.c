@@ -3,6 +3,7 @@
 #include "cli/admit.h"
 #include "cli/output.h"
 #include "model/error.h"
+#include "model/stacks.h"
 #include "read/source.h"
 #include "render/events.h"
 #include "render/save.h"
@@ -51,6 +52,8 @@ static View *make_view(const Options *options, const Subject *subject, Sources *
     g_autoptr(View) view = view_new(query, subject->now, subject->old, error);
     if (!view)
         return NULL;
+    if (!admit_view(options, view, error))
+        return NULL;
     Pattern *chooser = query->callers ? query->callers : query->callees ? query->callees : query->source;
     if (chooser && !view->rows->len) {
         (void)REFUSE(error, "no function matches '%s'", pattern_text(chooser));
@@ -60,6 +63,10 @@ static View *make_view(const Options *options, const Subject *subject, Sources *
         disassemble(subject->now, view->rows);
     if (query->source)
         listing_fill(view, (SourceLoader){sources_load, sources}, subject->now);
+    g_autofree char *cut_stacks =
+        options_format(options)->records & DETAIL_STACKS ? stacks_warning(subject->now) : NULL;
+    if (cut_stacks)
+        profiler_note(subject->now, "%s", cut_stacks);
     if (query->inclusive && view->grouped[SIDE_NOW].graph.estimated)
         profiler_note(subject->now, "this profile does not mark recursion, so the inclusive costs of "
                                     "functions that call one another are upper bounds");

@@ -117,7 +117,7 @@ static bool parse_product(Parser *parser, Growth *growth) {
         if (token != '*' && token != '/' && !implied)
             return true;
         parser->at += !implied;
-        Growth right;
+        Growth right = OTHER;
         if (!parse_factor(parser, &right) || !emit(parser, &(Step){.operation = token == '/' ? '/' : '*'}, 1))
             return false;
         if (right != CONSTANT)
@@ -130,7 +130,7 @@ static bool parse_sum(Parser *parser, Growth *growth) {
         return false;
     for (char token; (token = next_token(parser)) == '+' || token == '-';) {
         parser->at++;
-        Growth right;
+        Growth right = OTHER;
         if (!parse_product(parser, &right) || !emit(parser, &(Step){.operation = token}, 1))
             return false;
         if (right != *growth)
@@ -142,7 +142,7 @@ static bool parse_sum(Parser *parser, Growth *growth) {
 
 bool formula_compile(Metric *metric, const GPtrArray *known, GError **error) {
     Parser parser = {.metric = metric, .known = known, .at = metric->formula, .error = error};
-    Growth growth;
+    Growth growth = OTHER;
     if (!parse_sum(&parser, &growth))
         return false;
     metric->additive = growth == LINEAR;

@@ -82,7 +82,7 @@ static void add_edges(Graph *graph, const Tally *calls, Wide *inclusive) {
 }
 
 /* No member of a cycle costs more than the cycle as a whole, and no call more than either of its ends. */
-static void bound_cycles(Graph *graph, const Profiler *profiler, Wide *inclusive) {
+static void bound_cycles(Graph *graph, const Profiler *profiler, const Wide *inclusive) {
     size_t width = graph->width;
     g_autofree uint32_t *component = cycles_find(graph);
     g_autofree Wide *bounds = g_new0(Wide, graph->nodes.count * width);

@@ -196,7 +196,7 @@ static void group_functions(Grouper *grouper) {
     const Graph *graph = &rows->graph;
     graph_init(&rows->graph, grouper->profiler, grouper->aliases);
     g_autofree Row *nodes = g_new0(Row, graph->nodes.count);
-    g_autofree bool *chosen = g_new(bool, graph->nodes.count);
+    g_autofree bool *chosen = g_new0(bool, graph->nodes.count);
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         const char *name = graph_function(graph, node)->name;
         nodes[node].label = node_label(graph, node, ROLE_MAIN);

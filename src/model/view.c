@@ -178,6 +178,7 @@ static bool arrange(View *view, GError **error) {
 }
 
 static bool fill(View *view, GError **error) {
+    g_assert(view->profilers[SIDE_NOW]);
     const Query *query = view->query;
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
         view->metrics[side] = metrics_new(view->profilers[side], query->metrics, error);

@@ -75,12 +75,13 @@ static bool read_preamble(Reader *reader, char *line, GError **error) {
         reader->callgrind = true;
         value = g_strrstr(line, "(creator: ");
         if (value) {
-            line[strlen(line) - 1] = '\0';
+            value[strcspn(value, ")")] = '\0';
             reader->levels =
                 description_read_creator(&reader->description, reader->profiler, strchr(value, ' ') + 1);
         }
     } else if ((value = after_prefix(line, "Command:")) || (value = after_prefix(line, "Command 1:")) ||
                (value = after_prefix(line, "Profiled target:"))) {
+        reader->callgrind |= *line == 'P';
         char *process = g_strrstr(value, " (PID ");
         if (process)
             *process = '\0';

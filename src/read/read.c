@@ -40,6 +40,15 @@ static Reader *detect(Input *input, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         g_ptr_array_add(marks, pattern_fixed(formats[i].mark));
     while (input->bytes <= MAX_LINE_BYTES && input_fill(input, error)) {
+        const char *return_only = input->unterminated && input->line == 0
+                                      ? memchr(input->at, '\r', (size_t)(input->end - input->at))
+                                      : NULL;
+        if (return_only && return_only[1] != '\n') {
+            (void)REFUSE(error,
+                         "%s:1: its lines end in carriage returns alone; convert them with tr '\\r' '\\n'",
+                         input->name);
+            return NULL;
+        }
         Reader *reader = detect_in_block(input, (Pattern **)marks->pdata);
         if (reader)
             return reader;

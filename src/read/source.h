@@ -13,7 +13,7 @@ Sources *sources_new(const GPtrArray *folders, bool confined, int64_t taken);
 void sources_free(Sources *sources);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 
-/* A SourceLoader. The file lives as long as the Sources. */
-const SourceFile *sources_load(void *sources, const char *path);
+/* A SourceLoader, whose context is the Sources. The file lives as long as the Sources. */
+const SourceFile *sources_load(void *context, const char *path);
 
 #endif

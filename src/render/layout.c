@@ -124,8 +124,9 @@ static void append_cell(const Layout *layout, size_t row, size_t column, Shorten
     size_t width = text_width(text);
     g_autofree char *shortened = NULL;
     if (width > room) {
-        text = shortened = kind == GRID_NAMES && !cell->verbatim ? shorten_name(shortener, text, room)
-                                                                 : shorten_end(text, room);
+        shortened = kind == GRID_NAMES && !cell->verbatim ? shorten_name(shortener, text, room)
+                                                          : shorten_end(text, room);
+        text = shortened;
         width = text_width(text);
     }
     bool right = kind == GRID_NUMBERS || kind == GRID_TIMES;

@@ -1,6 +1,6 @@
 #include "render/report.h"
 
-enum { OF_CALLS = FORMAT_FUNCTIONS | FORMAT_NO_DIFF | FORMAT_NO_REGIONS };
+enum { OF_CALLS = FORMAT_FUNCTIONS | FORMAT_NO_DIFF | FORMAT_NO_REGIONS | FORMAT_SUMS };
 
 const Format formats[] = {
     {"table", table_write, FORMAT_SHORT | FORMAT_NOTES, 0, 0, 0},

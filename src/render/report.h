@@ -32,6 +32,7 @@ typedef enum {
     FORMAT_TOTALS = 1 << 4,    /* it has no rows, other than regions */
     FORMAT_NO_DIFF = 1 << 5,
     FORMAT_NO_REGIONS = 1 << 6,
+    FORMAT_SUMS = 1 << 7, /* it draws the one event that is sorted by, which must add up */
 } FormatTrait;
 
 typedef struct {

@@ -147,12 +147,12 @@ static void disassemble_object(Profiler *profiler, Wanted *wanted, size_t count)
     while (next < end && !next->in_file)
         next++;
     Range ranges[MOST_AT_ONCE];
-    size_t at_once = MIN(g_get_num_processors() + 1, MOST_AT_ONCE);
+    size_t at_once = MIN((size_t)g_get_num_processors(), MOST_AT_ONCE - 1) + 1;
     for (size_t started = 0, finished = 0; next < end || finished < started;) {
         if (next == end || started - finished == at_once) {
-            range_finish(&ranges[finished++ % at_once], profiler);
-        } else if (range_start(&ranges[started % at_once], next, end)) {
-            next = ranges[started++ % at_once].end;
+            range_finish(&ranges[finished++ % MOST_AT_ONCE], profiler);
+        } else if (range_start(&ranges[started % MOST_AT_ONCE], next, end)) {
+            next = ranges[started++ % MOST_AT_ONCE].end;
         } else {
             profiler_note(profiler,
                           "objdump cannot be run, so instructions are not disassembled; install binutils");

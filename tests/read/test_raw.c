@@ -139,6 +139,7 @@ static void names_the_line_of_a_fault(void **state) {
         {"events: A A\n", "p:1: the event A is named twice"},
         {"events:\n", "p:1: no event"},
         {"positions: sideways\nevents: A\nfn=f\n1 1\n", "p:1: 'sideways' is not a kind of position"},
+        {"a 1 1.0: 5 c: 1 f (o)\ra 1 1.1: 5 c: 1 f (o)\r", "p:1: its lines end in carriage returns"},
         {"hello\n", "p:1: not a profile"},
         {"", "p is empty"},
     };

@@ -1,5 +1,6 @@
 /* The text formats. With CPROF_ACCEPT set, the expected files are rewritten, to be reviewed in the diff. */
 #include "model/text.h"
+#include "render/shorten.h"
 #include "support/profile.h"
 
 #include <string.h>
@@ -66,6 +67,16 @@ static void fits_any_terminal(void **state) {
     assert_lacks(shell_ok("cprof report long")->out, "…");
 }
 
+static void shortens_an_operator(void **state) {
+    (void)state;
+    g_autoptr(Shortener) shortener = shortener_new();
+    g_autofree char *name = shorten_name(shortener,
+                                         "a.h:std::istream<char, std::traits<char> >& std::operator>><char, "
+                                         "std::traits<char> >(std::istream<char>&, int)",
+                                         30);
+    assert_string_equal(name, "a.h:std::operator>><…>(…)");
+}
+
 static void keeps_names_as_text(void **state) {
     (void)state;
     write_file("odd", "cmd: ./\033[2Jx --secret\nversion: 1\nevents: A\nfl=\xff\xc2\x9b.c\nfn==cmd|' /C "
@@ -95,6 +106,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(matches_the_expected_files),
         cmocka_unit_test(fits_any_terminal),
+        cmocka_unit_test(shortens_an_operator),
         cmocka_unit_test(keeps_names_as_text),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);

@@ -117,6 +117,7 @@ static void refuses_before_the_program_starts(void **state) {
         {"call -o no/such/folder", "cannot write"},
         {"call -o subject", "would replace"},
         {"call --save a -o ./a", "both go to"},
+        {"cache --format folded --sort l1_miss_rate", "does not add up"},
         {"regions --by line", "--by thread"},
         {"regions --save x", "does not apply"},
     };
