@@ -34,6 +34,8 @@ static bool admit_format(Options *options, bool regions, bool diff, GError **err
         return REFUSE(error, "--format %s has totals alone, so %s does not apply to it", format->name, view);
     if (options->list_events && strcmp(format->name, "table") != 0 && strcmp(format->name, "json") != 0)
         return REFUSE(error, "--list-events is written as a table or as JSON, not as %s", format->name);
+    if (options->list_events && (options->limits->len || options->save))
+        return REFUSE(error, "--list-events measures nothing, so it cannot go with --limit or --save");
     if (!regions && format->traits & FORMAT_FUNCTIONS)
         query->by = BY_FUNCTION;
     if (!options->rows_given && !(format->traits & FORMAT_SHORT))
@@ -96,5 +98,6 @@ unsigned wanted_detail(const Options *options) {
     return needed_detail(options) | format->records | format->uses | (options->save ? SAVED_DETAIL : 0U) |
            (options->query.by == BY_INSTRUCTION ? DETAIL_LINES : 0U) |
            (options->query.focus || options->query.ignore ? DETAIL_OBJECTS : 0U) |
-           (options->limits->len || options->baseline ? DETAIL_FUNCTIONS : 0U);
+           (options->limits->len || options->baseline ? DETAIL_FUNCTIONS : 0U) |
+           (options->limits->len ? DETAIL_CALLS : 0U);
 }

@@ -13,7 +13,8 @@ bool admit_inputs(const Options *options, char *const *inputs, size_t count, GEr
 /* Refuses a view that the format cannot draw. */
 bool admit_view(const Options *options, const View *view, GError **error);
 
-/* The Detail that the report cannot do without, and all that it can use. */
+/* The Detail that the report cannot do without, and all that it can use. A run that wants any is read
+ * by the raw reader, since annotate text has none. */
 unsigned needed_detail(const Options *options);
 unsigned wanted_detail(const Options *options);
 

@@ -15,7 +15,8 @@ enum { LONG_RUN_US = 5000000 };
 
 static bool is_program(const char *word) {
     g_autofree char *found = g_find_program_in_path(word);
-    return found || strchr(word, '/');
+    /* A path that leads nowhere is more likely a mistyped program than an argument. */
+    return found || (strchr(word, '/') && !g_file_test(word, G_FILE_TEST_EXISTS));
 }
 
 /* Leaves the program and its arguments in the options' words, building it if that is Cargo's job. */
@@ -106,7 +107,9 @@ static int profile_program(Options *options, Engine usual, GError **error) {
                                   : NULL;
     progress_hide(&progress);
     if ((options->baseline && !old) || !plan_rehearse(options, old, error) ||
-        !choose_program(options, error) || !admit_inputs(options, (char *const *)request->argv, 1, error))
+        !choose_program(options, error) ||
+        !admit_inputs(options, (char *const *)request->argv, options->words->len - 1, error) ||
+        !admit_inputs(options, (char *[]){"/dev/stdin"}, 1, error))
         return CPROF_ERROR_USAGE;
     request->progress = &progress;
     int status = run_and_present(options, usual, old, error);

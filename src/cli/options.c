@@ -41,7 +41,7 @@ TAKER(take_choice) {
 /* Given again, it matches either. */
 TAKER(take_pattern) {
     g_autoptr(Pattern) earlier = FIELD(Pattern *);
-    g_autofree char *both = earlier ? g_strdup_printf("(?:%s)|(?:%s)", pattern_text(earlier), value) : NULL;
+    g_autofree char *both = earlier ? g_strdup_printf("(?|%s|%s)", pattern_text(earlier), value) : NULL;
     FIELD(Pattern *) = pattern_new(both ? both : value, error);
     return FIELD(Pattern *) != NULL;
 }

@@ -114,10 +114,8 @@ bool plan_run(Options *options, Engine usual, GError **error) {
 
 bool plan_rehearse(const Options *options, const Profiler *old, GError **error) {
     const Request *request = &options->request;
-    if (old && !detail_require(old, query_detail(&options->query), error)) {
-        g_prefix_error(error, "%s: ", options->baseline);
+    if (old && !detail_require_of_old(old, query_detail(&options->query), error))
         return false;
-    }
     /* Valgrind's own options can add any event. */
     if (request->valgrind_args->len)
         return true;

@@ -91,8 +91,10 @@ static GHashTable *path_aliases(const Profiler *old, const Profiler *now) {
 void aliases_init(Aliases *of_old, Aliases *of_now, const Profiler *old, const Profiler *now,
                   GStringChunk *names) {
     g_autoptr(Pattern) decoration = pattern_fixed(decorations);
-    *of_old = (Aliases){function_aliases(old, decoration, names), path_aliases(old, now)};
-    *of_now = (Aliases){function_aliases(now, decoration, names), NULL};
+    bool by_name = old && !(old->detail & now->detail & DETAIL_FUNCTIONS);
+    *of_now = (Aliases){function_aliases(now, decoration, names), NULL, by_name};
+    if (old)
+        *of_old = (Aliases){function_aliases(old, decoration, names), path_aliases(old, now), by_name};
 }
 
 void aliases_clear(Aliases *aliases) {

@@ -8,10 +8,11 @@
 typedef struct {
     GHashTable *functions;
     GHashTable *paths;
+    bool by_name; /* one side cannot tell namesakes apart, so neither does */
 } Aliases;
 
 /* Function names lose compiler suffixes and Rust hashes, and are interned in `names`. An old path becomes
- * the new profile's path with the longest common ending. */
+ * the new profile's path with the longest common ending. `old` may be NULL. */
 void aliases_init(Aliases *of_old, Aliases *of_now, const Profiler *old, const Profiler *now,
                   GStringChunk *names);
 void aliases_clear(Aliases *aliases);

@@ -65,3 +65,11 @@ static void join(Rows *owner, GArray *now, const GArray *old, unsigned key) {
 void diff_join(Rows *now, const Rows *old, unsigned key) {
     join(now, now->rows, old->rows, key);
 }
+
+void diff_keep_present(Rows *joined, Side side) {
+    unsigned kept = 0;
+    for (size_t i = 0; i < joined->rows->len; i++)
+        if (row_is_in(row_at(joined->rows, i), side))
+            *row_at(joined->rows, kept++) = *row_at(joined->rows, i);
+    g_array_set_size(joined->rows, kept);
+}

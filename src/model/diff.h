@@ -9,4 +9,7 @@
  * follows a function through a renamed file or program. */
 void diff_join(Rows *now, const Rows *old, unsigned key);
 
+/* Drops the rows that `side` lacks, for a side on which absent does not mean zero. */
+void diff_keep_present(Rows *joined, Side side);
+
 #endif

@@ -50,7 +50,7 @@ static void add_nodes(Graph *graph, const Profiler *profiler, const Aliases *ali
         if (namesake)
             function = namesake;
         Function key = {.name = alias_function(aliases, function->name)};
-        if (profiler->detail & DETAIL_FUNCTIONS) {
+        if (!graph->by_name) {
             key.file = alias_path(aliases, function->file);
             key.object = alias_path(aliases, function->object);
         }
@@ -60,12 +60,17 @@ static void add_nodes(Graph *graph, const Profiler *profiler, const Aliases *ali
 
 /* A function's inclusive cost is its self cost and its calls to others, less what those calls spent back
  * inside it: that part is in its self cost and its calls already. */
-static void add_edges(Graph *graph, const Tally *calls, Wide *inclusive) {
+static void add_edges(Graph *graph, const Profiler *profiler, Wide *inclusive) {
+    const Tally *calls = calls_of(profiler);
     size_t width = graph->width;
     for (uint32_t i = 0; i < calls->count; i++) {
         const Call *call = tally_key(calls, i);
         const int64_t *costs = tally_counts(calls, i);
         Edge edge = {graph->node_of[call->caller], graph->node_of[call->callee]};
+        /* The pieces of a function that the compiler split do not call it. */
+        if (edge.caller == edge.callee && profiler_function(profiler, call->caller)->name !=
+                                              profiler_function(profiler, call->callee)->name)
+            continue;
         int64_t *counts = tally_at(&graph->edges, &edge);
         add_saturating(counts + width + EDGE_CALLS, costs + width, 1);
         add_saturating(graph_calls(graph, edge.callee), costs + width, 1);
@@ -89,14 +94,16 @@ static void bound_cycles(Graph *graph, const Profiler *profiler, const Wide *inc
     for (uint32_t node = 0; node < graph->nodes.count; node++)
         add_wide(bounds + component[node] * width, graph_self(graph, node), width, 1);
     const Tally *calls = calls_of(profiler);
+    bool marked = false;
     for (uint32_t i = 0; i < calls->count; i++) {
         const Call *call = tally_key(calls, i);
+        marked |= call->reentry;
         uint32_t from = component[graph->node_of[call->caller]];
         if (from != component[graph->node_of[call->callee]])
             add_wide(bounds + from * width, tally_counts(calls, i), width, 1);
     }
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
-        graph->estimated |= component[node] != node && profiler->callgrind.blind_recursion;
+        graph->estimated |= component[node] != node && (profiler->callgrind.blind_recursion || !marked);
         for (size_t i = 0; i < width; i++) {
             Wide cost = MIN(inclusive[node * width + i], bounds[component[node] * width + i]);
             int64_t least = profiler->losses[i] ? profiler->losses[i] : graph_self(graph, node)[i];
@@ -117,7 +124,9 @@ static void bound_cycles(Graph *graph, const Profiler *profiler, const Wide *inc
 
 void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases) {
     size_t width = profiler_width(profiler);
-    *graph = (Graph){.width = width, .node_of = g_new(uint32_t, profiler->functions.count)};
+    *graph = (Graph){.width = width,
+                     .by_name = aliases->by_name || !(profiler->detail & DETAIL_FUNCTIONS),
+                     .node_of = g_new(uint32_t, profiler->functions.count)};
     tally_init(&graph->nodes, sizeof(Function), 2 * width + 1);
     tally_init(&graph->edges, sizeof(Edge), width + EDGE_EXTRAS);
     add_nodes(graph, profiler, aliases);
@@ -131,7 +140,7 @@ void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases) 
     g_autofree Wide *inclusive = g_new0(Wide, graph->nodes.count * width);
     for (uint32_t node = 0; node < graph->nodes.count; node++)
         add_wide(inclusive + node * width, graph_self(graph, node), width, 1);
-    add_edges(graph, calls_of(profiler), inclusive);
+    add_edges(graph, profiler, inclusive);
     bound_cycles(graph, profiler, inclusive);
 }
 

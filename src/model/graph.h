@@ -21,11 +21,11 @@ typedef struct {
     Tally nodes;       /* Function: its self costs, its inclusive costs, and the number of calls to it */
     Tally edges;       /* Edge: the inclusive costs of its calls, then the extras above */
     uint32_t *node_of; /* for each of the profile's functions */
+    bool by_name;      /* a node is all that has one name, as inlining cannot be told from namesakes */
     bool estimated;    /* a cycle's inclusive costs are upper bounds, as the input does not mark reentries */
 } Graph;
 
-/* Where the profile cannot tell inlining from namesakes, a node is all that has one name. Without calls in
- * the profile there are no edges, and inclusive costs are self costs. */
+/* Without calls in the profile there are no edges, and inclusive costs are self costs. */
 void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases);
 void graph_clear(Graph *graph);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Graph, graph_clear)

@@ -74,16 +74,16 @@ static bool admit(const Limit *limit, const View *view, GError **error) {
         return REFUSE(error, "%s has no total; name a region, as in 'parse:%s'", limit->event, limit->text);
     if (limit->functions && (now->unlisted || (old && old->unlisted && limit->kind != BOUND_CAP)))
         return REFUSE(error,
-                      "annotate text that a threshold has cut may lack these functions; use the raw profile");
+                      "annotate text may lack these functions, cut by its threshold; use the raw profile");
     if (limit->kind == BOUND_CAP)
         return true;
     if (!old)
         return REFUSE(
             error,
             "a change needs something to compare with; add --baseline FILE, or drop the sign for a cap");
-    if (setup_differs(&old->setup, &now->setup, SETTING_SCOPE))
+    if (strcmp(setup_scope(&old->setup), setup_scope(&now->setup)) != 0)
         return REFUSE(error, "the old profile counted '%s' and the new one '%s'; record both alike",
-                      old->setup.values[SETTING_SCOPE], now->setup.values[SETTING_SCOPE]);
+                      setup_scope(&old->setup), setup_scope(&now->setup));
     g_autofree char *conflict = metric_uses(measure.sides[SIDE_NOW], now, miss_events)
                                     ? setup_cache_conflict(&old->setup, &now->setup)
                                     : NULL;
@@ -144,6 +144,25 @@ static Value share_of(const Row *row, const Row *sum, const Measure *measure, co
     return value_apply(row_value(sum, measure, ASPECT_NOW, false), '-', metric_value(metric, without));
 }
 
+/* Growth often shows in malloc or memcpy, when the change was to a function that calls them. */
+static const char *find_cause(const View *view, const Measure *measure, const Verdict *verdict) {
+    if (!verdict->culprit_count || !verdict->metric->additive ||
+        !(view->profilers[SIDE_NOW]->detail & view->profilers[SIDE_OLD]->detail & DETAIL_CALLS))
+        return NULL;
+    double growth = value_as_real(value_apply(verdict->now, '-', verdict->old));
+    const Row *innermost = NULL;
+    for (size_t i = 0; growth > 0 && i < view->rows->len; i++) {
+        const Row *row = row_at(view->rows, i);
+        if (value_as_real(row_value(row, measure, ASPECT_DELTA, true)) >= 0.9 * growth &&
+            (!innermost || value_compare(row_value(row, measure, ASPECT_NOW, true),
+                                         row_value(innermost, measure, ASPECT_NOW, true)) < 0))
+            innermost = row;
+    }
+    return innermost && innermost->label.function != verdict->culprits[0].label.function
+               ? innermost->label.function
+               : NULL;
+}
+
 static bool judge(const Limit *limit, const View *view, Verdict *verdict, GError **error) {
     Measure measure;
     if (!admit(limit, view, error) || !find_measure(limit, view, &measure, error))
@@ -182,6 +201,8 @@ static bool judge(const Limit *limit, const View *view, Verdict *verdict, GError
         const Row *row = g_ptr_array_index(chosen, i);
         accuse(verdict, &row->label, share_of(row, &sum, &measure, view, limit->kind == BOUND_CAP));
     }
+    if (limit->kind != BOUND_CAP && !limit->functions)
+        verdict->under = find_cause(view, &measure, verdict);
     return true;
 }
 

@@ -35,6 +35,7 @@ typedef struct {
     bool unsure; /* the measurement cannot be trusted, so it has not passed whatever its figures */
     Culprit culprits[MAX_CULPRITS]; /* of a limit that was exceeded, largest first */
     size_t culprit_count;
+    const char *under; /* the innermost caller whose calls account for nearly all the growth, or NULL */
 } Verdict;
 
 /* Refuses a limit that these profiles could only pass by accident. It looks at events and set-ups alone,

@@ -67,7 +67,8 @@ void listing_fill(View *view, SourceLoader loader, Profiler *noted) {
             if (file && file->state != SOURCE_FOUND && (own || file->state == SOURCE_NEWER))
                 profiler_note(noted, "the source %s %s", path, source_state_warning(file->state));
             if (!file && own)
-                profiler_note(noted, "%s has no line information; build it with -g",
+                profiler_note(noted,
+                              "%s has no line information; build it with -g, or in Cargo with debug = true",
                               function->label.function);
             first = list_file(listing, function->children, first, file);
         }

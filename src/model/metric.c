@@ -6,7 +6,8 @@
 #include <string.h>
 
 const char *const cache_events[] = {"Ir", "I1mr", "ILmr", "Dr", "D1mr", "DLmr", "Dw", "D1mw", "DLmw", NULL};
-const char *const miss_events[] = {"I1mr", "ILmr", "D1mr", "DLmr", "D1mw", "DLmw", NULL};
+const char *const miss_events[] = {"I1mr", "ILmr", "D1mr", "DLmr", "D1mw",
+                                   "DLmw", "I2mr", "D2mr", "D2mw", NULL};
 const char *const branch_events[] = {"Bc", "Bcm", "Bi", "Bim", NULL};
 
 static const struct {
@@ -104,9 +105,12 @@ GPtrArray *metrics_new(const Profiler *profiler, const GPtrArray *definitions, G
     g_autoptr(GPtrArray) metrics = g_ptr_array_new_with_free_func(metric_free);
     for (size_t column = 0; column < profiler_width(profiler); column++)
         add_event(metrics, profiler_event(profiler, column));
-    /* A formula over events that this profile lacks is not offered. */
-    for (unsigned i = 0; i < profiler->derived->len; i++)
-        add_formula(metrics, &g_array_index(profiler->derived, Event, i), false, NULL);
+    /* A formula over events that this profile lacks is not offered. One may name a later one. */
+    for (unsigned known = 0; known < metrics->len;) {
+        known = metrics->len;
+        for (unsigned i = 0; i < profiler->derived->len; i++)
+            add_formula(metrics, &g_array_index(profiler->derived, Event, i), false, NULL);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(well_known); i++) {
         Event event = {well_known[i].name, well_known[i].meaning, well_known[i].formula, false};
         if (event.formula)

@@ -37,8 +37,8 @@ Value metric_value(const Metric *metric, const int64_t *costs);
 /* Whether it depends on any of the events named in the NULL-terminated `names`. */
 bool metric_uses(const Metric *metric, const Profiler *profiler, const char *const *names);
 
-/* Valgrind's events, NULL-terminated: the nine of the cache simulation, the six of them that are misses,
- * and the four of the branch simulation. */
+/* Valgrind's events, NULL-terminated: the nine of the cache simulation, its misses, also under their names
+ * before 3.6, and the four of the branch simulation. */
 extern const char *const cache_events[];
 extern const char *const miss_events[];
 extern const char *const branch_events[];

@@ -201,8 +201,11 @@ void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *setup,
 G_GNUC_PRINTF(3, 0)
 static void add_note(Profiler *profiler, bool problem, const char *format, va_list arguments) {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    bool full = profiler->notes->len >= MAX_NOTES;
-    Note note = {profiler_intern(profiler, full ? "further notes are left out" : text), problem};
+    unsigned alike = 0;
+    for (unsigned i = 0; i < profiler->notes->len; i++)
+        alike += g_array_index(profiler->notes, Note, i).problem == problem;
+    const char *last = problem ? "further problems are left out" : "further notes are left out";
+    Note note = {profiler_intern(profiler, alike >= MAX_NOTES ? last : text), problem};
     for (unsigned i = 0; i < profiler->notes->len; i++)
         if (g_array_index(profiler->notes, Note, i).text == note.text)
             return;

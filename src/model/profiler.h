@@ -185,6 +185,10 @@ static inline size_t profiler_width(const Profiler *profiler) {
     return profiler->events->len;
 }
 
+static inline bool profiler_is_sampled(const Profiler *profiler) {
+    return profiler->kind == PROFILER_CALLGRIND && profiler->callgrind.sampled;
+}
+
 static inline Event *profiler_event(const Profiler *profiler, size_t column) {
     return &g_array_index(profiler->events, Event, column);
 }

@@ -63,3 +63,10 @@ bool detail_require(const Profiler *profiler, unsigned needed, GError **error) {
             return REFUSE(error, "the profile has no %s; %s", sources[i].what, sources[i].how);
     return true;
 }
+
+bool detail_require_of_old(const Profiler *old, unsigned needed, GError **error) {
+    if (detail_require(old, needed, error))
+        return true;
+    g_prefix_error(error, "on the old side, ");
+    return false;
+}

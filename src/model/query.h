@@ -52,6 +52,7 @@ typedef struct {
     GPtrArray *show;    /* names; NULL for every event and every metric of the user's */
     GPtrArray *metrics; /* NAME=EXPR; may be NULL */
     size_t rows;        /* 0 for all */
+    bool plain_names;   /* functions lose their compiler suffixes, as they always do in a diff */
     bool changes_only;  /* a diff leaves rows that did not change to the remainder */
 } Query;
 
@@ -63,5 +64,6 @@ unsigned query_detail(const Query *query);
 
 /* Refuses a profile that lacks any of the `needed` Detail, saying how to record it. */
 bool detail_require(const Profiler *profiler, unsigned needed, GError **error);
+bool detail_require_of_old(const Profiler *old, unsigned needed, GError **error);
 
 #endif

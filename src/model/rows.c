@@ -177,7 +177,7 @@ static void sum_nodes(Grouper *grouper, Row *nodes, const bool *chosen) {
         if (grouper->query->source)
             counts_add(tally_at(&rows->lines, &(NodeLine){file, node, site->line}), costs, rows->lines.width);
         uint32_t known = files.count;
-        if (!(profiler->detail & DETAIL_FUNCTIONS) && tally_add(&files, &(NodeLine){file, node, 0}) == known)
+        if (rows->graph.by_name && tally_add(&files, &(NodeLine){file, node, 0}) == known)
             nodes[node].label.file = ++nodes[node].files == 1 ? file : NULL;
     }
     for (uint32_t i = 0; i < rows->lines.count; i++) {

@@ -17,6 +17,10 @@ bool setup_differs(const Setup *one, const Setup *other, Setting setting) {
            strcmp(one->values[setting], other->values[setting]) != 0;
 }
 
+const char *setup_scope(const Setup *setup) {
+    return setup->values[SETTING_SCOPE] ? setup->values[SETTING_SCOPE] : SCOPE_WHOLE;
+}
+
 /* The fast engine gives Cachegrind's counts. */
 static const char *simulator(const Setup *setup) {
     const char *engine = setup->values[SETTING_ENGINE];

@@ -36,6 +36,9 @@ typedef struct {
 /* Whether both know the setting and disagree. */
 bool setup_differs(const Setup *one, const Setup *other, Setting setting);
 
+/* What was counted; a profile that does not say is taken for whole. */
+const char *setup_scope(const Setup *setup);
+
 /* Why the miss counts of the two cannot be compared, or NULL if they can. */
 char *setup_cache_conflict(const Setup *old, const Setup *now);
 

@@ -39,7 +39,10 @@ bool view_find_measure(const View *view, const char *name, Measure *measure, GEr
     if (!view_is_diff(view))
         return true;
     measure->sides[SIDE_OLD] = metrics_find(view->metrics[SIDE_OLD], name, NULL);
-    return measure->sides[SIDE_OLD] || REFUSE(error, "the old profile has no event '%s'", name);
+    if (!measure->sides[SIDE_OLD])
+        return REFUSE(error, "the old profile has no event '%s'", name);
+    return g_strcmp0(measure->sides[SIDE_OLD]->formula, measure->sides[SIDE_NOW]->formula) == 0 ||
+           REFUSE(error, "the two profiles define %s differently", name);
 }
 
 static bool show(View *view, const char *name, GError **error) {
@@ -178,20 +181,20 @@ static bool arrange(View *view, GError **error) {
 }
 
 static bool fill(View *view, GError **error) {
-    g_assert(view->profilers[SIDE_NOW]);
     const Query *query = view->query;
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
-        view->metrics[side] = metrics_new(view->profilers[side], query->metrics, error);
-        if (!view->metrics[side] || !detail_require(view->profilers[side], query_detail(query), error)) {
-            g_prefix_error(error, "%s", side == SIDE_OLD ? "in the old profile: " : "");
-            return false;
-        }
-    }
-    if (!choose_measures(view, error))
+    const Profiler *now = view->profilers[SIDE_NOW];
+    const Profiler *old = view->profilers[SIDE_OLD];
+    if (!detail_require(now, query_detail(query), error) ||
+        (old && !detail_require_of_old(old, query_detail(query), error)))
         return false;
-    if (view_is_diff(view))
-        aliases_init(&view->aliases[SIDE_OLD], &view->aliases[SIDE_NOW], view->profilers[SIDE_OLD],
-                     view->profilers[SIDE_NOW], view->names);
+    view->metrics[SIDE_NOW] = metrics_new(now, query->metrics, error);
+    if (old && view->metrics[SIDE_NOW])
+        view->metrics[SIDE_OLD] = metrics_new(old, query->metrics, error);
+    if (!view->metrics[old ? SIDE_OLD : SIDE_NOW] || !view->metrics[SIDE_NOW] ||
+        !choose_measures(view, error))
+        return false;
+    if (old || query->plain_names)
+        aliases_init(&view->aliases[SIDE_OLD], &view->aliases[SIDE_NOW], old, now, view->names);
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
         rows_init(&view->grouped[side], view->profilers[side], query, &view->aliases[side]);
     const Pattern *patterns[] = {query->callers, query->callees, query->source,
@@ -201,6 +204,9 @@ static bool fill(View *view, GError **error) {
             return false;
     if (view_is_diff(view))
         diff_join(&view->grouped[SIDE_NOW], &view->grouped[SIDE_OLD], groupings[query->by].key);
+    for (Side side = 0; old && side < SIDE_COUNT; side++)
+        if (view->profilers[side]->unlisted)
+            diff_keep_present(&view->grouped[SIDE_NOW], side);
     return arrange(view, error);
 }
 

@@ -86,6 +86,9 @@ static bool read_preamble(Reader *reader, char *line, GError **error) {
         if (process)
             *process = '\0';
         read_set_command(reader->profiler, value);
+    } else if ((value = after_prefix(line, "Timerange: Basic block")) && *value != '0') {
+        return REFUSE(error, "callgrind_annotate takes running calls for self cost in a dump that is not the "
+                             "first; read the raw profile instead");
     } else if ((value = after_prefix(line, "Events shown:"))) {
         return read_events(reader, value, error);
     } else if (reader->row && strstr(line, "PROGRAM TOTALS")) {
@@ -172,7 +175,8 @@ static bool read_line(Reader *reader, char *line, GError **error) {
         reader->section = rule ? AFTER_TABLE : TABLE;
         return rule || !*line || read_row(reader, line, error);
     default:
-        return true;
+        return !g_str_has_prefix(line, "Events recorded:") ||
+               REFUSE(error, "a second report follows the first; give each as a file of its own");
     }
 }
 

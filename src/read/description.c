@@ -3,16 +3,18 @@
 #include <string.h>
 
 char **description_words(const char *text) {
-    char **words = g_strsplit_set(text, " \t", -1);
-    char **kept = words;
-    for (char **word = words; *word; word++) {
-        if (**word)
-            *kept++ = *word;
-        else
-            g_free(*word);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (size_t count = 0; count <= MAX_EVENTS && *(text += strspn(text, " \t")); count++) {
+        g_autofree char *word = g_strndup(text, strcspn(text, " \t"));
+        g_strv_builder_add(words, word);
+        text += strlen(word);
     }
-    *kept = NULL;
-    return words;
+    return g_strv_builder_end(words);
+}
+
+static void set(Description *description, Profiler *profiler, Setting setting, const char *value) {
+    const char **kept = &description->setup.values[setting];
+    *kept = *kept && strcmp(*kept, value) != 0 ? SETTING_MIXED : profiler_intern(profiler, value);
 }
 
 static Ending parse_ending(const char *value) {
@@ -33,7 +35,10 @@ void description_read(Description *description, Profiler *profiler, const char *
     const char *value = colon + 1 + strspn(colon + 1, " \t");
     for (Setting setting = 0; setting < SETTING_COUNT; setting++)
         if (*value && strcmp(title, setting_names[setting].title) == 0)
-            description->setup.values[setting] = profiler_intern(profiler, value);
+            set(description, profiler, setting, value);
+    /* Before 3.6 the last level had this name. */
+    if (*value && strcmp(title, "L2 cache") == 0)
+        set(description, profiler, SETTING_LL, value);
     if (strcmp(title, "Profiler") == 0)
         description->profiler = profiler_intern(profiler, value);
     if (!description->profiler)
@@ -57,7 +62,7 @@ bool description_read_creator(Description *description, Profiler *profiler, cons
     static const char callgrind[] = "callgrind-";
     if (!g_str_has_prefix(creator, callgrind))
         return g_str_has_prefix(creator, "cprof ");
-    description->setup.values[SETTING_VALGRIND] = profiler_intern(profiler, creator + strlen(callgrind));
-    description->setup.values[SETTING_ENGINE] = "callgrind";
+    set(description, profiler, SETTING_VALGRIND, creator + strlen(callgrind));
+    set(description, profiler, SETTING_ENGINE, "callgrind");
     return true;
 }

@@ -20,7 +20,7 @@ void description_read(Description *description, Profiler *profiler, const char *
  * or cprof's, so that its names carry recursion levels and it ends with its totals. */
 bool description_read_creator(Description *description, Profiler *profiler, const char *creator);
 
-/* Splits at white space. */
+/* Splits at white space, and stops one word past the most events that a profile may have. */
 char **description_words(const char *text);
 
 #endif

@@ -27,7 +27,7 @@ Input *input_adopt(int fd, const char *name) {
     input->name = g_strdup(name);
     struct stat status;
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-        input->modified = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+        input->modified = modified_at(&status);
     input->file = gzdopen(fd, "rb");
     input->capacity = FIRST_CAPACITY;
     input->at = input->end = input->buffer = g_malloc(input->capacity + 1);

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 enum { MAX_LINE_BYTES = 16 << 20 };
 
@@ -44,6 +45,11 @@ bool input_fill(Input *input, GError **error);
 
 /* Consumes the next line, and gives it without its trailing white space. NULL as for input_fill. */
 char *input_line(Input *input, GError **error);
+
+/* When a file was last written, in microseconds since 1970. */
+static inline int64_t modified_at(const struct stat *status) {
+    return status->st_mtim.tv_sec * G_USEC_PER_SEC + status->st_mtim.tv_nsec / 1000;
+}
 
 /* Puts FILE:LINE before the error's message, and yields false. */
 bool input_blame(const Input *input, GError **error);

@@ -17,7 +17,7 @@ const char *number_scan_checked(const char *at, uint64_t *value) {
 
 bool number_refuse(const char *at, const char *what, GError **error) {
     size_t length = 0;
-    bool numeric = true;
+    bool numeric = g_ascii_isdigit(at[*at == '-' || *at == '+']);
     for (; length < 40 && !is_blank(at[length]) && !is_line_end(at[length]); length++)
         numeric &= g_ascii_isxdigit(at[length]) || strchr("+-x", at[length]);
     if (length == 0)

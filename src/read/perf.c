@@ -25,6 +25,9 @@ typedef struct {
     uint32_t task;
     bool open;
     bool chained;
+    bool has_event[MAX_EVENTS];
+    bool in_user_space; /* an event was not kept to the kernel */
+    bool in_kernel;
 } Reader;
 
 static const char *group_name(Reader *reader, char *line, size_t group) {
@@ -44,6 +47,11 @@ static bool read_location(Reader *reader, char *text) {
     location.inlined = g_strcmp0(location.function.object, "inlined") == 0;
     if (location.inlined)
         location.function.object = NULL;
+    /* Inlined code belongs to the function around it, which comes next, at the same address. */
+    const Location *inner =
+        reader->chain->len ? &g_array_index(reader->chain, Location, reader->chain->len - 1) : NULL;
+    if (inner && inner->inlined && inner->address == location.address)
+        g_array_set_size(reader->chain, reader->chain->len - 1);
     g_array_append_val(reader->chain, location);
     return true;
 }
@@ -72,8 +80,7 @@ static bool end_sample(Reader *reader, GError **error) {
     Site site = {.stack = NO_STACK, .task = reader->task};
     for (unsigned i = reader->chain->len; i-- > 0;) {
         bool outermost = i + 1 == reader->chain->len;
-        if (chain[i].inlined && !outermost && chain[i].address == chain[i + 1].address)
-            chain[i].function.object = chain[i + 1].function.object;
+
         Call call = {.caller = site.function, .callee = tally_add(&profiler->functions, &chain[i].function)};
         call.reentry = was_seen(reader, call.callee);
         if (!outermost && profiler->wanted & DETAIL_CALLS &&
@@ -117,9 +124,18 @@ static bool begin_sample(Reader *reader, char *line, GError **error) {
     reader->open = true;
     reader->samples++;
     g_array_set_size(reader->chain, 0);
-    if (pattern_at(sample, 6))
-        read_location(reader, (char *)pattern_at(sample, 6));
-    return true;
+    reader->has_event[reader->column] = true;
+    g_autofree char *modifiers = pattern_dup(sample, 6);
+    bool everywhere = !modifiers || !strpbrk(modifiers, "uk");
+    reader->in_user_space |= everywhere || strchr(modifiers, 'u');
+    reader->in_kernel |= everywhere || strchr(modifiers, 'k');
+    char *rest = (char *)pattern_at(sample, 7);
+    /* A tracepoint, whose name has a colon, prints fields of its own here. */
+    return !rest || read_location(reader, rest) || strchr(pattern_at(sample, 5), ':') ||
+           REFUSE(
+               error,
+               "'%.40s' is not an address, a symbol and an object; use the default fields of 'perf script'",
+               rest);
 }
 
 static bool read_line(Reader *reader, char *line, GError **error) {
@@ -155,9 +171,16 @@ bool perf_read(Profiler *profiler, Input *input, const Origin *origin, GError **
         return false;
     if (!end_sample(&reader, error) || (!reader.samples && !REFUSE(error, "there is no whole sample")))
         return input_blame(input, error);
+    for (size_t i = 0; i < profiler_width(profiler); i++)
+        if (!reader.has_event[i])
+            return REFUSE(error, "%s has no %s, so it cannot be summed with the earlier files", input->name,
+                          profiler_event(profiler, i)->name);
+    const char *scope = !reader.in_kernel ? "user space" : !reader.in_user_space ? "the kernel" : SCOPE_WHOLE;
     unsigned detail = DETAIL_ALL & ~(unsigned)DETAIL_LINES;
     if (!reader.chained)
         detail &= ~(unsigned)(DETAIL_CALLS | DETAIL_STACKS);
-    profiler_end_input(profiler, detail, &(Setup){.values[SETTING_ENGINE] = "perf"}, &(Ending){0});
+    profiler_end_input(profiler, detail,
+                       &(Setup){.values = {[SETTING_ENGINE] = "perf", [SETTING_SCOPE] = scope}},
+                       &(Ending){0});
     return true;
 }

@@ -35,21 +35,19 @@ static bool starts_with(const char *line, const char *prefix) {
     return strncmp(line, prefix, strlen(prefix)) == 0;
 }
 
-static bool by_cachegrind(const Reader *reader) {
-    return !reader->header.foreign && reader->header.command;
-}
-
+/* Other producers, and files written by hand, may have Cachegrind's shape and no totals. */
 static bool ends_with_totals(const Reader *reader) {
-    return reader->header.by_callgrind ||
-           (by_cachegrind(reader) && reader->events && g_strcmp0(reader->events[0], "Ir") == 0);
+    const RawHeader *header = &reader->header;
+    return header->by_callgrind ||
+           (raw_header_is_cachegrinds(header) && reader->events &&
+            (g_strcmp0(reader->events[0], "Ir") == 0 || header->description.setup.values[SETTING_I1]));
 }
 
 static void choose_task(Reader *reader) {
     const Origin *origin = reader->origin;
     const RawHeader *header = &reader->header;
     uint32_t process = origin->process ? origin->process : header->process;
-    g_autofree char *program =
-        header->command ? g_strndup(header->command, strcspn(header->command, " \t")) : NULL;
+    g_autofree char *program = read_program_of(header->command);
     /* Cachegrind has the process number only in the file's name, so the file stands for the process. */
     const char *name = origin->program ? origin->program : process && program ? program : reader->input->name;
     reader->body.site.task = read_task(reader->profiler, name, process, header->thread);
@@ -133,21 +131,22 @@ static bool read_other_line(Reader *reader, char *line, GError **error) {
         line[length] = '\0';
         return read_header(reader, line, (char *)skip_blanks(line + length + 1), error);
     }
-    reader->body.uncounted |= reader->header.description.profiler && strcmp(line, "# uncounted") == 0;
+    if (reader->header.description.profiler)
+        raw_body_read_remark(&reader->body, line);
     /* Xdebug puts a banner between runs, and Valgrind's log lines start alike. */
     return !*line || *line == '#' || g_str_has_prefix(line, "==") ||
            REFUSE(error, "'%.40s' is not part of the format", line);
 }
 
-static bool fail_or_defer(Reader *reader, GError *problem, GError **error) {
+static bool fail_or_defer(Reader *reader, GError *problem, bool fatal, GError **error) {
     input_blame(reader->input, &problem);
-    if (reader->has_costs)
+    if (fatal)
         g_propagate_error(error, problem);
     else if (reader->events && !reader->deferred)
         reader->deferred = problem;
     else
         g_error_free(problem);
-    return !reader->has_costs;
+    return !fatal;
 }
 
 static bool read_next(Reader *reader, GError **error) {
@@ -179,9 +178,10 @@ static bool read_next(Reader *reader, GError **error) {
     }
     if (read_other_line(reader, line, &problem))
         return true;
-    /* To pass over a bad `positions:` would misread every cost line. */
-    reader->has_costs |= strcmp(line, "positions") == 0;
-    return fail_or_defer(reader, problem, error);
+    /* To pass over a bad `positions:` or `event:` would misread the costs. */
+    return fail_or_defer(reader, problem,
+                         reader->has_costs || strcmp(line, "positions") == 0 || strcmp(line, "event") == 0,
+                         error);
 }
 
 static void describe(Reader *reader) {
@@ -192,9 +192,10 @@ static void describe(Reader *reader) {
                       (header->address_at < MAX_POSITIONS ? DETAIL_ADDRESSES : 0U) |
                       (header->thread ? DETAIL_THREADS : 0U) |
                       (reader->body.names.stacked ? DETAIL_STACKS : 0U);
-    if (by_cachegrind(reader) && ends_with_totals(reader) && !description->setup.values[SETTING_ENGINE])
+    if (raw_header_is_cachegrinds(header) && ends_with_totals(reader) &&
+        !description->setup.values[SETTING_ENGINE])
         description->setup.values[SETTING_ENGINE] = "cachegrind";
-    if (!by_cachegrind(reader) && g_strcmp0(description->profiler, "cachegrind") != 0) {
+    if (!raw_header_is_cachegrinds(header) && g_strcmp0(description->profiler, "cachegrind") != 0) {
         profiler_promote(profiler);
         profiler->callgrind.blind_recursion |= !header->by_callgrind || description->blind_recursion;
         profiler->callgrind.sampled |= g_strcmp0(description->profiler, "perf") == 0;

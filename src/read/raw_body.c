@@ -204,6 +204,12 @@ static bool read_calls(RawBody *body, const char *value, GError **error) {
     return true;
 }
 
+void raw_body_read_remark(RawBody *body, const char *line) {
+    body->uncounted |= strcmp(line, "# uncounted") == 0;
+    if (g_str_has_prefix(line, "# name length "))
+        body->names.name_length = g_ascii_strtoull(strrchr(line, ' '), NULL, 10);
+}
+
 static bool move_to(RawBody *body, Keyword keyword, const Symbol *symbol, GError **error) {
     if (!raw_body_flush(body, error))
         return false;
@@ -226,7 +232,7 @@ static bool move_to(RawBody *body, Keyword keyword, const Symbol *symbol, GError
         body->defining_file = symbol->name;
         body->has_defining_file = true;
         /* In Cachegrind's format a function ends with its file. */
-        if (!body->header->foreign && body->header->command)
+        if (raw_header_is_cachegrinds(body->header))
             body->function.name = NULL;
     }
     return true;
@@ -244,14 +250,14 @@ bool raw_body_read_name(RawBody *body, const char *key, size_t key_length, char 
     if (body->in_call)
         return REFUSE(error, "a cost line must follow 'calls='");
     Keyword keyword = keywords[found].keyword;
-    body->header->foreign |= (keyword != FILE_OF_FUNCTION && keyword != FUNCTION);
+    body->header->foreign |= keyword != FILE_OF_FUNCTION && keyword != FILE_OF_CODE && keyword != FUNCTION;
     if (keyword == CALLS)
         return read_calls(body, value, error);
     if (keyword == JUMP)
         return true;
 
     Symbol symbol;
-    body->names.split = body->header->by_callgrind && !body->header->description.blind_recursion;
+    body->names.split = body->header->by_callgrind;
     if (!raw_names_read(&body->names, keywords[found].space, value, &symbol, error))
         return false;
     switch (keyword) {

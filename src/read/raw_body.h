@@ -49,6 +49,9 @@ bool raw_body_read_costs(RawBody *body, Input *input, GError **error);
 /* Reads a "key=value" line. */
 bool raw_body_read_name(RawBody *body, const char *key, size_t key_length, char *value, GError **error);
 
+/* Reads a comment of a file that cprof saved, which has in them what the format cannot say. */
+void raw_body_read_remark(RawBody *body, const char *line);
+
 /* Moves the pending costs to the profile. */
 bool raw_body_flush(RawBody *body, GError **error);
 

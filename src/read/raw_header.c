@@ -41,7 +41,8 @@ static bool read_positions(RawHeader *header, const char *value, GError **error)
 static bool add_once(GArray *events, const Event *event, GError **error) {
     for (unsigned i = 0; i < events->len; i++)
         if (g_array_index(events, Event, i).name == event->name)
-            return true;
+            return g_array_index(events, Event, i).formula == event->formula ||
+                   REFUSE(error, "%s was defined otherwise before", event->name);
     if (events->len == MAX_EVENTS)
         return REFUSE(error, "there are more than %d 'event:' lines", MAX_EVENTS);
     g_array_append_vals(events, event, 1);

@@ -26,6 +26,11 @@ typedef struct {
 void raw_header_init(RawHeader *header);
 void raw_header_clear(RawHeader *header);
 
+/* Cachegrind does not sign its files, which have a command and nothing that it never writes. */
+static inline bool raw_header_is_cachegrinds(const RawHeader *header) {
+    return !header->foreign && header->command;
+}
+
 /* Passes over a key that it does not know. */
 bool raw_header_read(RawHeader *header, Profiler *profiler, const char *key, char *value, GError **error);
 

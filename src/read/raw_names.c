@@ -55,9 +55,11 @@ bool raw_names_read(RawNames *names, NameSpace space, char *text, Symbol *symbol
         return true;
     }
     if (space == NAMES_FUNCTIONS && names->split)
-        *symbol = symbol_parse(&(SymbolParser){names->profiler, names->inside, resolve_part, names}, text);
+        *symbol = symbol_parse(
+            &(SymbolParser){names->profiler, names->inside, resolve_part, names, names->name_length}, text);
     else
         *symbol = (Symbol){.name = profiler_name(names->profiler, text), .stack = NO_STACK};
+    names->name_length = 0;
     names->stacked |= symbol->has_callers;
     names->too_deep |= symbol->too_deep;
     if (known) {

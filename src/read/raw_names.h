@@ -13,9 +13,10 @@ typedef struct {
     Pattern *inside;              /* as in Origin */
     GHashTable *ids[NAMES_COUNT]; /* id to a place in `symbols`, plus one */
     GArray *symbols;
-    bool split;    /* function names carry Callgrind's recursion levels and callers */
-    bool stacked;  /* one of them had callers */
-    bool too_deep; /* one of them was, as in Symbol */
+    size_t name_length; /* as in SymbolParser, for the next function */
+    bool split;         /* function names carry Callgrind's recursion levels and callers */
+    bool stacked;       /* one of them had callers */
+    bool too_deep;      /* one of them was, as in Symbol */
 } RawNames;
 
 void raw_names_init(RawNames *names, Profiler *profiler);

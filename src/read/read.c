@@ -102,10 +102,14 @@ Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProg
     return g_steal_pointer(&profiler);
 }
 
+char *read_program_of(const char *command) {
+    return command ? g_strndup(command, strcspn(command, " \t")) : NULL;
+}
+
 void read_set_command(Profiler *profiler, const char *command) {
     if (profiler->command || !command || !*command)
         return;
-    g_autofree char *program = g_strndup(command, strcspn(command, " \t"));
+    g_autofree char *program = read_program_of(command);
     profiler->command = profiler_intern(profiler, command);
     if (!profiler->program)
         profiler->program = profiler_intern(profiler, program);

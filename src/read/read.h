@@ -31,6 +31,9 @@ bool read_file(Profiler *profiler, const char *path, const Origin *origin, GErro
 Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProgress progress,
                      GError **error);
 
+/* For the readers: the first word of a command line, or NULL for NULL. */
+char *read_program_of(const char *command);
+
 /* For the readers: takes the first input's command line as the profile's. */
 void read_set_command(Profiler *profiler, const char *command);
 

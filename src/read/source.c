@@ -1,5 +1,7 @@
 #include "read/source.h"
 
+#include "read/input.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -65,7 +67,7 @@ static bool try_path(const Sources *sources, const char *path, SourceFile *file)
     }
     if (!g_file_get_contents(real, &file->text, NULL, NULL))
         return false;
-    int64_t modified = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+    int64_t modified = modified_at(&status);
     file->state = sources->taken && modified > sources->taken ? SOURCE_NEWER : SOURCE_FOUND;
     return true;
 }

@@ -2,14 +2,26 @@
 
 #include <string.h>
 
-/* Ends the part at `text` and gives the next one. An apostrophe of the name's own, as in Rust's &'a T or
- * Python's <method 'read' of 'file' objects>, opens after a space or a sign, or closes before one. */
-static char *cut_part(char *text) {
-    for (char *at = strchr(text, '\''); at; at = strchr(at + 1, '\'')) {
+/* An apostrophe of the name's own, as in Rust's &'a T or Python's <method 'read' of 'file' objects>, opens
+ * after a space or a sign, or closes before one. A C++ method's name may end in a & too. */
+static bool separates(const char *text, const char *at) {
+    size_t length = (size_t)(at - text);
+    while (length && strchr("& ", text[length - 1]))
+        length--;
+    bool qualifier =
+        length && at[-1] == '&' &&
+        (text[length - 1] == ')' || (length > 7 && strncmp(text + length - 7, ") const", 7) == 0));
+    return at > text && (qualifier || !strchr(" <&,(", at[-1])) && !strchr(" >,)'", at[1]);
+}
+
+/* Ends the part at `text`, which is at least `least` long, and gives the next one. */
+static char *cut_part(char *text, size_t least) {
+    for (char *at = strchr(text + least, '\''); at; at = strchr(at + 1, '\'')) {
         /* LLVM spells a lambda as ::'lambda'(). */
-        if (at > text && at[-1] == ':' && g_str_has_prefix(at, "'lambda") && strchr(at + 1, '\'')) {
+        if (at > text && at[-1] == ':' && strncmp(at, "'lambda", strlen("'lambda")) == 0 &&
+            strchr(at + 1, '\'')) {
             at = strchr(at + 1, '\'');
-        } else if (at > text && !strchr(" <&,(", at[-1]) && !strchr(" >,)'", at[1])) {
+        } else if ((least && at == text + least) || separates(text, at)) {
             *at = '\0';
             return at + 1;
         }
@@ -28,7 +40,7 @@ static Symbol parse_part(const SymbolParser *parser, const char *part) {
 
 static void parse_callers(const SymbolParser *parser, char *text, Symbol *symbol) {
     g_autoptr(GPtrArray) callers = g_ptr_array_new();
-    for (; text; text = cut_part(text))
+    for (; text; text = cut_part(text, 0))
         g_ptr_array_add(callers, text);
     bool keep = parser->profiler->wanted & DETAIL_STACKS;
     if (keep)
@@ -43,7 +55,7 @@ static void parse_callers(const SymbolParser *parser, char *text, Symbol *symbol
 }
 
 Symbol symbol_parse(const SymbolParser *parser, char *text) {
-    char *rest = cut_part(text);
+    char *rest = cut_part(text, strnlen(text, parser->name_length));
     Symbol symbol = parse_part(parser, text);
     size_t digits = rest && g_ascii_isdigit(*rest) ? strspn(rest, G_CSET_DIGITS) : 0;
     if (digits && (rest[digits] == '\0' || rest[digits] == '\'')) {

@@ -21,6 +21,7 @@ typedef struct {
     /* Gives the symbol that a part such as "(3)" refers to, or NULL if the part is a name itself. */
     const Symbol *(*resolve)(void *context, const char *part);
     void *context;
+    size_t name_length; /* this many bytes are the function's own name, whatever apostrophes they hold */
 } SymbolParser;
 
 /* Cuts `text` up. */

@@ -161,10 +161,11 @@ static json_t *limits_of(const GArray *verdicts) {
                                   json_pack("{so so so}", "function", json_of_text(culprit->label.function),
                                             "file", json_of_text(culprit->label.file), "amount",
                                             json_of_value(culprit->amount)));
-        json_array_append_new(
-            limits, json_pack("{so so so sb so}", "limit", json_of_text(verdict->limit->text), "old",
-                              json_of_value(verdict->old), "new", json_of_value(verdict->now), "passed",
-                              verdict->passed, "functions", functions));
+        json_array_append_new(limits,
+                              json_pack("{so so so sb so so}", "limit", json_of_text(verdict->limit->text),
+                                        "old", json_of_value(verdict->old), "new",
+                                        json_of_value(verdict->now), "passed", verdict->passed, "functions",
+                                        functions, "under", json_of_text(verdict->under)));
     }
     return limits;
 }

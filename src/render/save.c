@@ -44,10 +44,13 @@ static void print_path(Saver *saver, const char *key, GHashTable *ids, const cha
 static void print_function(Saver *saver, const char *key, const Context *context) {
     uint32_t count = saver->contexts.count;
     uint32_t id = tally_add(&saver->contexts, context);
+    const char *name = known(profiler_function(saver->profiler, context->function)->name);
+    /* An apostrophe would be taken for the start of a recursion level or a caller. */
+    if (id == count && strchr(name, '\''))
+        fprintf(saver->out, "# name length %zu\n", strlen(name));
     fprintf(saver->out, "%s=(%u)", key, id + 1);
     if (id == count)
-        fprintf(saver->out, " %s%s", known(profiler_function(saver->profiler, context->function)->name),
-                context->reentry ? "'2" : "");
+        fprintf(saver->out, " %s%s", name, context->reentry ? "'2" : "");
     for (uint64_t stack = context->stack; id == count && stack != NO_STACK;) {
         const Frame *frame = tally_key(&saver->profiler->callgrind.frames, (uint32_t)stack);
         fprintf(saver->out, "'%s", known(frame->name));

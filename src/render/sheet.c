@@ -35,9 +35,13 @@ GETTER(get_growth) {
                                 row_value(row, column->measure, ASPECT_OLD, column->inclusive)));
 }
 
+static bool counts_calls(const View *view) {
+    return !profiler_is_sampled(view->profilers[SIDE_NOW]) &&
+           !(view_is_diff(view) && profiler_is_sampled(view->profilers[SIDE_OLD]));
+}
+
 GETTER(get_calls) {
-    return NUMBER(sheet->view->profilers[SIDE_NOW]->callgrind.sampled ? NO_VALUE
-                                                                      : row_calls(row, column->aspect));
+    return NUMBER(counts_calls(sheet->view) ? row_calls(row, column->aspect) : NO_VALUE);
 }
 
 GETTER(get_per_call) {
@@ -165,7 +169,7 @@ static void add_sorted_cost(Sheet *sheet, Column column, const char *name) {
     Column self = column;
     self.inclusive = false;
     add_like(sheet, self, "self", get_cost, column.style, 1);
-    if (view->profilers[SIDE_NOW]->callgrind.sampled)
+    if (!counts_calls(view))
         return;
     add_like(sheet, column, "calls", get_calls, STYLE_COUNT, 1);
     if (additive)
@@ -270,7 +274,7 @@ Sheet *sheet_for_machines(const View *view) {
         ADD_FIELD("thread", get_id, STYLE_EXACT, label.thread);
     if (parts & PART_PROCESS && !regions)
         ADD_FIELD("program", get_name, STYLE_TEXT, label.program);
-    if (query->by == BY_FUNCTION && !(view->profilers[SIDE_NOW]->detail & DETAIL_FUNCTIONS))
+    if (view->grouped[SIDE_NOW].graph.by_name)
         ADD_FIELD("files", get_id, STYLE_EXACT, files);
     if (query->source)
         ADD_FIELD("source", get_name, STYLE_TEXT, text);

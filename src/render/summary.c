@@ -55,8 +55,8 @@ Grid *summary_facts(const Report *report) {
     if (view_is_diff(view))
         add_status(grid, "Old status", view->profilers[SIDE_OLD]);
     add_status(grid, "Status", profiler);
-    const char *scope = profiler->setup.values[SETTING_SCOPE];
-    if (scope && strcmp(scope, SCOPE_WHOLE) != 0)
+    const char *scope = setup_scope(&profiler->setup);
+    if (strcmp(scope, SCOPE_WHOLE) != 0)
         add_fact(grid, "Counted", scope, TONE_PLAIN);
     g_autofree char *inputs = g_strdup_printf("%u, summed", profiler->inputs);
     if (profiler->inputs > 1)
@@ -183,6 +183,11 @@ Grid *summary_culprits(const Report *report) {
                             verdict->limit->kind != BOUND_CAP);
             add_function(grid, culprit->label.file, culprit->label.function);
         }
+        if (verdict->under) {
+            grid_add_text(grid, NULL, TONE_PLAIN);
+            grid_add_text(grid, "under", TONE_FAINT);
+            add_function(grid, NULL, verdict->under);
+        }
     }
     return grid_rows(grid) > 1 ? g_steal_pointer(&grid) : NULL;
 }
@@ -236,5 +241,7 @@ char *verdict_describe(const Verdict *verdict, const Profiler *profiler) {
         figure_append(text, culprit->amount, style, cap ? 0 : FIGURE_SIGNED);
         g_string_append_c(text, ')');
     }
+    if (verdict->under)
+        g_string_append_printf(text, ", under %s", verdict->under);
     return g_string_free(text, false);
 }

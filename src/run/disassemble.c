@@ -136,8 +136,7 @@ static void disassemble_object(Profiler *profiler, Wanted *wanted, size_t count)
         profiler_note(profiler, "%s is not at hand, so its instructions are not disassembled", object);
         return;
     }
-    if (profiler->taken &&
-        status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000 > profiler->taken)
+    if (profiler->taken && modified_at(&status) > profiler->taken)
         profiler_note(profiler, "%s is newer than the profile, so its instructions may be others now",
                       object);
     if (profiler->callgrind.sampled)

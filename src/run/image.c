@@ -19,9 +19,11 @@ static char *image_new(const char *run, pid_t pid, const char *program) {
     return mkdir(image, 0700) == 0 && make_link(program, image, "program") ? g_steal_pointer(&image) : NULL;
 }
 
-char *image_prepare(const char *run, const char *launcher, const char *program, GError **error) {
+char *image_prepare(const char *run, const char *launcher, const char *program, const char *region,
+                    GError **error) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    char *image = make_link(self, run, RELAUNCH_NAME) && make_link(launcher, run, "valgrind")
+    char *image = make_link(self, run, RELAUNCH_NAME) && make_link(launcher, run, "valgrind") &&
+                          (!region || make_link(region, run, "region"))
                       ? image_new(run, 0, program)
                       : NULL;
     if (!image)
@@ -54,6 +56,10 @@ int image_relaunch(char **argv) {
             for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
                 if (g_str_has_prefix(*word, options[i]))
                     *word = image_option(options[i], image);
+        g_autofree char *region_link = g_build_filename(run, "region", NULL);
+        g_autofree char *region = g_file_read_link(region_link, NULL);
+        if (region)
+            g_setenv("CPROF_REGION", region, true);
         argv[0] = launcher;
         g_setenv("VALGRIND_LAUNCHER", self, true);
         execv(launcher, argv);

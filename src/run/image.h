@@ -4,8 +4,8 @@
  *
  *     RUN/cprof-relaunch     a link to cprof, named by VALGRIND_LAUNCHER
  *     RUN/valgrind           a link to the real launcher
- *     RUN/TIME-PID/program   a link whose text is the program's name
- *     RUN/TIME-PID/log.PID
+ *     RUN/region             a link whose text is the name after --region, for a program that clears its
+ * environment RUN/TIME-PID/program   a link whose text is the program's name RUN/TIME-PID/log.PID
  *     RUN/TIME-PID/out.PID[.DUMP][-THREAD]
  */
 #ifndef CPROF_RUN_IMAGE_H
@@ -16,8 +16,10 @@
 
 #define RELAUNCH_NAME "cprof-relaunch"
 
-/* Makes the links, and the first image's folder, whose PID is 0 and which it gives. NULL on failure. */
-char *image_prepare(const char *run, const char *launcher, const char *program, GError **error);
+/* Makes the links, and the first image's folder, whose PID is 0 and which it gives. `region` may be NULL.
+ * NULL on failure. */
+char *image_prepare(const char *run, const char *launcher, const char *program, const char *region,
+                    GError **error);
 
 /* `option` is --log-file= or an --*-out-file=; gives it with its file in `image`. */
 char *image_option(const char *option, const char *image);

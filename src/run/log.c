@@ -14,10 +14,11 @@ static const struct {
 } messages[] = {
     {offsetof(Log, version), "^Using Valgrind-(\\S+)", "%s"},
     {offsetof(Log, refused), "^Warning: Can't execute setuid/setgid/setcap executable: (.*)", "%s"},
-    {offsetof(Log, hint), "unhandled instruction bytes: 0x62",
+    {offsetof(Log, signal), "^Process terminating with default action of signal \\d+ \\((\\w+)", "%s"},
+    {offsetof(Log, unsupported), "unhandled instruction bytes: 0x62",
      "it used an AVX-512 instruction, which Valgrind cannot run; build with -march=x86-64-v3, not "
      "-march=native"},
-    {offsetof(Log, hint), "unhandled instruction",
+    {offsetof(Log, unsupported), "unhandled instruction",
      "it used an instruction that this Valgrind cannot run; build with -march=x86-64-v3, or use a newer "
      "Valgrind"},
     {offsetof(Log, hint), "unhandled dwarf2 abbrev form code",
@@ -61,5 +62,7 @@ void log_clear(Log *log) {
     g_free(log->version);
     g_free(log->failure);
     g_free(log->refused);
+    g_free(log->unsupported);
+    g_free(log->signal);
     g_free(log->hint);
 }

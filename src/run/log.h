@@ -6,9 +6,11 @@
 
 typedef struct {
     char *version;
-    char *failure; /* why Valgrind gave up, as a sentence with the fix */
-    char *refused; /* a setuid program that it would not run */
-    char *hint;    /* a likely reason for a crash, or for missing names */
+    char *failure;     /* why Valgrind gave up, as a sentence with the fix */
+    char *refused;     /* a setuid program that it would not run */
+    char *unsupported; /* an instruction that it cannot run, as a sentence with the fix */
+    char *signal;      /* that killed the process, by name */
+    char *hint;        /* a likely reason for missing names */
 } Log;
 
 /* Reads to the end of the input, which may be NULL. */

@@ -92,6 +92,17 @@ static bool check(const char *path, bool native, char *head, size_t size, GError
     return true;
 }
 
+static bool is_beside(const char *folder, const char *name) {
+    g_autofree char *path = g_build_filename(folder, "..", name, NULL);
+    return access(path, F_OK) == 0;
+}
+
+/* A build folder often has bin and lib too, but seldom share. */
+static bool is_installed(const char *folder) {
+    return g_str_has_suffix(folder, "/bin") && is_beside(folder, "lib") &&
+           (is_beside(folder, "share") || is_beside(folder, "pyvenv.cfg"));
+}
+
 /* A program's name is on its stack and the C library scans it, so both its length and its letters change the
  * counts. A compiled program is therefore reached through a fixed descriptor, by a name of fixed length.
  * Scripts and installed programs find their files from their name, so they get their folder's real path. */
@@ -99,10 +110,10 @@ static void name_hermetically(Program *program, const char *path, bool compiled)
     enum { NAME_LENGTH = 64 };
     g_autofree char *given_folder = g_path_get_dirname(path);
     g_autofree char *folder = realpath(given_folder, NULL);
-    g_autofree char *libraries = g_build_filename(given_folder, "..", "lib", NULL);
+
     g_autofree char *name = g_path_get_basename(path);
-    bool installed = folder && g_str_has_suffix(folder, "bin") && g_file_test(libraries, G_FILE_TEST_IS_DIR);
-    if (!folder || !compiled || installed) {
+
+    if (!folder || !compiled || is_installed(folder)) {
         program->name = g_build_filename(folder ? folder : given_folder, name, NULL);
         return;
     }

@@ -9,13 +9,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-static bool open_terminal(int like, int ends[2]) {
-    struct termios settings;
+static bool open_terminal(Relay *relay, int ends[2]) {
     struct winsize size;
-    if (tcgetattr(like, &settings) != 0 || ioctl(like, TIOCGWINSZ, &size) != 0)
+    if (tcgetattr(relay->to, &relay->original) != 0 || ioctl(relay->to, TIOCGWINSZ, &size) != 0)
         return false;
-    settings.c_oflag &= ~(tcflag_t)OPOST;
-    if (openpty(&ends[0], &ends[1], NULL, &settings, &size) != 0)
+    relay->mirrored = relay->original;
+    relay->mirrored.c_oflag &= ~(tcflag_t)OPOST;
+    if (openpty(&ends[0], &ends[1], NULL, &relay->mirrored, &size) != 0)
         return false;
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     fcntl(ends[1], F_SETFD, FD_CLOEXEC);
@@ -24,12 +24,23 @@ static bool open_terminal(int like, int ends[2]) {
 
 bool relay_open(Relay *relay, int to, bool terminal, Progress *progress, GError **error) {
     int ends[2];
-    if (!(terminal && open_terminal(to, ends)) && pipe2(ends, O_CLOEXEC) != 0)
+    *relay = (Relay){.from = -1, .to = to, .program_end = -1, .progress = isatty(to) ? progress : NULL};
+    relay->terminal = terminal && open_terminal(relay, ends);
+    if (!relay->terminal && pipe2(ends, O_CLOEXEC) != 0)
         return FAIL(error, CPROF_ERROR_MEASUREMENT, "cannot make a pipe: %s", g_strerror(errno));
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    *relay =
-        (Relay){.from = ends[0], .to = to, .program_end = ends[1], .progress = isatty(to) ? progress : NULL};
+    relay->from = ends[0];
+    relay->program_end = ends[1];
     return true;
+}
+
+static void mirror_modes(Relay *relay) {
+    struct termios modes;
+    if (!relay->terminal || tcgetattr(relay->from, &modes) != 0 || modes.c_lflag == relay->mirrored.c_lflag ||
+        !terminal_is_ours(relay->to))
+        return;
+    relay->mirrored = modes;
+    tcsetattr(relay->to, TCSADRAIN, modes.c_lflag == relay->original.c_lflag ? &relay->original : &modes);
 }
 
 struct pollfd relay_wish(const Relay *relay) {
@@ -37,6 +48,7 @@ struct pollfd relay_wish(const Relay *relay) {
 }
 
 static bool take(Relay *relay) {
+    mirror_modes(relay);
     ssize_t count = read(relay->from, relay->held, sizeof relay->held);
     relay->length = count > 0 && relay->to >= 0 ? (size_t)count : 0;
     return count > 0;
@@ -49,8 +61,10 @@ static void pass_on(Relay *relay) {
     }
     ssize_t count = write(relay->to, relay->held, relay->length);
     if (count < 0 && errno != EAGAIN && errno != EINTR) {
-        relay->to = -1;
+        relay->failure = errno;
         relay->length = 0;
+        close(relay->from);
+        relay->from = -1;
     } else if (count > 0) {
         relay->length -= (size_t)count;
         memmove(relay->held, relay->held + count, relay->length);
@@ -65,7 +79,7 @@ void relay_step(Relay *relay) {
 }
 
 void relay_close(Relay *relay) {
-    if (relay->from < 0)
+    if (relay->program_end < 0)
         return;
     close(relay->program_end);
     while (relay->length || take(relay)) {
@@ -74,10 +88,12 @@ void relay_close(Relay *relay) {
             pass_on(relay);
     }
     /* The report starts on a line of its own. */
-    if (relay->progress && relay->progress->mid_line) {
+    if (relay->progress && relay->progress->mid_line && !relay->failure) {
         relay->held[relay->length++] = '\n';
         pass_on(relay);
     }
+    if (relay->terminal && relay->mirrored.c_lflag != relay->original.c_lflag)
+        tcsetattr(relay->to, TCSADRAIN, &relay->original);
     close(relay->from);
-    *relay = RELAY_UNUSED;
+    relay->from = relay->program_end = -1;
 }

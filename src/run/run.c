@@ -25,11 +25,26 @@ typedef struct {
     Outcome outcome;
 } Run;
 
+/* All that narrows what is counted, since a limit must compare like with like. */
+static char *describe_scope(const Request *request) {
+    GString *scope = g_string_new(request->only ? "function " : request->region ? "region " : SCOPE_WHOLE);
+    g_string_append(scope, request->only ? request->only : request->region ? request->region : "");
+    if (request->no_children)
+        g_string_append(scope, ", without children");
+    for (unsigned i = 0; i < request->skipped->len; i++)
+        g_string_append_printf(scope, ", without %s", (const char *)request->skipped->pdata[i]);
+    for (unsigned i = 0; i < request->valgrind_args->len; i++) {
+        const char *option = request->valgrind_args->pdata[i];
+        if (g_str_has_prefix(option, "--toggle-collect") || g_str_has_prefix(option, "--zero-before") ||
+            strstr(option, "-atstart=no"))
+            g_string_append_printf(scope, ", with %s", option);
+    }
+    return g_string_free(scope, false);
+}
+
 static void describe(Profiler *profiler, const Request *request) {
     g_autofree char *command = text_command_line(request->argv);
-    g_autofree char *scope = request->only     ? g_strconcat("function ", request->only, NULL)
-                             : request->region ? g_strconcat("region ", request->region, NULL)
-                                               : g_strdup(SCOPE_WHOLE);
+    g_autofree char *scope = describe_scope(request);
     profiler->command = profiler_intern(profiler, command);
     profiler->program = profiler_intern(profiler, request->argv[0]);
     profiler->setup.values[SETTING_ENGINE] = engine_names[request->engine];
@@ -87,6 +102,7 @@ static bool execute(Run *run, GPtrArray *command, GError **error) {
                .title = text_file_name(request->argv[0]),
                .output = request->output,
                .timeout = request->timeout,
+               .leaves_children = request->no_children,
                .feed = request->feed,
                .progress = request->progress,
                .guard = run->scratch->guard};
@@ -102,7 +118,7 @@ static void conclude(Profiler *profiler, const Run *run) {
     profiler->ending = run->outcome.ending;
     profiler->complete &= profiler->ending.kind == ENDING_EXIT && !profiler->ending.stopped;
     profiler->taken = g_get_real_time();
-    if (run->outcome.stragglers && !run->request->no_children)
+    if (run->outcome.stragglers)
         profiler_note_gap(profiler,
                           "processes that %s left running went idle and were stopped; make it wait for them, "
                           "or add --no-children",
@@ -202,8 +218,9 @@ static void explain_nothing(const Run *run, const Survey *survey, GError **error
     const Request *request = run->request;
     g_autofree char *why =
         request->only
-            ? g_strdup_printf("the function '%s' never ran; it may be inlined, stripped or spelled otherwise",
-                              request->only)
+            ? g_strdup_printf(
+                  "the function '%s' never ran; it may be inlined or stripped, or need its namespaces",
+                  request->only)
         : request->region
             ? g_strdup_printf("the region '%s' never ran, or is empty; 'cprof regions' lists those that do",
                               request->region)
@@ -215,13 +232,16 @@ static void explain_nothing(const Run *run, const Survey *survey, GError **error
     refuse_empty(run, cause, error);
 }
 
-static void hint_if_stripped(Profiler *profiler, const Request *request) {
+static void add_hints(Profiler *profiler, const Request *request) {
     bool has_main = request->only || request->region || ending_failed(&profiler->ending);
     int64_t unnamed = 0;
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const char *name =
             profiler_function(profiler, ((const Site *)tally_key(&profiler->sites, i))->function)->name;
         has_main |= g_strcmp0(name, "main") == 0;
+        if ((request->only || request->region) && name && g_str_has_prefix(name, "pthread_create"))
+            profiler_note(profiler,
+                          "threads that start inside the counted part are not themselves inside it");
         if (!name || g_str_has_prefix(name, "0x"))
             unnamed += tally_counts(&profiler->sites, i)[0];
     }
@@ -234,7 +254,7 @@ static void hint_if_stripped(Profiler *profiler, const Request *request) {
 static Profiler *run_under_valgrind(Run *run, GError **error) {
     const Request *request = run->request;
     g_autofree char *image =
-        image_prepare(run->scratch->path, run->valgrind.launcher, request->argv[0], error);
+        image_prepare(run->scratch->path, run->valgrind.launcher, request->argv[0], request->region, error);
     if (!image)
         return NULL;
     g_autofree char *relaunch = g_build_filename(run->scratch->path, RELAUNCH_NAME, NULL);
@@ -271,7 +291,7 @@ static Profiler *run_under_valgrind(Run *run, GError **error) {
     profiler->valgrind_failed = survey->failure != NULL;
     profiler->setup.values[SETTING_VALGRIND] = profiler_intern(profiler, survey->version);
     conclude(profiler, run);
-    hint_if_stripped(profiler, request);
+    add_hints(profiler, request);
     return g_steal_pointer(&profiler);
 }
 

@@ -49,11 +49,19 @@ pid_t spawn_start(const Spawn *spawn, GError **error) {
         flags |= G_SPAWN_CHILD_INHERITS_STDIN;
     if (!spawn->sealed)
         flags |= G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
+    /* GLib closes each descriptor that it is given once it has copied it, even if it is a standard one. */
+    int fds[3];
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+        fds[i] = spawn->fds[i] == INHERIT ? INHERIT : fcntl(spawn->fds[i], F_DUPFD_CLOEXEC, 3);
     GPid pid = 0;
     g_autoptr(GError) failure = NULL;
-    if (g_spawn_async_with_fds(spawn->folder, (char **)spawn->argv, spawn->env, flags,
-                               spawn->brief ? NULL : set_up_child, (void *)spawn, &pid, spawn->fds[0],
-                               spawn->fds[1], spawn->fds[2], &failure))
+    g_spawn_async_with_fds(spawn->folder, (char **)spawn->argv, spawn->env, flags,
+                           spawn->brief ? NULL : set_up_child, (void *)spawn, &pid, fds[0], fds[1], fds[2],
+                           &failure);
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+        if (fds[i] != INHERIT)
+            close(fds[i]);
+    if (!failure)
         return pid;
     (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "cannot start %s: %s", spawn->argv[0],
                failure->code == G_SPAWN_ERROR_NOENT ? "it is not installed, or its interpreter is not"

@@ -18,7 +18,7 @@ typedef struct {
     const char *pinned;      /* a folder that it gets as PINNED_FD; may be NULL */
 } Spawn;
 
-enum { PINNED_FD = 99 };
+enum { PINNED_FD = 47 };
 
 /* Makes a closed pipe and a file size limit errors of write, not signals. Children get the caller's own
  * settings back. */

@@ -1,5 +1,6 @@
 #include "run/supervise.h"
 
+#include "model/error.h"
 #include "run/relay.h"
 #include "run/tree.h"
 
@@ -60,6 +61,8 @@ static bool reap(Supervisor *supervisor) {
     }
     if (pid < 0 || !supervisor->program_ended)
         return pid == 0;
+    if (supervisor->job->leaves_children && supervisor->stage == RUNNING)
+        return false;
     if (g_hash_table_size(supervisor->tree.foreign) == 1)
         return true;
     g_autoptr(GArray) left = tree_list(&supervisor->tree);
@@ -159,24 +162,24 @@ static void wait_for_all(Supervisor *supervisor) {
     }
 }
 
-/* Chooses the program's standard output and error. */
+/* Chooses the program's standard output and error. Only its output may be a stand-in terminal: a pager looks
+ * for its keyboard on standard error first, and would wait there for ever. */
 static bool route_output(Supervisor *supervisor, int null, int fds[3], GError **error) {
     const Job *job = supervisor->job;
     bool dropped = job->output == OUTPUT_DROPPED;
-    bool apart = job->output == OUTPUT_KEPT && !(job->progress->enabled && isatty(STDOUT_FILENO));
-    Relay *errors = &supervisor->relays[0];
-    Relay *output = &supervisor->relays[1];
-    fds[2] = dropped ? null : STDERR_FILENO;
-    if (job->spawn.sealed || (job->progress->enabled && !dropped)) {
-        if (!relay_open(errors, dropped ? -1 : STDERR_FILENO, !job->spawn.sealed, job->progress, error))
-            return false;
-        fds[2] = errors->program_end;
-    }
-    fds[1] = apart ? INHERIT : fds[2];
-    if (apart && job->spawn.sealed) {
-        if (!relay_open(output, STDOUT_FILENO, false, job->progress, error))
-            return false;
-        fds[1] = output->program_end;
+    bool sealed = job->spawn.sealed;
+    int destinations[] = {STDERR_FILENO, job->output == OUTPUT_KEPT ? STDOUT_FILENO : STDERR_FILENO};
+    for (size_t i = 0; i < G_N_ELEMENTS(destinations); i++) {
+        int *fd = &fds[STDERR_FILENO - i];
+        Relay *relay = &supervisor->relays[i];
+        *fd = dropped ? null : destinations[i];
+        if (sealed && i > 0 && job->output != OUTPUT_KEPT) {
+            *fd = fds[STDERR_FILENO];
+        } else if (sealed || (job->progress->enabled && isatty(*fd))) {
+            if (!relay_open(relay, dropped ? -1 : *fd, i > 0 && !sealed, job->progress, error))
+                return false;
+            *fd = relay->program_end;
+        }
     }
     return true;
 }
@@ -226,5 +229,7 @@ bool supervise(const Job *job, Outcome *outcome, GError **error) {
         relay_close(&supervisor.relays[i]);
     if (job->feed)
         feed_close(job->feed);
-    return started;
+    int cause = job->output == OUTPUT_KEPT ? supervisor.relays[1].failure : 0;
+    return started && (!cause || cause == EPIPE ||
+                       REFUSE(error, "cannot write the program's output: %s", g_strerror(cause)));
 }

@@ -17,8 +17,9 @@ typedef struct {
     Spawn spawn; /* its `fds` are chosen here; a sealed one gets pipes */
     const char *title;
     OutputRoute output;
-    double timeout; /* in seconds; 0 for none */
-    Feed *feed;     /* NULL leaves standard input to the program */
+    double timeout;       /* in seconds; 0 for none */
+    bool leaves_children; /* those that outlive the program run on, unless it was stopped */
+    Feed *feed;           /* NULL leaves standard input to the program */
     Progress *progress;
     pid_t guard;
 } Job;
@@ -29,7 +30,8 @@ typedef struct {
     bool stragglers; /* processes outlived the program, went idle and were stopped */
 } Outcome;
 
-/* SIGINT, SIGTERM, SIGHUP, SIGQUIT and the timeout go on to all the processes, and none is left on return. */
+/* SIGINT, SIGTERM, SIGHUP, SIGQUIT and the timeout go on to all the processes, and by default none is left on
+ * return. Also fails if the program's own standard output could not be written. */
 bool supervise(const Job *job, Outcome *outcome, GError **error);
 
 #endif

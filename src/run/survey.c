@@ -198,7 +198,13 @@ static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
         last && (request->engine == ENGINE_FAST || trigger_is(last, trigger_precedes_exec));
     bool unseen_exec = dumped_for_exec || request->engine == ENGINE_CACHEGRIND;
     bool killed = is_program && ending->kind == ENDING_SIGNAL && ending->number == SIGKILL;
-    if (stay->exec_follows && request->engine == ENGINE_CACHEGRIND && stay->forked)
+    if (disk_is_full(surveyor->run))
+        fail(
+            survey,
+            keep(survey,
+                 "Valgrind could not write its profile: no space is left in %s; set TMPDIR to another folder",
+                 g_get_tmp_dir()));
+    else if (stay->exec_follows && request->engine == ENGINE_CACHEGRIND && stay->forked)
         note(survey, false,
              "Cachegrind counts each child from its exec; --engine callgrind or fast counts what comes "
              "before");
@@ -215,12 +221,6 @@ static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
     else if (stay->exec_follows)
         return;
 
-    else if (disk_is_full(surveyor->run))
-        fail(
-            survey,
-            keep(survey,
-                 "Valgrind could not write its profile: no space is left in %s; set TMPDIR to another folder",
-                 g_get_tmp_dir()));
     else if (killed)
         gap(survey, keep(survey,
                          "SIGKILL, which is also how the kernel ends a program that is out of memory, left "
@@ -231,7 +231,12 @@ static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
             keep(survey, "%s replaced itself with another program, which --no-children does not follow",
                  stay->program));
     else if (unseen_exec && request->skipped->len && stay->log)
-        note(survey, false, "programs that match --skip-child ran uncounted");
+        note(survey, false,
+             dumped_for_exec ? "programs that match --skip-child ran uncounted"
+                             : keep(survey,
+                                    "a process of %s is uncounted: it ran a program that matches "
+                                    "--skip-child, or was killed, which Cachegrind cannot tell apart",
+                                    stay->program));
     else if (is_program && !ending->stopped)
         fail(survey, keep(survey, "Valgrind ended without writing a profile of %s", stay->program));
     else
@@ -255,8 +260,13 @@ static void examine(Surveyor *surveyor, Stay *stay, bool is_program) {
                  "add --skip-child '%s'",
                  log.refused, log.refused));
     if (log.hint && !log.failure)
-        note(survey, ending_failed(&surveyor->outcome->ending),
-             keep(survey, "%s: %s", stay->program, log.hint));
+        note(survey, false, keep(survey, "%s: %s", stay->program, log.hint));
+    /* A program may also try an instruction, and go on without it. */
+    if (log.unsupported && log.signal)
+        gap(survey, keep(survey, "%s: %s", stay->program, log.unsupported));
+    else if (log.signal && !is_program && !surveyor->outcome->ending.stopped &&
+             !surveyor->outcome->stragglers)
+        note(survey, false, keep(survey, "a child, %s, was killed by %s", stay->program, log.signal));
     g_array_sort(stay->dumps, in_dump_order);
     take_dumps(surveyor, stay);
     if (log.failure)

@@ -49,6 +49,9 @@ static void gates_on_a_baseline(void **state) {
     shell_expect(4, "%s ./subject child=syscall", gate);
     shell_expect(2, "%s --limit nothing:Ir=5 ./subject", gate);
     assert_contains(shell_expect(2, "%s --only parse ./subject parse", gate)->err, "record both alike");
+    shell_expect(2, "%s --no-children ./subject", gate);
+    shell_expect(2, "%s --skip-child sh ./subject", gate);
+    shell_expect(2, "%s --valgrind-arg=--toggle-collect=main ./subject", gate);
     shell_ok("cmp main.prof copy");
     assert_int_equal(
         count_at(shell_json(0, "%s --format json ./subject spin=100000", gate), "totals.delta.Ir"), 0);

@@ -64,6 +64,8 @@ static void counts_and_gates_one_region(void **state) {
                 "A=b cprof call --region parse --baseline parse.prof --limit Ir=+0 --format json ./phases"),
             "totals.delta.Ir"),
         0);
+    assert_true(cost_of(shell_json(0, "cprof call --region parse --format json -- env -i ./phases"), "work",
+                        "Ir") > 10 * 1000);
     assert_contains(shell_expect(4, "cprof call --region absent ./phases")->err, "'absent' never ran");
 }
 

@@ -124,6 +124,71 @@ static void never_passes_by_accident(void **state) {
         shell_json(4, "cprof diff cut " CACHES " --limit Ir=+99%% --format json"), "limits.0.passed")));
 }
 
+static void refuses_a_profile_that_counted_nothing(void **state) {
+    (void)state;
+    write_file("old", "events: A\nfn=f\n1 5\n");
+    write_file("new", "events: A\n");
+    assert_contains(shell_expect(4, "cprof diff old new --limit A=+1%%")->err, "counted nothing");
+    shell_expect(2, "cprof report old --limit A=1 --list-events");
+}
+
+static void sums_a_functions_pieces_with_or_without_a_baseline(void **state) {
+    (void)state;
+    write_file("pieces", "events: A\nfn=f\n1 10\ncfn=f.cold\ncalls=3 1\n1 900\nfn=f.cold\n1 900\n");
+    assert_int_equal(
+        count_at(shell_json(1, "cprof report pieces --limit '^f$:A=500' --format json"), "limits.0.new"),
+        910);
+    assert_int_equal(count_at(shell_json(0, "cprof diff pieces pieces --inclusive --format json"),
+                              "functions.0.calls.new"),
+                     0);
+}
+
+static void compares_only_like_with_like(void **state) {
+    (void)state;
+    shell_ok("sed 's/^desc: D1 cache: *32768/desc: D1 cache: 65536/' " CACHES " | cat - " CACHES " >both");
+    assert_contains(shell_expect(2, "cprof diff both " CACHES " --limit D1mr=+0%%")->err, "mixed");
+    write_file("old", "desc: L2 cache: 1 B\nversion: 1\nevent: S = D2mr + B\nevents: D2mr B\nfn=f\n1 5 5\n");
+    write_file("new", "desc: L2 cache: 2 B\nversion: 1\nevent: S = B\nevents: D2mr B\nfn=f\n1 5 5\n");
+    assert_contains(shell_expect(2, "cprof diff old new --limit D2mr=+0")->err, "LL cache");
+    assert_contains(shell_expect(2, "cprof diff old new --limit S=+0")->err, "define S differently");
+    assert_contains(shell_expect(2, "cprof report old new")->err, "new:3: S was defined otherwise");
+}
+
+static void invents_no_change(void **state) {
+    (void)state;
+    assert_lacks(shell_ok("cprof diff \"$ROOT/fixtures/cg_annotate-perl.txt\" " CACHES " --format json")->out,
+                 "\"presence\": \"");
+    write_file(
+        "calls",
+        "version: 1\nevents: Ir\nob=a\nfl=/src/sort.c\nfn=init\n1 40\nob=b\nfl=/src/hash.c\nfn=init\n1 60\n");
+    assert_int_equal(
+        count_at(
+            function_row(shell_json(0, "cprof diff calls " CACHES " --by function --format json"), "init"),
+            "costs.delta.Ir"),
+        0);
+}
+
+static void names_the_caller_that_grew(void **state) {
+    (void)state;
+    const char *form =
+        "events: A\nfn=main\n1 1\ncfn=copy\ncalls=1 1\n1 %d\nfn=copy\n1 1\ncfn=malloc\ncalls=1 1\n1 "
+        "%d\ncfn=free\ncalls=1 1\n1 %d\nfn=malloc\n1 %d\nfn=free\n1 %d\n";
+    g_autofree char *old = g_strdup_printf(form, 21, 10, 10, 10, 10);
+    g_autofree char *now = g_strdup_printf(form, 101, 60, 40, 60, 40);
+    write_file("old", old);
+    write_file("new", now);
+    assert_contains(shell_expect(1, "cprof diff old new --limit A=+1%%")->err,
+                    "mostly in malloc (+50), free (+30), under copy");
+}
+
+static void gives_the_error_among_many_notes(void **state) {
+    (void)state;
+    assert_contains(shell_expect(2, "for n in $(seq 30); do printf 'cmd: a\\nevents: Ir\\nfn=f\\n1 "
+                                    "5\\nsummary: 4\\n' >note$n; done; cprof report note* --limit nope=5")
+                        ->err,
+                    "no event 'nope'");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(orders_by_size_of_change_and_marks_rows),
@@ -133,6 +198,12 @@ int main(void) {
         cmocka_unit_test(judges_each_kind_of_bound),
         cmocka_unit_test(names_the_function_behind_a_rate),
         cmocka_unit_test(never_passes_by_accident),
+        cmocka_unit_test(refuses_a_profile_that_counted_nothing),
+        cmocka_unit_test(sums_a_functions_pieces_with_or_without_a_baseline),
+        cmocka_unit_test(compares_only_like_with_like),
+        cmocka_unit_test(invents_no_change),
+        cmocka_unit_test(names_the_caller_that_grew),
+        cmocka_unit_test(gives_the_error_among_many_notes),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
 }

@@ -83,14 +83,14 @@ static void derives_metrics(void **state) {
                 1e-9);
     assert_true(json_number_value(member(report, "totals.x")) == 367647.5);
 
-    write_file(
-        "own",
-        "event: S = cpu(ms) + 2 B : the sum\nevents: cpu(ms) B\nevent: B : bees\nfn=f\n1 5 0\nfn=g\n1 1 7\n");
+    write_file("own", "event: T = 2 S\nevent: S = cpu(ms) + 2 B : the sum\nevents: cpu(ms) B\nevent: B : "
+                      "bees\nfn=f\n1 5 0\nfn=g\n1 1 7\n");
     report = shell_json(0, "cprof report own --sort s --metric 'r=cpu(ms)/B' --format json");
     assert_int_equal(count_at(report, "functions.0.costs.S"), 15);
     assert_true(json_is_null(member(report, "functions.1.costs.r")));
     const char *listed = shell_ok("cprof report own --list-events")->out;
     assert_contains(listed, "bees");
+    assert_contains(listed, ": 2 S");
     assert_contains(listed, "the sum: cpu(ms) + 2 B");
     assert_lacks(listed, "cycles");
 }

@@ -20,7 +20,9 @@ static void keeps_names_whole(void **state) {
                            "<method 'read' of 'file' objects>",
                            "<&'a str as X<'b>>::f",
                            "f::'lambda'(int)::g",
-                           "a = b: [c]"};
+                           "a = b: [c]",
+                           "S::f(int) const &",
+                           "S::g() &&"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *text = g_strdup_printf("creator: callgrind-3.19.0\nevents: Ir\nfl=./v1/2/c++(x: "
                                                 "y\nfn=%s\n1 5\nfn=(9) %s'2'main\n1 2\ntotals: 7\n",
@@ -164,6 +166,11 @@ static void stays_small_at_its_limits(void **state) {
         4000000000);
     assert_contains(shell_expect(2, "%s { echo 'events: A'; yes | tr -d '\\n'; } | cprof report -", cap)->err,
                     ":2: the line is longer than 16 MiB");
+    assert_contains(
+        shell_expect(2, "%s { printf events:; yes ' a' | head -n 7000000 | tr -d '\\n'; } | cprof report -",
+                     cap)
+            ->err,
+        "named twice");
     assert_contains(shell_expect(2, "%s yes | cprof report -", cap)->err, "not a profile");
     assert_contains(shell_expect(2, "%s cprof report /dev/zero", cap)->err, "zero byte");
     assert_contains(shell_expect(2, "%s echo events: $(seq -f e%%g 257) | cprof report -", cap)->err,
@@ -186,6 +193,15 @@ static void gives_the_total_of_every_profile_in_the_corpus(void **state) {
     }
 }
 
+static void saves_names_and_recursion_of_any_mix(void **state) {
+    (void)state;
+    write_file("foreign", "events: Ir\nfn=foldl'_info\n1 7\n");
+    json_t *direct = shell_json(0, "cprof report " SMALL " foreign --inclusive --save mix --format json");
+    assert_int_equal(cost_of(direct, "foldl'_info", "Ir"), 7);
+    assert_true(json_equal(member(direct, "functions"),
+                           member(shell_json(0, "cprof report mix --inclusive --format json"), "functions")));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_names_whole),
@@ -198,6 +214,7 @@ int main(void) {
         cmocka_unit_test(names_the_line_of_a_fault),
         cmocka_unit_test(stays_small_at_its_limits),
         cmocka_unit_test(gives_the_total_of_every_profile_in_the_corpus),
+        cmocka_unit_test(saves_names_and_recursion_of_any_mix),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
 }

@@ -89,6 +89,31 @@ static void reads_flat_perf_samples(void **state) {
     assert_contains(shell_expect(2, "echo oops >>flat; cprof report flat")->err, "flat:4:");
 }
 
+static void refuses_text_that_it_would_misread(void **state) {
+    (void)state;
+    assert_contains(shell_expect(2, "cat " FIXTURE("cg_annotate-python.txt") " " FIXTURE(
+                                        "cg_annotate-perl.txt") " | cprof report -")
+                        ->err,
+                    "a second report");
+    assert_contains(shell_expect(2, "sed 's/^Trigger.*/Timerange: Basic block 70 - 90/' " FIXTURE(
+                                        "callgrind_annotate.txt") " | cprof report -")
+                        ->err,
+                    "not the first");
+    assert_contains(shell_expect(2, "echo 'a 1 1.0: 5 cycles: 1234 f+0x1' | cprof report -")->err,
+                    "default fields");
+}
+
+static void keeps_perf_profiles_comparable(void **state) {
+    (void)state;
+    write_file("user",
+               "a 1 1.0: 5 cycles:u: \n\t10 leaf+0x1 (inlined)\n\t10 f+0x1 (/a)\n\t20 main+0x1 (/a)\n");
+    write_file("all", "a 1 1.0: 5 cycles: 10 f+0x1 (/a)\n");
+    assert_int_equal(cost_of(shell_json(0, "cprof report user --format json"), "f", "cycles"), 5);
+    assert_contains(shell_expect(2, "cprof diff all user --limit cycles=+1%%")->err, "user space");
+    assert_contains(shell_expect(2, "cprof report " FIXTURE("small.perf") " user")->err,
+                    "user has no page-faults");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_both_cg_annotate_layouts),
@@ -98,6 +123,8 @@ int main(void) {
         cmocka_unit_test(splits_file_from_function),
         cmocka_unit_test(reads_perf_call_chains),
         cmocka_unit_test(reads_flat_perf_samples),
+        cmocka_unit_test(refuses_text_that_it_would_misread),
+        cmocka_unit_test(keeps_perf_profiles_comparable),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
 }

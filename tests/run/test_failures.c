@@ -85,6 +85,7 @@ static void names_avx512(void **state) {
     const Ran *ran = shell_expect(3, "ulimit -c 0; gcc wide.c -o wide && cprof call ./wide");
     assert_contains(ran->err, "AVX-512");
     assert_contains(ran->err, "-march=x86-64-v3");
+    assert_contains(shell_expect(4, "ulimit -c 0; cprof call -- sh -c './wide; exit 0'")->err, "AVX-512");
 }
 
 static void names_debug_information_that_valgrind_cannot_read(void **state) {
@@ -174,6 +175,22 @@ static void is_quiet_on_a_closed_pipe(void **state) {
     assert_nothing_left();
 }
 
+static void does_not_hide_a_failed_write_of_the_programs(void **state) {
+    (void)state;
+    assert_contains(
+        shell_expect(2, "cprof call --hermetic -o report.txt ./subject say=hello >/dev/full")->err,
+        "the program's output: No space left");
+    assert_contains(shell_ok("cprof call --hermetic -o report.txt yes | head -n 1")->err, "SIGPIPE");
+}
+
+static void never_replaces_the_programs_input(void **state) {
+    (void)state;
+    write_file("data", "precious\n");
+    assert_refused(2, "cprof call sort -o data -- data", "would replace");
+    assert_refused(2, "cprof call sort --save data <data", "would replace");
+    assert_string_equal(shell_ok("cat data")->out, "precious\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_a_program_that_cannot_run),
@@ -191,6 +208,8 @@ int main(void) {
         cmocka_unit_test(spares_a_child_that_it_inherited),
         cmocka_unit_test(reports_a_full_disk),
         cmocka_unit_test(is_quiet_on_a_closed_pipe),
+        cmocka_unit_test(does_not_hide_a_failed_write_of_the_programs),
+        cmocka_unit_test(never_replaces_the_programs_input),
     };
     return cmocka_run_group_tests(tests, subject_setup, scratch_teardown);
 }

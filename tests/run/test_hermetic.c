@@ -30,6 +30,7 @@ static void repeats_all_nine_counts(void **state) {
         RUN " link/subject" STEPS,
         RUN " a/subject" STEPS,
         RUN " a/much/subject" STEPS,
+        "mkdir -p a/bin a/lib && cp subject a/bin && " RUN " a/bin/subject" STEPS,
         "PATH=$PWD:$PATH " RUN " subject" STEPS,
         "cd a/much/deeper/folder && " RUN " ../../../../subject" STEPS,
         "cd / && " RUN " \"$TOP/subject\"" STEPS,
@@ -37,7 +38,7 @@ static void repeats_all_nine_counts(void **state) {
         RUN " ./subject" STEPS " >log <empty",
         "true | " RUN " ./subject" STEPS " | cat",
         RUN " -q ./subject" STEPS " <&- 7<empty",
-        "trap '' INT PIPE; ulimit -n 500; umask 77; " RUN " ./subject" STEPS,
+        "trap '' INT PIPE; ulimit -n 64; umask 77; " RUN " ./subject" STEPS,
         "printf '\\4' | script -qec '" RUN " ./subject" STEPS "' /dev/null",
     };
     json_t *first = counts_of(RUN " ./subject" STEPS);

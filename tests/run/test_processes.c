@@ -149,6 +149,12 @@ static void keeps_files_that_add_up_to_the_report(void **state) {
         "mkdir here && cd here && cprof cachegrind --bin ../subject --keep && cprof report cachegrind.out.*");
 }
 
+static void lets_children_run_on_that_it_does_not_count(void **state) {
+    (void)state;
+    shell_ok("mkfifo go done && cprof call --no-children -q -- sh -c 'cp go done & sleep 0.5' && timeout 60 "
+             "sh -c 'echo on >go & cat done' | grep on");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_a_known_loop),
@@ -166,6 +172,7 @@ int main(void) {
         cmocka_unit_test(waits_for_a_child_that_outlives_the_program),
         cmocka_unit_test(marks_a_child_that_was_killed),
         cmocka_unit_test(keeps_files_that_add_up_to_the_report),
+        cmocka_unit_test(lets_children_run_on_that_it_does_not_count),
     };
     return cmocka_run_group_tests(tests, subject_setup, scratch_teardown);
 }

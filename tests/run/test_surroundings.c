@@ -115,6 +115,17 @@ static void routes_the_programs_streams(void **state) {
     ran = shell_ok("echo typed | cprof call -o report.txt ./subject cat");
     assert_string_equal(ran->out, "typed\n");
     assert_string_equal(shell_ok("cprof call -q ./subject say=hello")->err, "");
+    const char *options[][3] = {{"", "", "out\nerr\n"},
+                                {"--hermetic", "", "out\nerr\n"},
+                                {"-o report.txt", "out\n", "err\n"},
+                                {"--hermetic -o report.txt", "out\n", "err\n"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        ran = shell_ok("cprof call %s -- sh -c 'echo out; echo err >&2'", options[i][0]);
+        assert_true(g_str_has_prefix(ran->out, *options[i][1] ? options[i][1] : "Command"));
+        assert_string_equal(ran->err, options[i][2]);
+    }
+    assert_string_equal(
+        shell_ok("cprof call -- sh -c 'echo passed >&7' 7>seventh >/dev/null; cat seventh")->out, "passed\n");
     assert_string_equal(
         shell_ok("seq 300000 >many; cprof call --hermetic -o report.txt ./subject cat <many | cmp - many")
             ->out,
@@ -130,6 +141,10 @@ static void works_on_a_terminal(void **state) {
                               "cprof call -- seq 200000' /dev/null");
     assert_contains(ran->out, "typed\r\ntyped\r\n");
     assert_contains(ran->out, "\n200000\r\n");
+    /* A pager finds its keyboard in this way. */
+    ran = shell_ok("echo key | TERM=xterm timeout 60 script -qec \"cprof call -- sh -c 'head -n 1 \\$(tty -s "
+                   "<&2 && tty <&2 || echo /dev/tty) | tr k K'\" /dev/null");
+    assert_contains(ran->out, "Key");
     /* Ctrl-C is typed only once the progress line has been drawn. */
     ran = shell_expect(
         3, ": >screen; { until grep -q 'profiling subject' screen; do sleep 0.05; done; printf '\\3'; } | "

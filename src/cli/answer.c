@@ -1,0 +1,58 @@
+#include "cli/answer.h"
+
+#include "cli/admit.h"
+#include "model/error.h"
+#include "model/stacks.h"
+#include "run/disassemble.h"
+
+/* The other side's problems, and how the set-ups differ, join the new profile's own notes. */
+static void note_comparison(Profiler *now, const Profiler *old) {
+    for (Setting setting = 0; setting < SETTING_COUNT; setting++)
+        if (setup_differs(&old->setup, &now->setup, setting))
+            profiler_note(now, "the set-ups differ in %s: '%s' before, '%s' now",
+                          setting_names[setting].title, old->setup.values[setting],
+                          now->setup.values[setting]);
+    for (unsigned i = 0; i < old->notes->len; i++)
+        if (g_array_index(old->notes, Note, i).problem)
+            profiler_note_problem(now, "in the old profile, %s", g_array_index(old->notes, Note, i).text);
+    if (old->unlisted || now->unlisted)
+        profiler_note(
+            now,
+            "rows that annotate text leaves out of one side cannot be compared, and are in the remainder");
+}
+
+static bool disassemble_all(Profiler *profiler, GError **error) {
+    return !profiler || !(profiler->detail & DETAIL_ADDRESSES) || disassemble(profiler, NULL) ||
+           REFUSE(error, "--opcode needs objdump and the profiled program's files, and found no instruction");
+}
+
+View *answer_query(const Options *options, Profiler *now, Profiler *old, SourceLoader sources,
+                   GError **error) {
+    const Query *query = &options->query;
+    if (!detail_require(now, options_format(options)->needs, error) ||
+        (query->opcode && !(disassemble_all(now, error) && disassemble_all(old, error))))
+        return NULL;
+    g_autoptr(View) view = view_new(query, now, old, error);
+    if (!view || !admit_view(options, view, error))
+        return NULL;
+    Pattern *chooser = query->callers ? query->callers : query->callees ? query->callees : query->source;
+    if (chooser && !view->rows->len) {
+        (void)REFUSE(error, "no function matches '%s'; it may have been inlined into its callers",
+                     pattern_text(chooser));
+        return NULL;
+    }
+    if (query->by == BY_INSTRUCTION && !query->opcode)
+        disassemble(now, view->rows);
+    if (query->source)
+        listing_fill(view, sources, now);
+    g_autofree char *cut_stacks =
+        options_format(options)->records & DETAIL_STACKS ? stacks_warning(now) : NULL;
+    if (cut_stacks)
+        profiler_note(now, "%s", cut_stacks);
+    if (query->inclusive && view->grouped[SIDE_NOW].graph.estimated)
+        profiler_note(now, "this profile does not mark recursion, so the inclusive costs of functions that "
+                           "call one another are upper bounds");
+    if (old)
+        note_comparison(now, old);
+    return g_steal_pointer(&view);
+}
