@@ -34,8 +34,7 @@ TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
 C_FILES = $(shell find src tests fixtures -name '*.[ch]' -o -name '*.cpp')
 
 .SECONDARY:
-include src/engine/engine.mk src/regions/regions.mk src/package/package.mk
--include src/render/page/page.mk
+include src/engine/engine.mk src/regions/regions.mk src/package/package.mk src/render/page/page.mk
 
 all: $(BUILD)/cprof $(LIBCPROF) $(ENGINE) ## build cprof, libcprof and the fast engine
 
