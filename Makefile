@@ -87,5 +87,5 @@ bench: all ## measure against the stock tools, on an idle machine
 clean: ## remove the build folder
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(SUPPORT:.o=.d) $(TESTS:=.d)
+-include $(OBJECTS:.o=.d) $(SUPPORT:.o=.d) $(TESTS:=.d) $(BUILD)/tests/fuzz/fuzz.d
 endif

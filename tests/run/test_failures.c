@@ -191,6 +191,15 @@ static void never_replaces_the_programs_input(void **state) {
     assert_string_equal(shell_ok("cat data")->out, "precious\n");
 }
 
+static void names_a_missing_or_mismatched_fast_engine(void **state) {
+    (void)state;
+    shell_ok("mkdir -p alone/bin && cp \"$BUILD/cprof\" alone/bin");
+    assert_refused(4, "CPROF_ENGINE=fast alone/bin/cprof call ./subject", "the fast engine is not installed");
+    shell_ok("mkdir -p alone/libexec/cprof && cd alone/libexec/cprof && cp /bin/true cprof-amd64-linux && "
+             "echo 3.0.0 >valgrind-version");
+    assert_refused(4, "alone/bin/cprof call --engine fast ./subject", "built for Valgrind 3.0.0");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_a_program_that_cannot_run),
@@ -210,6 +219,7 @@ int main(void) {
         cmocka_unit_test(is_quiet_on_a_closed_pipe),
         cmocka_unit_test(does_not_hide_a_failed_write_of_the_programs),
         cmocka_unit_test(never_replaces_the_programs_input),
+        cmocka_unit_test(names_a_missing_or_mismatched_fast_engine),
     };
     return cmocka_run_group_tests(tests, subject_setup, scratch_teardown);
 }

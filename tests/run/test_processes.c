@@ -155,6 +155,18 @@ static void lets_children_run_on_that_it_does_not_count(void **state) {
              "sh -c 'echo on >go & cat done' | grep on");
 }
 
+static void the_fast_engine_counts_the_whole_tree(void **state) {
+    (void)state;
+    if (shell("test -d \"$BUILD/libexec\"")->status != 0)
+        skip();
+    json_t *report = shell_json(0, "CPROF_ENGINE=fast cprof cache --save fast.prof --format json ./subject "
+                                   "spin=9000 child=fork child=syscall child=system exec spin=7");
+    assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(9000) + 3 * SPIN(50) + SPIN(7));
+    assert_string_equal(text_at(report, "setup.engine"), "fast");
+    assert_true(json_equal(member(report, "functions"),
+                           member(shell_json(0, "cprof report fast.prof --format json"), "functions")));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_a_known_loop),
@@ -173,6 +185,7 @@ int main(void) {
         cmocka_unit_test(marks_a_child_that_was_killed),
         cmocka_unit_test(keeps_files_that_add_up_to_the_report),
         cmocka_unit_test(lets_children_run_on_that_it_does_not_count),
+        cmocka_unit_test(the_fast_engine_counts_the_whole_tree),
     };
     return cmocka_run_group_tests(tests, subject_setup, scratch_teardown);
 }
