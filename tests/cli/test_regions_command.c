@@ -65,7 +65,7 @@ static void counts_and_gates_one_region(void **state) {
             "totals.delta.Ir"),
         0);
     assert_true(cost_of(shell_json(0, "cprof call --region parse --format json -- env -i ./phases"), "work",
-                        "Ir") > 10 * 1000);
+                        "Ir") > 10000);
     assert_contains(shell_expect(4, "cprof call --region absent ./phases")->err, "'absent' never ran");
 }
 

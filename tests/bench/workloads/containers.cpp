@@ -4,7 +4,7 @@
 #include <regex>
 #include <string>
 
-int main() {
+int main() { // NOLINT(bugprone-exception-escape)
     std::map<std::string, int> counts;
     unsigned state = 1;
     for (int i = 0; i < 150000; i++) {
