@@ -19,8 +19,10 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
+/* A child that was left running may add a file meanwhile. */
 static void remove_all(const char *path) {
-    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    for (int round = 0; round < 10 && nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0; round++)
+        continue;
 }
 
 static bool mentions(pid_t pid, const char *part, const char *path, const char *setting) {
@@ -50,7 +52,6 @@ static bool kill_users(const char *path) {
 }
 
 G_GNUC_NORETURN static void stand_guard(const char *path, int lifeline, bool folder) {
-    setsid();
     dup2(lifeline, STDIN_FILENO);
     closefrom(STDOUT_FILENO);
     char byte;
@@ -75,6 +76,10 @@ static Scratch *scratch_new(const char *parent, const char *prefix, bool folder)
     scratch->guard = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
     if (scratch->guard == 0)
         stand_guard(scratch->path, ends[0], folder);
+    /* The guard must be out of cprof's process group before there is a file, or one signal could take both.
+     */
+    if (scratch->guard > 0)
+        setpgid(scratch->guard, scratch->guard);
     close(ends[0]);
     scratch->lifeline = ends[1];
     return scratch;
