@@ -146,8 +146,7 @@ static Value share_of(const Row *row, const Row *sum, const Measure *measure, co
 
 /* Growth often shows in malloc or memcpy, when the change was to a function that calls them. */
 static const char *find_cause(const View *view, const Measure *measure, const Verdict *verdict) {
-    if (!verdict->culprit_count || !verdict->metric->additive ||
-        !(view->profilers[SIDE_NOW]->detail & view->profilers[SIDE_OLD]->detail & DETAIL_CALLS))
+    if (!verdict->culprit_count || !verdict->metric->additive || !view_has(view, DETAIL_CALLS))
         return NULL;
     double growth = value_as_real(value_apply(verdict->now, '-', verdict->old));
     const Row *innermost = NULL;

@@ -1,7 +1,5 @@
 #include "model/listing.h"
 
-enum { CONTEXT_LINES = 3 };
-
 const char *source_state_warning(SourceState state) {
     static const char *const warnings[] = {
         [SOURCE_NEWER] = "is newer than the profile, so its lines may have moved",

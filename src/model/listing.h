@@ -4,6 +4,9 @@
 
 #include "model/view.h"
 
+/* On either side of a line that has cost. */
+enum { CONTEXT_LINES = 3 };
+
 typedef enum { SOURCE_FOUND, SOURCE_NEWER, SOURCE_MISSING, SOURCE_OUTSIDE } SourceState;
 
 typedef struct {

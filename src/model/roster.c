@@ -1,12 +1,5 @@
 #include "model/roster.h"
 
-bool roster_has(const View *view, unsigned detail) {
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
-        if (detail & ~view->profilers[side]->detail)
-            return false;
-    return true;
-}
-
 uint32_t *roster_rows(const View *view, Side side) {
     const Graph *graph = &view->grouped[side].graph;
     uint32_t *rows = g_new(uint32_t, graph->nodes.count);
@@ -21,22 +14,11 @@ uint32_t *roster_rows(const View *view, Side side) {
     return rows;
 }
 
-Measure roster_weight(const View *view) {
-    if (view->sort.sides[SIDE_NOW]->additive)
-        return view->sort;
-    for (unsigned i = 0; i < view->measures->len; i++)
-        if (g_array_index(view->measures, Measure, i).sides[SIDE_NOW]->additive)
-            return g_array_index(view->measures, Measure, i);
-    Measure first;
-    view_find_measure(view, profiler_event(view->profilers[SIDE_NOW], 0)->name, &first, NULL);
-    return first;
-}
-
 View *roster_widen(const View *view, Query *query) {
     *query = *view->query;
     query->inclusive = true;
     query->rows = 0;
-    return roster_has(view, DETAIL_CALLS)
+    return view_has(view, DETAIL_CALLS)
                ? view_new(query, view->profilers[SIDE_NOW], view->profilers[SIDE_OLD], NULL)
                : NULL;
 }

@@ -78,7 +78,7 @@ void stacks_init(Stacks *stacks, const View *view, const char *rest) {
                profiler_width(view->profilers[SIDE_NOW]) +
                    (view_is_diff(view) ? profiler_width(view->profilers[SIDE_OLD]) : 0));
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
-        (roster_has(view, DETAIL_STACKS) ? add_stacks : add_rows)(stacks, side);
+        (view_has(view, DETAIL_STACKS) ? add_stacks : add_rows)(stacks, side);
         add_rest(stacks, side, rest);
     }
 }

@@ -72,6 +72,14 @@ const char *text_file_name(const char *path) {
     return slash && slash[1] ? slash + 1 : path;
 }
 
+const char *text_keep(GStringChunk *strings, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return g_string_chunk_insert_const(strings, text);
+}
+
 char *text_command_line(const char *const *words) {
     GString *line = g_string_new(NULL);
     for (const char *const *word = words; *word; word++) {

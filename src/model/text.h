@@ -21,6 +21,9 @@ const char *text_fitting_start(const char *text, size_t width);
 /* What follows the last slash or backslash. */
 const char *text_file_name(const char *path);
 
+/* Formats into `strings`, which owns the result. */
+const char *text_keep(GStringChunk *strings, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* The words as one line that a shell would read back. */
 char *text_command_line(const char *const *words);
 

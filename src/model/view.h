@@ -40,6 +40,12 @@ static inline bool view_is_diff(const View *view) {
     return view->profilers[SIDE_OLD] != NULL;
 }
 
+/* Whether every profile of the view has this Detail. */
+static inline bool view_has(const View *view, unsigned detail) {
+    return !(detail & ~view->profilers[SIDE_NOW]->detail) &&
+           !(view_is_diff(view) && detail & ~view->profilers[SIDE_OLD]->detail);
+}
+
 /* Finds a metric that both profiles have. */
 bool view_find_measure(const View *view, const char *name, Measure *measure, GError **error);
 

@@ -55,8 +55,7 @@ static Reader *detect(Input *input, GError **error) {
         while (input->at < input->end)
             input_line(input, NULL);
     }
-    if (input->failed && input->buffer && strncmp(input->buffer, "PERFILE2", MIN(input->filled, 8)) == 0 &&
-        input->filled >= 8) {
+    if (input->failed && input->filled >= 8 && memcmp(input->buffer, "PERFILE2", 8) == 0) {
         g_clear_error(error);
         (void)REFUSE(error, "%s is perf's binary data; use: perf script -i %s | cprof report -", input->name,
                      input->name);

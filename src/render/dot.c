@@ -1,6 +1,5 @@
 /* A call graph for Graphviz. Colour and the width of arrows follow inclusive cost, and type size self cost.
  */
-#include "model/roster.h"
 #include "model/skeleton.h"
 #include "model/text.h"
 #include "render/shorten.h"
@@ -118,12 +117,11 @@ static void print_caption(const Drawing *drawing, const Report *report) {
 
 void dot_write(FILE *out, const Report *report) {
     const View *view = report->view;
-    Measure weight = roster_weight(view);
     g_autoptr(Shortener) shortener = shortener_new();
-    Drawing drawing = {out, report_profiler(report), &view->grouped[SIDE_NOW].graph, weight.sides[SIDE_NOW],
-                       shortener};
+    Drawing drawing = {out, report_profiler(report), &view->grouped[SIDE_NOW].graph,
+                       view->sort.sides[SIDE_NOW], shortener};
     g_auto(Skeleton) skeleton;
-    skeleton_init(&skeleton, view, &weight);
+    skeleton_init(&skeleton, view, &view->sort);
     fputs("digraph profile {\n"
           "  graph [fontname=Helvetica, fontsize=16, labelloc=t, nodesep=0.25, ranksep=0.3];\n"
           "  node [fontname=Helvetica, shape=box, style=\"filled,rounded\", color=gray60];\n"

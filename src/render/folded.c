@@ -1,5 +1,4 @@
 /* Folded stacks, as flamegraph.pl, inferno and speedscope read them: "outer;inner cost" on each line. */
-#include "model/roster.h"
 #include "model/stacks.h"
 #include "model/text.h"
 #include "render/figure.h"
@@ -34,7 +33,6 @@ static int line_compare(const void *a, const void *b) {
 
 void folded_write(FILE *out, const Report *report) {
     const View *view = report->view;
-    Measure weight = roster_weight(view);
     g_autoptr(GString) rest = g_string_new(NULL);
     title_append(rest, view, &view->rest, NULL);
     g_auto(Stacks) stacks;
@@ -42,7 +40,7 @@ void folded_write(FILE *out, const Report *report) {
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     for (uint32_t frame = 0; frame < stacks.frames.count; frame++) {
         Row row = stacks_row(&stacks, frame);
-        Value cost = row_value(&row, &weight, ASPECT_NOW, false);
+        Value cost = row_value(&row, &view->sort, ASPECT_NOW, false);
         if (value_as_real(cost) != 0)
             g_ptr_array_add(lines, line_of(&stacks, frame, cost));
     }

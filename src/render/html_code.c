@@ -3,7 +3,7 @@
 #include "model/roster.h"
 #include "model/text.h"
 
-enum { NEARBY_LINES = 3, WIDEST_LINE = 300 };
+enum { WIDEST_LINE = 300 };
 
 /* Keys are laid out as the fields of their tables. */
 typedef struct {
@@ -84,8 +84,8 @@ static void quote_around(Quoter *quoter, const char *path, uint32_t line) {
         json_put(quoter->sources, key,
                  json_pack("{ss? s{}}", "warning", source_state_warning(file->state), "text"));
     json_t *quoted = json_object_get(json_object_get(quoter->sources, key), "text");
-    uint64_t last = MIN((uint64_t)line + NEARBY_LINES, file->lines->len);
-    for (uint32_t near = line > NEARBY_LINES ? line - NEARBY_LINES : 1; near <= last; near++) {
+    uint64_t last = MIN((uint64_t)line + CONTEXT_LINES, file->lines->len);
+    for (uint32_t near = line > CONTEXT_LINES ? line - CONTEXT_LINES : 1; near <= last; near++) {
         g_snprintf(key, sizeof key, "%u", near);
         if (json_object_get(quoted, key))
             continue;
@@ -142,5 +142,5 @@ void html_add_lines(json_t *page, const View *view, SourceLoader loader, HtmlNam
     tally_clear(&quoter.lines);
     json_put(page, "lines", html_table_finish(table));
     json_put(page, "sources", quoter.sources);
-    json_put(page, "nearbyLines", json_integer(NEARBY_LINES));
+    json_put(page, "nearbyLines", json_integer(CONTEXT_LINES));
 }

@@ -71,7 +71,7 @@ static json_t *rows_data(const View *view, HtmlNames *names) {
     static const char *const fields[] = {"name",   "file",  "object", "files", "process",
                                          "thread", "inNow", "inOld",  NULL};
     unsigned figures = HTML_SELF;
-    if (roster_has(view, DETAIL_CALLS))
+    if (view_has(view, DETAIL_CALLS))
         figures |= HTML_INCLUSIVE | (view->profilers[SIDE_NOW]->callgrind.sampled ? 0U : HTML_CALLS);
     HtmlTable *table = html_table_new(view, fields, figures);
     for (size_t i = 0; i < view->rows->len; i++) {
@@ -142,11 +142,11 @@ json_t *html_data(const Report *report) {
     json_put(page, "restName", json_integer(html_name(&names, rest->str)));
     if (report_profiler(report)->kind == PROFILER_REGIONS)
         json_put(page, "buckets", buckets_data(view));
-    if (roster_has(view, DETAIL_CALLS))
+    if (view_has(view, DETAIL_CALLS))
         html_add_links(page, view, &names);
     if (report_profiler(report)->detail & DETAIL_LINES)
         html_add_lines(page, view, report->sources, &names);
-    if (roster_has(view, DETAIL_STACKS))
+    if (view_has(view, DETAIL_STACKS))
         add_stacks(page, view, rest->str, &names);
     json_put(page, "names", json_incref(names.texts));
     json_put(page, "briefs", json_incref(names.briefs));

@@ -1,5 +1,6 @@
 #include "render/sheet.h"
 
+#include "model/text.h"
 #include "render/grid.h"
 
 #include <math.h>
@@ -125,14 +126,6 @@ void sheet_free(Sheet *sheet) {
     ADD(.heading = (key), .path = {(key)}, .get = (getter), .style = (its_style),                            \
         .field = offsetof(Row, member))
 
-G_GNUC_PRINTF(2, 3) static const char *heading(Sheet *sheet, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return g_string_chunk_insert(sheet->headings, text);
-}
-
 /* Adds a copy of `like` with another heading, getter and style. */
 static void add_like(Sheet *sheet, Column like, const char *title,
                      Cell (*get)(Sheet *, const Column *, const Row *), Style style, unsigned spare) {
@@ -145,9 +138,9 @@ static void add_like(Sheet *sheet, Column like, const char *title,
 
 static void add_sorted_change(Sheet *sheet, Column column, const char *name) {
     column.aspect = ASPECT_OLD;
-    add_like(sheet, column, heading(sheet, "old %s", name), get_cost, column.style, 1);
+    add_like(sheet, column, text_keep(sheet->headings, "old %s", name), get_cost, column.style, 1);
     column.aspect = ASPECT_NOW;
-    add_like(sheet, column, heading(sheet, "new %s", name), get_cost, column.style, 1);
+    add_like(sheet, column, text_keep(sheet->headings, "new %s", name), get_cost, column.style, 1);
     column.aspect = ASPECT_DELTA;
     add_like(sheet, column, "change", get_cost, column.style, 0);
     add_like(sheet, column, "%", get_growth, STYLE_RATE, 1);
@@ -202,7 +195,7 @@ Sheet *sheet_for_people(const View *view) {
                          .inclusive = query->inclusive,
                          .style = figure_style(metric, view->profilers[SIDE_NOW]),
                          .aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW};
-        const char *name = heading(sheet, "%s%s", metric->name, query->inclusive ? " incl." : "");
+        const char *name = text_keep(sheet->headings, "%s%s", metric->name, query->inclusive ? " incl." : "");
         if (metric == view->sort.sides[SIDE_NOW])
             (view_is_diff(view) ? add_sorted_change : add_sorted_cost)(sheet, column, name);
         else if (spareness(view, metric))
@@ -237,10 +230,10 @@ static void add_costs(Sheet *sheet, const char *map, const char *suffix, Column 
             for (size_t key = 0, depth = 0; key < PATH_DEPTH; key++)
                 if (keys[key])
                     like.path[depth++] = keys[key];
-            add_like(
-                sheet, like,
-                heading(sheet, "%s%s%s%s", name ? name : "", suffix, diff ? "_" : "", diff ? aspect : ""),
-                like.get, STYLE_EXACT, 0);
+            add_like(sheet, like,
+                     text_keep(sheet->headings, "%s%s%s%s", name ? name : "", suffix, diff ? "_" : "",
+                               diff ? aspect : ""),
+                     like.get, STYLE_EXACT, 0);
         }
     }
 }

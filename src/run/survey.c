@@ -1,6 +1,7 @@
 #include "run/survey.h"
 
 #include "model/pattern.h"
+#include "model/text.h"
 #include "run/log.h"
 #include "run/valgrind.h"
 
@@ -30,14 +31,6 @@ typedef struct {
     GString *left_out;  /* forked children that cannot be counted */
     unsigned left_out_count;
 } Surveyor;
-
-G_GNUC_PRINTF(2, 3) static const char *keep(Survey *survey, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return g_string_chunk_insert_const(survey->strings, text);
-}
 
 static void note(Survey *survey, bool problem, const char *text) {
     g_array_append_vals(survey->notes, &(Note){text, problem}, 1);
@@ -100,7 +93,7 @@ static void list_image(Surveyor *surveyor, const char *name, Pattern *file_name)
     g_autofree char *image = g_build_filename(surveyor->run, name, NULL);
     g_autofree char *link = g_build_filename(image, "program", NULL);
     g_autofree char *target = g_file_read_link(link, NULL);
-    const char *program = keep(surveyor->survey, "%s", target ? target : "a program");
+    const char *program = text_keep(surveyor->survey->strings, "%s", target ? target : "a program");
     g_autoptr(GPtrArray) files = list_folder(image);
     uint32_t owner = (uint32_t)g_ascii_strtoull(strchr(name, '-') + 1, NULL, 10);
     if (!owner) {
@@ -118,8 +111,8 @@ static void list_image(Surveyor *surveyor, const char *name, Pattern *file_name)
     for (unsigned i = 0; i < files->len; i++) {
         if (!pattern_match(file_name, files->pdata[i]))
             continue;
-        Dump dump = {keep(surveyor->survey, "%s/%s", image, (const char *)files->pdata[i]), NULL,
-                     group_number(file_name, 2, 0), group_number(file_name, 3, FINAL_DUMP),
+        Dump dump = {text_keep(surveyor->survey->strings, "%s/%s", image, (const char *)files->pdata[i]),
+                     NULL, group_number(file_name, 2, 0), group_number(file_name, 3, FINAL_DUMP),
                      group_number(file_name, 4, 0)};
         Stay *stay = stay_of(surveyor, stays, dump.process, program, dump.process != owner);
         GStatBuf status;
@@ -174,10 +167,10 @@ static void take_dumps(Surveyor *surveyor, const Stay *stay) {
         /* When threads are dumped apart, only the forking one sheds what it inherited. */
         if (inherits && stay->threads_before_fork && dump.thread != dumps[0].thread)
             gap(surveyor->survey,
-                keep(surveyor->survey,
-                     "other threads of process %u are left out: with --by thread, Callgrind "
-                     "cannot tell them from the threads of its parent",
-                     stay->process));
+                text_keep(surveyor->survey->strings,
+                          "other threads of process %u are left out: with --by thread, Callgrind "
+                          "cannot tell them from the threads of its parent",
+                          stay->process));
         else
             g_array_append_val(surveyor->survey->dumps, dump);
     }
@@ -199,9 +192,9 @@ static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
     bool unseen_exec = dumped_for_exec || request->engine == ENGINE_CACHEGRIND;
     bool killed = is_program && ending->kind == ENDING_SIGNAL && ending->number == SIGKILL;
     if (disk_is_full(surveyor->run))
-        fail(
-            survey,
-            keep(survey,
+        fail(survey,
+             text_keep(
+                 survey->strings,
                  "Valgrind could not write its profile: no space is left in %s; set TMPDIR to another folder",
                  g_get_tmp_dir()));
     else if (stay->exec_follows && request->engine == ENGINE_CACHEGRIND && stay->forked)
@@ -210,38 +203,41 @@ static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
              "before");
     else if (stay->exec_follows && request->engine == ENGINE_CACHEGRIND)
         note(survey, false,
-             keep(survey, "Cachegrind counts from the exec of %s, leaving out %s before it",
-                  ((Stay *)g_hash_table_lookup(surveyor->latest, GUINT_TO_POINTER(stay->process)))->program,
-                  stay->program));
+             text_keep(
+                 survey->strings, "Cachegrind counts from the exec of %s, leaving out %s before it",
+                 ((Stay *)g_hash_table_lookup(surveyor->latest, GUINT_TO_POINTER(stay->process)))->program,
+                 stay->program));
     else if (stay->exec_follows && !dumped_for_exec)
-        gap(survey, keep(survey,
-                         "the work of %s before its exec is lost, as it has no function named execve; "
-                         "--engine fast counts it",
-                         stay->program));
+        gap(survey, text_keep(survey->strings,
+                              "the work of %s before its exec is lost, as it has no function named execve; "
+                              "--engine fast counts it",
+                              stay->program));
     else if (stay->exec_follows)
         return;
 
     else if (killed)
-        gap(survey, keep(survey,
-                         "SIGKILL, which is also how the kernel ends a program that is out of memory, left "
-                         "Valgrind no time to write the counts of %s",
-                         stay->program));
-    else if (unseen_exec && request->no_children && stay->log)
         gap(survey,
-            keep(survey, "%s replaced itself with another program, which --no-children does not follow",
-                 stay->program));
+            text_keep(survey->strings,
+                      "SIGKILL, which is also how the kernel ends a program that is out of memory, left "
+                      "Valgrind no time to write the counts of %s",
+                      stay->program));
+    else if (unseen_exec && request->no_children && stay->log)
+        gap(survey, text_keep(survey->strings,
+                              "%s replaced itself with another program, which --no-children does not follow",
+                              stay->program));
     else if (unseen_exec && request->skipped->len && stay->log)
         note(survey, false,
              dumped_for_exec ? "programs that match --skip-child ran uncounted"
-                             : keep(survey,
-                                    "a process of %s is uncounted: it ran a program that matches "
-                                    "--skip-child, or was killed, which Cachegrind cannot tell apart",
-                                    stay->program));
+                             : text_keep(survey->strings,
+                                         "a process of %s is uncounted: it ran a program that matches "
+                                         "--skip-child, or was killed, which Cachegrind cannot tell apart",
+                                         stay->program));
     else if (is_program && !ending->stopped)
-        fail(survey, keep(survey, "Valgrind ended without writing a profile of %s", stay->program));
+        fail(survey,
+             text_keep(survey->strings, "Valgrind ended without writing a profile of %s", stay->program));
     else
-        gap(survey, keep(survey, "process %u of %s left no counts; it was probably killed", stay->process,
-                         stay->program));
+        gap(survey, text_keep(survey->strings, "process %u of %s left no counts; it was probably killed",
+                              stay->process, stay->program));
 }
 
 static void examine(Surveyor *surveyor, Stay *stay, bool is_program) {
@@ -251,26 +247,27 @@ static void examine(Surveyor *surveyor, Stay *stay, bool is_program) {
     log_read(&log, input);
     survey->started |= input != NULL;
     if (log.version)
-        survey->version = keep(survey, "%s", log.version);
+        survey->version = text_keep(survey->strings, "%s", log.version);
     if (log.refused)
-        fail(
-            survey,
-            keep(survey,
+        fail(survey,
+             text_keep(
+                 survey->strings,
                  "Valgrind cannot follow %s, which is setuid, setgid or has capabilities, so it did not run; "
                  "add --skip-child '%s'",
                  log.refused, log.refused));
     if (log.hint && !log.failure)
-        note(survey, false, keep(survey, "%s: %s", stay->program, log.hint));
+        note(survey, false, text_keep(survey->strings, "%s: %s", stay->program, log.hint));
     /* A program may also try an instruction, and go on without it. */
     if (log.unsupported && log.signal)
-        gap(survey, keep(survey, "%s: %s", stay->program, log.unsupported));
+        gap(survey, text_keep(survey->strings, "%s: %s", stay->program, log.unsupported));
     else if (log.signal && !is_program && !surveyor->outcome->ending.stopped &&
              !surveyor->outcome->stragglers)
-        note(survey, false, keep(survey, "a child, %s, was killed by %s", stay->program, log.signal));
+        note(survey, false,
+             text_keep(survey->strings, "a child, %s, was killed by %s", stay->program, log.signal));
     g_array_sort(stay->dumps, in_dump_order);
     take_dumps(surveyor, stay);
     if (log.failure)
-        fail(survey, keep(survey, "%s: %s", stay->program, log.failure));
+        fail(survey, text_keep(survey->strings, "%s: %s", stay->program, log.failure));
     else if (!stay->dumps->len || g_array_index(stay->dumps, Dump, stay->dumps->len - 1).number != FINAL_DUMP)
         explain_end(surveyor, stay, is_program);
 }
@@ -298,17 +295,19 @@ Survey *survey_new(const char *run, const Request *request, const Outcome *outco
     }
     if (surveyor.left_out_count)
         gap(survey,
-            keep(survey,
-                 "%s cannot separate a child's counts from its parent's after %s, so it left out process %s; "
-                 "%s",
-                 request->engine == ENGINE_CACHEGRIND ? "Cachegrind" : "Callgrind",
-                 request->engine == ENGINE_CACHEGRIND ? "a fork" : "a fork that no named function made",
-                 left_out->str,
-                 request->engine == ENGINE_CACHEGRIND ? "--engine callgrind or fast counts it"
-                                                      : "--engine fast counts it"));
+            text_keep(
+                survey->strings,
+                "%s cannot separate a child's counts from its parent's after %s, so it left out process %s; "
+                "%s",
+                request->engine == ENGINE_CACHEGRIND ? "Cachegrind" : "Callgrind",
+                request->engine == ENGINE_CACHEGRIND ? "a fork" : "a fork that no named function made",
+                left_out->str,
+                request->engine == ENGINE_CACHEGRIND ? "--engine callgrind or fast counts it"
+                                                     : "--engine fast counts it"));
     if (disk_is_full(run) && !survey->failure)
         note(survey, true,
-             keep(survey, "no space is left in %s; set TMPDIR to another folder", g_get_tmp_dir()));
+             text_keep(survey->strings, "no space is left in %s; set TMPDIR to another folder",
+                       g_get_tmp_dir()));
     return survey;
 }
 

@@ -71,7 +71,7 @@ static void engines_take_every_view_and_format(void **state) {
     (void)state;
     const char *commands[] = {"call ./bin", "cache ./bin", "call ./bin --engine cachegrind",
                               "cache ./bin --engine fast"};
-    size_t count = G_N_ELEMENTS(commands) - (shell("test -d \"$BUILD/libexec\"")->status != 0);
+    size_t count = G_N_ELEMENTS(commands) - (!has_fast_engine());
     for (size_t command = 0; command < count; command++) {
         size_t worked = 0;
         for (size_t view = 0; view < G_N_ELEMENTS(views); view++)

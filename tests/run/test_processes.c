@@ -157,7 +157,7 @@ static void lets_children_run_on_that_it_does_not_count(void **state) {
 
 static void the_fast_engine_counts_the_whole_tree(void **state) {
     (void)state;
-    if (shell("test -d \"$BUILD/libexec\"")->status != 0)
+    if (!has_fast_engine())
         skip();
     json_t *report = shell_json(0, "CPROF_ENGINE=fast cprof cache --save fast.prof --format json ./subject "
                                    "spin=9000 child=fork child=syscall child=system exec spin=7");

@@ -84,6 +84,10 @@ void require_program(const char *name) {
         skip();
 }
 
+bool has_fast_engine(void) {
+    return g_file_test(BUILD_DIR "/libexec", G_FILE_TEST_IS_DIR);
+}
+
 void write_file(const char *path, const char *text) {
     assert_true(g_file_set_contents(path, text, -1, NULL));
 }

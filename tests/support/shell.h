@@ -34,6 +34,8 @@ const Ran *shell_expect(int status, const char *format, ...) G_GNUC_PRINTF(2, 3)
 /* Skips the test where the program is not on PATH; in CI, where it must be, fails it. */
 void require_program(const char *name);
 
+bool has_fast_engine(void);
+
 void write_file(const char *path, const char *text);
 
 void check_contains(const char *text, const char *part, bool wanted, const char *file, int line);
