@@ -49,13 +49,14 @@ static bool write_report(const Options *options, Report *report, GError **error)
     return output_close(&output, error);
 }
 
-/* Standard error says why the status is not 0, unless a table on the same terminal has just said it. */
+/* Standard error says why the status is not 0. It repeats no note or limit that a table on the terminal
+ * shows. */
 static void explain(const Options *options, const Report *report, const char *why) {
     const Format *format = options_format(options);
-    if (report->width && format->write == table_write && terminal_width(fileno(stderr)))
-        return;
     if (why)
         complain("%s", why);
+    if (report->width && format->write == table_write && terminal_width(fileno(stderr)))
+        return;
     for (unsigned i = 0; i < report->notes->len; i++) {
         const Note *note = &g_array_index(report->notes, Note, i);
         if (note->problem || !(format->traits & FORMAT_NOTES))

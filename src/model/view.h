@@ -46,6 +46,12 @@ static inline bool view_has(const View *view, unsigned detail) {
            !(view_is_diff(view) && detail & ~view->profilers[SIDE_OLD]->detail);
 }
 
+/* perf's samples have the costs of calls, but not their number. */
+static inline bool view_counts_calls(const View *view) {
+    return !profiler_is_sampled(view->profilers[SIDE_NOW]) &&
+           !(view_is_diff(view) && profiler_is_sampled(view->profilers[SIDE_OLD]));
+}
+
 /* Finds a metric that both profiles have. */
 bool view_find_measure(const View *view, const char *name, Measure *measure, GError **error);
 

@@ -72,7 +72,7 @@ static json_t *rows_data(const View *view, HtmlNames *names) {
                                          "thread", "inNow", "inOld",  NULL};
     unsigned figures = HTML_SELF;
     if (view_has(view, DETAIL_CALLS))
-        figures |= HTML_INCLUSIVE | (view->profilers[SIDE_NOW]->callgrind.sampled ? 0U : HTML_CALLS);
+        figures |= HTML_INCLUSIVE | (view_counts_calls(view) ? HTML_CALLS : 0U);
     HtmlTable *table = html_table_new(view, fields, figures);
     for (size_t i = 0; i < view->rows->len; i++) {
         const Row *row = row_at(view->rows, i);

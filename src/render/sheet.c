@@ -36,13 +36,8 @@ GETTER(get_growth) {
                                 row_value(row, column->measure, ASPECT_OLD, column->inclusive)));
 }
 
-static bool counts_calls(const View *view) {
-    return !profiler_is_sampled(view->profilers[SIDE_NOW]) &&
-           !(view_is_diff(view) && profiler_is_sampled(view->profilers[SIDE_OLD]));
-}
-
 GETTER(get_calls) {
-    return NUMBER(counts_calls(sheet->view) ? row_calls(row, column->aspect) : NO_VALUE);
+    return NUMBER(view_counts_calls(sheet->view) ? row_calls(row, column->aspect) : NO_VALUE);
 }
 
 GETTER(get_per_call) {
@@ -162,7 +157,7 @@ static void add_sorted_cost(Sheet *sheet, Column column, const char *name) {
     Column self = column;
     self.inclusive = false;
     add_like(sheet, self, "self", get_cost, column.style, 1);
-    if (!counts_calls(view))
+    if (!view_counts_calls(view))
         return;
     add_like(sheet, column, "calls", get_calls, STYLE_COUNT, 1);
     if (additive)

@@ -102,12 +102,31 @@ static void keeps_names_as_text(void **state) {
                     "\\x1b[2J");
 }
 
+static void says_on_a_terminal_why_a_limit_is_not_judged(void **state) {
+    (void)state;
+    write_file("nothing", "events: A\n");
+    assert_contains(on_terminal(80, "cprof report nothing --limit A=5"), "counted nothing");
+}
+
+static void shows_no_call_counts_against_samples(void **state) {
+    (void)state;
+    write_file("sampled", "a 1 1.0: 5 c: \n\t10 f+0x1 (/a)\n\t20 main+0x1 (/a)\n");
+    write_file("counted", "events: c\nfn=main\ncfn=f\ncalls=7 1\n1 5\nfn=f\n1 5\n");
+    const char *data = "--format html | sed -n 's/.*<script id=\"data\"[^>]*>\\(.*\\)<.script>/\\1/p'";
+    assert_non_null(
+        json_object_get(member(shell_json(0, "cprof diff counted counted %s", data), "rows"), "calls"));
+    assert_null(
+        json_object_get(member(shell_json(0, "cprof diff sampled counted %s", data), "rows"), "calls"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(matches_the_expected_files),
         cmocka_unit_test(fits_any_terminal),
         cmocka_unit_test(shortens_an_operator),
         cmocka_unit_test(keeps_names_as_text),
+        cmocka_unit_test(says_on_a_terminal_why_a_limit_is_not_judged),
+        cmocka_unit_test(shows_no_call_counts_against_samples),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
 }
