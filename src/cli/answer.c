@@ -21,16 +21,23 @@ static void note_comparison(Profiler *now, const Profiler *old) {
             "rows that annotate text leaves out of one side cannot be compared, and are in the remainder");
 }
 
-static bool disassemble_all(Profiler *profiler, GError **error) {
-    return !profiler || !(profiler->detail & DETAIL_ADDRESSES) || disassemble(profiler, NULL) ||
-           REFUSE(error, "--opcode needs objdump and the profiled program's files, and found no instruction");
+static bool select_sites(Profiler *profiler, Pattern *opcode, GError **error) {
+    if (!profiler || !(profiler->detail & DETAIL_ADDRESSES))
+        return true;
+    unsigned notes = profiler->notes->len;
+    return disassemble_select(profiler, opcode) ||
+           REFUSE(error, "--opcode found no instruction: %s",
+                  profiler->notes->len > notes
+                      ? g_array_index(profiler->notes, Note, profiler->notes->len - 1).text
+                      : "the profile does not say where in which files they are");
 }
 
 View *answer_query(const Options *options, Profiler *now, Profiler *old, SourceLoader sources,
                    GError **error) {
     const Query *query = &options->query;
     if (!detail_require(now, options_format(options)->needs, error) ||
-        (query->opcode && !(disassemble_all(now, error) && disassemble_all(old, error))))
+        (query->opcode &&
+         !(select_sites(now, query->opcode, error) && select_sites(old, query->opcode, error))))
         return NULL;
     g_autoptr(View) view = view_new(query, now, old, error);
     if (!view || !admit_view(options, view, error))
@@ -41,8 +48,8 @@ View *answer_query(const Options *options, Profiler *now, Profiler *old, SourceL
                      pattern_text(chooser));
         return NULL;
     }
-    if (query->by == BY_INSTRUCTION && !query->opcode)
-        disassemble(now, view->rows);
+    if (query->by == BY_INSTRUCTION)
+        disassemble_rows(now, view->rows);
     if (query->source)
         listing_fill(view, sources, now);
     g_autofree char *cut_stacks =

@@ -217,7 +217,7 @@ const OptionRule option_rules[] = {
     {NULL, "ignore", 0, "RE", FOR_ALL, take_pattern, AT(query.ignore), NULL,
      "leave out matching functions, files and objects"},
     {NULL, "opcode", 0, "RE", FOR_PROFILES, take_pattern, AT(query.opcode), NULL,
-     "keep instructions whose disassembly matches"},
+     "keep instructions whose mnemonic and operands match"},
     {NULL, "metric", 0, "NAME=EXPR", FOR_ALL, take_item, AT(query.metrics), NULL,
      "define an event from others"},
     {NULL, "list-events", 0, NULL, FOR_ALL, take_flag, AT(list_events), NULL,

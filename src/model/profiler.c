@@ -40,8 +40,6 @@ void profiler_promote(Profiler *profiler) {
     tally_init(&profiler->callgrind.calls, sizeof(Call), profiler_width(profiler) + 1);
     tally_init(&profiler->callgrind.frames, sizeof(Frame), 0);
     tally_init(&profiler->callgrind.offsets, sizeof(Instruction), 1);
-    tally_init(&profiler->callgrind.instructions, sizeof(Instruction), 0);
-    profiler->callgrind.assembly = g_ptr_array_new();
 }
 
 void profiler_free(Profiler *profiler) {
@@ -54,8 +52,6 @@ void profiler_free(Profiler *profiler) {
         tally_clear(&profiler->callgrind.calls);
         tally_clear(&profiler->callgrind.frames);
         tally_clear(&profiler->callgrind.offsets);
-        tally_clear(&profiler->callgrind.instructions);
-        g_ptr_array_unref(profiler->callgrind.assembly);
         break;
     case PROFILER_REGIONS:
         g_ptr_array_unref(profiler->regions.histograms);
@@ -64,6 +60,7 @@ void profiler_free(Profiler *profiler) {
     tally_clear(&profiler->functions);
     tally_clear(&profiler->tasks);
     tally_clear(&profiler->sites);
+    g_free(profiler->selected);
     g_array_unref(profiler->notes);
     g_array_unref(profiler->events);
     g_array_unref(profiler->derived);
@@ -224,11 +221,4 @@ void profiler_note_problem(Profiler *profiler, const char *format, ...) {
     va_start(arguments, format);
     add_note(profiler, true, format, arguments);
     va_end(arguments);
-}
-
-const char *profiler_assembly(const Profiler *profiler, const char *object, uint64_t address) {
-    if (profiler->kind != PROFILER_CALLGRIND)
-        return NULL;
-    uint32_t row = tally_find(&profiler->callgrind.instructions, &(Instruction){object, address});
-    return row == TALLY_ABSENT ? NULL : g_ptr_array_index(profiler->callgrind.assembly, row);
 }

@@ -120,6 +120,7 @@ typedef struct {
     Tally functions; /* a set of Function */
     Tally tasks;     /* a set of Task */
     Tally sites;     /* Site: the cost matrix */
+    bool *selected;  /* for each site, whether --opcode keeps it; NULL without that option */
 
     /* Cachegrind's data is all in the shared part above. */
     union {
@@ -128,8 +129,6 @@ typedef struct {
             Tally frames;  /* a set of Frame */
             Tally offsets; /* Instruction: its distance from its function's start, where loaded addresses vary
                             */
-            Tally instructions;   /* a set of the Instruction that have been disassembled */
-            GPtrArray *assembly;  /* their text */
             bool blind_recursion; /* an input does not mark reentries */
             bool sampled;         /* from perf, which does not count calls */
         } callgrind;
@@ -177,9 +176,6 @@ void profiler_note(Profiler *profiler, const char *format, ...) G_GNUC_PRINTF(2,
 void profiler_note_problem(Profiler *profiler, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define profiler_note_gap(profiler, ...)                                                                     \
     ((profiler)->complete = false, profiler_note_problem(profiler, __VA_ARGS__))
-
-/* NULL where it was not disassembled. */
-const char *profiler_assembly(const Profiler *profiler, const char *object, uint64_t address);
 
 static inline size_t profiler_width(const Profiler *profiler) {
     return profiler->events->len;

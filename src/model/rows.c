@@ -10,7 +10,7 @@ typedef struct {
     GHashTable *searched; /* name to Match: a name is searched once, however many sites have it */
 } Grouper;
 
-typedef enum { SEARCHED = 1, FOCUSED = 2, IGNORED = 4, OPCODE = 8 } Match;
+typedef enum { SEARCHED = 1, FOCUSED = 2, IGNORED = 4 } Match;
 
 static bool matches(Pattern *pattern, const char *name) {
     return pattern && pattern_match(pattern, name);
@@ -21,7 +21,7 @@ static unsigned search_name(Grouper *grouper, const char *name) {
     if (!found) {
         const Query *query = grouper->query;
         found = SEARCHED | (matches(query->focus, name) ? FOCUSED : 0U) |
-                (matches(query->ignore, name) ? IGNORED : 0U) | (matches(query->opcode, name) ? OPCODE : 0U);
+                (matches(query->ignore, name) ? IGNORED : 0U);
         g_hash_table_insert(grouper->searched, (char *)name, GUINT_TO_POINTER(found));
     }
     return found;
@@ -36,14 +36,14 @@ static bool passes_filters(Grouper *grouper, const Function *function) {
 }
 
 /* A whole function is judged by the file that defines it, and other rows by the file of their code. */
-static bool site_is_kept(Grouper *grouper, const Site *site) {
+static bool site_is_kept(Grouper *grouper, uint32_t number) {
+    if (grouper->query->opcode && !grouper->profiler->selected[number])
+        return false;
+    const Site *site = tally_key(&grouper->profiler->sites, number);
     Function function = *profiler_function(grouper->profiler, site->function);
     if (grouper->query->by != BY_FUNCTION)
         function.file = site->file;
-    return passes_filters(grouper, &function) &&
-           (!grouper->query->opcode ||
-            search_name(grouper, profiler_assembly(grouper->profiler, function.object, site->address)) &
-                OPCODE);
+    return passes_filters(grouper, &function);
 }
 
 static Label site_label(const Grouper *grouper, const Site *site, unsigned parts) {
@@ -90,7 +90,7 @@ static void group_sites(Grouper *grouper) {
     prefer_large_pages(rows->rows->data, profiler->sites.count * sizeof(Row));
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = tally_key(&profiler->sites, i);
-        if (!site_is_kept(grouper, site))
+        if (!site_is_kept(grouper, i))
             continue;
         /* Code with no line would otherwise all fall into one row; and regions are never merged. */
         bool per_function = (by == BY_LINE && !site->line) || profiler->kind == PROFILER_REGIONS;
@@ -169,7 +169,7 @@ static void sum_nodes(Grouper *grouper, Row *nodes, const bool *chosen) {
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = tally_key(&profiler->sites, i);
         uint32_t node = rows->graph.node_of[site->function];
-        if (!chosen[node] || !site_is_kept(grouper, site))
+        if (!chosen[node] || !site_is_kept(grouper, i))
             continue;
         const int64_t *costs = tally_counts(&profiler->sites, i);
         const char *file = alias_path(grouper->aliases, site->file);

@@ -33,7 +33,7 @@ typedef struct {
     Label label;
     Figures sides[SIDE_COUNT];
     GArray *children;        /* of Row: its callers and callees, or its lines; may be NULL */
-    const char *text;        /* a line of source */
+    const char *text;        /* a line of source, or an instruction */
     const GArray *histogram; /* of Bucket, for a region */
     uint32_t files;          /* how many files a function that is joined by name covers */
 } Row;

@@ -42,6 +42,15 @@ char *text_valid(const char *text) {
     return escaped(text, false);
 }
 
+void text_append_hex(GString *out, uint64_t number) {
+    char digits[16];
+    char *at = digits + sizeof digits;
+    do
+        *--at = "0123456789abcdef"[number % 16];
+    while (number /= 16);
+    g_string_append_len(out, at, digits + sizeof digits - at);
+}
+
 static size_t character_width(const char *text) {
     if (!(*text & 0x80))
         return 1;

@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Appends `text` as valid UTF-8 that cannot steer a terminal: control characters, direction overrides and
  * bytes that are not UTF-8 become \xNN, so nothing is lost. */
@@ -12,6 +13,9 @@ char *text_printable(const char *text);
 
 /* A copy that is valid UTF-8, for formats that escape control characters in their own way. */
 char *text_valid(const char *text);
+
+/* Without 0x. It is for millions of addresses, where printf would take most of the time. */
+void text_append_hex(GString *out, uint64_t number);
 
 /* The terminal columns that printable text takes. */
 size_t text_width(const char *text);

@@ -1,6 +1,7 @@
 #include "render/figure.h"
 
-#include <inttypes.h>
+#include "model/text.h"
+
 #include <math.h>
 
 static void append_digits(GString *out, uint64_t number, bool grouped) {
@@ -45,7 +46,7 @@ void figure_append(GString *out, Value value, Style style, unsigned flags) {
     if (!value_known(value))
         return;
     if (style == STYLE_ADDRESS) {
-        g_string_append_printf(out, "0x%" PRIx64, (uint64_t)value.count);
+        text_append_hex(g_string_append(out, "0x"), (uint64_t)value.count);
         return;
     }
     if (value_as_real(value) < 0 || (flags & FIGURE_SIGNED && value_as_real(value) > 0))

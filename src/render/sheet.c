@@ -68,10 +68,6 @@ GETTER(get_address) {
     return NUMBER(row->label.role == ROLE_MAIN ? value_count((int64_t)row->label.address) : NO_VALUE);
 }
 
-GETTER(get_assembly) {
-    return TEXT(profiler_assembly(sheet->view->profilers[SIDE_NOW], row->label.object, row->label.address));
-}
-
 GETTER(get_role) {
     return TEXT(role_names[row->label.role]);
 }
@@ -203,7 +199,7 @@ Sheet *sheet_for_people(const View *view) {
         ADD_FIELD("thread", get_id, STYLE_EXACT, label.thread);
     if (parts & PART_ADDRESS) {
         ADD(.heading = "Address", .get = get_address, .style = STYLE_ADDRESS, .spare = 1);
-        ADD(.heading = "Instruction", .get = get_assembly, .style = STYLE_TEXT);
+        ADD_FIELD("Instruction", get_name, STYLE_TEXT, text);
     }
     if (view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS)
         ADD(.heading = "min..max", .get = get_histogram, .style = STYLE_TEXT, .spare = 2);
@@ -254,7 +250,7 @@ Sheet *sheet_for_machines(const View *view) {
         ADD_FIELD("line", get_id, STYLE_EXACT, label.line);
     if (parts & PART_ADDRESS) {
         ADD_FIELD("address", get_address, STYLE_ADDRESS, label.address);
-        ADD(.heading = "instruction", .path = {"instruction"}, .get = get_assembly, .style = STYLE_TEXT);
+        ADD_FIELD("instruction", get_name, STYLE_TEXT, text);
     }
     if (parts & PART_PROCESS)
         ADD_FIELD("process", get_id, STYLE_EXACT, label.process);

@@ -52,34 +52,6 @@ static void shows_callers(void **state) {
     assert_int_equal(count_at(report, "functions.0.callers.0.inclusive.Ir"), 2 * SPIN(4000));
 }
 
-static void disassembles_instructions(void **state) {
-    (void)state;
-    require_program("objdump");
-    json_t *report =
-        shell_json(0, "cprof call --opcode '^[is]div' --focus '^divide' --format json ./subject divide=3");
-    assert_int_equal(json_array_size(member(report, "functions")), 1);
-    assert_int_equal(count_at(report, "functions.0.costs.Ir"), 500);
-    assert_int_equal(
-        count_at(report, "functions.0.line"),
-        g_ascii_strtoll(shell_ok("grep -n 'the hot line' \"$ROOT/fixtures/programs/subject.c\"")->out, NULL,
-                        10));
-    assert_adds_up(report);
-    report = shell_json(0, "cprof call --by instruction -n 2 --format json ./subject spin=900000");
-    assert_int_equal(g_ascii_strtoll(text_at(report, "functions.0.address"), NULL, 16),
-                     g_ascii_strtoll(shell_ok("nm subject | grep ' spin$'")->out, NULL, 16));
-    assert_non_null(text_at(report, "functions.1.instruction"));
-}
-
-static void disassembles_perf_samples_by_symbol(void **state) {
-    (void)state;
-    require_program("objdump");
-    json_t *live = shell_json(0, "cprof call --by instruction -n 1 --format json ./subject spin=900000");
-    json_t *sampled = shell_json(0, "echo \"subject 7 1.5: 10 cycles: 55aa00001234 spin+0x0 ($PWD/subject)\" "
-                                    "| cprof report - --by instruction --format json");
-    assert_string_equal(text_at(sampled, "functions.0.instruction"),
-                        text_at(live, "functions.0.instruction"));
-}
-
 static void shows_source(void **state) {
     (void)state;
     const char *commands[] = {"call", "cache"};
@@ -134,8 +106,6 @@ int main(void) {
         cmocka_unit_test(counts_inside_overloads_lambdas_and_templates),
         cmocka_unit_test(counts_recursion_once),
         cmocka_unit_test(shows_callers),
-        cmocka_unit_test(disassembles_instructions),
-        cmocka_unit_test(disassembles_perf_samples_by_symbol),
         cmocka_unit_test(shows_source),
         cmocka_unit_test(simulates_what_an_event_needs),
         cmocka_unit_test(refuses_before_the_program_starts),

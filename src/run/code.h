@@ -1,0 +1,58 @@
+/* The instructions that are wanted from one object file, and what is known of them so far. */
+#ifndef CPROF_RUN_CODE_H
+#define CPROF_RUN_CODE_H
+
+#include "run/objdump.h"
+#include "run/symbols.h"
+
+#define UNDECODED UINT32_MAX
+
+typedef struct {
+    uint64_t address;  /* as objdump has it */
+    uint32_t asker;    /* the number of its row or site */
+    uint32_t decoding; /* or UNDECODED */
+} Wanted;
+
+/* Instructions with the same bytes may share one. */
+typedef struct {
+    const char
+        *operation; /* the mnemonic and operands, without the address that they lead to; NULL if unknown */
+    const char *ending; /* the rest of its text */
+    int64_t reach;      /* if `relative`, the ending goes on with the address at this distance */
+    bool relative;
+} Decoding;
+
+typedef struct {
+    const char *path;
+    GArray *wanted;        /* of Wanted */
+    GArray *decodings;     /* of Decoding */
+    GStringChunk *strings; /* borrowed, for their text */
+    GPtrArray *jobs;       /* what objdump's readers need, freed with g_free */
+    Symbols *symbols;      /* NULL until they are needed */
+    /* Of the instructions that must end where another one that ran begins: how many do, and how many do not.
+     */
+    size_t fits;
+    size_t misfits;
+} Code;
+
+static inline Wanted *code_wanted(const Code *code, size_t index) {
+    return &g_array_index(code->wanted, Wanted, index);
+}
+
+/* NULL if the instruction is unknown. */
+static inline const Decoding *code_decoding(const Code *code, const Wanted *wanted) {
+    const Decoding *decoding =
+        wanted->decoding == UNDECODED ? NULL : &g_array_index(code->decodings, Decoding, wanted->decoding);
+    return decoding && decoding->operation ? decoding : NULL;
+}
+
+/* Two ways to decode the wanted instructions that are still unknown. Both are done after objdump_finish. */
+
+/* Gives objdump each distinct instruction once. It is for x86-64, and gives false for other files. Where
+ * `tight`, a few may stay unknown. */
+bool code_decode_packed(Code *code, Objdump *objdump, bool tight);
+
+/* Has objdump go through the stretches of the file that they lie in. */
+void code_decode_in_place(Code *code, Objdump *objdump);
+
+#endif

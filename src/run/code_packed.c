@@ -1,0 +1,212 @@
+/* objdump needs seconds for the code of a large program. But only part of that ran, and most of its
+ * instructions have the same bytes as others. So the distinct ones are copied out, end to end, and objdump
+ * decodes those.
+ *
+ * An instruction's length is not known before it is decoded. What is copied is a piece that holds it: the
+ * bytes up to the next wanted address, or, in an open piece, as many as any instruction has. */
+#include "run/code.h"
+
+#include "model/tally.h"
+
+#include <elf.h>
+#include <string.h>
+
+enum { OPEN = 15, PIECES_PER_RUN = 24 << 10 };
+
+/* It follows an open piece, which may end inside an instruction. Every tail of it is one no-op, so that the
+ * decoder is in step again at its end. */
+static const uint8_t padding[OPEN - 1] = {0x66, 0x66, 0x66, 0x66, 0x66, 0x66, 0x66,
+                                          0x66, 0x66, 0x66, 0x66, 0x66, 0x66, 0x90};
+
+typedef struct {
+    uint8_t bytes[OPEN];
+    uint8_t length;
+} Piece;
+
+/* What one run of objdump decodes. */
+typedef struct {
+    Code *code;
+    uint32_t first_decoding;
+    uint32_t count;
+    uint8_t lengths[];
+} Batch;
+
+static size_t room_for(uint8_t length) {
+    return length + (length == OPEN ? sizeof padding : 0);
+}
+
+/* The space before the address that ends a jump, a call or a remark on a %rip operand; or NULL. */
+static const char *before_target(const char *line) {
+    const char *space = strrchr(line, ' ');
+    if (!space || space[1] != '0' || space[2] != 'x')
+        return NULL;
+    const char *word = space;
+    while (word > line && word[-1] != ' ')
+        word--;
+    return *word == '#' || *word == 'j' || g_str_has_prefix(word, "call") || g_str_has_prefix(word, "loop") ||
+                   g_str_has_prefix(word, "xbegin")
+               ? space
+               : NULL;
+}
+
+static Decoding decoding_of(const char *line, uint64_t address, GStringChunk *strings) {
+    const char *space = before_target(line);
+    if (!space)
+        return (Decoding){.operation = g_string_chunk_insert(strings, line), .ending = ""};
+    bool remark = space[-1] == '#';
+    return (Decoding){.operation = g_string_chunk_insert_len(strings, line, space - line - (remark ? 2 : 0)),
+                      .ending = remark ? " # " : " ",
+                      .reach = (int64_t)(g_ascii_strtoull(space, NULL, 16) - address),
+                      .relative = true};
+}
+
+/* An instruction counts if it begins with its piece and ends within it, for then no other byte had a say. */
+static void read_batch(void *context, Input *text) {
+    const Batch *batch = context;
+    Code *code = batch->code;
+    uint32_t piece = 0;
+    uint64_t start = 0;
+    Decoding candidate = {0};
+    uint64_t address;
+    for (const char *line; piece < batch->count && (line = objdump_instruction(text, &address));) {
+        if (candidate.operation && address > start + batch->lengths[piece]) {
+            code->misfits++;
+        } else if (candidate.operation) {
+            code->fits += batch->lengths[piece] != OPEN;
+            g_array_index(code->decodings, Decoding, batch->first_decoding + piece) = candidate;
+        }
+        while (piece < batch->count && start < address)
+            start += room_for(batch->lengths[piece++]);
+        candidate = start == address ? decoding_of(line, address, code->strings) : (Decoding){0};
+    }
+}
+
+typedef struct {
+    Code *code;
+    Objdump *objdump;
+    const uint8_t *file;
+    size_t size;
+    Elf64_Phdr segment; /* the one last used */
+    Tally pieces;
+    uint32_t first_decoding;
+    uint32_t sent;
+} Packer;
+
+static void send_pieces(Packer *packer) {
+    uint32_t count = packer->pieces.count - packer->sent;
+    if (!count)
+        return;
+    Batch *batch = g_malloc(sizeof *batch + count);
+    *batch = (Batch){packer->code, packer->first_decoding + packer->sent, count};
+    g_ptr_array_add(packer->code->jobs, batch);
+    g_array_set_size(packer->code->decodings, batch->first_decoding + count);
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    for (uint32_t i = 0; i < count; i++) {
+        const Piece *piece = tally_key(&packer->pieces, packer->sent++);
+        batch->lengths[i] = piece->length;
+        g_byte_array_append(bytes, piece->bytes, piece->length);
+        if (piece->length == OPEN)
+            g_byte_array_append(bytes, padding, sizeof padding);
+    }
+    /* It shows where the last instruction ends. */
+    g_byte_array_append(bytes, padding, sizeof padding);
+    objdump_start_on(
+        packer->objdump,
+        (const char *[]){"--disassemble-all", "--target=binary", "--architecture=i386:x86-64", NULL}, bytes,
+        (ObjdumpReader){read_batch, batch});
+}
+
+static Piece piece_of(const uint8_t *bytes, size_t length) {
+    Piece piece = {.length = (uint8_t)length};
+    memcpy(piece.bytes, bytes, length);
+    return piece;
+}
+
+static uint32_t add_piece(Packer *packer, const uint8_t *bytes, size_t length) {
+    uint32_t number = TALLY_ABSENT;
+    /* No instruction is the start of another, so a shorter piece with the same start holds the same one. */
+    for (size_t shorter = 1; length == OPEN && shorter < OPEN && number == TALLY_ABSENT; shorter++) {
+        Piece piece = piece_of(bytes, shorter);
+        number = tally_find(&packer->pieces, &piece);
+    }
+    if (number == TALLY_ABSENT) {
+        Piece piece = piece_of(bytes, length);
+        number = tally_add(&packer->pieces, &piece);
+    }
+    if (packer->pieces.count - packer->sent == PIECES_PER_RUN)
+        send_pieces(packer);
+    return packer->first_decoding + number;
+}
+
+static bool holds(const Elf64_Phdr *segment, uint64_t address) {
+    return segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+           address - segment->p_vaddr < segment->p_filesz;
+}
+
+/* Where the address is in the file, with a whole open piece after it; or 0. */
+static size_t offset_of(Packer *packer, uint64_t address) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)(const void *)packer->file;
+    Elf64_Phdr *segment = &packer->segment;
+    for (size_t i = 0; i < header->e_phnum && !holds(segment, address); i++)
+        memcpy(segment, packer->file + header->e_phoff + i * sizeof *segment, sizeof *segment);
+    uint64_t offset = segment->p_offset + (address - segment->p_vaddr);
+    return holds(segment, address) && offset < packer->size - OPEN ? offset : 0;
+}
+
+static bool is_x86_64(const uint8_t *file, size_t size) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)(const void *)file;
+    return size >= sizeof *header && memcmp(file, ELFMAG, SELFMAG) == 0 && file[EI_CLASS] == ELFCLASS64 &&
+           header->e_machine == EM_X86_64 && header->e_phoff <= size &&
+           header->e_phnum <= (size - header->e_phoff) / sizeof(Elf64_Phdr);
+}
+
+/* `starts` has a bit for each byte of the file at which a wanted instruction begins. */
+static size_t length_at(const Packer *packer, const uint8_t *starts, size_t offset) {
+    /* Code may jump over a lock prefix, and Valgrind counts a wait apart from the instruction that it joins.
+     */
+    enum { LOCK = 0xf0, WAIT = 0x9b };
+    uint32_t following;
+    memcpy(&following, starts + offset / 8, sizeof following);
+    following = GUINT32_FROM_LE(following) >> offset % 8 | 1U << OPEN;
+    bool joined = packer->file[offset] == LOCK || packer->file[offset] == WAIT;
+    return (size_t)__builtin_ctz(following & (joined ? ~3U : ~1U));
+}
+
+bool code_decode_packed(Code *code, Objdump *objdump, bool tight) {
+    g_autoptr(GMappedFile) file = g_mapped_file_new(code->path, false, NULL);
+    Packer packer = {.code = code,
+                     .objdump = objdump,
+                     .file = file ? (const uint8_t *)g_mapped_file_get_contents(file) : NULL,
+                     .size = file ? g_mapped_file_get_length(file) : 0,
+                     .first_decoding = code->decodings->len};
+    if (!is_x86_64(packer.file, packer.size))
+        return false;
+    g_autofree uint8_t *starts = g_malloc0(packer.size / 8 + sizeof(uint32_t));
+    for (size_t i = 0; tight && i < code->wanted->len; i++) {
+        size_t offset = offset_of(&packer, code_wanted(code, i)->address);
+        starts[offset / 8] |= (uint8_t)(1U << offset % 8);
+    }
+    tally_init(&packer.pieces, sizeof(Piece), 0);
+    /* Open pieces cost objdump more, so they wait until the others are there to stand in for them. */
+    g_autoptr(GPtrArray) open = g_ptr_array_new();
+    for (size_t i = 0; i < code->wanted->len; i++) {
+        Wanted *wanted = code_wanted(code, i);
+        if (code_decoding(code, wanted))
+            continue;
+        size_t offset = offset_of(&packer, wanted->address);
+        size_t length = length_at(&packer, starts, offset);
+        if (!offset)
+            code->misfits += tight;
+        else if (length == OPEN)
+            g_ptr_array_add(open, wanted);
+        else
+            wanted->decoding = add_piece(&packer, packer.file + offset, length);
+    }
+    for (size_t i = 0; i < open->len; i++) {
+        Wanted *wanted = open->pdata[i];
+        wanted->decoding = add_piece(&packer, packer.file + offset_of(&packer, wanted->address), OPEN);
+    }
+    send_pieces(&packer);
+    tally_clear(&packer.pieces);
+    return true;
+}
