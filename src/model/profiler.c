@@ -154,16 +154,17 @@ bool profiler_add_cost(Profiler *profiler, const Site *site, const int64_t *cost
     size_t width = profiler_width(profiler);
     if (counts_are_zero(costs, width))
         return true;
+    int64_t *row = site ? tally_at(&profiler->sites, site) : NULL;
+    profiler->unlisted |= !site;
     for (size_t i = 0; i < width; i++) {
-        int64_t *sum = costs[i] < 0 ? &profiler->losses[i] : &profiler->gains[i];
-        if (__builtin_add_overflow(*sum, costs[i], sum))
+        int64_t cost = costs[i];
+        if (G_UNLIKELY(cost < 0) ? __builtin_add_overflow(profiler->losses[i], cost, &profiler->losses[i])
+                                 : __builtin_add_overflow(profiler->gains[i], cost, &profiler->gains[i]))
             return REFUSE(error, "the sum of %s overflows 64 bits", profiler_event(profiler, i)->name);
-        profiler->totals[i] += costs[i];
+        profiler->totals[i] += cost;
+        if (row)
+            row[i] += cost;
     }
-    if (site)
-        counts_add(tally_at(&profiler->sites, site), costs, width);
-    else
-        profiler->unlisted = true;
     return true;
 }
 

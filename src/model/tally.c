@@ -10,14 +10,27 @@ struct TallySlot {
 
 enum { FIRST_CAPACITY = 16 };
 
+static uint64_t word_at(const char *key, size_t at) {
+    uint64_t word;
+    memcpy(&word, key + at, sizeof word);
+    return word;
+}
+
+static bool has_key(const Tally *tally, uint32_t row, const char *key) {
+    const char *own = tally_key(tally, row);
+    uint64_t difference = 0;
+    for (size_t at = 0; at < tally->key_size; at += sizeof(uint64_t))
+        difference |= word_at(own, at) ^ word_at(key, at);
+    return !difference;
+}
+
 static uint32_t key_hash(const Tally *tally, const char *key) {
     enum { NEIGHBOURHOOD = 128 };
     uint64_t hash = 0;
     uint32_t nearby = 0;
     for (size_t at = 0; at < tally->key_size; at += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, key + at, sizeof word);
-        if (at && at == tally->address_at) {
+        uint64_t word = word_at(key, at);
+ if (at && at == tally->address_at) {
             nearby = (uint32_t)(word % NEIGHBOURHOOD);
             word -= nearby;
         }
@@ -32,7 +45,7 @@ static struct TallySlot *slot_for(const Tally *tally, const void *key, uint32_t 
     for (size_t at = hash & mask;; at = (at + 1) & mask) {
         struct TallySlot *slot = &tally->slots[at];
         if (!slot->row_after ||
-            (slot->hash == hash && memcmp(tally_key(tally, slot->row_after - 1), key, tally->key_size) == 0))
+            (slot->hash == hash && has_key(tally, slot->row_after - 1, key)))
             return slot;
     }
 }
@@ -83,6 +96,8 @@ void tally_clear(Tally *tally) {
 }
 
 uint32_t tally_add(Tally *tally, const void *key) {
+    if (tally->following < tally->count && has_key(tally, tally->following, key))
+        return tally->following++;
     if (tally->count == tally->capacity)
         reserve(tally, tally->capacity * 2);
     uint32_t hash = key_hash(tally, key);
@@ -92,6 +107,7 @@ uint32_t tally_add(Tally *tally, const void *key) {
         memset(tally_counts(tally, tally->count), 0, tally->width * sizeof(int64_t));
         *slot = (struct TallySlot){hash, ++tally->count};
     }
+    tally->following = slot->row_after;
     return slot->row_after - 1;
 }
 
