@@ -150,22 +150,27 @@ bool profiler_map_events(Profiler *profiler, char **names, size_t columns[MAX_EV
     return true;
 }
 
-bool profiler_add_cost(Profiler *profiler, const Site *site, const int64_t *costs, GError **error) {
-    size_t width = profiler_width(profiler);
-    if (counts_are_zero(costs, width))
+bool profiler_add_some_cost(Profiler *profiler, const Site *site, const int64_t *costs, const size_t *columns,
+                            size_t count, GError **error) {
+    if (counts_are_zero(costs, count))
         return true;
     int64_t *row = site ? tally_at(&profiler->sites, site) : NULL;
     profiler->unlisted |= !site;
-    for (size_t i = 0; i < width; i++) {
+    for (size_t i = 0; i < count; i++) {
+        size_t column = columns ? columns[i] : i;
         int64_t cost = costs[i];
-        if (G_UNLIKELY(cost < 0) ? __builtin_add_overflow(profiler->losses[i], cost, &profiler->losses[i])
-                                 : __builtin_add_overflow(profiler->gains[i], cost, &profiler->gains[i]))
-            return REFUSE(error, "the sum of %s overflows 64 bits", profiler_event(profiler, i)->name);
-        profiler->totals[i] += cost;
+        int64_t *sum = cost < 0 ? &profiler->losses[column] : &profiler->gains[column];
+        if (__builtin_add_overflow(*sum, cost, sum))
+            return REFUSE(error, "the sum of %s overflows 64 bits", profiler_event(profiler, column)->name);
+        profiler->totals[column] += cost;
         if (row)
-            row[i] += cost;
+            row[column] += cost;
     }
     return true;
+}
+
+bool profiler_add_cost(Profiler *profiler, const Site *site, const int64_t *costs, GError **error) {
+    return profiler_add_some_cost(profiler, site, costs, NULL, profiler_width(profiler), error);
 }
 
 bool profiler_add_call(Profiler *profiler, const Call *call, const int64_t *costs, int64_t count,

@@ -165,6 +165,10 @@ bool profiler_add_cost(Profiler *profiler, const Site *site, const int64_t *cost
 bool profiler_add_call(Profiler *profiler, const Call *call, const int64_t *costs, int64_t count,
                        GError **error);
 
+/* The same for the `count` events in `columns`; NULL stands for the first ones. */
+bool profiler_add_some_cost(Profiler *profiler, const Site *site, const int64_t *costs, const size_t *columns,
+                            size_t count, GError **error);
+
 /* The frame of `name` when called from `parent`, which may be NO_STACK. */
 uint32_t profiler_add_frame(Profiler *profiler, uint32_t parent, const char *name);
 

@@ -62,9 +62,6 @@ static bool bind_events(Reader *reader, GError **error) {
         reader->input->line = reader->events_line;
         return input_blame(reader->input, error);
     }
-    reader->body.reordered = false;
-    for (size_t i = 0; i < profiler_width(reader->profiler); i++)
-        reader->body.reordered |= reader->body.columns[i] != i;
     choose_task(reader);
     reader->bound = true;
     return true;

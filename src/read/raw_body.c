@@ -25,27 +25,18 @@ static uint32_t current_function(RawBody *body) {
     return body->site.function;
 }
 
-/* The costs in the profile's order of events. */
-static const int64_t *in_order(const RawBody *body, const int64_t *costs, int64_t *ordered) {
-    if (!body->reordered)
-        return costs;
-    for (size_t i = 0; i < profiler_width(body->profiler); i++)
-        ordered[body->columns[i]] = costs[i];
-    return ordered;
-}
-
 bool raw_body_flush(RawBody *body, GError **error) {
-    if (!body->has_pending)
+    size_t width = body->pending_width;
+    if (!width)
         return true;
     current_function(body);
-    int64_t ordered[MAX_EVENTS];
     bool added =
         body->function.outside || origin_drops(body->origin, body->site.file)
-            ? counts_add(body->skipped, body->pending, profiler_width(body->profiler)) ||
+            ? counts_add(body->skipped, body->pending, width) ||
                   REFUSE(error, "a sum of counts overflows 64 bits")
-            : profiler_add_cost(body->profiler, &body->site, in_order(body, body->pending, ordered), error);
-    memset(body->pending, 0, profiler_width(body->profiler) * sizeof(int64_t));
-    body->has_pending = false;
+            : profiler_add_some_cost(body->profiler, &body->site, body->pending, body->columns, width, error);
+    memset(body->pending, 0, width * sizeof(int64_t));
+    body->pending_width = 0;
     return added;
 }
 
@@ -76,8 +67,9 @@ static const char *scan_positions(RawBody *body, const char *at, GError **error)
     return at;
 }
 
-/* Adds the costs of a line to `sums`, and gives the line's end. NULL on an error. */
-static const char *scan_costs(const char *at, int64_t *sums, size_t width, GError **error) {
+/* Adds the costs of a line to `sums`, raises `used` to their number, and gives the line's end. NULL on an
+ * error. */
+static const char *scan_costs(const char *at, int64_t *sums, size_t width, size_t *used, GError **error) {
     for (size_t i = 0;; i++) {
         /* Most costs are one digit between spaces, and most of those are zero. */
         while (at[0] == ' ' && digit_at(at + 1) <= 9 && at[2] <= ' ' && at[2] >= '\n' && i < width &&
@@ -86,8 +78,10 @@ static const char *scan_costs(const char *at, int64_t *sums, size_t width, GErro
             at += 2;
         }
         const char *start = skip_blanks(at);
-        if (*start == '\n')
+        if (*start == '\n') {
+            *used = MAX(*used, i);
             return start;
+        }
         int64_t cost;
         at = number_scan_cost(start, &cost);
         if (G_UNLIKELY(!at || !ends_word(*at)))
@@ -110,15 +104,17 @@ static uint32_t current_line(const RawBody *body) {
 static const char *read_call_costs(RawBody *body, const char *at, GError **error) {
     Profiler *profiler = body->profiler;
     int64_t costs[MAX_EVENTS];
-    int64_t ordered[MAX_EVENTS];
     memset(costs, 0, profiler_width(profiler) * sizeof(int64_t));
-    at = scan_costs(at, costs, profiler_width(profiler), error);
+    at = scan_costs(at, costs, profiler_width(profiler), &(size_t){0}, error);
     if (at && profiler->wanted & DETAIL_CALLS && !body->callee_outside) {
         Function callee = {body->callee.name, body->has_callee_file ? body->callee.file : body->site.file,
                            body->has_callee_object ? body->callee.object : body->object};
         Call call = {body->site.file, current_line(body), current_function(body),
                      tally_add(&profiler->functions, &callee), body->callee_reentry};
-        if (!profiler_add_call(profiler, &call, in_order(body, costs, ordered), body->call_count, error))
+        int64_t ordered[MAX_EVENTS];
+        for (size_t i = 0; i < profiler_width(profiler); i++)
+            ordered[body->columns[i]] = costs[i];
+        if (!profiler_add_call(profiler, &call, ordered, body->call_count, error))
             return NULL;
     }
     body->in_call = body->has_callee_file = body->has_callee_object = false;
@@ -148,9 +144,9 @@ bool raw_body_read_costs(RawBody *body, Input *input, GError **error) {
         if (at && body->in_call) {
             at = read_call_costs(body, at, error);
         } else if (at) {
-            at =
-                placed && !move_to_position(body, error) ? NULL : scan_costs(at, body->pending, width, error);
-            body->has_pending = true;
+            at = placed && !move_to_position(body, error)
+                     ? NULL
+                     : scan_costs(at, body->pending, width, &body->pending_width, error);
         }
         if (!at) {
             input->at = (char *)rawmemchr(line, '\n') + 1;

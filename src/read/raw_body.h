@@ -12,7 +12,6 @@ typedef struct {
     RawHeader *header;
     RawNames names;
     size_t columns[MAX_EVENTS]; /* of the file's events */
-    bool reordered;
 
     const char *object;
     const char *defining_file; /* the last fl= */
@@ -32,7 +31,7 @@ typedef struct {
 
     /* Cost lines of one site follow each other, so they are summed here before the site is looked up. */
     int64_t pending[MAX_EVENTS];
-    bool has_pending;
+    size_t pending_width;        /* the rest are zero: most lines stop after a few events */
     int64_t skipped[MAX_EVENTS]; /* what the origin leaves out, in the file's order, since the last totals */
 } RawBody;
 
