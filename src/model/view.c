@@ -2,6 +2,7 @@
 
 #include "model/diff.h"
 #include "model/error.h"
+#include "model/ranking.h"
 
 #include <string.h>
 
@@ -75,20 +76,6 @@ static bool choose_measures(View *view, GError **error) {
            (view_find_measure(view, query->sort, &view->sort, error) && show(view, query->sort, error));
 }
 
-typedef struct {
-    Value weight;
-    const Row *row;
-} Ranked;
-
-static int ranked_compare(const void *a, const void *b) {
-    const Ranked *one = a;
-    const Ranked *other = b;
-    int order = (int)one->row->label.role - (int)other->row->label.role;
-    if (!order)
-        order = value_compare(other->weight, one->weight);
-    return order ? order : label_compare(&one->row->label, &other->row->label);
-}
-
 static bool row_changed(const View *view, const Row *row) {
     for (unsigned i = 0; i < view->measures->len; i++) {
         const Measure *measure = &g_array_index(view->measures, Measure, i);
@@ -102,34 +89,24 @@ static bool refuse_overflow(const Measure *measure, GError **error) {
     return REFUSE(error, "%s overflows 64 bits", measure->sides[SIDE_NOW]->name);
 }
 
-/* The first `most` rows in order, or NULL on overflow. A short list of a long one is kept by sorting a small
- * buffer each time that it fills. */
+/* The first `most` rows in order, or NULL on overflow. */
 static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_only, GError **error) {
-    g_autoptr(GArray) best = g_array_new(false, false, sizeof(Ranked));
-    bool cut = false;
-    for (size_t i = 0; i < rows->len; i++) {
+    g_auto(Ranking) ranking;
+    ranking_init(&ranking, rows);
+    for (uint32_t i = 0; i < rows->len; i++) {
         const Row *row = row_at(rows, i);
-        Value weight = row_value(row, &view->sort, view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW,
-                                 view->query->inclusive);
-        Ranked ranked = {row->label.role == ROLE_LINE ? NO_VALUE : value_magnitude(weight), row};
-        if (ranked.weight.kind == VALUE_OVERFLOW) {
+        Value cost = row_value(row, &view->sort, view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW,
+                               view->query->inclusive);
+        Value weight = row->label.role == ROLE_LINE ? NO_VALUE : value_magnitude(cost);
+        if (weight.kind == VALUE_OVERFLOW) {
             refuse_overflow(&view->sort, error);
             return NULL;
         }
-        if ((cut && ranked_compare(&ranked, &g_array_index(best, Ranked, most - 1)) > 0) ||
-            (changes_only && !row_changed(view, row)))
-            continue;
-        g_array_append_val(best, ranked);
-        if (best->len / 4 == most) {
-            g_array_sort(best, ranked_compare);
-            g_array_set_size(best, (unsigned)most);
-            cut = true;
-        }
+        if (!changes_only || row_changed(view, row))
+            ranking_add(&ranking, i, weight);
     }
-    g_array_sort(best, ranked_compare);
     GArray *sorted = rows_new_list(&view->grouped[SIDE_NOW]);
-    for (size_t i = 0; i < MIN(best->len, most); i++)
-        g_array_append_vals(sorted, g_array_index(best, Ranked, i).row, 1);
+    ranking_take(&ranking, most, sorted);
     return sorted;
 }
 
@@ -137,6 +114,9 @@ static bool check_overflow(const View *view, const Row *row, GError **error) {
     for (unsigned i = 0; i < view->measures->len; i++) {
         const Measure *measure = &g_array_index(view->measures, Measure, i);
         Aspect aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW;
+        /* A recorded count was checked when it was read. */
+        if (aspect == ASPECT_NOW && !measure->sides[SIDE_NOW]->formula)
+            continue;
         if (row_value(row, measure, aspect, false).kind == VALUE_OVERFLOW ||
             (view->query->inclusive && row_value(row, measure, aspect, true).kind == VALUE_OVERFLOW))
             return refuse_overflow(measure, error);
