@@ -9,9 +9,8 @@ static bool steers_terminal(gunichar c) {
 static void append_escaped(GString *out, const char *text, bool controls_too) {
     while (*text) {
         const char *plain = text;
-        while (*text >= ' ' && *text <= '~')
-            text++;
-        g_string_append_len(out, plain, text - plain);
+        text = text_skip_plain(text, 0, 0);
+        text_append_bytes(out, plain, (size_t)(text - plain));
         if (!*text)
             break;
         gunichar c = g_utf8_get_char_validated(text, -1);
@@ -48,7 +47,7 @@ void text_append_hex(GString *out, uint64_t number) {
     do
         *--at = "0123456789abcdef"[number % 16];
     while (number /= 16);
-    g_string_append_len(out, at, digits + sizeof digits - at);
+    text_append_bytes(out, at, (size_t)(digits + sizeof digits - at));
 }
 
 static size_t character_width(const char *text) {

@@ -5,6 +5,29 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
+
+/* g_string_append_len without the call, which would take most of the time of a long report. */
+static inline void text_append_bytes(GString *out, const char *bytes, size_t length) {
+    if (G_UNLIKELY(out->len + length >= out->allocated_len)) {
+        g_string_append_len(out, bytes, (gssize)length);
+        return;
+    }
+    memcpy(out->str + out->len, bytes, length);
+    out->len += length;
+    out->str[out->len] = '\0';
+}
+
+static inline void text_append(GString *out, const char *text) {
+    text_append_bytes(out, text, strlen(text));
+}
+
+/* The first character that is not printable ASCII, or is `one` or `other`. */
+static inline const char *text_skip_plain(const char *text, char one, char other) {
+    while (*text >= ' ' && *text <= '~' && *text != one && *text != other)
+        text++;
+    return text;
+}
 
 /* Appends `text` as valid UTF-8 that cannot steer a terminal: control characters, direction overrides and
  * bytes that are not UTF-8 become \xNN, so nothing is lost. */

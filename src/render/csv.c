@@ -1,13 +1,13 @@
 /* RFC 4180, with plain newlines. */
 #include "model/text.h"
+#include "render/records.h"
 #include "render/report.h"
-#include "render/sheet.h"
 
 #include <string.h>
 
 static void append_text(GString *line, const char *raw) {
     size_t start = line->len;
-    text_append_printable(line, raw);
+    text_append_printable(line, raw ? raw : "");
     /* A spreadsheet would run such a cell as a formula. */
     char first = line->str[start + strspn(line->str + start, " ")];
     if (first && strchr("=+-@", first))
@@ -22,29 +22,22 @@ static void append_text(GString *line, const char *raw) {
     g_string_append_c(line, '"');
 }
 
-/* A NULL row gives the headings. */
-static void print_row(FILE *out, Sheet *sheet, const Row *row, GString *line) {
-    g_string_truncate(line, 0);
-    for (size_t i = 0; i < sheet->columns->len; i++) {
-        const Column *column = sheet_column(sheet, i);
-        Cell cell = row ? column->get(sheet, column, row) : (Cell){.text = column->heading};
-        if (cell.text)
-            append_text(line, cell.text);
-        else
-            figure_append(line, cell.value, column->style, 0);
-        g_string_append_c(line, i + 1 < sheet->columns->len ? ',' : '\n');
-    }
-    fwrite(line->str, 1, line->len, out);
+static void append_row(Recorder *recorder, const Row *row) {
+    recorder_append_cells(recorder, row);
+    for (size_t child = 0; row->children && child < row->children->len; child++)
+        recorder_append_cells(recorder, row_at(row->children, child));
 }
 
 void csv_write(FILE *out, const Report *report) {
     g_autoptr(Sheet) sheet = sheet_for_machines(report->view);
-    g_autoptr(GString) line = g_string_new(NULL);
-    print_row(out, sheet, NULL, line);
-    for (size_t i = 0; i < report->view->rows->len; i++) {
-        const Row *row = row_at(report->view->rows, i);
-        print_row(out, sheet, row, line);
-        for (size_t child = 0; row->children && child < row->children->len; child++)
-            print_row(out, sheet, row_at(row->children, child), line);
+    size_t count = sheet->columns->len;
+    g_autofree char **leads = g_new(char *, count + 1);
+    g_autoptr(GString) headings = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        leads[i] = i ? "," : "";
+        append_text(g_string_append(headings, leads[i]), sheet_column(sheet, i)->heading);
     }
+    leads[count] = "\n";
+    fprintf(out, "%s\n", headings->str);
+    records_write(out, &(RecordFormat){sheet, leads, "", append_text, append_row});
 }

@@ -12,7 +12,7 @@ static void append_digits(GString *out, uint64_t number, bool grouped) {
             *--at = ',';
         *--at = (char)('0' + number % 10);
     }
-    g_string_append_len(out, at, digits + sizeof digits - at);
+    text_append_bytes(out, at, (size_t)(digits + sizeof digits - at));
 }
 
 static void append_scaled(GString *out, double size, const char *const *units) {
@@ -43,10 +43,15 @@ static void append_size(GString *out, Value value, Style style, bool brief) {
 }
 
 void figure_append(GString *out, Value value, Style style, unsigned flags) {
+    if (value.kind == VALUE_COUNT && value.count >= 0 && style == STYLE_EXACT && !flags) {
+        append_digits(out, (uint64_t)value.count, false);
+        return;
+    }
     if (!value_known(value))
         return;
     if (style == STYLE_ADDRESS) {
-        text_append_hex(g_string_append(out, "0x"), (uint64_t)value.count);
+        text_append(out, "0x");
+        text_append_hex(out, (uint64_t)value.count);
         return;
     }
     if (value_as_real(value) < 0 || (flags & FIGURE_SIGNED && value_as_real(value) > 0))

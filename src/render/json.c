@@ -1,26 +1,22 @@
-/* Jansson builds all but the rows. There can be millions of those, so they are streamed, one to a line, with
- * each name encoded once. */
+/* Jansson builds all but the rows. There can be millions of those, so they are streamed, one to a line. */
+#include "model/text.h"
 #include "render/json_value.h"
+#include "render/records.h"
 #include "render/report.h"
-#include "render/sheet.h"
 
 #include <string.h>
 
-typedef struct {
-    Sheet *sheet;
-    GPtrArray *leads; /* for each column, the text between the value before and its own; then the row's end */
-    GHashTable *encoded; /* a name's address to its JSON */
-    GString *line;
-} Writer;
-
-static const char *encode(Writer *writer, const char *text) {
-    char *encoded = g_hash_table_lookup(writer->encoded, text);
-    if (!encoded) {
-        json_auto_t *string = json_of_text(text);
-        encoded = json_dumps(string, JSON_FLAGS);
-        g_hash_table_insert(writer->encoded, (char *)text, encoded);
+static void append_text(GString *out, const char *text) {
+    const char *end = text ? text_skip_plain(text, '"', '\\') : NULL;
+    if (end && !*end) {
+        text_append(out, "\"");
+        text_append_bytes(out, text, (size_t)(end - text));
+        text_append(out, "\"");
+        return;
     }
-    return encoded;
+    json_auto_t *string = json_of_text(text);
+    g_autofree char *encoded = json_dumps(string, JSON_FLAGS);
+    text_append(out, encoded);
 }
 
 static size_t depth_of(const Column *column) {
@@ -31,7 +27,7 @@ static size_t depth_of(const Column *column) {
 }
 
 /* Closes the maps of `before` that `column` is not in, and opens its own. Either may be NULL. */
-static char *lead_of(Writer *writer, const Column *before, const Column *column) {
+static char *lead_of(const Column *before, const Column *column) {
     GString *lead = g_string_new(before ? "" : "{");
     size_t shared = 0;
     while (shared + 1 < MIN(depth_of(before), depth_of(column)) &&
@@ -40,43 +36,25 @@ static char *lead_of(Writer *writer, const Column *before, const Column *column)
     for (size_t open = depth_of(before); open > shared + 1; open--)
         g_string_append_c(lead, '}');
     g_string_append(lead, before && column ? ", " : "");
-    for (size_t key = shared; key < depth_of(column); key++)
-        g_string_append_printf(lead, "%s: %s", encode(writer, column->path[key]),
-                               key + 1 < depth_of(column) ? "{" : "");
+    for (size_t key = shared; key < depth_of(column); key++) {
+        append_text(lead, column->path[key]);
+        g_string_append(lead, key + 1 < depth_of(column) ? ": {" : ": ");
+    }
     return g_string_free(lead, false);
 }
 
-static void append_cells(Writer *writer, const Row *row) {
-    GString *line = writer->line;
-    for (size_t i = 0; i < writer->sheet->columns->len; i++) {
-        const Column *column = sheet_column(writer->sheet, i);
-        Cell cell = column->get(writer->sheet, column, row);
-        g_string_append(line, writer->leads->pdata[i]);
-        if (!value_known(cell.value)) {
-            g_string_append(line, encode(writer, cell.text));
-        } else if (column->style == STYLE_ADDRESS) {
-            g_string_append_c(line, '"');
-            figure_append(line, cell.value, STYLE_ADDRESS, 0);
-            g_string_append_c(line, '"');
-        } else {
-            figure_append(line, cell.value, STYLE_EXACT, 0);
-        }
-    }
-    g_string_append(line, writer->leads->pdata[writer->sheet->columns->len]);
-}
-
-static void append_children(Writer *writer, const Row *row, Role role) {
-    g_string_append_printf(writer->line, ", \"%ss\": [", role_names[role]);
+static void append_children(Recorder *recorder, const Row *row, Role role) {
+    g_string_append_printf(recorder->out, ", \"%ss\": [", role_names[role]);
     const char *separator = "\n  ";
     for (size_t i = 0; row->children && i < row->children->len; i++) {
         if (row_at(row->children, i)->label.role != role)
             continue;
-        g_string_append(writer->line, separator);
-        append_cells(writer, row_at(row->children, i));
-        g_string_append_c(writer->line, '}');
+        g_string_append(recorder->out, separator);
+        recorder_append_cells(recorder, row_at(row->children, i));
+        g_string_append_c(recorder->out, '}');
         separator = ",\n  ";
     }
-    g_string_append_c(writer->line, ']');
+    g_string_append_c(recorder->out, ']');
 }
 
 static void append_histogram(GString *line, const GArray *histogram) {
@@ -91,30 +69,28 @@ static void append_histogram(GString *line, const GArray *histogram) {
     g_string_append_printf(line, ", \"histogram\": %s", text);
 }
 
+static void append_row(Recorder *recorder, const Row *row) {
+    const View *view = recorder->format->sheet->view;
+    text_append(recorder->out, row == row_at(view->rows, 0) ? "\n " : ",\n ");
+    recorder_append_cells(recorder, row);
+    if (view->query->callers)
+        append_children(recorder, row, ROLE_CALLER);
+    if (view->query->callees)
+        append_children(recorder, row, ROLE_CALLEE);
+    if (view->query->source)
+        append_children(recorder, row, ROLE_LINE);
+    if (row->histogram)
+        append_histogram(recorder->out, row->histogram);
+    text_append(recorder->out, "}");
+}
+
 static void print_rows(FILE *out, const View *view) {
     g_autoptr(Sheet) sheet = sheet_for_machines(view);
-    g_autoptr(GPtrArray) leads = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) encoded = g_hash_table_new_full(NULL, NULL, NULL, free);
-    g_autoptr(GString) line = g_string_new(NULL);
-    Writer writer = {sheet, leads, encoded, line};
-    for (size_t i = 0; i <= sheet->columns->len; i++)
-        g_ptr_array_add(leads, lead_of(&writer, i ? sheet_column(sheet, i - 1) : NULL,
-                                       i < sheet->columns->len ? sheet_column(sheet, i) : NULL));
-    for (size_t i = 0; i < view->rows->len; i++) {
-        const Row *row = row_at(view->rows, i);
-        g_string_assign(line, i ? ",\n " : "\n ");
-        append_cells(&writer, row);
-        if (view->query->callers)
-            append_children(&writer, row, ROLE_CALLER);
-        if (view->query->callees)
-            append_children(&writer, row, ROLE_CALLEE);
-        if (view->query->source)
-            append_children(&writer, row, ROLE_LINE);
-        if (row->histogram)
-            append_histogram(line, row->histogram);
-        g_string_append_c(line, '}');
-        fwrite(line->str, 1, line->len, out);
-    }
+    size_t count = sheet->columns->len;
+    g_auto(GStrv) leads = g_new0(char *, count + 2);
+    for (size_t i = 0; i <= count; i++)
+        leads[i] = lead_of(i ? sheet_column(sheet, i - 1) : NULL, i < count ? sheet_column(sheet, i) : NULL);
+    records_write(out, &(RecordFormat){sheet, leads, "\"", append_text, append_row});
 }
 
 static json_t *cost_map(const View *view, const Row *row, Aspect aspect) {
