@@ -21,25 +21,57 @@ static void note_comparison(Profiler *now, const Profiler *old) {
             "rows that annotate text leaves out of one side cannot be compared, and are in the remainder");
 }
 
-static bool select_sites(Profiler *profiler, Pattern *opcode, GError **error) {
-    if (!profiler || !(profiler->detail & DETAIL_ADDRESSES))
+/* Applies --opcode to one side, and leaves its instructions in `code`. */
+static bool select_sites(Profiler *profiler, Pattern *opcode, Disassembly **code, GError **error) {
+    if (!opcode || !profiler || !(profiler->detail & DETAIL_ADDRESSES))
         return true;
-    unsigned notes = profiler->notes->len;
-    return disassemble_select(profiler, opcode) ||
+    const GArray *notes = profiler->notes;
+    unsigned earlier = notes->len;
+    *code = disassembly_new(profiler, NULL);
+    return disassembly_select(*code, opcode) ||
            REFUSE(error, "--opcode found no instruction: %s",
-                  profiler->notes->len > notes
-                      ? g_array_index(profiler->notes, Note, profiler->notes->len - 1).text
-                      : "the profile does not say where in which files they are");
+                  notes->len > earlier ? g_array_index(notes, Note, notes->len - 1).text
+                                       : "the profile does not say where in which files they are");
+}
+
+static void *disassemble_all(void *profiler) {
+    g_autoptr(Disassembly) code = disassembly_new(profiler, NULL);
+    return disassembly_texts(code, NULL);
+}
+
+static View *disassembled_view(const Query *query, Profiler *now, Profiler *old, GError **error) {
+    g_autoptr(Disassembly) code = NULL;
+    g_autoptr(Disassembly) old_code = NULL;
+    if (!select_sites(now, query->opcode, &code, error) ||
+        !select_sites(old, query->opcode, &old_code, error))
+        return NULL;
+    if (query->by != BY_INSTRUCTION)
+        return view_new(query, now, old, error);
+    /* When every instruction will be listed, objdump need not wait for the rows. */
+    bool every = now->detail & DETAIL_ADDRESSES &&
+                 !(query->rows || query->opcode || query->focus || query->ignore || old);
+    GThread *early = every ? g_thread_try_new("cprof", disassemble_all, now, NULL) : NULL;
+    View *view = view_new(query, now, old, error);
+    g_autofree const char **texts = early ? g_thread_join(early) : NULL;
+    if (!view)
+        return NULL;
+    if (!early && !code)
+        code = disassembly_new(now, view->rows);
+    if (!early)
+        texts = disassembly_texts(code, view->rows);
+    for (size_t i = 0; i < view->rows->len; i++) {
+        Row *row = row_at(view->rows, i);
+        row->text = row_is_in(row, SIDE_NOW) ? texts[row->site] : NULL;
+    }
+    return view;
 }
 
 View *answer_query(const Options *options, Profiler *now, Profiler *old, SourceLoader sources,
                    GError **error) {
     const Query *query = &options->query;
-    if (!detail_require(now, options_format(options)->needs, error) ||
-        (query->opcode &&
-         !(select_sites(now, query->opcode, error) && select_sites(old, query->opcode, error))))
+    if (!detail_require(now, options_format(options)->needs, error))
         return NULL;
-    g_autoptr(View) view = view_new(query, now, old, error);
+    g_autoptr(View) view = disassembled_view(query, now, old, error);
     if (!view || !admit_view(options, view, error))
         return NULL;
     Pattern *chooser = query->callers ? query->callers : query->callees ? query->callees : query->source;
@@ -48,8 +80,6 @@ View *answer_query(const Options *options, Profiler *now, Profiler *old, SourceL
                      pattern_text(chooser));
         return NULL;
     }
-    if (query->by == BY_INSTRUCTION)
-        disassemble_rows(now, view->rows);
     if (query->source)
         listing_fill(view, sources, now);
     g_autofree char *cut_stacks =

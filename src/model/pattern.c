@@ -68,7 +68,7 @@ bool pattern_match_bytes(Pattern *pattern, const char *subject, size_t length) {
 }
 
 bool pattern_match(Pattern *pattern, const char *subject) {
-    return subject && pattern_match_bytes(pattern, subject, strlen(subject));
+    return pattern && subject && pattern_match_bytes(pattern, subject, strlen(subject));
 }
 
 bool pattern_check(const Pattern *pattern, GError **error) {

@@ -16,7 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pattern, pattern_free)
 
 const char *pattern_text(const Pattern *pattern);
 
-/* Searches `subject`, which may be NULL, and keeps the groups until the next search. */
+/* Searches `subject`, and keeps the groups until the next search. With NULL for either there is no match. */
 bool pattern_match(Pattern *pattern, const char *subject);
 bool pattern_match_bytes(Pattern *pattern, const char *subject, size_t length);
 

@@ -4,73 +4,100 @@
 
 #include <string.h>
 
-typedef struct Ranked {
+typedef struct {
     uint64_t lightness; /* 0 is the heaviest */
-    uint32_t name;      /* its function's place in the alphabet */
+    uint32_t name;      /* its function's number, and later that name's place in the alphabet */
     uint32_t row;
 } Ranked;
 
-void ranking_init(Ranking *ranking, const GArray *rows) {
-    /* The second half is room for sorting. */
-    *ranking = (Ranking){rows, 0, g_new(Ranked, 2 * (size_t)rows->len)};
-    prefer_large_pages(ranking->entries, 2 * (size_t)rows->len * sizeof(Ranked));
+typedef struct {
+    const char *text;
+} NameKey;
+
+enum { FEWEST_TO_CUT = 1024 };
+
+void ranking_init(Ranking *ranking, size_t most) {
+    *ranking = (Ranking){.most = most ? most : SIZE_MAX,
+                         .entries = g_array_new(false, false, sizeof(Ranked)),
+                         .lightest = UINT64_MAX,
+                         .next_cut = FEWEST_TO_CUT};
+    tally_init(&ranking->names, sizeof(NameKey), 0);
 }
 
 void ranking_clear(Ranking *ranking) {
-    g_free(ranking->entries);
+    g_array_unref(ranking->entries);
+    tally_clear(&ranking->names);
 }
 
-void ranking_add(Ranking *ranking, uint32_t row, Value weight) {
-    /* The bits of a double that is not negative have the order of its value. The sign is that of -0. */
-    uint64_t size = value_known(weight) ? ((uint64_t)weight.count & INT64_MAX) + 1 : 0;
-    ranking->entries[ranking->count++] = (Ranked){~size, 0, row};
+static Ranked *entry_at(const GArray *entries, size_t index) {
+    return &g_array_index(entries, Ranked, index);
 }
 
-typedef enum { KEY_NAME, KEY_WEIGHT, KEY_ROLE } Key;
-
-static uint64_t key_of(const Ranking *ranking, const Ranked *entry, Key key) {
-    return key == KEY_WEIGHT ? entry->lightness
-           : key == KEY_NAME ? entry->name
-                             : row_at(ranking->rows, entry->row)->label.role;
-}
-
-/* A stable radix sort, over just the bytes in which the keys differ. */
-static void sort_by(Ranking *ranking, Key key) {
-    Ranked *from = ranking->entries;
-    Ranked *to = from + ranking->count;
-    uint64_t differing = 0;
-    for (size_t i = 1; i < ranking->count; i++)
-        differing |= key_of(ranking, &from[i], key) ^ key_of(ranking, from, key);
-    for (unsigned shift = 0; shift < 64; shift += 8) {
-        if (!(differing >> shift & UINT8_MAX))
+/* A stable radix sort, over just the bytes in which the entries differ. */
+static void sort_by(GArray *entries, size_t offset, size_t size) {
+    size_t count = entries->len;
+    g_autofree Ranked *spare = g_new(Ranked, count);
+    prefer_large_pages(spare, count * sizeof *spare);
+    Ranked *from = entry_at(entries, 0);
+    Ranked *to = spare;
+    Ranked differing = {0};
+    for (size_t i = 1; i < count; i++) {
+        differing.lightness |= from[i].lightness ^ from->lightness;
+        differing.name |= from[i].name ^ from->name;
+    }
+    for (size_t digit = 0; digit < size; digit++) {
+        size_t byte = offset + (G_BYTE_ORDER == G_LITTLE_ENDIAN ? digit : size - 1 - digit);
+        if (!G_STRUCT_MEMBER(uint8_t, &differing, byte))
             continue;
         uint32_t starts[UINT8_MAX + 2] = {0};
-        for (size_t i = 0; i < ranking->count; i++)
-            starts[(key_of(ranking, &from[i], key) >> shift & UINT8_MAX) + 1]++;
-        for (size_t digit = 0; digit < UINT8_MAX; digit++)
-            starts[digit + 1] += starts[digit];
-        for (size_t i = 0; i < ranking->count; i++)
-            to[starts[key_of(ranking, &from[i], key) >> shift & UINT8_MAX]++] = from[i];
+        for (size_t i = 0; i < count; i++)
+            starts[G_STRUCT_MEMBER(uint8_t, &from[i], byte) + 1]++;
+        for (size_t value = 0; value < UINT8_MAX; value++)
+            starts[value + 1] += starts[value];
+        for (size_t i = 0; i < count; i++)
+            to[starts[G_STRUCT_MEMBER(uint8_t, &from[i], byte)]++] = from[i];
         Ranked *filled = to;
         to = from;
         from = filled;
     }
-    if (from != ranking->entries)
-        memcpy(ranking->entries, from, ranking->count * sizeof *from);
+    if (from == spare)
+        memcpy(to, from, count * sizeof *from);
 }
 
-/* Drops the rows that are lighter than the `most` heaviest. */
-static void keep_heaviest(Ranking *ranking, size_t most) {
-    sort_by(ranking, KEY_WEIGHT);
-    size_t kept = most;
-    while (kept < ranking->count && ranking->entries[kept].lightness == ranking->entries[most - 1].lightness)
+#define SORT_BY(entries, field) sort_by(entries, offsetof(Ranked, field), G_SIZEOF_MEMBER(Ranked, field))
+
+/* Drops the rows that are lighter than the last one wanted. */
+static void cut(Ranking *ranking) {
+    GArray *entries = ranking->entries;
+    if (entries->len <= ranking->most)
+        return;
+    SORT_BY(entries, lightness);
+    ranking->lightest = entry_at(entries, ranking->most - 1)->lightness;
+    size_t kept = ranking->most;
+    while (kept < entries->len && entry_at(entries, kept)->lightness == ranking->lightest)
         kept++;
-    ranking->count = kept;
+    g_array_set_size(entries, (unsigned)kept);
+}
+
+void ranking_add(Ranking *ranking, uint32_t row, Value weight, const char *function) {
+    Value size = value_magnitude(weight);
+    /* The bits of a double have the order of its value, once the sign of -0 is gone. */
+    uint64_t lightness = value_known(size)             ? UINT64_MAX - 1 - ((uint64_t)size.count & INT64_MAX)
+                         : size.kind == VALUE_OVERFLOW ? 0
+                                                       : UINT64_MAX;
+    if (lightness > ranking->lightest)
+        return;
+    g_array_append_vals(ranking->entries,
+                        &(Ranked){lightness, tally_add(&ranking->names, &(NameKey){function}), row}, 1);
+    if (ranking->entries->len == ranking->next_cut) {
+        cut(ranking);
+        ranking->next_cut = 2 * (size_t)ranking->entries->len + FEWEST_TO_CUT;
+    }
 }
 
 typedef struct {
     const char *text;
-    uint32_t number; /* in order of arrival */
+    uint32_t number;
 } Name;
 
 static int by_text(const void *a, const void *b) {
@@ -78,61 +105,55 @@ static int by_text(const void *a, const void *b) {
 }
 
 static void place_names(Ranking *ranking) {
-    Ranked *end = ranking->entries + ranking->count;
-    g_autoptr(GArray) names = g_array_new(false, false, sizeof(Name));
-    g_auto(Tally) numbers;
-    tally_init(&numbers, sizeof(uint64_t), 0);
-    for (Ranked *entry = ranking->entries; entry < end; entry++) {
-        const char *text = row_at(ranking->rows, entry->row)->label.function;
-        entry->name = tally_add(&numbers, &(uint64_t){(uintptr_t)text});
-        if (entry->name == names->len)
-            g_array_append_vals(names, &(Name){text, entry->name}, 1);
+    size_t count = ranking->names.count;
+    g_autofree Name *names = g_new(Name, count);
+    for (uint32_t i = 0; i < count; i++)
+        names[i] = (Name){((const NameKey *)tally_key(&ranking->names, i))->text, i};
+    qsort(names, count, sizeof *names, by_text);
+    g_autofree uint32_t *places = g_new(uint32_t, count);
+    for (uint32_t i = 0, place = 0; i < count; i++) {
+        place += i && by_text(&names[i - 1], &names[i]) != 0;
+        places[names[i].number] = place;
     }
-    g_array_sort(names, by_text);
-    g_autofree uint32_t *places = g_new(uint32_t, names->len);
-    for (uint32_t i = 0, place = 0; i < names->len; i++) {
-        const Name *name = &g_array_index(names, Name, i);
-        place += i && by_text(name - 1, name) != 0;
-        places[name->number] = place;
-    }
-    for (Ranked *entry = ranking->entries; entry < end; entry++)
-        entry->name = places[entry->name];
+    for (size_t i = 0; i < ranking->entries->len; i++)
+        entry_at(ranking->entries, i)->name = places[entry_at(ranking->entries, i)->name];
 }
 
-static int by_label(const void *a, const void *b, void *rows) {
-    return label_compare(&row_at(rows, ((const Ranked *)a)->row)->label,
-                         &row_at(rows, ((const Ranked *)b)->row)->label);
+static int by_label(const void *a, const void *b) {
+    return label_compare(&((const Row *)a)->label, &((const Row *)b)->label);
 }
 
-/* Sorts each run of equal weights and names. Most are in order as they come. */
-static void break_ties(Ranking *ranking) {
-    void *rows = (GArray *)ranking->rows;
-    Ranked *end = ranking->entries + ranking->count;
-    for (Ranked *first = ranking->entries, *next; first < end; first = next) {
-        bool ordered = true;
-        for (next = first + 1; next < end && next->lightness == first->lightness && next->name == first->name;
-             next++)
-            ordered = ordered && by_label(next - 1, next, rows) <= 0;
-        if (!ordered)
-            g_qsort_with_data(first, (int)(next - first), sizeof *first, by_label, rows);
-    }
+static int by_role(const void *a, const void *b) {
+    return (int)((const Row *)a)->label.role - (int)((const Row *)b)->label.role;
 }
 
-void ranking_take(Ranking *ranking, size_t most, GArray *sorted) {
-    if (most < ranking->count)
-        keep_heaviest(ranking, most);
+void ranking_fill(Ranking *ranking, RowMaker make, const void *context, GArray *sorted) {
+    GArray *entries = ranking->entries;
+    if (!entries->len)
+        return;
+    cut(ranking);
     place_names(ranking);
+    SORT_BY(entries, name);
+    SORT_BY(entries, lightness);
+    const Ranked *ranked = entry_at(entries, 0);
+    Row *rows = row_at(g_array_set_size(sorted, entries->len), 0);
+    prefer_large_pages(rows, sorted->len * sizeof *rows);
     bool one_role = true;
-    for (size_t i = 1; i < ranking->count; i++)
-        one_role &=
-            key_of(ranking, &ranking->entries[i], KEY_ROLE) == key_of(ranking, ranking->entries, KEY_ROLE);
-    sort_by(ranking, KEY_NAME);
-    sort_by(ranking, KEY_WEIGHT);
-    break_ties(ranking);
+    size_t end = 0;
+    /* Rows with the same weight and name mostly come in order. */
+    for (size_t first = 0; first < MIN(entries->len, ranking->most); first = end) {
+        bool ordered = true;
+        for (; end < entries->len && ranked[end].lightness == ranked[first].lightness &&
+               ranked[end].name == ranked[first].name;
+             end++) {
+            make(context, ranked[end].row, &rows[end]);
+            ordered = ordered && (end == first || by_label(&rows[end - 1], &rows[end]) <= 0);
+            one_role &= by_role(rows, &rows[end]) == 0;
+        }
+        if (!ordered)
+            qsort(rows + first, end - first, sizeof *rows, by_label);
+    }
+    g_array_set_size(sorted, (unsigned)MIN(end, ranking->most));
     if (!one_role)
-        sort_by(ranking, KEY_ROLE);
-    g_array_set_size(sorted, (unsigned)MIN(most, ranking->count));
-    prefer_large_pages(sorted->data, sorted->len * sizeof(Row));
-    for (size_t i = 0; i < sorted->len; i++)
-        *row_at(sorted, i) = *row_at(ranking->rows, ranking->entries[i].row);
+        g_array_sort(sorted, by_role);
 }

@@ -1,4 +1,5 @@
-/* Puts rows in the order of a report: by role, then the heaviest first, then by label. */
+/* Puts rows in the order of a report: by role, then the heaviest first, then by label. A row is entered as a
+ * number, and is made only if it may be shown. */
 #ifndef CPROF_MODEL_RANKING_H
 #define CPROF_MODEL_RANKING_H
 
@@ -6,19 +7,24 @@
 #include "model/value.h"
 
 typedef struct {
-    const GArray *rows; /* of Row, borrowed */
-    size_t count;
-    struct Ranked *entries;
+    size_t most;
+    GArray *entries;   /* for the rows that may be among the first `most` */
+    uint64_t lightest; /* that can still be */
+    size_t next_cut;
+    Tally names; /* a set of their functions */
 } Ranking;
 
-void ranking_init(Ranking *ranking, const GArray *rows);
+/* Of the first `most` rows, or with 0 of all. For fewer than all, they must have one role. */
+void ranking_init(Ranking *ranking, size_t most);
 void ranking_clear(Ranking *ranking);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ranking, ranking_clear)
 
-/* Enters a row, once at most. Weights are not negative, and those that are known are of one kind. */
-void ranking_add(Ranking *ranking, uint32_t row, Value weight);
+/* The weight's sign is ignored, and one that overflows ranks first. Known weights are all of one kind. */
+void ranking_add(Ranking *ranking, uint32_t row, Value weight, const char *function);
 
-/* Fills `sorted` with copies of the first `most` rows. For fewer than all, they must have one role. */
-void ranking_take(Ranking *ranking, size_t most, GArray *sorted);
+typedef void (*RowMaker)(const void *context, uint32_t number, Row *row);
+
+/* Fills the empty `sorted`. */
+void ranking_fill(Ranking *ranking, RowMaker make, const void *context, GArray *sorted);
 
 #endif

@@ -1,8 +1,9 @@
-/* Groups one profile's costs into the rows that a query asks for, in no particular order. */
+/* Groups one profile's costs into the rows that a query asks for. */
 #ifndef CPROF_MODEL_ROWS_H
 #define CPROF_MODEL_ROWS_H
 
 #include "model/graph.h"
+#include "model/metric.h"
 #include "model/query.h"
 
 /* What a row is about. Parts that are unknown, or that the grouping lacks, are zero. */
@@ -36,18 +37,23 @@ typedef struct {
     const char *text;        /* a line of source, or an instruction */
     const GArray *histogram; /* of Bucket, for a region */
     uint32_t files;          /* how many files a function that is joined by name covers */
+    uint32_t site;           /* its first, unless it is a whole function */
 } Row;
 
 /* The rows, with their figures in SIDE_NOW, and the storage that they point into. */
 typedef struct {
-    GArray *rows; /* of Row */
-    Graph graph;  /* filled for BY_FUNCTION */
-    Tally sums;   /* by a row's or node's number */
+    GArray *rows;    /* of Row */
+    bool ranked;     /* they are just the rows to show, in order */
+    size_t left_out; /* by that ranking */
+    Graph graph;     /* filled for BY_FUNCTION */
+    Tally sums;      /* by a row's or node's number */
     Tally lines;
     GPtrArray *lists; /* every array of children */
 } Rows;
 
-void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases);
+/* With a `sort`, the rows may come ranked; otherwise they are in no particular order. */
+void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases,
+               const Metric *sort);
 void rows_clear(Rows *rows);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_clear)
 
@@ -56,6 +62,14 @@ GArray *rows_new_list(Rows *rows);
 
 static inline Row *row_at(const GArray *rows, size_t index) {
     return &g_array_index(rows, Row, index);
+}
+
+/* For a loop over millions of sorted rows, whose costs and texts lie all over the memory. */
+static inline void rows_prefetch(const GArray *rows, size_t index) {
+    enum { LOOKAHEAD = 16 };
+    const Row *coming = row_at(rows, MIN(index + LOOKAHEAD, rows->len - 1));
+    __builtin_prefetch(coming->sides[SIDE_NOW].self);
+    __builtin_prefetch(coming->text);
 }
 
 static inline bool row_is_in(const Row *row, Side side) {

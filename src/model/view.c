@@ -85,28 +85,23 @@ static bool row_changed(const View *view, const Row *row) {
     return row->children != NULL;
 }
 
-static bool refuse_overflow(const Measure *measure, GError **error) {
-    return REFUSE(error, "%s overflows 64 bits", measure->sides[SIDE_NOW]->name);
+static void copy_row(const void *rows, uint32_t number, Row *row) {
+    *row = *row_at(rows, number);
 }
 
-/* The first `most` rows in order, or NULL on overflow. */
-static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_only, GError **error) {
+/* The first `most` rows in order, or with 0 all of them. */
+static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_only) {
     g_auto(Ranking) ranking;
-    ranking_init(&ranking, rows);
+    ranking_init(&ranking, most);
     for (uint32_t i = 0; i < rows->len; i++) {
         const Row *row = row_at(rows, i);
-        Value cost = row_value(row, &view->sort, view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW,
-                               view->query->inclusive);
-        Value weight = row->label.role == ROLE_LINE ? NO_VALUE : value_magnitude(cost);
-        if (weight.kind == VALUE_OVERFLOW) {
-            refuse_overflow(&view->sort, error);
-            return NULL;
-        }
+        Value weight = row_value(row, &view->sort, view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW,
+                                 view->query->inclusive);
         if (!changes_only || row_changed(view, row))
-            ranking_add(&ranking, i, weight);
+            ranking_add(&ranking, i, row->label.role == ROLE_LINE ? NO_VALUE : weight, row->label.function);
     }
     GArray *sorted = rows_new_list(&view->grouped[SIDE_NOW]);
-    ranking_take(&ranking, most, sorted);
+    ranking_fill(&ranking, copy_row, rows, sorted);
     return sorted;
 }
 
@@ -119,44 +114,46 @@ static bool check_overflow(const View *view, const Row *row, GError **error) {
             continue;
         if (row_value(row, measure, aspect, false).kind == VALUE_OVERFLOW ||
             (view->query->inclusive && row_value(row, measure, aspect, true).kind == VALUE_OVERFLOW))
-            return refuse_overflow(measure, error);
+            return REFUSE(error, "%s overflows 64 bits", measure->sides[SIDE_NOW]->name);
     }
     return true;
 }
 
-static void sum_rest(View *view, Side side) {
-    const Profiler *profiler = view->profilers[side];
-    int64_t *rest = view->rest_costs[side];
-    memcpy(rest, profiler->totals, sizeof profiler->totals);
-    for (size_t i = 0; i < view->rows->len; i++) {
-        const int64_t *costs = row_at(view->rows, i)->sides[side].self;
-        for (size_t column = 0; costs && column < profiler_width(profiler); column++)
-            rest[column] -= costs[column];
+static void start_rest(View *view, Side side) {
+    const int64_t *totals = view->profilers[side]->totals;
+    memcpy(view->rest_costs[side], totals, sizeof view->rest_costs[side]);
+    view->total.sides[side] = (Figures){.self = totals, .inclusive = totals};
+    view->rest.sides[side].self = view->rest_costs[side];
+}
+
+static void take_from_rest(View *view, const Row *row) {
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        const int64_t *costs = row->sides[side].self;
+        for (size_t column = costs ? profiler_width(view->profilers[side]) : 0; column-- > 0;)
+            view->rest_costs[side][column] -= costs[column];
     }
-    view->total.sides[side] = (Figures){.self = profiler->totals, .inclusive = profiler->totals};
-    view->rest.sides[side].self = rest;
 }
 
 static bool arrange(View *view, GError **error) {
     const Query *query = view->query;
-    const GArray *all = view->grouped[SIDE_NOW].rows;
-    view->rows = rank(view, all, query->rows ? query->rows : SIZE_MAX,
-                      query->changes_only && view_is_diff(view), error);
-    if (!view->rows)
-        return false;
-    view->hidden = all->len - view->rows->len;
+    const Rows *all = &view->grouped[SIDE_NOW];
+    view->rows = all->ranked ? all->rows
+                             : rank(view, all->rows, query->rows, query->changes_only && view_is_diff(view));
+    view->hidden = all->left_out + all->rows->len - view->rows->len;
+    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
+        start_rest(view, side);
     for (size_t i = 0; i < view->rows->len; i++) {
+        rows_prefetch(view->rows, i);
         Row *row = row_at(view->rows, i);
-        if (row->children) {
-            row->children = rank(view, row->children, SIZE_MAX, false, error);
-            if (!row->children)
-                return false;
-        }
+        take_from_rest(view, row);
         if (!check_overflow(view, row, error))
             return false;
+        if (row->children)
+            row->children = rank(view, row->children, 0, false);
+        for (size_t child = 0; row->children && child < row->children->len; child++)
+            if (!check_overflow(view, row_at(row->children, child), error))
+                return false;
     }
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
-        sum_rest(view, side);
     return check_overflow(view, &view->total, error) && check_overflow(view, &view->rest, error);
 }
 
@@ -176,7 +173,8 @@ static bool fill(View *view, GError **error) {
     if (old || query->plain_names)
         aliases_init(&view->aliases[SIDE_OLD], &view->aliases[SIDE_NOW], old, now, view->names);
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
-        rows_init(&view->grouped[side], view->profilers[side], query, &view->aliases[side]);
+        rows_init(&view->grouped[side], view->profilers[side], query, &view->aliases[side],
+                  old ? NULL : view->sort.sides[SIDE_NOW]);
     const Pattern *patterns[] = {query->callers, query->callees, query->source,
                                  query->focus,   query->ignore,  query->opcode};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)

@@ -27,7 +27,7 @@ typedef struct {
 
     GStringChunk *names;
     Aliases aliases[SIDE_COUNT];
-    Rows grouped[SIDE_COUNT]; /* every row, joined in SIDE_NOW */
+    Rows grouped[SIDE_COUNT]; /* joined in SIDE_NOW */
     int64_t rest_costs[SIDE_COUNT][MAX_EVENTS];
 } View;
 

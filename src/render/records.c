@@ -46,7 +46,6 @@ typedef struct {
 } Share;
 
 static void *record_share(void *data) {
-    enum { LOOKAHEAD = 8 };
     Share *share = data;
     const RecordFormat *format = share->recorder.format;
     const GArray *rows = format->sheet->view->rows;
@@ -60,10 +59,7 @@ static void *record_share(void *data) {
     GString out = *share->recorder.out;
     Recorder recorder = {format, g_string_truncate(&out, 0), columns};
     for (size_t i = share->first; i < MIN(share->first + ROWS_PER_SHARE, rows->len); i++) {
-        /* Sorted rows have their costs and texts all over the memory. */
-        const Row *coming = row_at(rows, MIN(i + LOOKAHEAD, rows->len - 1));
-        __builtin_prefetch(coming->sides[SIDE_NOW].self);
-        __builtin_prefetch(coming->text);
+        rows_prefetch(rows, i);
         format->append_row(&recorder, row_at(rows, i));
     }
     *share->recorder.out = out;

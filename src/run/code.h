@@ -8,9 +8,10 @@
 #define UNDECODED UINT32_MAX
 
 typedef struct {
-    uint64_t address;  /* as objdump has it */
-    uint32_t asker;    /* the number of its row or site */
+    uint64_t address; /* as objdump has it */
+    uint32_t site;
     uint32_t decoding; /* or UNDECODED */
+    int32_t further;   /* what it adds to the decoding's reach */
 } Wanted;
 
 /* Instructions with the same bytes may share one. */

@@ -11,7 +11,7 @@
 #include <elf.h>
 #include <string.h>
 
-enum { OPEN = 15, PIECES_PER_RUN = 24 << 10 };
+enum { OPEN = 15, PIECES_PER_RUN = 16 << 10 };
 
 /* It follows an open piece, which may end inside an instruction. Every tail of it is one no-op, so that the
  * decoder is in step again at its end. */
@@ -122,20 +122,35 @@ static Piece piece_of(const uint8_t *bytes, size_t length) {
     return piece;
 }
 
-static uint32_t add_piece(Packer *packer, const uint8_t *bytes, size_t length) {
+/* Where the distance begins in a call or jump that has one of 32 bits; or 0. */
+static size_t distance_at(const uint8_t *bytes, size_t length) {
+    enum { CALL = 0xe8, JUMP = 0xe9, ESCAPE = 0x0f, CONDITIONAL = 0x80 };
+    size_t at = bytes[0] == CALL || bytes[0] == JUMP                     ? 1
+                : bytes[0] == ESCAPE && (bytes[1] & 0xf0) == CONDITIONAL ? 2
+                                                                         : 0;
+    return at + sizeof(int32_t) <= length ? at : 0;
+}
+
+static void add_piece(Packer *packer, Wanted *wanted, const uint8_t *bytes, size_t length) {
+    Piece piece = piece_of(bytes, length);
+    /* Such jumps are many, and alike but for their distance. */
+    size_t distance = distance_at(bytes, length);
+    if (distance) {
+        memcpy(&wanted->further, bytes + distance, sizeof wanted->further);
+        wanted->further = GINT32_FROM_LE(wanted->further);
+        piece = piece_of(bytes, distance);
+        piece.length += sizeof wanted->further;
+    }
     uint32_t number = TALLY_ABSENT;
     /* No instruction is the start of another, so a shorter piece with the same start holds the same one. */
-    for (size_t shorter = 1; length == OPEN && shorter < OPEN && number == TALLY_ABSENT; shorter++) {
-        Piece piece = piece_of(bytes, shorter);
-        number = tally_find(&packer->pieces, &piece);
+    for (size_t shorter = 1; piece.length == OPEN && shorter < OPEN && number == TALLY_ABSENT; shorter++) {
+        Piece start = piece_of(bytes, shorter);
+        number = tally_find(&packer->pieces, &start);
     }
-    if (number == TALLY_ABSENT) {
-        Piece piece = piece_of(bytes, length);
-        number = tally_add(&packer->pieces, &piece);
-    }
+    wanted->decoding =
+        packer->first_decoding + (number == TALLY_ABSENT ? tally_add(&packer->pieces, &piece) : number);
     if (packer->pieces.count - packer->sent == PIECES_PER_RUN)
         send_pieces(packer);
-    return packer->first_decoding + number;
 }
 
 static bool holds(const Elf64_Phdr *segment, uint64_t address) {
@@ -200,11 +215,11 @@ bool code_decode_packed(Code *code, Objdump *objdump, bool tight) {
         else if (length == OPEN)
             g_ptr_array_add(open, wanted);
         else
-            wanted->decoding = add_piece(&packer, packer.file + offset, length);
+            add_piece(&packer, wanted, packer.file + offset, length);
     }
     for (size_t i = 0; i < open->len; i++) {
         Wanted *wanted = open->pdata[i];
-        wanted->decoding = add_piece(&packer, packer.file + offset_of(&packer, wanted->address), OPEN);
+        add_piece(&packer, wanted, packer.file + offset_of(&packer, wanted->address), OPEN);
     }
     send_pieces(&packer);
     tally_clear(&packer.pieces);

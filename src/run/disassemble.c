@@ -1,20 +1,18 @@
 #include "run/disassemble.h"
 
+#include "model/text.h"
 #include "run/code.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-/* The asker of an instruction that only helps to tell whether a file is the one that ran. */
-#define PROBE UINT32_MAX
-
-typedef struct {
+struct Disassembly {
     Profiler *profiler;
     Objdump objdump;
     GPtrArray *codes;    /* of Code */
     GHashTable *by_path; /* each Code, or NULL for a file that is not at hand */
     Code *last;
-} Disassembly;
+};
 
 static void code_free(void *data) {
     Code *code = data;
@@ -25,17 +23,11 @@ static void code_free(void *data) {
     g_free(code);
 }
 
-static Disassembly disassembly_of(Profiler *profiler) {
-    return (Disassembly){.profiler = profiler,
-                         .codes = g_ptr_array_new_with_free_func(code_free),
-                         .by_path = g_hash_table_new(NULL, NULL)};
-}
-
-static void disassembly_clear(Disassembly *all) {
+void disassembly_free(Disassembly *all) {
     g_ptr_array_unref(all->codes);
     g_hash_table_unref(all->by_path);
+    g_free(all);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Disassembly, disassembly_clear)
 
 static Code *add_code(Disassembly *all, const char *path) {
     Profiler *profiler = all->profiler;
@@ -69,29 +61,22 @@ static uint64_t relocate(const Profiler *profiler, const Code *code, uint64_t ad
     return start && offset >= 0 ? start + (uint64_t)offset : 0;
 }
 
-static void want(Disassembly *all, const char *path, uint64_t address, const char *function, uint32_t asker) {
-    void *code = all->last;
-    if (!path)
-        return;
-    if (!(all->last && all->last->path == path) &&
-        !g_hash_table_lookup_extended(all->by_path, path, NULL, &code) && asker != PROBE) {
+/* Unless it is `needed`, an instruction is wanted only if others of its object are. */
+static void want(Disassembly *all, uint32_t number, bool needed) {
+    const Site *site = tally_key(&all->profiler->sites, number);
+    const Function *function = profiler_function(all->profiler, site->function);
+    const char *path = function->object;
+    void *code = all->last && all->last->path == path ? all->last : NULL;
+    if (!code && path && !g_hash_table_lookup_extended(all->by_path, path, NULL, &code) && needed) {
         code = add_code(all, path);
         g_hash_table_insert(all->by_path, (char *)path, code);
     }
     all->last = code;
-    if (!code || all->last->path != path)
-        return;
-    Wanted wanted = {profiler_is_sampled(all->profiler) ? relocate(all->profiler, code, address, function)
-                                                        : address,
-                     asker, UNDECODED};
-    if (wanted.address)
-        g_array_append_val(all->last->wanted, wanted);
-}
-
-static void want_site(Disassembly *all, uint32_t number, uint32_t asker) {
-    const Site *site = tally_key(&all->profiler->sites, number);
-    const Function *function = profiler_function(all->profiler, site->function);
-    want(all, function->object, site->address, function->name, asker);
+    uint64_t address = code && profiler_is_sampled(all->profiler)
+                           ? relocate(all->profiler, code, site->address, function->name)
+                           : site->address;
+    if (code && address)
+        g_array_append_vals(all->last->wanted, &(Wanted){address, number, UNDECODED, 0}, 1);
 }
 
 static bool is_whole(const Code *code) {
@@ -133,53 +118,79 @@ static void decode(Disassembly *all) {
                           codes[i]->path);
 }
 
-static bool needs_symbols(const Code *code) {
+/* Runs of neighbours from all over the profile tell whether a file is the one that ran. */
+static void want_probes(Disassembly *all) {
+    enum { PLACES = 256, IN_A_ROW = 4 };
+    uint32_t sites = all->profiler->sites.count;
+    for (uint32_t place = 0; place < sites; place += sites / PLACES + IN_A_ROW)
+        for (uint32_t site = place; site < MIN(place + IN_A_ROW, sites); site++)
+            want(all, site, false);
+}
+
+Disassembly *disassembly_new(Profiler *profiler, const GArray *rows) {
+    Disassembly *all = g_new(Disassembly, 1);
+    *all = (Disassembly){.profiler = profiler,
+                         .codes = g_ptr_array_new_with_free_func(code_free),
+                         .by_path = g_hash_table_new(NULL, NULL)};
+    for (uint32_t site = 0; !rows && site < profiler->sites.count; site++)
+        want(all, site, true);
+    for (size_t i = 0; rows && i < rows->len; i++)
+        if (row_is_in(row_at(rows, i), SIDE_NOW))
+            want(all, row_at(rows, i)->site, true);
+    if (rows)
+        want_probes(all);
+    decode(all);
+    return all;
+}
+
+/* NULL if it is unknown, or not among the `shown` sites. */
+static const Decoding *shown_decoding(const Code *code, const Wanted *wanted, const bool *shown) {
+    return !shown || shown[wanted->site] ? code_decoding(code, wanted) : NULL;
+}
+
+static bool needs_symbols(const Code *code, const bool *shown) {
     for (size_t i = 0; i < code->wanted->len; i++) {
-        const Decoding *decoding = code_decoding(code, code_wanted(code, i));
-        if (decoding && decoding->relative && code_wanted(code, i)->asker != PROBE)
+        const Decoding *decoding = shown_decoding(code, code_wanted(code, i), shown);
+        if (decoding && decoding->relative)
             return true;
     }
     return false;
 }
 
-static void set_texts(const Code *code, GArray *rows) {
+static void set_texts(const Code *code, const bool *shown, const char **texts) {
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < code->wanted->len; i++) {
         const Wanted *wanted = code_wanted(code, i);
-        const Decoding *decoding = code_decoding(code, wanted);
-        if (!decoding || wanted->asker == PROBE)
+        const Decoding *decoding = shown_decoding(code, wanted, shown);
+        if (!decoding)
             continue;
-        row_at(rows, wanted->asker)->text = decoding->operation;
+        texts[wanted->site] = decoding->operation;
         if (!*decoding->ending)
             continue;
-        g_string_append(g_string_assign(text, decoding->operation), decoding->ending);
+        text_append(g_string_truncate(text, 0), decoding->operation);
+        text_append(text, decoding->ending);
         if (decoding->relative)
-            symbols_append_target(code->symbols, wanted->address + (uint64_t)decoding->reach, text);
-        row_at(rows, wanted->asker)->text =
-            g_string_chunk_insert_len(code->strings, text->str, (gssize)text->len);
+            symbols_append_target(code->symbols,
+                                  wanted->address + (uint64_t)(decoding->reach + wanted->further), text);
+        texts[wanted->site] = g_string_chunk_insert_len(code->strings, text->str, (gssize)text->len);
     }
 }
 
-void disassemble_rows(Profiler *profiler, GArray *rows) {
-    enum { PROBED_PLACES = 256, PROBES_IN_A_ROW = 4 };
-    g_auto(Disassembly) all = disassembly_of(profiler);
-    for (uint32_t i = 0; i < rows->len; i++) {
-        const Label *label = &row_at(rows, i)->label;
+const char **disassembly_texts(Disassembly *all, const GArray *rows) {
+    size_t sites = all->profiler->sites.count;
+    g_autofree bool *shown = rows ? g_new0(bool, sites) : NULL;
+    for (size_t i = 0; rows && i < rows->len; i++)
         if (row_is_in(row_at(rows, i), SIDE_NOW))
-            want(&all, label->object, label->address, label->function, i);
-    }
-    uint32_t sites = profiler->sites.count;
-    for (uint32_t place = 0; place < sites; place += sites / PROBED_PLACES + PROBES_IN_A_ROW)
-        for (uint32_t site = place; site < MIN(place + PROBES_IN_A_ROW, sites); site++)
-            want_site(&all, site, PROBE);
-    decode(&all);
-    Code **codes = (Code **)all.codes->pdata;
-    for (size_t i = 0; i < all.codes->len; i++)
-        if (!codes[i]->symbols && needs_symbols(codes[i]))
-            codes[i]->symbols = symbols_new(&all.objdump, codes[i]->path);
-    objdump_finish(&all.objdump);
-    for (size_t i = 0; i < all.codes->len; i++)
-        set_texts(codes[i], rows);
+            shown[row_at(rows, i)->site] = true;
+    Code **codes = (Code **)all->codes->pdata;
+    for (size_t i = 0; i < all->codes->len; i++)
+        if (!codes[i]->symbols && needs_symbols(codes[i], shown))
+            codes[i]->symbols = symbols_new(&all->objdump, codes[i]->path);
+    objdump_finish(&all->objdump);
+    const char **texts = g_new0(const char *, sites);
+    for (size_t i = 0; i < all->codes->len; i++)
+        set_texts(codes[i], shown, texts);
+    return texts;
 }
 
 /* The digits of 0xadd or 0xdec spell mnemonics, so only an expression that has 0x itself gets to see them. */
@@ -191,17 +202,14 @@ static bool selects(Pattern *opcode, const char *operation, GString *masked) {
     return pattern_match_bytes(opcode, masked->str, masked->len);
 }
 
-bool disassemble_select(Profiler *profiler, Pattern *opcode) {
-    g_auto(Disassembly) all = disassembly_of(profiler);
-    for (uint32_t site = 0; site < profiler->sites.count; site++)
-        want_site(&all, site, site);
-    decode(&all);
+bool disassembly_select(const Disassembly *all, Pattern *opcode) {
+    Profiler *profiler = all->profiler;
     g_free(profiler->selected);
     profiler->selected = g_new0(bool, profiler->sites.count);
     g_autoptr(GString) masked = g_string_new(NULL);
     bool found = false;
-    for (size_t i = 0; i < all.codes->len; i++) {
-        const Code *code = all.codes->pdata[i];
+    for (size_t i = 0; i < all->codes->len; i++) {
+        const Code *code = all->codes->pdata[i];
         g_autofree bool *matches = g_new(bool, code->decodings->len);
         for (size_t number = 0; number < code->decodings->len; number++) {
             const char *operation = g_array_index(code->decodings, Decoding, number).operation;
@@ -210,7 +218,7 @@ bool disassemble_select(Profiler *profiler, Pattern *opcode) {
         for (size_t number = 0; number < code->wanted->len; number++) {
             const Wanted *wanted = code_wanted(code, number);
             if (code_decoding(code, wanted)) {
-                profiler->selected[wanted->asker] = matches[wanted->decoding];
+                profiler->selected[wanted->site] = matches[wanted->decoding];
                 found = true;
             }
         }

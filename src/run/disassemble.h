@@ -4,10 +4,19 @@
 
 #include "model/rows.h"
 
-/* Sets the `text` of rows that are instructions. The profile owns it. */
-void disassemble_rows(Profiler *profiler, GArray *rows);
+typedef struct Disassembly Disassembly;
+
+/* Of the instructions of `rows`, or with NULL of every site. It changes only the profile's notes and names.
+ */
+Disassembly *disassembly_new(Profiler *profiler, const GArray *rows);
+void disassembly_free(Disassembly *all);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Disassembly, disassembly_free)
 
 /* Sets the profile's `selected`, for the sites whose instruction matches. False if none was disassembled. */
-bool disassemble_select(Profiler *profiler, Pattern *opcode);
+bool disassembly_select(const Disassembly *all, Pattern *opcode);
+
+/* A new array with the text of each site of `rows`, or with NULL of every site. The profile owns the texts.
+ */
+const char **disassembly_texts(Disassembly *all, const GArray *rows);
 
 #endif

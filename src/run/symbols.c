@@ -129,8 +129,11 @@ void symbols_append_target(Symbols *symbols, uint64_t address, GString *out) {
     text_append_hex(out, address);
     if (!entry)
         return;
-    g_string_append(g_string_append(out, " <"), entry->name);
-    if (address > entry->address)
-        text_append_hex(g_string_append(out, "+0x"), address - entry->address);
-    g_string_append_c(out, '>');
+    text_append(out, " <");
+    text_append(out, entry->name);
+    if (address > entry->address) {
+        text_append(out, "+0x");
+        text_append_hex(out, address - entry->address);
+    }
+    text_append(out, ">");
 }
