@@ -64,11 +64,14 @@ static inline Row *row_at(const GArray *rows, size_t index) {
     return &g_array_index(rows, Row, index);
 }
 
-/* For a loop over millions of sorted rows, whose costs and texts lie all over the memory. */
-static inline void rows_prefetch(const GArray *rows, size_t index) {
-    enum { LOOKAHEAD = 16 };
+/* For a loop over millions of sorted rows, whose costs and texts lie all over the memory. GCC drops a call
+ * that only prefetches, unless it is inlined first. */
+__attribute__((always_inline)) static inline void rows_prefetch(const GArray *rows, size_t index) {
+    enum { LOOKAHEAD = 16, CACHE_LINE = 64 };
     const Row *coming = row_at(rows, MIN(index + LOOKAHEAD, rows->len - 1));
-    __builtin_prefetch(coming->sides[SIDE_NOW].self);
+    const char *costs = (const char *)coming->sides[SIDE_NOW].self;
+    __builtin_prefetch(costs);
+    __builtin_prefetch(costs ? costs + CACHE_LINE : NULL);
     __builtin_prefetch(coming->text);
 }
 
