@@ -58,8 +58,8 @@ static size_t character_width(const char *text) {
 }
 
 size_t text_width(const char *text) {
-    size_t width = 0;
-    for (; *text; text = g_utf8_next_char(text))
+    size_t width = (size_t)(text_skip_plain(text, 0, 0) - text);
+    for (text += width; *text; text = g_utf8_next_char(text))
         width += character_width(text);
     return width;
 }

@@ -125,6 +125,7 @@ Grid *body_grid(const View *view, bool with_briefs) {
     for (size_t i = 0; i < view->rows->len; i++) {
         if (i && row_at(view->rows, i - 1)->children)
             add_aside(&body, "");
+        rows_prefetch(view->rows, i);
         add_row(&body, row_at(view->rows, i));
     }
     if (has_rest(view))

@@ -10,6 +10,8 @@ enum {
     AMPLE_TEXT = 28,
     SCANT_TEXT = 18,
     NARROWEST_TEXT = 6,
+    /* In a pipe, longer code stands out of its column, and does not widen every other line. */
+    WIDEST_ALIGNED_CODE = 60,
 };
 
 typedef struct {
@@ -27,7 +29,7 @@ static void append_toned(GString *line, const char *text, Tone tone, bool color)
     if (color && tone != TONE_PLAIN && *text)
         g_string_append_printf(line, "\033[%sm%s\033[0m", codes[tone], text);
     else
-        g_string_append(line, text);
+        text_append(line, text);
 }
 
 static void append_spaces(GString *line, size_t count) {
@@ -58,6 +60,8 @@ static void measure(Layout *layout) {
     for (size_t row = 0; row < grid_rows(layout->grid); row++) {
         for (size_t column = 0; column < layout->count; column++) {
             size_t width = text_width(text_of(layout, row, column));
+            if (!layout->page->width && grid_column(layout->grid, column)->kind == GRID_CODE)
+                width = MIN(width, WIDEST_ALIGNED_CODE);
             layout->widths[column] = MAX(layout->widths[column], width);
         }
     }
@@ -119,9 +123,9 @@ static void append_cell(const Layout *layout, size_t row, size_t column, Shorten
                         GString *line) {
     const GridCell *cell = grid_cell(layout->grid, row, column);
     GridKind kind = grid_column(layout->grid, column)->kind;
-    size_t room = layout->widths[column];
     const char *text = text_of(layout, row, column);
     size_t width = text_width(text);
+    size_t room = layout->page->width ? layout->widths[column] : MAX(layout->widths[column], width);
     g_autofree char *shortened = NULL;
     if (width > room) {
         shortened = kind == GRID_NAMES && !cell->verbatim ? shorten_name(shortener, text, room)

@@ -32,12 +32,20 @@ static void print_code(FILE *out, const char *text) {
     fputs(plain ? "`" : "</code>", out);
 }
 
+static bool has_markup(const char *text) {
+    return strpbrk(text, "<>&|`\\[]*_~$@#/") || strstr(text, "www.");
+}
+
 /* Sentences name programs and files. Any word that could be taken for markup or a link becomes code. */
 static void print_prose(FILE *out, const char *text) {
+    if (!has_markup(text)) {
+        fputs(text, out);
+        return;
+    }
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     for (char **word = words; *word; word++) {
         fputs(word == words ? "" : " ", out);
-        if (strpbrk(*word, "<>&|`\\[]*_~$@#/") || strstr(*word, "www."))
+        if (has_markup(*word))
             print_code(out, *word);
         else
             fputs(*word, out);

@@ -62,6 +62,15 @@ static void names_a_target_only_by_the_symbol_that_holds_it(void **state) {
     assert_contains(shell_ok("cprof call --opcode call --focus ^main ./slot")->out, " <puts> ");
 }
 
+static void lets_a_long_instruction_stand_out_of_its_column(void **state) {
+    (void)state;
+    build_opcodes();
+    shell_ok(
+        "sed \"s/divide/$(printf '%%0300d' 0 | tr 0 x)/g\" \"$ROOT/fixtures/programs/opcodes.s\" | as -o "
+        "long.o && ld long.o -o long && cprof call --opcode 'call|lea' ./long >long.txt");
+    shell_ok("grep -E 'call .* <x{300}>  ' long.txt && grep ' lea ' long.txt | grep -vE ' {40}'");
+}
+
 /* Address to text, less the label, from one pass of objdump over the whole file. */
 static GHashTable *listing_of(const char *object) {
     GHashTable *listing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -162,6 +171,7 @@ int main(void) {
         cmocka_unit_test(counts_the_matching_instructions),
         cmocka_unit_test(takes_no_name_or_number_for_a_mnemonic),
         cmocka_unit_test(names_a_target_only_by_the_symbol_that_holds_it),
+        cmocka_unit_test(lets_a_long_instruction_stand_out_of_its_column),
         cmocka_unit_test(agrees_with_objdump_on_every_instruction),
         cmocka_unit_test(disassembles_another_architecture),
         cmocka_unit_test(does_not_take_another_build_for_the_one_that_ran),
