@@ -6,6 +6,8 @@
 
 #define DWARF_FIX "build with -gdwarf-4, or use Valgrind 3.20 or later"
 
+#define USER_FIX "if the program changes its user, run cprof as that user"
+
 /* The first line that matches fills the field. `text` has a %s for the pattern's group, if there is one. */
 static const struct {
     size_t field;
@@ -26,12 +28,13 @@ static const struct {
     {offsetof(Log, failure), "debuginfo reader: Possibly corrupted",
      "Valgrind cannot read the debug information, which may be DWARF 5 from clang; " DWARF_FIX},
     {offsetof(Log, failure), "Valgrind's memory management: out of memory", "Valgrind ran out of memory"},
-    {offsetof(Log, failure), "cannot write the profile", "the fast engine could not write its profile"},
+    {offsetof(Log, failure), "cannot write the profile",
+     "the fast engine could not write its profile; " USER_FIX},
     {offsetof(Log, failure), "Use --max-threads",
      "the program has more threads than Valgrind expects; add --valgrind-arg=--max-threads=N"},
     {offsetof(Log, failure),
-     "(?i)^(?:error: )?can(?:'t|not| not) (?:open|create) (.*(?:output|cache simulation|dump).*)",
-     "Valgrind cannot open %s"},
+     "(?i)^(?:error: )?can(?:'t|not| not) (?:open|create) .*(?:output|cache simulation|dump)",
+     "Valgrind could not open the file for its profile; " USER_FIX},
     {offsetof(Log, failure), "^(?:valgrind|[cC]a(?:ll|che)grind|vex): +(?!Unrecognised|Use --help|$)(.*)",
      "Valgrind failed: %s"},
 };

@@ -181,6 +181,13 @@ static bool disk_is_full(const char *path) {
     return statvfs(path, &disk) == 0 && disk.f_blocks && disk.f_bavail * disk.f_bsize < (64U << 10);
 }
 
+static bool started_threads(const Stay *stay) {
+    for (unsigned i = 0; i < stay->dumps->len; i++)
+        if (trigger_is(&g_array_index(stay->dumps, Dump, i), trigger_precedes_thread))
+            return true;
+    return false;
+}
+
 /* Explains a stay that does not end in a final dump. */
 static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
     Survey *survey = surveyor->survey;
@@ -191,6 +198,11 @@ static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
         last && (request->engine == ENGINE_FAST || trigger_is(last, trigger_precedes_exec));
     bool unseen_exec = dumped_for_exec || request->engine == ENGINE_CACHEGRIND;
     bool killed = is_program && ending->kind == ENDING_SIGNAL && ending->number == SIGKILL;
+    if (dumped_for_exec && request->recorded & DETAIL_THREADS && started_threads(stay))
+        gap(survey, text_keep(survey->strings,
+                              "what the other threads of %s did before its exec is lost, as Callgrind keeps "
+                              "it only without --by thread",
+                              stay->program));
     if (disk_is_full(surveyor->run))
         fail(survey,
              text_keep(
@@ -232,6 +244,9 @@ static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
                                          "a process of %s is uncounted: it ran a program that matches "
                                          "--skip-child, or was killed, which Cachegrind cannot tell apart",
                                          stay->program));
+    else if (strcmp(stay->program, "/proc/self/exe") == 0)
+        fail(survey, "the program ran /proc/self/exe, which under Valgrind is Valgrind itself; have it run "
+                     "the path that the link names");
     else if (is_program && !ending->stopped)
         fail(survey,
              text_keep(survey->strings, "Valgrind ended without writing a profile of %s", stay->program));

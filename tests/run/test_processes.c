@@ -2,6 +2,7 @@
 #include "support/profile.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static void counts_a_known_loop(void **state) {
     (void)state;
@@ -83,6 +84,23 @@ static void covers_every_thread(void **state) {
     assert_int_equal(count_at(report, "functions.1.costs.Ir"), SPIN(9));
 }
 
+static void marks_threads_that_an_exec_loses(void **state) {
+    (void)state;
+    json_t *report = shell_json(4, "cprof call --by thread --format json ./subject threads=2 exec spin=9");
+    assert_false(json_is_true(member(report, "complete")));
+    assert_contains(text_at(report, "notes.0"), "other threads of ./subject");
+    report = shell_json(0, "cprof call --format json ./subject threads=2 exec spin=9");
+    assert_int_equal(cost_of(report, "spin", "Ir"), 2 * SPIN(1000) + SPIN(9));
+    report = shell_json(
+        0, "cprof call --by thread --focus '^spin$' --format json ./subject spin=9 exec threads=2");
+    assert_int_equal(count_at(report, "totals.Ir") - count_at(report, "rest.Ir"), 2 * SPIN(1000) + SPIN(9));
+    report =
+        shell_json(0, "cprof call --by thread --only parse --format json ./subject parse threads=2 parse");
+    assert_int_equal(
+        count_at(report, "totals.Ir"),
+        count_at(shell_json(0, "cprof call --only parse --format json ./subject parse parse"), "totals.Ir"));
+}
+
 static void splits_by_process(void **state) {
     (void)state;
     json_t *report = shell_json(
@@ -124,6 +142,16 @@ static void names_a_setuid_child(void **state) {
         shell_ok("cprof call --skip-child ./privileged -- sh -c './privileged say=ran; exit $?'")->err,
         "ran");
     assert_contains(shell_expect(4, "cprof call ./privileged")->err, "setuid");
+}
+
+static void explains_what_no_engine_can_count(void **state) {
+    (void)state;
+    shell_ok("echo 'int main(int c) { return c > 1 ? setuid(65534) : execl(\"/proc/self/exe\", \"\", \"\", "
+             "0L); }' | gcc -std=gnu89 -w -x c - -o odd");
+    assert_contains(shell_expect(4, "cprof call ./odd")->err, "under Valgrind is Valgrind itself");
+    /* Only root can change its user. */
+    if (geteuid() == 0)
+        assert_contains(shell_expect(4, "cprof call ./odd user")->err, "run cprof as that user");
 }
 
 static void waits_for_a_child_that_outlives_the_program(void **state) {
@@ -177,10 +205,12 @@ int main(void) {
         cmocka_unit_test(never_doubles_a_stripped_static_program),
         cmocka_unit_test(counts_a_spawned_child_under_cachegrind),
         cmocka_unit_test(covers_every_thread),
+        cmocka_unit_test(marks_threads_that_an_exec_loses),
         cmocka_unit_test(splits_by_process),
         cmocka_unit_test(sums_the_dumps_that_a_program_asks_for),
         cmocka_unit_test(leaves_children_out_on_request),
         cmocka_unit_test(names_a_setuid_child),
+        cmocka_unit_test(explains_what_no_engine_can_count),
         cmocka_unit_test(waits_for_a_child_that_outlives_the_program),
         cmocka_unit_test(marks_a_child_that_was_killed),
         cmocka_unit_test(keeps_files_that_add_up_to_the_report),
