@@ -21,17 +21,24 @@ static void note_comparison(Profiler *now, const Profiler *old) {
             "rows that annotate text leaves out of one side cannot be compared, and are in the remainder");
 }
 
-/* Applies --opcode to one side, and leaves its instructions in `code`. */
-static bool select_sites(Profiler *profiler, Pattern *opcode, Disassembly **code, GError **error) {
-    if (!opcode || !profiler || !(profiler->detail & DETAIL_ADDRESSES))
-        return true;
-    const GArray *notes = profiler->notes;
-    unsigned earlier = notes->len;
-    *code = disassembly_new(profiler, NULL);
-    return disassembly_select(*code, opcode) ||
-           REFUSE(error, "--opcode found no instruction: %s",
-                  notes->len > earlier ? g_array_index(notes, Note, notes->len - 1).text
-                                       : "the profile does not say where in which files they are");
+/* Applies --opcode, and gives the new side's instructions. NULL on failure. */
+static Disassembly *select_sites(const Query *query, Profiler *now, Profiler *old, GError **error) {
+    if (!detail_require(now, DETAIL_ADDRESSES, error) ||
+        (old && !detail_require_of_old(old, DETAIL_ADDRESSES, error)))
+        return NULL;
+    unsigned earlier = now->notes->len;
+    unsigned old_earlier = old ? old->notes->len : 0;
+    g_autoptr(Disassembly) code = disassembly_new(now, NULL);
+    g_autoptr(Disassembly) old_code = old ? disassembly_new(old, NULL) : NULL;
+    for (unsigned i = old_earlier; old && i < old->notes->len; i++)
+        profiler_note(now, "for the old profile, %s", g_array_index(old->notes, Note, i).text);
+    if (disassembly_select(code, old_code, query->opcode) &&
+        (!old || disassembly_select(old_code, code, query->opcode)))
+        return g_steal_pointer(&code);
+    (void)REFUSE(error, "--opcode cannot be applied: %s",
+                 now->notes->len > earlier ? g_array_index(now->notes, Note, now->notes->len - 1).text
+                                           : "the profile does not say in which files its instructions are");
+    return NULL;
 }
 
 static void *disassemble_all(void *profiler) {
@@ -40,10 +47,8 @@ static void *disassemble_all(void *profiler) {
 }
 
 static View *disassembled_view(const Query *query, Profiler *now, Profiler *old, GError **error) {
-    g_autoptr(Disassembly) code = NULL;
-    g_autoptr(Disassembly) old_code = NULL;
-    if (!select_sites(now, query->opcode, &code, error) ||
-        !select_sites(old, query->opcode, &old_code, error))
+    g_autoptr(Disassembly) code = query->opcode ? select_sites(query, now, old, error) : NULL;
+    if (query->opcode && !code)
         return NULL;
     if (query->by != BY_INSTRUCTION)
         return view_new(query, now, old, error);

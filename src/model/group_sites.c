@@ -143,7 +143,7 @@ static void make_row(const void *context, uint32_t number, Row *row) {
 void group_sites(Grouper *grouper, const Metric *sort) {
     Rows *rows = grouper->rows;
     g_autoptr(GArray) labels = g_array_new(false, false, sizeof(Label));
-    g_autofree Group *all = g_new(Group, grouper->profiler->sites.count);
+    g_autofree Group *all = g_new0(Group, grouper->profiler->sites.count);
     Groups groups = {grouper, &grouper->profiler->sites, &rows->sums, labels, all, 0};
     find_groups(&groups);
     if (!sort) {

@@ -40,14 +40,14 @@ static void sort_by(GArray *entries, size_t offset, size_t size) {
     prefer_large_pages(spare, count * sizeof *spare);
     Ranked *from = entry_at(entries, 0);
     Ranked *to = spare;
-    Ranked differing = {0};
-    for (size_t i = 1; i < count; i++) {
-        differing.lightness |= from[i].lightness ^ from->lightness;
-        differing.name |= from[i].name ^ from->name;
-    }
+    uint8_t differing[sizeof(Ranked)] = {0};
+    for (size_t i = 1; i < count; i++)
+        for (size_t byte = 0; byte < sizeof differing; byte++)
+            differing[byte] |=
+                G_STRUCT_MEMBER(uint8_t, &from[i], byte) ^ G_STRUCT_MEMBER(uint8_t, from, byte);
     for (size_t digit = 0; digit < size; digit++) {
         size_t byte = offset + (G_BYTE_ORDER == G_LITTLE_ENDIAN ? digit : size - 1 - digit);
-        if (!G_STRUCT_MEMBER(uint8_t, &differing, byte))
+        if (!differing[byte])
             continue;
         uint32_t starts[UINT8_MAX + 2] = {0};
         for (size_t i = 0; i < count; i++)

@@ -30,7 +30,7 @@ static uint32_t key_hash(const Tally *tally, const char *key) {
     uint32_t nearby = 0;
     for (size_t at = 0; at < tally->key_size; at += sizeof(uint64_t)) {
         uint64_t word = word_at(key, at);
- if (at && at == tally->address_at) {
+        if (at && at == tally->address_at) {
             nearby = (uint32_t)(word % NEIGHBOURHOOD);
             word -= nearby;
         }
@@ -44,8 +44,7 @@ static struct TallySlot *slot_for(const Tally *tally, const void *key, uint32_t 
     size_t mask = (size_t)tally->capacity * 2 - 1;
     for (size_t at = hash & mask;; at = (at + 1) & mask) {
         struct TallySlot *slot = &tally->slots[at];
-        if (!slot->row_after ||
-            (slot->hash == hash && has_key(tally, slot->row_after - 1, key)))
+        if (!slot->row_after || (slot->hash == hash && has_key(tally, slot->row_after - 1, key)))
             return slot;
     }
 }

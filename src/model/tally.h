@@ -17,7 +17,7 @@ typedef struct {
     size_t address_at;
     uint32_t count;
     uint32_t capacity;
- uint32_t following; /* the row after the one last added to: keys tend to come again in the same order */
+    uint32_t following; /* the row after the one last added to: keys tend to come again in the same order */
     char *keys;
     int64_t *counts;
     struct TallySlot *slots; /* twice `capacity` of them */

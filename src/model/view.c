@@ -127,7 +127,7 @@ static void start_rest(View *view, Side side) {
 }
 
 static void take_from_rest(View *view, const Row *row) {
-    for (Side side = 0; side < SIDE_COUNT; side++) {
+    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
         const int64_t *costs = row->sides[side].self;
         for (size_t column = costs ? profiler_width(view->profilers[side]) : 0; column-- > 0;)
             view->rest_costs[side][column] -= costs[column];

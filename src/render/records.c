@@ -70,7 +70,8 @@ static void *record_share(void *data) {
 
 void records_write(FILE *out, const RecordFormat *format) {
     size_t total = (format->sheet->view->rows->len + ROWS_PER_SHARE - 1) / ROWS_PER_SHARE;
-    size_t at_once = MIN(MIN(total, MOST_SHARES), 2 * g_get_num_processors());
+    size_t cores = total > 1 ? g_get_num_processors() : 0;
+    size_t at_once = CLAMP(2 * cores, 1, MOST_SHARES);
     Share shares[MOST_SHARES];
     for (size_t i = 0; i < at_once; i++)
         shares[i].recorder = (Recorder){.format = format, .out = g_string_new(NULL)};

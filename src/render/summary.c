@@ -51,7 +51,7 @@ Grid *summary_facts(const Report *report) {
     const View *view = report->view;
     const Profiler *profiler = report_profiler(report);
     Grid *grid = grid_new(true);
-    g_array_set_size(grid->columns, 2);
+    g_array_append_vals(grid->columns, (GridColumn[]){{GRID_WORDS, 0}, {GRID_WORDS, 0}}, 2);
     if (view_is_diff(view))
         add_status(grid, "Old status", view->profilers[SIDE_OLD]);
     add_status(grid, "Status", profiler);

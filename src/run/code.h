@@ -30,10 +30,7 @@ typedef struct {
     GStringChunk *strings; /* borrowed, for their text */
     GPtrArray *jobs;       /* what objdump's readers need, freed with g_free */
     Symbols *symbols;      /* NULL until they are needed */
-    /* Of the instructions that must end where another one that ran begins: how many do, and how many do not.
-     */
-    size_t fits;
-    size_t misfits;
+    bool misfit;           /* a wanted address lies inside another wanted instruction, or outside the code */
 } Code;
 
 static inline Wanted *code_wanted(const Code *code, size_t index) {
@@ -47,13 +44,13 @@ static inline const Decoding *code_decoding(const Code *code, const Wanted *want
     return decoding && decoding->operation ? decoding : NULL;
 }
 
-/* Two ways to decode the wanted instructions that are still unknown. Both are done after objdump_finish. */
+/* Two ways to decode the wanted instructions that are still unknown. Both are done after objdump_finish.
+ * Where objdump falls out of step a few stay unknown, unless they are taken `apart`, which is slower. */
 
-/* Gives objdump each distinct instruction once. It is for x86-64, and gives false for other files. Where
- * `tight`, a few may stay unknown. */
-bool code_decode_packed(Code *code, Objdump *objdump, bool tight);
+/* Gives objdump each distinct instruction once. It is for x86-64, and gives false for other files. */
+bool code_decode_packed(Code *code, Objdump *objdump, bool apart);
 
 /* Has objdump go through the stretches of the file that they lie in. */
-void code_decode_in_place(Code *code, Objdump *objdump);
+void code_decode_in_place(Code *code, Objdump *objdump, bool apart);
 
 #endif

@@ -9,6 +9,7 @@ enum {
     /* Starting objdump again costs about as much as disassembling this many bytes. */
     GAP_WORTH_A_RUN = 96 << 10,
     LONGEST_RANGE = 1 << 20,
+    MOST_APART = 64,
 };
 
 typedef struct {
@@ -44,11 +45,17 @@ static int by_address(const void *a, const void *b) {
     return (one->address > other->address) - (one->address < other->address);
 }
 
-void code_decode_in_place(Code *code, Objdump *objdump) {
+void code_decode_in_place(Code *code, Objdump *objdump, bool apart) {
     g_array_sort(code->wanted, by_address);
     Wanted *end = code_wanted(code, code->wanted->len);
+    uint64_t widest_gap = apart ? 1 : GAP_WORTH_A_RUN;
+    size_t runs = 0;
     for (Wanted *first = code_wanted(code, 0), *last = first; first < end; first = ++last) {
-        while (last + 1 < end && last[1].address - last->address < GAP_WORTH_A_RUN &&
+        if (code_decoding(code, first))
+            continue;
+        if (apart && ++runs > MOST_APART)
+            return;
+        while (last + 1 < end && last[1].address - last->address < widest_gap &&
                last[1].address - first->address < LONGEST_RANGE)
             last++;
         g_autofree char *start = g_strdup_printf("--start-address=0x%" PRIx64, first->address);

@@ -13,8 +13,8 @@
 
 enum { OPEN = 15, PIECES_PER_RUN = 16 << 10 };
 
-/* It follows an open piece, which may end inside an instruction. Every tail of it is one no-op, so that the
- * decoder is in step again at its end. */
+/* It follows an open piece, which may end inside an instruction, or any piece that is taken apart. Every tail
+ * of it is one no-op, so that the decoder is in step again at its end. */
 static const uint8_t padding[OPEN - 1] = {0x66, 0x66, 0x66, 0x66, 0x66, 0x66, 0x66,
                                           0x66, 0x66, 0x66, 0x66, 0x66, 0x66, 0x90};
 
@@ -28,11 +28,12 @@ typedef struct {
     Code *code;
     uint32_t first_decoding;
     uint32_t count;
+    bool apart;
     uint8_t lengths[];
 } Batch;
 
-static size_t room_for(uint8_t length) {
-    return length + (length == OPEN ? sizeof padding : 0);
+static size_t padding_after(const Batch *batch, uint32_t piece) {
+    return batch->apart || batch->lengths[piece] == OPEN ? sizeof padding : 0;
 }
 
 /* The space before the address that ends a jump, a call or a remark on a %rip operand; or NULL. */
@@ -69,14 +70,12 @@ static void read_batch(void *context, Input *text) {
     Decoding candidate = {0};
     uint64_t address;
     for (const char *line; piece < batch->count && (line = objdump_instruction(text, &address));) {
-        if (candidate.operation && address > start + batch->lengths[piece]) {
-            code->misfits++;
-        } else if (candidate.operation) {
-            code->fits += batch->lengths[piece] != OPEN;
+        if (candidate.operation && address > start + batch->lengths[piece])
+            code->misfit = true;
+        else if (candidate.operation)
             g_array_index(code->decodings, Decoding, batch->first_decoding + piece) = candidate;
-        }
-        while (piece < batch->count && start < address)
-            start += room_for(batch->lengths[piece++]);
+        for (; piece < batch->count && start < address; piece++)
+            start += batch->lengths[piece] + padding_after(batch, piece);
         candidate = start == address ? decoding_of(line, address, code->strings) : (Decoding){0};
     }
 }
@@ -84,6 +83,7 @@ static void read_batch(void *context, Input *text) {
 typedef struct {
     Code *code;
     Objdump *objdump;
+    bool apart;
     const uint8_t *file;
     size_t size;
     Elf64_Phdr segment; /* the one last used */
@@ -97,7 +97,7 @@ static void send_pieces(Packer *packer) {
     if (!count)
         return;
     Batch *batch = g_malloc(sizeof *batch + count);
-    *batch = (Batch){packer->code, packer->first_decoding + packer->sent, count};
+    *batch = (Batch){packer->code, packer->first_decoding + packer->sent, count, packer->apart};
     g_ptr_array_add(packer->code->jobs, batch);
     g_array_set_size(packer->code->decodings, batch->first_decoding + count);
     g_autoptr(GByteArray) bytes = g_byte_array_new();
@@ -105,8 +105,7 @@ static void send_pieces(Packer *packer) {
         const Piece *piece = tally_key(&packer->pieces, packer->sent++);
         batch->lengths[i] = piece->length;
         g_byte_array_append(bytes, piece->bytes, piece->length);
-        if (piece->length == OPEN)
-            g_byte_array_append(bytes, padding, sizeof padding);
+        g_byte_array_append(bytes, padding, (unsigned)padding_after(batch, i));
     }
     /* It shows where the last instruction ends. */
     g_byte_array_append(bytes, padding, sizeof padding);
@@ -132,7 +131,9 @@ static size_t distance_at(const uint8_t *bytes, size_t length) {
 }
 
 static void add_piece(Packer *packer, Wanted *wanted, const uint8_t *bytes, size_t length) {
-    Piece piece = piece_of(bytes, length);
+    enum { WAIT = 0x9b, NOP = 0x90 };
+    /* A wait runs and counts on its own, but objdump would join it to what follows. */
+    Piece piece = *bytes == WAIT ? (Piece){{WAIT, NOP}, 2} : piece_of(bytes, length);
     /* Such jumps are many, and alike but for their distance. */
     size_t distance = distance_at(bytes, length);
     if (distance) {
@@ -175,29 +176,47 @@ static bool is_x86_64(const uint8_t *file, size_t size) {
            header->e_phnum <= (size - header->e_phoff) / sizeof(Elf64_Phdr);
 }
 
+static bool is_prefix(uint8_t byte) {
+    switch (byte) {
+    case 0x26:
+    case 0x2e:
+    case 0x36:
+    case 0x3e:
+    case 0x40 ... 0x4f:
+    case 0x64 ... 0x67:
+    case 0xf0:
+    case 0xf2:
+    case 0xf3:
+        return true;
+    default:
+        return false;
+    }
+}
+
 /* `starts` has a bit for each byte of the file at which a wanted instruction begins. */
 static size_t length_at(const Packer *packer, const uint8_t *starts, size_t offset) {
-    /* Code may jump over a lock prefix, and Valgrind counts a wait apart from the instruction that it joins.
-     */
-    enum { LOCK = 0xf0, WAIT = 0x9b };
     uint32_t following;
     memcpy(&following, starts + offset / 8, sizeof following);
     following = GUINT32_FROM_LE(following) >> offset % 8 | 1U << OPEN;
-    bool joined = packer->file[offset] == LOCK || packer->file[offset] == WAIT;
-    return (size_t)__builtin_ctz(following & (joined ? ~3U : ~1U));
+    /* Code may jump over a prefix, as glibc does over a lock. */
+    size_t least = 1;
+    while (least < OPEN && is_prefix(packer->file[offset + least - 1]))
+        least++;
+    return least + (size_t)__builtin_ctz(following >> least);
 }
 
-bool code_decode_packed(Code *code, Objdump *objdump, bool tight) {
+bool code_decode_packed(Code *code, Objdump *objdump, bool apart) {
     g_autoptr(GMappedFile) file = g_mapped_file_new(code->path, false, NULL);
     Packer packer = {.code = code,
                      .objdump = objdump,
+                     .apart = apart,
                      .file = file ? (const uint8_t *)g_mapped_file_get_contents(file) : NULL,
                      .size = file ? g_mapped_file_get_length(file) : 0,
                      .first_decoding = code->decodings->len};
     if (!is_x86_64(packer.file, packer.size))
         return false;
     g_autofree uint8_t *starts = g_malloc0(packer.size / 8 + sizeof(uint32_t));
-    for (size_t i = 0; tight && i < code->wanted->len; i++) {
+    for (size_t i = 0; i < code->wanted->len; i++) {
         size_t offset = offset_of(&packer, code_wanted(code, i)->address);
         starts[offset / 8] |= (uint8_t)(1U << offset % 8);
     }
@@ -211,7 +230,7 @@ bool code_decode_packed(Code *code, Objdump *objdump, bool tight) {
         size_t offset = offset_of(&packer, wanted->address);
         size_t length = length_at(&packer, starts, offset);
         if (!offset)
-            code->misfits += tight;
+            code->misfit = true;
         else if (length == OPEN)
             g_ptr_array_add(open, wanted);
         else

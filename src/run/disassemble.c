@@ -12,6 +12,7 @@ struct Disassembly {
     GPtrArray *codes;    /* of Code */
     GHashTable *by_path; /* each Code, or NULL for a file that is not at hand */
     Code *last;
+    GHashTable *lost; /* the file names of the objects that are left out */
 };
 
 static void code_free(void *data) {
@@ -26,14 +27,21 @@ static void code_free(void *data) {
 void disassembly_free(Disassembly *all) {
     g_ptr_array_unref(all->codes);
     g_hash_table_unref(all->by_path);
+    g_hash_table_unref(all->lost);
+    g_clear_error(&all->objdump.failure);
     g_free(all);
+}
+
+static void lose(Disassembly *all, const char *path, const char *why) {
+    profiler_note(all->profiler, "%s %s, so its instructions are not disassembled", path, why);
+    g_hash_table_add(all->lost, (char *)text_file_name(path));
 }
 
 static Code *add_code(Disassembly *all, const char *path) {
     Profiler *profiler = all->profiler;
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
-        profiler_note(profiler, "%s is not at hand, so its instructions are not disassembled", path);
+        lose(all, path, "is not at hand");
         return NULL;
     }
     if (profiler->taken && modified_at(&status) > profiler->taken)
@@ -86,44 +94,47 @@ static bool is_whole(const Code *code) {
     return true;
 }
 
-/* Instructions that overlap are rare in the file that ran, and common in any other build. */
-static bool is_another_build(const Code *code) {
-    return code->misfits > 1 + code->fits / 100;
-}
-
+/* An object is disassembled whole or not at all, as a part would give --opcode a wrong sum. */
 static void decode(Disassembly *all) {
     Code **codes = (Code **)all->codes->pdata;
-    for (size_t i = 0; i < all->codes->len; i++)
-        if (!code_decode_packed(codes[i], &all->objdump, true))
-            code_decode_in_place(codes[i], &all->objdump);
-    objdump_finish(&all->objdump);
-    for (size_t i = 0; i < all->codes->len; i++) {
-        if (is_another_build(codes[i])) {
-            profiler_note(
-                all->profiler,
-                "%s is another build than the one that ran, so its instructions are not disassembled",
-                codes[i]->path);
-            g_array_set_size(codes[i]->wanted, 0);
-        } else if (!is_whole(codes[i])) {
-            code_decode_packed(codes[i], &all->objdump, false);
-        }
+    for (int apart = 0; apart <= 1; apart++) {
+        for (size_t i = 0; i < all->codes->len; i++)
+            if (!codes[i]->misfit && !is_whole(codes[i]) &&
+                !code_decode_packed(codes[i], &all->objdump, apart))
+                code_decode_in_place(codes[i], &all->objdump, apart);
+        objdump_finish(&all->objdump);
     }
-    objdump_finish(&all->objdump);
-    if (all->objdump.missing)
-        profiler_note(all->profiler,
-                      "objdump cannot be run, so instructions are not disassembled; install binutils");
-    for (size_t i = 0; i < all->codes->len && !all->objdump.missing; i++)
-        if (!is_whole(codes[i]))
-            profiler_note(all->profiler, "objdump could not disassemble all the instructions of %s",
-                          codes[i]->path);
+    const GError *failure = all->objdump.failure;
+    for (size_t i = 0; i < all->codes->len; i++) {
+        if (!codes[i]->misfit && is_whole(codes[i]))
+            continue;
+        g_array_set_size(codes[i]->wanted, 0);
+        if (failure)
+            g_hash_table_add(all->lost, (char *)text_file_name(codes[i]->path));
+        else
+            lose(all, codes[i]->path,
+                 codes[i]->misfit ? "is another build than the one that ran"
+                                  : "is not what objdump can read at these addresses");
+    }
+    if (failure)
+        profiler_note(all->profiler, "instructions are not disassembled without objdump, from binutils: %s",
+                      failure->message);
 }
 
-/* Runs of neighbours from all over the profile tell whether a file is the one that ran. */
-static void want_probes(Disassembly *all) {
+/* The rest of the rows' functions, and runs of neighbours from all over the profile, tell whether a file is
+ * the one that ran. */
+static void want_around(Disassembly *all, const GArray *rows) {
     enum { PLACES = 256, IN_A_ROW = 4 };
-    uint32_t sites = all->profiler->sites.count;
-    for (uint32_t place = 0; place < sites; place += sites / PLACES + IN_A_ROW)
-        for (uint32_t site = place; site < MIN(place + IN_A_ROW, sites); site++)
+    const Tally *sites = &all->profiler->sites;
+    g_autofree bool *shown = g_new0(bool, all->profiler->functions.count);
+    for (size_t i = 0; i < rows->len; i++)
+        if (row_is_in(row_at(rows, i), SIDE_NOW))
+            shown[((const Site *)tally_key(sites, row_at(rows, i)->site))->function] = true;
+    for (uint32_t site = 0; site < sites->count; site++)
+        if (shown[((const Site *)tally_key(sites, site))->function])
+            want(all, site, true);
+    for (uint32_t place = 0; place < sites->count; place += sites->count / PLACES + IN_A_ROW)
+        for (uint32_t site = place; site < MIN(place + IN_A_ROW, sites->count); site++)
             want(all, site, false);
 }
 
@@ -131,14 +142,12 @@ Disassembly *disassembly_new(Profiler *profiler, const GArray *rows) {
     Disassembly *all = g_new(Disassembly, 1);
     *all = (Disassembly){.profiler = profiler,
                          .codes = g_ptr_array_new_with_free_func(code_free),
-                         .by_path = g_hash_table_new(NULL, NULL)};
+                         .by_path = g_hash_table_new(NULL, NULL),
+                         .lost = g_hash_table_new(g_str_hash, g_str_equal)};
     for (uint32_t site = 0; !rows && site < profiler->sites.count; site++)
         want(all, site, true);
-    for (size_t i = 0; rows && i < rows->len; i++)
-        if (row_is_in(row_at(rows, i), SIDE_NOW))
-            want(all, row_at(rows, i)->site, true);
     if (rows)
-        want_probes(all);
+        want_around(all, rows);
     decode(all);
     return all;
 }
@@ -194,34 +203,48 @@ const char **disassembly_texts(Disassembly *all, const GArray *rows) {
 }
 
 /* The digits of 0xadd or 0xdec spell mnemonics, so only an expression that has 0x itself gets to see them. */
-static bool selects(Pattern *opcode, const char *operation, GString *masked) {
-    g_string_assign(masked, operation);
-    for (char *at = masked->str; !strstr(pattern_text(opcode), "0x") && (at = strstr(at, "0x"));)
+static bool selects(Pattern *opcode, bool with_digits, const Decoding *decoding, GString *text) {
+    text_append(g_string_truncate(text, 0), decoding->operation);
+    for (char *at = text->str; !with_digits && (at = strstr(at, "0x"));)
         for (at += 2; g_ascii_isxdigit(*at); at++)
             *at = g_ascii_isdigit(*at) ? *at : '_';
-    return pattern_match_bytes(opcode, masked->str, masked->len);
+    /* The space before a target may be matched or not, so that 'call ' finds what 'call$' does. */
+    return pattern_match_bytes(opcode, text->str, text->len) ||
+           (*decoding->ending && pattern_match(opcode, g_string_append_c(text, ' ')->str));
 }
 
-bool disassembly_select(const Disassembly *all, Pattern *opcode) {
+/* Whether every object that the other side lost can be left out of this one too. */
+static bool has_namesakes(const Disassembly *all, const Disassembly *other) {
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, all->by_path);
+    for (void *path; g_hash_table_iter_next(&iterator, &path, NULL);)
+        if (g_hash_table_contains(other->lost, text_file_name(path)))
+            g_hash_table_add(names, (char *)text_file_name(path));
+    return g_hash_table_size(names) == g_hash_table_size(other->lost);
+}
+
+bool disassembly_select(const Disassembly *all, const Disassembly *other, Pattern *opcode) {
     Profiler *profiler = all->profiler;
     g_free(profiler->selected);
     profiler->selected = g_new0(bool, profiler->sites.count);
     g_autoptr(GString) masked = g_string_new(NULL);
+    bool with_digits = strstr(pattern_text(opcode), "0x") != NULL;
     bool found = false;
     for (size_t i = 0; i < all->codes->len; i++) {
         const Code *code = all->codes->pdata[i];
+        if (other && g_hash_table_contains(other->lost, text_file_name(code->path)))
+            continue;
         g_autofree bool *matches = g_new(bool, code->decodings->len);
         for (size_t number = 0; number < code->decodings->len; number++) {
-            const char *operation = g_array_index(code->decodings, Decoding, number).operation;
-            matches[number] = operation && selects(opcode, operation, masked);
+            const Decoding *decoding = &g_array_index(code->decodings, Decoding, number);
+            matches[number] = decoding->operation && selects(opcode, with_digits, decoding, masked);
         }
         for (size_t number = 0; number < code->wanted->len; number++) {
             const Wanted *wanted = code_wanted(code, number);
-            if (code_decoding(code, wanted)) {
-                profiler->selected[wanted->site] = matches[wanted->decoding];
-                found = true;
-            }
+            profiler->selected[wanted->site] = matches[wanted->decoding];
+            found = true;
         }
     }
-    return found;
+    return found && (!other || has_namesakes(all, other));
 }

@@ -12,8 +12,10 @@ Disassembly *disassembly_new(Profiler *profiler, const GArray *rows);
 void disassembly_free(Disassembly *all);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Disassembly, disassembly_free)
 
-/* Sets the profile's `selected`, for the sites whose instruction matches. False if none was disassembled. */
-bool disassembly_select(const Disassembly *all, Pattern *opcode);
+/* Sets the profile's `selected`, for the sites whose instruction matches. It leaves out the objects that the
+ * `other` side of a diff, which may be NULL, could not disassemble. False if it does not have them all, or no
+ * instruction is left. */
+bool disassembly_select(const Disassembly *all, const Disassembly *other, Pattern *opcode);
 
 /* A new array with the text of each site of `rows`, or with NULL of every site. The profile owns the texts.
  */

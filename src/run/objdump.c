@@ -1,7 +1,9 @@
 #include "run/objdump.h"
 
+#include "model/error.h"
 #include "run/spawn.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,7 +16,25 @@ static void finish_oldest(Objdump *objdump) {
 }
 
 /* The text goes to a file in memory, so that no run waits for its reader. */
-static void start(Objdump *objdump, const char *const *options, const char *path, int input,
+static bool try_start(struct ObjdumpRun *run, const char *const *argv, const GByteArray *bytes,
+                      GError **error) {
+    int input = bytes ? memfd_create("code", MFD_CLOEXEC) : INHERIT;
+    bool fed = !bytes || (input >= 0 && write(input, bytes->data, bytes->len) == (ssize_t)bytes->len);
+    run->text = fed ? memfd_create("objdump", MFD_CLOEXEC) : -1;
+    run->pid = 0;
+    if (run->text < 0)
+        (void)REFUSE(error, "cannot make objdump's files: %s", g_strerror(errno ? errno : EFBIG));
+    else
+        run->pid =
+            spawn_start(&(Spawn){.argv = argv, .fds = {input, run->text, run->text}, .brief = true}, error);
+    if (input >= 0)
+        close(input);
+    if (!run->pid && run->text >= 0)
+        close(run->text);
+    return run->pid != 0;
+}
+
+static void start(Objdump *objdump, const char *const *options, const char *path, const GByteArray *bytes,
                   ObjdumpReader reader) {
     if (objdump->started - objdump->finished == MOST_OBJDUMPS)
         finish_oldest(objdump);
@@ -24,30 +44,26 @@ static void start(Objdump *objdump, const char *const *options, const char *path
     g_strv_builder_addv(words, (const char **)options);
     g_strv_builder_add_many(words, "--", path, NULL);
     g_auto(GStrv) argv = g_strv_builder_end(words);
-    int text = memfd_create("objdump", MFD_CLOEXEC);
-    pid_t pid =
-        text < 0 ? 0
-                 : spawn_start(
-                       &(Spawn){.argv = (const char *const *)argv, .fds = {input, text, text}, .brief = true},
-                       NULL);
-    if (!pid) {
-        objdump->missing = true;
-        close(text);
-        return;
+    struct ObjdumpRun run = {.reader = reader};
+    /* The runs under way may have used up a limit on files or processes. */
+    bool started = try_start(&run, (const char *const *)argv, bytes, NULL);
+    if (!started) {
+        objdump_finish(objdump);
+        g_clear_error(&objdump->failure);
+        errno = 0;
+        started = try_start(&run, (const char *const *)argv, bytes, &objdump->failure);
     }
-    objdump->runs[objdump->started++ % MOST_OBJDUMPS] = (struct ObjdumpRun){pid, text, reader};
+    if (started)
+        objdump->runs[objdump->started++ % MOST_OBJDUMPS] = run;
 }
 
 void objdump_start(Objdump *objdump, const char *const *options, const char *path, ObjdumpReader reader) {
-    start(objdump, options, path, INHERIT, reader);
+    start(objdump, options, path, NULL, reader);
 }
 
 void objdump_start_on(Objdump *objdump, const char *const *options, const GByteArray *bytes,
                       ObjdumpReader reader) {
-    int input = memfd_create("code", MFD_CLOEXEC);
-    bool whole = write(input, bytes->data, bytes->len) == (ssize_t)bytes->len;
-    start(objdump, options, whole ? "/dev/stdin" : "/dev/null", input, reader);
-    close(input);
+    start(objdump, options, "/dev/stdin", bytes, reader);
 }
 
 void objdump_finish(Objdump *objdump) {

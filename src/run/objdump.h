@@ -24,7 +24,7 @@ typedef struct {
     } runs[MOST_OBJDUMPS];
     size_t started;
     size_t finished;
-    bool missing; /* it could not be started */
+    GError *failure; /* why a run could not start; the caller frees it */
 } Objdump;
 
 /* `options` ends with NULL. */

@@ -51,13 +51,17 @@ pid_t spawn_start(const Spawn *spawn, GError **error) {
         flags |= G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
     /* GLib closes each descriptor that it is given once it has copied it, even if it is a standard one. */
     int fds[3];
-    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
-        fds[i] = spawn->fds[i] == INHERIT ? INHERIT : fcntl(spawn->fds[i], F_DUPFD_CLOEXEC, 3);
-    GPid pid = 0;
     g_autoptr(GError) failure = NULL;
-    g_spawn_async_with_fds(spawn->folder, (char **)spawn->argv, spawn->env, flags,
-                           spawn->brief ? NULL : set_up_child, (void *)spawn, &pid, fds[0], fds[1], fds[2],
-                           &failure);
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
+        fds[i] = spawn->fds[i] == INHERIT ? INHERIT : fcntl(spawn->fds[i], F_DUPFD_CLOEXEC, 3);
+        if (fds[i] != spawn->fds[i] && fds[i] < 0 && !failure)
+            failure = g_error_new_literal(G_SPAWN_ERROR, G_SPAWN_ERROR_MFILE, g_strerror(errno));
+    }
+    GPid pid = 0;
+    if (!failure)
+        g_spawn_async_with_fds(spawn->folder, (char **)spawn->argv, spawn->env, flags,
+                               spawn->brief ? NULL : set_up_child, (void *)spawn, &pid, fds[0], fds[1],
+                               fds[2], &failure);
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
         if (fds[i] != INHERIT)
             close(fds[i]);

@@ -158,6 +158,17 @@ static void page_takes_no_source_from_outside(void **state) {
                     "private words");
 }
 
+static void no_format_depends_on_what_memory_held(void **state) {
+    (void)state;
+    const char *formats[] = {"table", "json", "csv", "markdown", "html", "dot"};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        shell_ok(
+            "for fill in 252 254 255; do MALLOC_PERTURB_=$fill G_SLICE=always-malloc "
+            "GLIBC_TUNABLES=glibc.malloc.tcache_count=0 cprof report \"$ROOT/fixtures/small.callgrind\" "
+            "--format %s >filled.$fill || exit; done; cmp filled.252 filled.255 && cmp filled.254 filled.255",
+            formats[i]);
+}
+
 static void page_names_cannot_end_its_script(void **state) {
     (void)state;
     const char *page = written("html", "hostile.out --name '</script>'");
@@ -181,6 +192,7 @@ int main(void) {
         cmocka_unit_test(pictures_refuse_what_they_cannot_draw),
         cmocka_unit_test(page_embeds_only_the_lines_that_it_shows),
         cmocka_unit_test(page_takes_no_source_from_outside),
+        cmocka_unit_test(no_format_depends_on_what_memory_held),
         cmocka_unit_test(page_names_cannot_end_its_script),
     };
     return cmocka_run_group_tests(tests, setup, scratch_teardown);

@@ -38,6 +38,11 @@ static void takes_no_name_or_number_for_a_mnemonic(void **state) {
     assert_int_equal(selected_cost("opcodes.prof", ".*add.*"), 10);
     assert_int_equal(selected_cost("opcodes.prof", "0xadd"), 10);
     assert_int_equal(selected_cost("opcodes.prof", "^call$"), 11);
+    assert_int_equal(selected_cost("opcodes.prof", "call "), 11);
+    assert_int_equal(selected_cost("opcodes.prof", "^repz ret"), 5);
+    assert_int_equal(selected_cost("opcodes.prof", "^ret"), 6);
+    assert_int_equal(selected_cost("opcodes.prof", "stcw"), 1);
+    assert_int_equal(selected_cost("opcodes.prof", "fwait"), 1);
     assert_int_equal(selected_cost("opcodes.prof", "%rip\\),%rsi$"), 1);
     assert_int_equal(selected_cost("opcodes.prof", "^lock not"), 5);
     assert_int_equal(selected_cost("opcodes.prof", "^not"), 5);
@@ -124,6 +129,8 @@ static void disassembles_another_architecture(void **state) {
              "{ printf 'positions: instr\\nevents: Ir\\nob=i386\\nfn=all\\n'; "
              "objdump -d i386 | sed -n '/jmp/,/<divide>:/d; s/^ *\\(.*\\):\t.*/0x\\1 1/p'; } >i386.out");
     assert_int_equal(selected_cost("i386.out", "div"), 1);
+    shell_ok("echo \"$(( 0x$(objdump -d i386 | sed -n 's/^ *\\(.*\\):.*lock.*/\\1/p') + 1 )) 7\" >>i386.out");
+    assert_int_equal(selected_cost("i386.out", "^not"), 7);
     assert_int_equal(selected_cost("i386.out", "^call$"), 1);
     assert_contains(shell_ok("cprof report i386.out --opcode call")->out, " <divide> ");
 }
@@ -141,15 +148,73 @@ static void does_not_take_another_build_for_the_one_that_ran(void **state) {
     assert_contains(shell_expect(2, "cprof report rebuilt.prof --opcode mov")->err, "another build");
 }
 
+/* Builds ./NAME, whose hot loop does this to its sum. It starts on a boundary, so all else stays in place. */
+static void build_loop(const char *name, const char *step, const char *flags) {
+    shell_ok("echo '__attribute__((noinline, aligned(256))) int hot(int n) { int s = 0; for (int i = 1; i < "
+             "n; i++) s += %s; return s; }"
+             "__attribute__((aligned(256))) int main(int c, char **v) { return hot(9000 * c) == 1; }' | gcc "
+             "-O1 %s -x c - -o %s && touch -d 2001-01-01 %s",
+             step, flags, name, name);
+}
+
+#define OTHER_STEP "(n ^ i * 0x12345) + (s >> 3)"
+
+static void notices_one_changed_function(void **state) {
+    (void)state;
+    build_opcodes();
+    const char *linkings[] = {"", "-static"};
+    for (size_t i = 0; i < G_N_ELEMENTS(linkings); i++) {
+        build_loop("loop", "n / i", linkings[i]);
+        shell_ok("cprof call --by instruction --save loop.prof ./loop");
+        build_loop("loop", OTHER_STEP, linkings[i]);
+        assert_contains(shell_ok("cprof report loop.prof --by instruction -n 1")->out,
+                        "loop is another build");
+        assert_contains(shell("cprof report loop.prof --opcode . 2>&1")->out, "loop is another build");
+    }
+}
+
+static void invents_no_change_where_one_side_is_not_at_hand(void **state) {
+    (void)state;
+    build_opcodes();
+    build_loop("before", "n / i", "");
+    shell_ok("cp before both && cprof call --by instruction --save before.prof ./before && cprof call --by "
+             "instruction --save old.prof ./both");
+    build_loop("both", OTHER_STEP " + n / i", "");
+    shell_ok("cprof call --by instruction --save new.prof ./both");
+    json_t *diff = shell_json(0, "cprof diff before.prof new.prof --opcode idiv --by function --format json");
+    assert_int_equal(count_at(function_row(diff, "hot"), "costs.old.Ir"), 8999);
+    assert_int_equal(count_at(function_row(diff, "hot"), "costs.new.Ir"), 8999);
+    diff = shell_json(0, "cprof diff old.prof new.prof --opcode idiv --by function --format json");
+    assert_null(find_row(diff, "function", "hot"));
+    assert_contains(text_at(diff, "notes.0"), "for the old profile");
+    assert_contains(shell_expect(2, "rm before && cprof diff before.prof new.prof --opcode idiv")->err,
+                    "before is not at hand");
+}
+
+static void works_with_few_open_files(void **state) {
+    (void)state;
+    require_program("objdump");
+    shell_ok("g++ \"$ROOT/fixtures/programs/names.cpp\" -o names && cprof call --by instruction --save "
+             "names.prof ./names");
+    const char *line = "cprof report names.prof --opcode 'call|mov' --format csv";
+    const char *expected = shell_ok("%s", line)->out;
+    for (int limit = 4; limit < 20; limit++) {
+        const Ran *ran = shell("ulimit -n %d && exec %s", limit, line);
+        if (ran->status == 0 || limit >= 12)
+            assert_true(strcmp(ran->out, expected) == 0);
+        else
+            assert_contains(ran->err, "Too many open files");
+    }
+}
+
 static void says_why_nothing_is_disassembled(void **state) {
     (void)state;
     build_opcodes();
     shell_ok("cp opcodes gone && cprof call --by instruction --save gone.prof ./gone");
-    assert_contains(shell_ok("PATH=$BUILD cprof report gone.prof --by instruction")->out, "install binutils");
-    assert_contains(shell_expect(2, "PATH=$BUILD cprof report gone.prof --opcode div")->err,
-                    "install binutils");
+    assert_contains(shell_ok("PATH=$BUILD cprof report gone.prof --by instruction")->out, "from binutils");
+    assert_contains(shell_expect(2, "PATH=$BUILD cprof report gone.prof --opcode div")->err, "from binutils");
     assert_contains(shell_ok("head -c 100 opcodes >gone && cprof report gone.prof --by instruction")->out,
-                    "could not disassemble");
+                    "gone is not what objdump can read");
     assert_contains(shell_expect(2, "rm gone && cprof report gone.prof --opcode div")->err,
                     "gone is not at hand");
 }
@@ -175,6 +240,9 @@ int main(void) {
         cmocka_unit_test(agrees_with_objdump_on_every_instruction),
         cmocka_unit_test(disassembles_another_architecture),
         cmocka_unit_test(does_not_take_another_build_for_the_one_that_ran),
+        cmocka_unit_test(notices_one_changed_function),
+        cmocka_unit_test(invents_no_change_where_one_side_is_not_at_hand),
+        cmocka_unit_test(works_with_few_open_files),
         cmocka_unit_test(says_why_nothing_is_disassembled),
         cmocka_unit_test(finds_perf_samples_by_symbol),
     };
