@@ -30,7 +30,7 @@ typedef struct {
     GStringChunk *strings; /* borrowed, for their text */
     GPtrArray *jobs;       /* what objdump's readers need, freed with g_free */
     Symbols *symbols;      /* NULL until they are needed */
-    bool misfit;           /* a wanted address lies inside another wanted instruction, or outside the code */
+    bool newer;            /* than the profile */
 } Code;
 
 static inline Wanted *code_wanted(const Code *code, size_t index) {

@@ -61,7 +61,8 @@ static Decoding decoding_of(const char *line, uint64_t address, GStringChunk *st
                       .relative = true};
 }
 
-/* An instruction counts if it begins with its piece and ends within it, for then no other byte had a say. */
+/* An instruction counts if it begins with its piece and ends within it, for then no other byte had a say. One
+ * that would overlap the next wanted address stays unknown. */
 static void read_batch(void *context, Input *text) {
     const Batch *batch = context;
     Code *code = batch->code;
@@ -70,9 +71,7 @@ static void read_batch(void *context, Input *text) {
     Decoding candidate = {0};
     uint64_t address;
     for (const char *line; piece < batch->count && (line = objdump_instruction(text, &address));) {
-        if (candidate.operation && address > start + batch->lengths[piece])
-            code->misfit = true;
-        else if (candidate.operation)
+        if (candidate.operation && address <= start + batch->lengths[piece])
             g_array_index(code->decodings, Decoding, batch->first_decoding + piece) = candidate;
         for (; piece < batch->count && start < address; piece++)
             start += batch->lengths[piece] + padding_after(batch, piece);
@@ -229,11 +228,9 @@ bool code_decode_packed(Code *code, Objdump *objdump, bool apart) {
             continue;
         size_t offset = offset_of(&packer, wanted->address);
         size_t length = length_at(&packer, starts, offset);
-        if (!offset)
-            code->misfit = true;
-        else if (length == OPEN)
+        if (offset && length == OPEN)
             g_ptr_array_add(open, wanted);
-        else
+        else if (offset)
             add_piece(&packer, wanted, packer.file + offset, length);
     }
     for (size_t i = 0; i < open->len; i++) {

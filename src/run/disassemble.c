@@ -3,6 +3,7 @@
 #include "model/text.h"
 #include "run/code.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -44,13 +45,15 @@ static Code *add_code(Disassembly *all, const char *path) {
         lose(all, path, "is not at hand");
         return NULL;
     }
-    if (profiler->taken && modified_at(&status) > profiler->taken)
+    bool newer = profiler->taken && modified_at(&status) > profiler->taken;
+    if (newer)
         profiler_note(profiler, "%s is newer than the profile, so its instructions may be others now", path);
     Code *code = g_new(Code, 1);
     *code = (Code){.path = path,
                    .wanted = g_array_new(false, false, sizeof(Wanted)),
                    .decodings = g_array_new(false, true, sizeof(Decoding)),
                    .strings = profiler->names,
+                   .newer = newer,
                    .jobs = g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_add(all->codes, code);
     if (profiler_is_sampled(profiler)) {
@@ -94,30 +97,60 @@ static bool is_whole(const Code *code) {
     return true;
 }
 
-/* An object is disassembled whole or not at all, as a part would give --opcode a wrong sum. */
+/* Another build has many addresses that do not fit its code. The right one can have a few: after a vfork or a
+ * switch of stacks, Callgrind charges some of libc's addresses to the caller's object. False if there are
+ * more.
+ */
+static bool drop_strays(Profiler *profiler, Code *code) {
+    /* Near a misfit, what decodes may do so by chance. */
+    enum { MOST_STRAYS = 16, DOUBTFUL_BYTES = 256 };
+    g_auto(Tally) strays;
+    tally_init(&strays, sizeof(uint64_t), 0);
+    for (size_t i = 0; i < code->wanted->len && strays.count <= MOST_STRAYS; i++)
+        if (!code_decoding(code, code_wanted(code, i)))
+            tally_add(&strays, &code_wanted(code, i)->address);
+    if (code->newer || strays.count > MOST_STRAYS)
+        return false;
+    unsigned kept = 0;
+    for (size_t i = 0; i < code->wanted->len; i++) {
+        const Wanted *wanted = code_wanted(code, i);
+        bool near = false;
+        for (uint32_t stray = 0; stray < strays.count; stray++)
+            near |= wanted->address + DOUBTFUL_BYTES - *(const uint64_t *)tally_key(&strays, stray) <=
+                    2U * (uint64_t)DOUBTFUL_BYTES;
+        if (!near)
+            *code_wanted(code, kept++) = *wanted;
+    }
+    if (kept)
+        profiler_note(profiler,
+                      "the code of %s near 0x%" PRIx64
+                      " does not fit the profile, so it is not disassembled; it may be another build",
+                      code->path, *(const uint64_t *)tally_key(&strays, 0));
+    g_array_set_size(code->wanted, kept);
+    return kept > 0;
+}
+
 static void decode(Disassembly *all) {
     Code **codes = (Code **)all->codes->pdata;
     for (int apart = 0; apart <= 1; apart++) {
         for (size_t i = 0; i < all->codes->len; i++)
-            if (!codes[i]->misfit && !is_whole(codes[i]) &&
-                !code_decode_packed(codes[i], &all->objdump, apart))
+            if (!is_whole(codes[i]) && !code_decode_packed(codes[i], &all->objdump, apart))
                 code_decode_in_place(codes[i], &all->objdump, apart);
         objdump_finish(&all->objdump);
     }
     const GError *failure = all->objdump.failure;
     for (size_t i = 0; i < all->codes->len; i++) {
-        if (!codes[i]->misfit && is_whole(codes[i]))
+        if (is_whole(codes[i]) || (!failure && drop_strays(all->profiler, codes[i])))
             continue;
         g_array_set_size(codes[i]->wanted, 0);
         if (failure)
             g_hash_table_add(all->lost, (char *)text_file_name(codes[i]->path));
         else
-            lose(all, codes[i]->path,
-                 codes[i]->misfit ? "is another build than the one that ran"
-                                  : "is not what objdump can read at these addresses");
+            lose(all, codes[i]->path, "is another build than the one that ran, or objdump failed on it");
     }
     if (failure)
-        profiler_note(all->profiler, "instructions are not disassembled without objdump, from binutils: %s",
+        profiler_note(all->profiler,
+                      "instructions are missing their disassembly, which needs objdump from binutils: %s",
                       failure->message);
 }
 

@@ -167,10 +167,22 @@ static void notices_one_changed_function(void **state) {
         build_loop("loop", "n / i", linkings[i]);
         shell_ok("cprof call --by instruction --save loop.prof ./loop");
         build_loop("loop", OTHER_STEP, linkings[i]);
-        assert_contains(shell_ok("cprof report loop.prof --by instruction -n 1")->out,
-                        "loop is another build");
-        assert_contains(shell("cprof report loop.prof --opcode . 2>&1")->out, "loop is another build");
+        json_t *report = shell_json(0, "cprof report loop.prof --by instruction -n 7 --format json");
+        for (size_t row = 0; row < 7; row++)
+            assert_null(text_at(json_array_get(member(report, "functions"), row), "instruction"));
+        assert_contains(text_at(report, "notes.0"), "another build");
+        report = shell_json(0, "cprof report loop.prof --opcode . --by function --format json");
+        assert_null(find_row(report, "function", "hot"));
+        assert_contains(text_at(report, "notes.0"), "another build");
     }
+}
+
+static void keeps_an_object_that_callgrind_charges_with_addresses_of_libc(void **state) {
+    (void)state;
+    require_program("objdump");
+    json_t *report = shell_json(
+        0, "cprof call --opcode '^[is]div' --by function --format json ./subject divide=3 child=vfork");
+    assert_int_equal(cost_of(report, "divide", "Ir"), 500);
 }
 
 static void invents_no_change_where_one_side_is_not_at_hand(void **state) {
@@ -180,7 +192,8 @@ static void invents_no_change_where_one_side_is_not_at_hand(void **state) {
     shell_ok("cp before both && cprof call --by instruction --save before.prof ./before && cprof call --by "
              "instruction --save old.prof ./both");
     build_loop("both", OTHER_STEP " + n / i", "");
-    shell_ok("cprof call --by instruction --save new.prof ./both");
+    shell_ok(
+        "touch both && touch -d 2002-01-01 old.prof && cprof call --by instruction --save new.prof ./both");
     json_t *diff = shell_json(0, "cprof diff before.prof new.prof --opcode idiv --by function --format json");
     assert_int_equal(count_at(function_row(diff, "hot"), "costs.old.Ir"), 8999);
     assert_int_equal(count_at(function_row(diff, "hot"), "costs.new.Ir"), 8999);
@@ -214,7 +227,7 @@ static void says_why_nothing_is_disassembled(void **state) {
     assert_contains(shell_ok("PATH=$BUILD cprof report gone.prof --by instruction")->out, "from binutils");
     assert_contains(shell_expect(2, "PATH=$BUILD cprof report gone.prof --opcode div")->err, "from binutils");
     assert_contains(shell_ok("head -c 100 opcodes >gone && cprof report gone.prof --by instruction")->out,
-                    "gone is not what objdump can read");
+                    "or objdump failed on it");
     assert_contains(shell_expect(2, "rm gone && cprof report gone.prof --opcode div")->err,
                     "gone is not at hand");
 }
@@ -241,6 +254,7 @@ int main(void) {
         cmocka_unit_test(disassembles_another_architecture),
         cmocka_unit_test(does_not_take_another_build_for_the_one_that_ran),
         cmocka_unit_test(notices_one_changed_function),
+        cmocka_unit_test(keeps_an_object_that_callgrind_charges_with_addresses_of_libc),
         cmocka_unit_test(invents_no_change_where_one_side_is_not_at_hand),
         cmocka_unit_test(works_with_few_open_files),
         cmocka_unit_test(says_why_nothing_is_disassembled),
