@@ -2,8 +2,7 @@
 #ifndef CPROF_RUN_CODE_H
 #define CPROF_RUN_CODE_H
 
-#include "run/objdump.h"
-#include "run/symbols.h"
+#include "run/targets.h"
 
 #define UNDECODED UINT32_MAX
 
@@ -25,12 +24,14 @@ typedef struct {
 
 typedef struct {
     const char *path;
+    Elf *elf;              /* NULL if it cannot be read */
     GArray *wanted;        /* of Wanted */
     GArray *decodings;     /* of Decoding */
     GStringChunk *strings; /* borrowed, for their text */
     GPtrArray *jobs;       /* what objdump's readers need, freed with g_free */
-    Symbols *symbols;      /* NULL until they are needed */
-    bool newer;            /* than the profile */
+    GHashTable *functions; /* their addresses, for a profile from perf */
+    Targets *targets;
+    bool newer; /* than the profile */
 } Code;
 
 static inline Wanted *code_wanted(const Code *code, size_t index) {
@@ -44,13 +45,13 @@ static inline const Decoding *code_decoding(const Code *code, const Wanted *want
     return decoding && decoding->operation ? decoding : NULL;
 }
 
-/* Two ways to decode the wanted instructions that are still unknown. Both are done after objdump_finish.
+/* Two ways to decode the wanted instructions that are still unknown. Both are done after binutils_finish.
  * Where objdump falls out of step a few stay unknown, unless they are taken `apart`, which is slower. */
 
 /* Gives objdump each distinct instruction once. It is for x86-64, and gives false for other files. */
-bool code_decode_packed(Code *code, Objdump *objdump, bool apart);
+bool code_decode_packed(Code *code, Binutils *binutils, bool apart);
 
 /* Has objdump go through the stretches of the file that they lie in. */
-void code_decode_in_place(Code *code, Objdump *objdump, bool apart);
+void code_decode_in_place(Code *code, Binutils *binutils, bool apart);
 
 #endif

@@ -45,7 +45,7 @@ static int by_address(const void *a, const void *b) {
     return (one->address > other->address) - (one->address < other->address);
 }
 
-void code_decode_in_place(Code *code, Objdump *objdump, bool apart) {
+void code_decode_in_place(Code *code, Binutils *binutils, bool apart) {
     g_array_sort(code->wanted, by_address);
     Wanted *end = code_wanted(code, code->wanted->len);
     uint64_t widest_gap = apart ? 1 : GAP_WORTH_A_RUN;
@@ -63,7 +63,8 @@ void code_decode_in_place(Code *code, Objdump *objdump, bool apart) {
             g_strdup_printf("--stop-address=0x%" PRIx64, last->address + LONGEST_INSTRUCTION);
         Range *range = g_memdup2(&(Range){code, first, last + 1}, sizeof *range);
         g_ptr_array_add(code->jobs, range);
-        objdump_start(objdump, (const char *[]){"--disassemble", start, stop, NULL}, code->path,
-                      (ObjdumpReader){read_range, range});
+        binutils_start(
+            binutils, (const char *[]){OBJDUMP_LISTING, "--disassemble", start, stop, "--", code->path, NULL},
+            NULL, (RunReader){read_range, range});
     }
 }

@@ -7,8 +7,8 @@
 #include "run/code.h"
 
 #include "model/tally.h"
+#include "model/text.h"
 
-#include <elf.h>
 #include <string.h>
 
 enum { OPEN = 15, PIECES_PER_RUN = 16 << 10 };
@@ -81,11 +81,11 @@ static void read_batch(void *context, Input *text) {
 
 typedef struct {
     Code *code;
-    Objdump *objdump;
+    Binutils *binutils;
     bool apart;
     const uint8_t *file;
     size_t size;
-    Elf64_Phdr segment; /* the one last used */
+    GElf_Phdr segment; /* the one last used */
     Tally pieces;
     uint32_t first_decoding;
     uint32_t sent;
@@ -99,19 +99,19 @@ static void send_pieces(Packer *packer) {
     *batch = (Batch){packer->code, packer->first_decoding + packer->sent, count, packer->apart};
     g_ptr_array_add(packer->code->jobs, batch);
     g_array_set_size(packer->code->decodings, batch->first_decoding + count);
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    g_autoptr(GString) bytes = g_string_new(NULL);
     for (uint32_t i = 0; i < count; i++) {
         const Piece *piece = tally_key(&packer->pieces, packer->sent++);
         batch->lengths[i] = piece->length;
-        g_byte_array_append(bytes, piece->bytes, piece->length);
-        g_byte_array_append(bytes, padding, (unsigned)padding_after(batch, i));
+        text_append_bytes(bytes, (const char *)piece->bytes, piece->length);
+        text_append_bytes(bytes, (const char *)padding, padding_after(batch, i));
     }
     /* It shows where the last instruction ends. */
-    g_byte_array_append(bytes, padding, sizeof padding);
-    objdump_start_on(
-        packer->objdump,
-        (const char *[]){"--disassemble-all", "--target=binary", "--architecture=i386:x86-64", NULL}, bytes,
-        (ObjdumpReader){read_batch, batch});
+    text_append_bytes(bytes, (const char *)padding, sizeof padding);
+    binutils_start(packer->binutils,
+                   (const char *[]){OBJDUMP_LISTING, "--disassemble-all", "--target=binary",
+                                    "--architecture=i386:x86-64", "/dev/stdin", NULL},
+                   bytes, (RunReader){read_batch, batch});
 }
 
 static Piece piece_of(const uint8_t *bytes, size_t length) {
@@ -153,26 +153,18 @@ static void add_piece(Packer *packer, Wanted *wanted, const uint8_t *bytes, size
         send_pieces(packer);
 }
 
-static bool holds(const Elf64_Phdr *segment, uint64_t address) {
+static bool holds(const GElf_Phdr *segment, uint64_t address) {
     return segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
            address - segment->p_vaddr < segment->p_filesz;
 }
 
 /* Where the address is in the file, with a whole open piece after it; or 0. */
 static size_t offset_of(Packer *packer, uint64_t address) {
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)(const void *)packer->file;
-    Elf64_Phdr *segment = &packer->segment;
-    for (size_t i = 0; i < header->e_phnum && !holds(segment, address); i++)
-        memcpy(segment, packer->file + header->e_phoff + i * sizeof *segment, sizeof *segment);
+    GElf_Phdr *segment = &packer->segment;
+    for (int i = 0; !holds(segment, address) && gelf_getphdr(packer->code->elf, i, segment);)
+        i++;
     uint64_t offset = segment->p_offset + (address - segment->p_vaddr);
     return holds(segment, address) && offset < packer->size - OPEN ? offset : 0;
-}
-
-static bool is_x86_64(const uint8_t *file, size_t size) {
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)(const void *)file;
-    return size >= sizeof *header && memcmp(file, ELFMAG, SELFMAG) == 0 && file[EI_CLASS] == ELFCLASS64 &&
-           header->e_machine == EM_X86_64 && header->e_phoff <= size &&
-           header->e_phnum <= (size - header->e_phoff) / sizeof(Elf64_Phdr);
 }
 
 static bool is_prefix(uint8_t byte) {
@@ -204,15 +196,18 @@ static size_t length_at(const Packer *packer, const uint8_t *starts, size_t offs
     return least + (size_t)__builtin_ctz(following >> least);
 }
 
-bool code_decode_packed(Code *code, Objdump *objdump, bool apart) {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(code->path, false, NULL);
+bool code_decode_packed(Code *code, Binutils *binutils, bool apart) {
+    GElf_Ehdr header;
+    if (!gelf_getehdr(code->elf, &header) || header.e_machine != EM_X86_64 ||
+        header.e_ident[EI_CLASS] != ELFCLASS64)
+        return false;
     Packer packer = {.code = code,
-                     .objdump = objdump,
+                     .binutils = binutils,
                      .apart = apart,
-                     .file = file ? (const uint8_t *)g_mapped_file_get_contents(file) : NULL,
-                     .size = file ? g_mapped_file_get_length(file) : 0,
+
                      .first_decoding = code->decodings->len};
-    if (!is_x86_64(packer.file, packer.size))
+    packer.file = (const uint8_t *)elf_rawfile(code->elf, &packer.size);
+    if (!packer.file)
         return false;
     g_autofree uint8_t *starts = g_malloc0(packer.size / 8 + sizeof(uint32_t));
     for (size_t i = 0; i < code->wanted->len; i++) {

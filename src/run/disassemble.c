@@ -3,13 +3,15 @@
 #include "model/text.h"
 #include "run/code.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct Disassembly {
     Profiler *profiler;
-    Objdump objdump;
+    Binutils binutils;
     GPtrArray *codes;    /* of Code */
     GHashTable *by_path; /* each Code, or NULL for a file that is not at hand */
     Code *last;
@@ -21,7 +23,9 @@ static void code_free(void *data) {
     g_array_unref(code->wanted);
     g_array_unref(code->decodings);
     g_ptr_array_unref(code->jobs);
-    g_clear_pointer(&code->symbols, symbols_free);
+    g_clear_pointer(&code->functions, g_hash_table_unref);
+    targets_free(code->targets);
+    elf_end(code->elf);
     g_free(code);
 }
 
@@ -29,13 +33,25 @@ void disassembly_free(Disassembly *all) {
     g_ptr_array_unref(all->codes);
     g_hash_table_unref(all->by_path);
     g_hash_table_unref(all->lost);
-    g_clear_error(&all->objdump.failure);
+    g_clear_error(&all->binutils.failure);
     g_free(all);
 }
 
 static void lose(Disassembly *all, const char *path, const char *why) {
     profiler_note(all->profiler, "%s %s, so its instructions are not disassembled", path, why);
     g_hash_table_add(all->lost, (char *)text_file_name(path));
+}
+
+/* The file is mapped, and keeps no descriptor. */
+static Elf *open_elf(const char *path) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    elf_cntl(elf, ELF_C_FDDONE);
+    close(fd);
+    return elf;
 }
 
 static Code *add_code(Disassembly *all, const char *path) {
@@ -52,14 +68,14 @@ static Code *add_code(Disassembly *all, const char *path) {
     *code = (Code){.path = path,
                    .wanted = g_array_new(false, false, sizeof(Wanted)),
                    .decodings = g_array_new(false, true, sizeof(Decoding)),
+                   .elf = open_elf(path),
+                   .targets = targets_new(),
                    .strings = profiler->names,
                    .newer = newer,
                    .jobs = g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_add(all->codes, code);
-    if (profiler_is_sampled(profiler)) {
-        code->symbols = symbols_new(&all->objdump, path);
-        objdump_finish(&all->objdump);
-    }
+    if (profiler_is_sampled(profiler))
+        code->functions = symbols_functions(code->elf, &all->binutils);
     return code;
 }
 
@@ -68,7 +84,7 @@ static Code *add_code(Disassembly *all, const char *path) {
 static uint64_t relocate(const Profiler *profiler, const Code *code, uint64_t address, const char *function) {
     uint32_t row = tally_find(&profiler->callgrind.offsets, &(Instruction){code->path, address});
     int64_t offset = row == TALLY_ABSENT ? -1 : *tally_counts(&profiler->callgrind.offsets, row);
-    uint64_t start = symbols_find_function(code->symbols, function);
+    uint64_t start = function ? GPOINTER_TO_SIZE(g_hash_table_lookup(code->functions, function)) : 0;
     return start && offset >= 0 ? start + (uint64_t)offset : 0;
 }
 
@@ -134,11 +150,11 @@ static void decode(Disassembly *all) {
     Code **codes = (Code **)all->codes->pdata;
     for (int apart = 0; apart <= 1; apart++) {
         for (size_t i = 0; i < all->codes->len; i++)
-            if (!is_whole(codes[i]) && !code_decode_packed(codes[i], &all->objdump, apart))
-                code_decode_in_place(codes[i], &all->objdump, apart);
-        objdump_finish(&all->objdump);
+            if (!is_whole(codes[i]) && !code_decode_packed(codes[i], &all->binutils, apart))
+                code_decode_in_place(codes[i], &all->binutils, apart);
+        binutils_finish(&all->binutils);
     }
-    const GError *failure = all->objdump.failure;
+    const GError *failure = all->binutils.failure;
     for (size_t i = 0; i < all->codes->len; i++) {
         if (is_whole(codes[i]) || (!failure && drop_strays(all->profiler, codes[i])))
             continue;
@@ -190,13 +206,17 @@ static const Decoding *shown_decoding(const Code *code, const Wanted *wanted, co
     return !shown || shown[wanted->site] ? code_decoding(code, wanted) : NULL;
 }
 
-static bool needs_symbols(const Code *code, const bool *shown) {
+static uint64_t target_of(const Wanted *wanted, const Decoding *decoding) {
+    return wanted->address + (uint64_t)(decoding->reach + wanted->further);
+}
+
+static void name_targets(const Code *code, const bool *shown, Binutils *binutils) {
     for (size_t i = 0; i < code->wanted->len; i++) {
         const Decoding *decoding = shown_decoding(code, code_wanted(code, i), shown);
         if (decoding && decoding->relative)
-            return true;
+            targets_add(code->targets, target_of(code_wanted(code, i), decoding));
     }
-    return false;
+    targets_name(code->targets, code->elf, binutils);
 }
 
 static void set_texts(const Code *code, const bool *shown, const char **texts) {
@@ -212,8 +232,7 @@ static void set_texts(const Code *code, const bool *shown, const char **texts) {
         text_append(g_string_truncate(text, 0), decoding->operation);
         text_append(text, decoding->ending);
         if (decoding->relative)
-            symbols_append_target(code->symbols,
-                                  wanted->address + (uint64_t)(decoding->reach + wanted->further), text);
+            targets_append(code->targets, target_of(wanted, decoding), text);
         texts[wanted->site] = g_string_chunk_insert_len(code->strings, text->str, (gssize)text->len);
     }
 }
@@ -226,9 +245,8 @@ const char **disassembly_texts(Disassembly *all, const GArray *rows) {
             shown[row_at(rows, i)->site] = true;
     Code **codes = (Code **)all->codes->pdata;
     for (size_t i = 0; i < all->codes->len; i++)
-        if (!codes[i]->symbols && needs_symbols(codes[i], shown))
-            codes[i]->symbols = symbols_new(&all->objdump, codes[i]->path);
-    objdump_finish(&all->objdump);
+        name_targets(codes[i], shown, &all->binutils);
+    binutils_finish(&all->binutils);
     const char **texts = g_new0(const char *, sites);
     for (size_t i = 0; i < all->codes->len; i++)
         set_texts(codes[i], shown, texts);

@@ -1,19 +1,28 @@
-/* The symbols of an object file, as objdump lists them. */
+/* An object file's symbols. */
 #ifndef CPROF_RUN_SYMBOLS_H
 #define CPROF_RUN_SYMBOLS_H
 
-#include "run/objdump.h"
+#include "run/binutils.h"
 
-typedef struct Symbols Symbols;
+#include <gelf.h>
 
-/* They can be used after objdump_finish. */
-Symbols *symbols_new(Objdump *objdump, const char *path);
-void symbols_free(Symbols *symbols);
+typedef void (*SymbolVisitor)(void *context, const GElf_Sym *symbol, const char *name);
 
-/* Where the function with this name, which has no signature, begins. 0 if there is none, or several. */
-uint64_t symbols_find_function(Symbols *symbols, const char *name);
+/* Visits those that name code or data of the object itself. `elf` may be NULL. */
+void symbols_visit(Elf *elf, SymbolVisitor visit, void *context);
 
-/* Appends the address, and " <symbol+0x10>" if it lies within a symbol. */
-void symbols_append_target(Symbols *symbols, uint64_t address, GString *out);
+/* From a function's name without its signature to its address, which is 0 where several have that name. */
+GHashTable *symbols_functions(Elf *elf, Binutils *binutils);
+
+typedef struct {
+    GPtrArray *names; /* borrowed */
+    GStringChunk *demangled;
+} Names;
+
+void names_init(Names *names);
+void names_clear(Names *names);
+
+/* Replaces C++ and Rust names, by the end of binutils_finish. They stay as they are if c++filt fails. */
+void names_demangle(Names *names, Binutils *binutils);
 
 #endif

@@ -65,6 +65,15 @@ static void names_a_target_only_by_the_symbol_that_holds_it(void **state) {
              "gcc -fno-plt puts.c -o slot");
     assert_contains(shell_ok("cprof call --opcode call --focus ^main ./stub")->out, " <puts@plt> ");
     assert_contains(shell_ok("cprof call --opcode call --focus ^main ./slot")->out, " <puts> ");
+    shell_ok("gcc -fcf-protection -Wl,-z,ibtplt puts.c -o guarded && g++ "
+             "\"$ROOT/fixtures/programs/names.cpp\" -o cpp");
+    assert_contains(shell_ok("cprof call --opcode call --focus ^main ./guarded")->out, " <puts@plt> ");
+    assert_contains(shell_ok("cprof call --opcode call --focus ^main -n 0 ./cpp")->out,
+                    " <app::parse(int)> ");
+    const char *sampled = shell_ok("echo \"cpp 7 1.5: 10 cycles: 55aa00001234 main+0x0 ($PWD/cpp)\" | cprof "
+                                   "report - --by instruction")
+                              ->out;
+    assert_contains(sampled, "push %rbp");
 }
 
 static void lets_a_long_instruction_stand_out_of_its_column(void **state) {
