@@ -60,10 +60,10 @@ static View *disassembled_view(const Query *query, Profiler *now, Profiler *old,
     g_autofree const char **texts = early ? g_thread_join(early) : NULL;
     if (!view)
         return NULL;
-    if (!early && !code)
-        code = disassembly_new(now, view->rows);
-    if (!early)
+    if (!early) {
+        code = code ? code : disassembly_new(now, view->rows);
         texts = disassembly_texts(code, view->rows);
+    }
     for (size_t i = 0; i < view->rows->len; i++) {
         Row *row = row_at(view->rows, i);
         row->text = row_is_in(row, SIDE_NOW) ? texts[row->site] : NULL;

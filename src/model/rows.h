@@ -46,7 +46,7 @@ typedef struct {
     bool ranked;     /* they are just the rows to show, in order */
     size_t left_out; /* by that ranking */
     Graph graph;     /* filled for BY_FUNCTION */
-    Tally sums;      /* by a row's or node's number */
+    Tally sums;      /* by a row's first site, or a node's number */
     Tally lines;
     GPtrArray *lists; /* every array of children */
 } Rows;

@@ -40,14 +40,15 @@ void recorder_append_cells(Recorder *recorder, const Row *row) {
 
 /* The rows that one thread spells out. */
 typedef struct {
-    Recorder recorder;
+    const RecordFormat *format;
+    GString *out;
     size_t first;
     GThread *thread;
 } Share;
 
 static void *record_share(void *data) {
     Share *share = data;
-    const RecordFormat *format = share->recorder.format;
+    const RecordFormat *format = share->format;
     const GArray *rows = format->sheet->view->rows;
     size_t count = format->sheet->columns->len;
     /* What a thread writes to is its own allocation, and so is not in another core's cache line. */
@@ -56,13 +57,13 @@ static void *record_share(void *data) {
         columns[i] = (RecordedColumn){strlen(format->leads[i]), NULL, g_string_new(NULL)};
         format->append_text(columns[i].spelled, NULL);
     }
-    GString out = *share->recorder.out;
+    GString out = *share->out;
     Recorder recorder = {format, g_string_truncate(&out, 0), columns};
     for (size_t i = share->first; i < MIN(share->first + ROWS_PER_SHARE, rows->len); i++) {
         rows_prefetch(rows, i);
         format->append_row(&recorder, row_at(rows, i));
     }
-    *share->recorder.out = out;
+    *share->out = out;
     for (size_t i = 0; i < count; i++)
         g_string_free(columns[i].spelled, true);
     return NULL;
@@ -74,7 +75,7 @@ void records_write(FILE *out, const RecordFormat *format) {
     size_t at_once = CLAMP(2 * cores, 1, MOST_SHARES);
     Share shares[MOST_SHARES];
     for (size_t i = 0; i < at_once; i++)
-        shares[i].recorder = (Recorder){.format = format, .out = g_string_new(NULL)};
+        shares[i] = (Share){.format = format, .out = g_string_new(NULL)};
     for (size_t started = 0, written = 0; written < total; written++) {
         for (; started < MIN(total, written + at_once); started++) {
             Share *share = &shares[started % at_once];
@@ -86,8 +87,8 @@ void records_write(FILE *out, const RecordFormat *format) {
             g_thread_join(share->thread);
         else
             record_share(share);
-        fwrite(share->recorder.out->str, 1, share->recorder.out->len, out);
+        fwrite(share->out->str, 1, share->out->len, out);
     }
     for (size_t i = 0; i < at_once; i++)
-        g_string_free(shares[i].recorder.out, true);
+        g_string_free(shares[i].out, true);
 }

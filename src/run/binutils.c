@@ -4,6 +4,7 @@
 #include "run/spawn.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -57,10 +58,7 @@ void binutils_finish(Binutils *binutils) {
 
 char *objdump_instruction(Input *text, uint64_t *address) {
     for (char *at; (at = input_line(text, NULL));) {
-        while (*at == ' ')
-            at++;
-        for (*address = 0; g_ascii_isxdigit(*at); at++)
-            *address = *address * 16 + (uint64_t)g_ascii_xdigit_value(*at);
+        *address = strtoull(at, &at, 16);
         if (at[0] != ':' || at[1] != '\t')
             continue;
         char *to = at;

@@ -2,7 +2,9 @@
 #ifndef CPROF_RUN_CODE_H
 #define CPROF_RUN_CODE_H
 
-#include "run/targets.h"
+#include "run/binutils.h"
+
+#include <gelf.h>
 
 #define UNDECODED UINT32_MAX
 
@@ -30,8 +32,7 @@ typedef struct {
     GStringChunk *strings; /* borrowed, for their text */
     GPtrArray *jobs;       /* what objdump's readers need, freed with g_free */
     GHashTable *functions; /* their addresses, for a profile from perf */
-    Targets *targets;
-    bool newer; /* than the profile */
+    bool newer;            /* than the profile */
 } Code;
 
 static inline Wanted *code_wanted(const Code *code, size_t index) {

@@ -201,11 +201,8 @@ bool code_decode_packed(Code *code, Binutils *binutils, bool apart) {
     if (!gelf_getehdr(code->elf, &header) || header.e_machine != EM_X86_64 ||
         header.e_ident[EI_CLASS] != ELFCLASS64)
         return false;
-    Packer packer = {.code = code,
-                     .binutils = binutils,
-                     .apart = apart,
-
-                     .first_decoding = code->decodings->len};
+    Packer packer = {
+        .code = code, .binutils = binutils, .apart = apart, .first_decoding = code->decodings->len};
     packer.file = (const uint8_t *)elf_rawfile(code->elf, &packer.size);
     if (!packer.file)
         return false;

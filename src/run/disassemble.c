@@ -2,6 +2,7 @@
 
 #include "model/text.h"
 #include "run/code.h"
+#include "run/targets.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -24,7 +25,6 @@ static void code_free(void *data) {
     g_array_unref(code->decodings);
     g_ptr_array_unref(code->jobs);
     g_clear_pointer(&code->functions, g_hash_table_unref);
-    targets_free(code->targets);
     elf_end(code->elf);
     g_free(code);
 }
@@ -69,7 +69,6 @@ static Code *add_code(Disassembly *all, const char *path) {
                    .wanted = g_array_new(false, false, sizeof(Wanted)),
                    .decodings = g_array_new(false, true, sizeof(Decoding)),
                    .elf = open_elf(path),
-                   .targets = targets_new(),
                    .strings = profiler->names,
                    .newer = newer,
                    .jobs = g_ptr_array_new_with_free_func(g_free)};
@@ -210,16 +209,18 @@ static uint64_t target_of(const Wanted *wanted, const Decoding *decoding) {
     return wanted->address + (uint64_t)(decoding->reach + wanted->further);
 }
 
-static void name_targets(const Code *code, const bool *shown, Binutils *binutils) {
+static Targets *name_targets(const Code *code, const bool *shown, Binutils *binutils) {
+    Targets *targets = targets_new();
     for (size_t i = 0; i < code->wanted->len; i++) {
         const Decoding *decoding = shown_decoding(code, code_wanted(code, i), shown);
         if (decoding && decoding->relative)
-            targets_add(code->targets, target_of(code_wanted(code, i), decoding));
+            targets_add(targets, target_of(code_wanted(code, i), decoding));
     }
-    targets_name(code->targets, code->elf, binutils);
+    targets_name(targets, code->elf, binutils);
+    return targets;
 }
 
-static void set_texts(const Code *code, const bool *shown, const char **texts) {
+static void set_texts(const Code *code, const Targets *targets, const bool *shown, const char **texts) {
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < code->wanted->len; i++) {
         const Wanted *wanted = code_wanted(code, i);
@@ -232,7 +233,7 @@ static void set_texts(const Code *code, const bool *shown, const char **texts) {
         text_append(g_string_truncate(text, 0), decoding->operation);
         text_append(text, decoding->ending);
         if (decoding->relative)
-            targets_append(code->targets, target_of(wanted, decoding), text);
+            targets_append(targets, target_of(wanted, decoding), text);
         texts[wanted->site] = g_string_chunk_insert_len(code->strings, text->str, (gssize)text->len);
     }
 }
@@ -244,12 +245,13 @@ const char **disassembly_texts(Disassembly *all, const GArray *rows) {
         if (row_is_in(row_at(rows, i), SIDE_NOW))
             shown[row_at(rows, i)->site] = true;
     Code **codes = (Code **)all->codes->pdata;
+    g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func((GDestroyNotify)targets_free);
     for (size_t i = 0; i < all->codes->len; i++)
-        name_targets(codes[i], shown, &all->binutils);
+        g_ptr_array_add(targets, name_targets(codes[i], shown, &all->binutils));
     binutils_finish(&all->binutils);
     const char **texts = g_new0(const char *, sites);
     for (size_t i = 0; i < all->codes->len; i++)
-        set_texts(codes[i], shown, texts);
+        set_texts(codes[i], targets->pdata[i], shown, texts);
     return texts;
 }
 

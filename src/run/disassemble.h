@@ -17,7 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Disassembly, disassembly_free)
  * instruction is left. */
 bool disassembly_select(const Disassembly *all, const Disassembly *other, Pattern *opcode);
 
-/* Once at most: a new array with the text of each site of `rows`, or with NULL of every site. The profile
+/* A new array with the text of each site of `rows`, or with NULL of every site. The profile
  * owns the texts.
  */
 const char **disassembly_texts(Disassembly *all, const GArray *rows);

@@ -54,7 +54,7 @@ pid_t spawn_start(const Spawn *spawn, GError **error) {
     g_autoptr(GError) failure = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
         fds[i] = spawn->fds[i] == INHERIT ? INHERIT : fcntl(spawn->fds[i], F_DUPFD_CLOEXEC, 3);
-        if (fds[i] != spawn->fds[i] && fds[i] < 0 && !failure)
+        if (spawn->fds[i] != INHERIT && fds[i] < 0 && !failure)
             failure = g_error_new_literal(G_SPAWN_ERROR, G_SPAWN_ERROR_MFILE, g_strerror(errno));
     }
     GPid pid = 0;
