@@ -21,20 +21,22 @@ after-deps: deps
 else
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
-LIBRARIES := glib-2.0 libpcre2-8 jansson zlib libelf
+LIBRARIES := glib-2.0 libpcre2-8 jansson zlib libelf libdw
 INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LIBS := $(shell pkg-config --libs $(LIBRARIES)) -lm
 SRC_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' -Isrc $(INCLUDES)
 TEST_FLAGS := $(SRC_FLAGS) -Itests -DBUILD_DIR='"$(abspath $(BUILD))"'
 
-SOURCES := $(wildcard $(addsuffix /*.c,src/cli src/run src/read src/model src/render))
+# Each folder may include only those after it; `make lint` checks that.
+LAYERS := cli run render view read symbols process model base
+SOURCES := $(wildcard $(LAYERS:%=src/%/*.c) $(LAYERS:%=src/%/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
 C_FILES = $(shell find src tests fixtures -name '*.[ch]' -o -name '*.cpp')
 
 .SECONDARY:
-include src/engine/engine.mk src/regions/regions.mk src/package/package.mk src/render/page/page.mk
+include src/engine/engine.mk src/regions/regions.mk src/package/package.mk src/render/html/page.mk
 
 all: $(BUILD)/cprof $(LIBCPROF) $(ENGINE) ## build cprof, libcprof and the fast engine
 
@@ -67,6 +69,7 @@ check: $(TESTS:%=%.run) ## run the tests
 
 lint: $(patsubst %,%.tidy,$(filter %.c %.cpp,$(C_FILES))) ## check the code's format, and lint it and the manual
 	clang-format --dry-run --Werror $(C_FILES)
+	sh src/package/layers.sh $(LAYERS)
 	mandoc -Tlint -Wwarning man/*.[0-9]
 
 %.tidy: %

@@ -1,9 +1,9 @@
 #include "cli/answer.h"
 
-#include "cli/admit.h"
-#include "model/error.h"
-#include "model/stacks.h"
-#include "run/disassemble.h"
+#include "base/error.h"
+#include "cli/conflicts.h"
+#include "symbols/disassemble.h"
+#include "view/stacks.h"
 
 /* The other side's problems, and how the set-ups differ, join the new profile's own notes. */
 static void note_comparison(Profiler *now, const Profiler *old) {

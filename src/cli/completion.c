@@ -1,7 +1,7 @@
 #include "cli/completion.h"
 
+#include "base/error.h"
 #include "cli/command.h"
-#include "model/error.h"
 #include "run/run.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "cli/gate.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 static int judge_measurement(Gate *gate, const Options *options, const Profiler *now, const Profiler *old,
                              const char *old_path) {

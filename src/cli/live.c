@@ -1,8 +1,8 @@
 /* The commands that run a program: cache, call and regions. */
-#include "cli/admit.h"
+#include "base/error.h"
+#include "cli/conflicts.h"
 #include "cli/plan.h"
 #include "cli/present.h"
-#include "model/error.h"
 #include "read/read.h"
 #include "run/cargo.h"
 #include "run/run.h"

@@ -7,13 +7,13 @@
  *     model    Profiler, metrics, grouping, the call graph, diffs and limits; no I/O
  *
  * engine is a Valgrind tool, and regions a library for users' programs; neither links any of the above. */
+#include "base/error.h"
+#include "base/text.h"
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/parse.h"
-#include "model/error.h"
-#include "model/text.h"
-#include "run/image.h"
+#include "run/launcher.h"
 
 #include <fcntl.h>
 #include <string.h>

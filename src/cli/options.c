@@ -1,6 +1,6 @@
 #include "cli/options.h"
 
-#include "model/error.h"
+#include "base/error.h"
 #include "run/valgrind.h"
 
 #include <string.h>

@@ -2,9 +2,9 @@
 #ifndef CPROF_CLI_OPTIONS_H
 #define CPROF_CLI_OPTIONS_H
 
-#include "model/query.h"
 #include "render/report.h"
 #include "run/request.h"
+#include "view/query.h"
 
 /* The commands that take an option. */
 typedef enum {

@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

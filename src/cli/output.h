@@ -3,7 +3,7 @@
 #ifndef CPROF_CLI_OUTPUT_H
 #define CPROF_CLI_OUTPUT_H
 
-#include "run/scratch.h"
+#include "process/scratch.h"
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "cli/plan.h"
 
-#include "cli/admit.h"
+#include "base/error.h"
+#include "cli/conflicts.h"
 #include "cli/output.h"
-#include "model/error.h"
 #include "run/run.h"
 
 #include <string.h>

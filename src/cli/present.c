@@ -1,11 +1,11 @@
 #include "cli/present.h"
 
+#include "base/error.h"
 #include "cli/answer.h"
 #include "cli/gate.h"
 #include "cli/output.h"
-#include "model/error.h"
 
-#include "read/source.h"
+#include "cli/sources.h"
 #include "render/events.h"
 #include "render/save.h"
 #include "render/summary.h"

@@ -1,7 +1,7 @@
 /* The commands that read files: report and diff. */
-#include "cli/admit.h"
+#include "base/error.h"
+#include "cli/conflicts.h"
 #include "cli/present.h"
-#include "model/error.h"
 #include "read/read.h"
 
 #include <string.h>

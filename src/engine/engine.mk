@@ -6,8 +6,8 @@ VALGRIND_ARCHIVES := $(wildcard $(foreach name,coregrind vex gcc-sup, \
     $(call valgrind_variable,libdir)/valgrind/lib$(name)-amd64-linux.a))
 
 ENGINE_DIR := $(BUILD)/libexec/cprof
-ENGINE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/engine/*.c))
-ENGINE_CFLAGS := -std=gnu11 -isystem $(call valgrind_variable,includedir) \
+ENGINE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/engine/*.c src/engine/*/*.c))
+ENGINE_CFLAGS := -std=gnu11 -Isrc -isystem $(call valgrind_variable,includedir) \
     -DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1 \
     -fno-builtin -fno-stack-protector -fno-strict-aliasing -fno-pie
 ENGINE :=
@@ -47,7 +47,7 @@ ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
 $(BUILD)/tests/engine/test_simulator: \
     $(patsubst %,$(BUILD)/tests/engine/hosted/%.o,compiler first_level geometry probes segment simulator)
 
-$(BUILD)/tests/engine/hosted/%.o: src/engine/%.c $(wildcard src/engine/*.h)
+$(BUILD)/tests/engine/hosted/%.o: src/engine/simulate/%.c $(wildcard src/engine/*/*.h)
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 $(WARNINGS) $(CFLAGS) -c -o $@ $<
+	$(CC) -std=gnu11 -Isrc $(WARNINGS) $(CFLAGS) -c -o $@ $<
 endif

@@ -12,15 +12,15 @@
  *
  * This file ties those to the life of the process. There is no C library here: only Valgrind's core, and
  * what kernel and memory add to it. */
-#include "blocks.h"
-#include "codegen.h"
-#include "instrument.h"
-#include "kernel.h"
-#include "lines.h"
-#include "memory.h"
-#include "options.h"
-#include "profile.h"
-#include "trace.h"
+#include "engine/options.h"
+#include "engine/profile.h"
+#include "engine/simulate/trace.h"
+#include "engine/system/linux.h"
+#include "engine/system/memory.h"
+#include "engine/translate/blocks.h"
+#include "engine/translate/codegen.h"
+#include "engine/translate/instrument.h"
+#include "engine/translate/lines.h"
 
 #include <pub_tool_libcbase.h>
 #include <pub_tool_libcprint.h>
@@ -55,7 +55,7 @@ static void write_part(void) {
 static void before_system_call(ThreadId thread, UInt number, UWord *arguments, UInt argument_count) {
     (void)thread, (void)argument_count;
     /* A search of PATH tries many files that do not exist. */
-    if (number == __NR_execveat || (number == __NR_execve && !kernel_path_is_missing(arguments[0])))
+    if (number == __NR_execveat || (number == __NR_execve && !linux_path_is_missing(arguments[0])))
         write_part();
     /* The kernel refuses some namespaces to a process with a second thread. */
     if (number == __NR_unshare || number == __NR_setns)

@@ -1,4 +1,4 @@
-#include "options.h"
+#include "engine/options.h"
 
 #include <pub_tool_basics.h>
 #include <pub_tool_libcassert.h>

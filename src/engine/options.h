@@ -2,7 +2,7 @@
 #ifndef CPROF_ENGINE_OPTIONS_H
 #define CPROF_ENGINE_OPTIONS_H
 
-#include "simulator.h"
+#include "engine/simulate/simulator.h"
 
 typedef struct {
     const char *out_file; /* before Valgrind expands %p */

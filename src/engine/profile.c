@@ -1,7 +1,7 @@
-#include "profile.h"
+#include "engine/profile.h"
 
-#include "lines.h"
-#include "options.h"
+#include "engine/options.h"
+#include "engine/translate/lines.h"
 
 #include <pub_tool_xarray.h>
 

@@ -1,6 +1,6 @@
 #include "model/alias.h"
 
-#include "model/pattern.h"
+#include "base/pattern.h"
 
 #include <string.h>
 

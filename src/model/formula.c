@@ -1,6 +1,6 @@
 #include "model/formula.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <string.h>

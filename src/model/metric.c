@@ -1,6 +1,6 @@
 #include "model/metric.h"
 
-#include "model/error.h"
+#include "base/error.h"
 #include "model/formula.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "model/profiler.h"
 
-#include "model/error.h"
+#include "base/error.h"
 #include "model/metric.h"
 
 #include <string.h>

@@ -4,8 +4,8 @@
 #ifndef CPROF_MODEL_PROFILER_H
 #define CPROF_MODEL_PROFILER_H
 
+#include "base/tally.h"
 #include "model/setup.h"
-#include "model/tally.h"
 
 enum { MAX_EVENTS = 256, MAX_STACK_DEPTH = 256, /* the callers that a run records */ };
 

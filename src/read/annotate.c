@@ -1,9 +1,9 @@
 #include "read/annotate.h"
 
-#include "model/error.h"
-#include "model/pattern.h"
+#include "base/error.h"
+#include "base/pattern.h"
+#include "read/context.h"
 #include "read/description.h"
-#include "read/symbol.h"
 
 #include <string.h>
 

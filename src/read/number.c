@@ -1,6 +1,6 @@
 #include "read/number.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 #include <string.h>
 

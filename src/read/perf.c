@@ -1,7 +1,7 @@
 #include "read/perf.h"
 
-#include "model/error.h"
-#include "model/pattern.h"
+#include "base/error.h"
+#include "base/pattern.h"
 #include "read/number.h"
 
 #include <string.h>

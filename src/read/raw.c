@@ -1,7 +1,7 @@
 #include "read/raw.h"
 
-#include "model/error.h"
-#include "model/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "read/number.h"
 #include "read/raw_body.h"
 

@@ -1,6 +1,6 @@
 #include "read/raw_body.h"
 
-#include "model/error.h"
+#include "base/error.h"
 #include "read/number.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "read/raw_header.h"
 
-#include "model/error.h"
-#include "model/pattern.h"
+#include "base/error.h"
+#include "base/pattern.h"
 
 #include <string.h>
 

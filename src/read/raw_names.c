@@ -1,6 +1,6 @@
 #include "read/raw_names.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 void raw_names_init(RawNames *names, Profiler *profiler) {
     *names = (RawNames){.profiler = profiler, .symbols = g_array_new(false, false, sizeof(Symbol))};

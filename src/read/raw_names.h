@@ -2,7 +2,7 @@
 #ifndef CPROF_READ_RAW_NAMES_H
 #define CPROF_READ_RAW_NAMES_H
 
-#include "read/symbol.h"
+#include "read/context.h"
 
 typedef enum { NAMES_OBJECTS, NAMES_FILES, NAMES_FUNCTIONS, NAMES_COUNT } NameSpace;
 

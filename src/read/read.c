@@ -1,7 +1,7 @@
 #include "read/read.h"
 
-#include "model/error.h"
-#include "model/pattern.h"
+#include "base/error.h"
+#include "base/pattern.h"
 #include "read/annotate.h"
 #include "read/perf.h"
 #include "read/raw.h"

@@ -2,10 +2,10 @@
 #ifndef CPROF_READ_READ_H
 #define CPROF_READ_READ_H
 
-#include "model/pattern.h"
+#include "base/input.h"
+#include "base/pattern.h"
+#include "base/text.h"
 #include "model/profiler.h"
-#include "model/text.h"
-#include "read/input.h"
 
 #include <string.h>
 

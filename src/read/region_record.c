@@ -1,7 +1,7 @@
 #include "read/region_record.h"
 
-#include "model/error.h"
-#include "regions/tally.h"
+#include "base/error.h"
+#include "regions/statistics.h"
 #include "regions/text.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "clock.h"
 
-#include "gate.h"
 #include "settings.h"
+#include "toggle.h"
 
 #include <fcntl.h>
 #include <string.h>

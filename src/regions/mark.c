@@ -4,9 +4,9 @@
  * They read the clock once, and their fixed cost is known (timing.h). Everything else takes the careful
  * paths: first use, the heap, misuse, forks, resets and Valgrind. Those cost what they cost, so inside
  * another region they read the clock again and exclude the difference. */
-#include "gate.h"
 #include "process.h"
 #include "timing.h"
+#include "toggle.h"
 
 #include <errno.h>
 #include <malloc.h>

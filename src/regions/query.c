@@ -1,7 +1,7 @@
 /* Lets a program read and reset its own statistics. The lock keeps resets and readings apart; threads that
  * are recording do not take it. */
 #include "process.h"
-#include "tally.h"
+#include "statistics.h"
 #include "thread.h"
 
 #include <stdlib.h>

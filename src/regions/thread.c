@@ -1,8 +1,8 @@
 #include "thread.h"
 
-#include "gate.h"
 #include "pages.h"
 #include "process.h"
+#include "toggle.h"
 
 _Static_assert(sizeof((struct cprof_thread *)0)->own % 65536 == 0, "what a fork wipes must be whole pages");
 

@@ -1,7 +1,7 @@
 #include "render/body.h"
 
-#include "model/text.h"
-#include "render/sheet.h"
+#include "base/text.h"
+#include "render/columns.h"
 #include "render/title.h"
 
 typedef struct {

@@ -2,8 +2,8 @@
 #ifndef CPROF_RENDER_BODY_H
 #define CPROF_RENDER_BODY_H
 
-#include "model/view.h"
 #include "render/grid.h"
+#include "view/view.h"
 
 Grid *body_grid(const View *view, bool with_briefs);
 

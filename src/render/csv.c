@@ -1,5 +1,5 @@
 /* RFC 4180, with plain newlines. */
-#include "model/text.h"
+#include "base/text.h"
 #include "render/records.h"
 #include "render/report.h"
 

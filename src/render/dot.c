@@ -1,9 +1,9 @@
 /* A call graph for Graphviz. Colour and the width of arrows follow inclusive cost, and type size self cost.
  */
-#include "model/skeleton.h"
-#include "model/text.h"
+#include "base/text.h"
 #include "render/shorten.h"
 #include "render/summary.h"
+#include "view/pruned_graph.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "render/events.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "render/json_value.h"
 
 void events_write_table(const Page *page, const GPtrArray *metrics) {

@@ -1,6 +1,6 @@
 #include "render/figure.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* Folded stacks, as flamegraph.pl, inferno and speedscope read them: "outer;inner cost" on each line. */
-#include "model/stacks.h"
-#include "model/text.h"
+#include "base/text.h"
 #include "render/figure.h"
 #include "render/report.h"
 #include "render/title.h"
+#include "view/stacks.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "render/grid.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Jansson builds all but the rows. There can be millions of those, so they are streamed, one to a line. */
-#include "model/text.h"
+#include "base/text.h"
 #include "render/json_value.h"
 #include "render/records.h"
 #include "render/report.h"

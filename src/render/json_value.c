@@ -1,6 +1,6 @@
 #include "render/json_value.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 json_t *json_of_text(const char *text) {
     g_autofree char *valid = text ? text_valid(text) : NULL;

@@ -1,6 +1,6 @@
 #include "render/layout.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "render/shorten.h"
 
 #include <string.h>

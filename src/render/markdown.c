@@ -1,5 +1,5 @@
 /* GitHub- and GitLab-flavoured Markdown, for a pull request's comment or a job's summary. */
-#include "model/text.h"
+#include "base/text.h"
 #include "render/body.h"
 #include "render/shorten.h"
 #include "render/summary.h"

@@ -1,6 +1,6 @@
 #include "render/records.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 #include <string.h>
 

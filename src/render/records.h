@@ -4,7 +4,7 @@
 #ifndef CPROF_RENDER_RECORDS_H
 #define CPROF_RENDER_RECORDS_H
 
-#include "render/sheet.h"
+#include "render/columns.h"
 
 #include <stdio.h>
 

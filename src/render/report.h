@@ -2,9 +2,9 @@
 #ifndef CPROF_RENDER_REPORT_H
 #define CPROF_RENDER_REPORT_H
 
-#include "model/limit.h"
-#include "model/listing.h"
-#include "model/spread.h"
+#include "view/limit.h"
+#include "view/listing.h"
+#include "view/variation.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "render/save.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "render/figure.h"
 
 #include <string.h>

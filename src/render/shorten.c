@@ -1,7 +1,7 @@
 #include "render/shorten.h"
 
-#include "model/pattern.h"
-#include "model/text.h"
+#include "base/pattern.h"
+#include "base/text.h"
 
 #include <string.h>
 

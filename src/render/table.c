@@ -1,5 +1,5 @@
 /* The default format: aligned text. */
-#include "model/text.h"
+#include "base/text.h"
 #include "render/body.h"
 #include "render/layout.h"
 #include "render/shorten.h"

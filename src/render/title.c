@@ -1,6 +1,6 @@
 #include "render/title.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "render/figure.h"
 
 #include <string.h>

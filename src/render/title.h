@@ -2,7 +2,7 @@
 #ifndef CPROF_RENDER_TITLE_H
 #define CPROF_RENDER_TITLE_H
 
-#include "model/view.h"
+#include "view/view.h"
 
 /* Maps each path of the rows shown to its shortest ending that no other has. */
 GHashTable *title_short_paths(const View *view);

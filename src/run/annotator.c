@@ -1,7 +1,7 @@
 #include "run/annotator.h"
 
-#include "model/error.h"
-#include "model/pattern.h"
+#include "base/error.h"
+#include "base/pattern.h"
 #include "read/annotate.h"
 
 #include <errno.h>

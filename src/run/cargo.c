@@ -1,8 +1,8 @@
 #include "run/cargo.h"
 
-#include "model/error.h"
-#include "model/pattern.h"
-#include "run/spawn.h"
+#include "base/error.h"
+#include "base/pattern.h"
+#include "process/spawn.h"
 
 #include <jansson.h>
 #include <string.h>

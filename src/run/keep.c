@@ -1,6 +1,6 @@
 #include "run/keep.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

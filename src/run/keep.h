@@ -2,7 +2,7 @@
 #ifndef CPROF_RUN_KEEP_H
 #define CPROF_RUN_KEEP_H
 
-#include "run/survey.h"
+#include "run/dumps.h"
 
 /* Makes the folder, so that a bad one is refused before the run. */
 bool keep_prepare(const char *folder, GError **error);

@@ -1,6 +1,6 @@
 #include "run/log.h"
 
-#include "model/pattern.h"
+#include "base/pattern.h"
 
 #include <string.h>
 

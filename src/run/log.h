@@ -2,7 +2,7 @@
 #ifndef CPROF_RUN_LOG_H
 #define CPROF_RUN_LOG_H
 
-#include "read/input.h"
+#include "base/input.h"
 
 typedef struct {
     char *version;

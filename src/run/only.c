@@ -1,6 +1,6 @@
 #include "run/only.h"
 
-#include "run/spawn.h"
+#include "process/spawn.h"
 
 #include <string.h>
 

@@ -7,7 +7,7 @@
 #ifndef CPROF_RUN_ONLY_H
 #define CPROF_RUN_ONLY_H
 
-#include "model/pattern.h"
+#include "base/pattern.h"
 
 /* Matches the function's names, with or without its signature. */
 Pattern *only_pattern(const char *function);

@@ -2,7 +2,7 @@
 #ifndef CPROF_RUN_REQUEST_H
 #define CPROF_RUN_REQUEST_H
 
-#include "run/supervise.h"
+#include "process/supervise.h"
 
 typedef enum { ENGINE_UNSET, ENGINE_CACHEGRIND, ENGINE_CALLGRIND, ENGINE_FAST, ENGINE_NATIVE } Engine;
 typedef enum { READER_UNSET, READER_ANNOTATE, READER_RAW } ReaderChoice;

@@ -1,16 +1,16 @@
 #include "run/run.h"
 
-#include "model/error.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "model/metric.h"
-#include "model/text.h"
+#include "process/scratch.h"
 #include "read/regions.h"
 #include "run/annotator.h"
-#include "run/image.h"
 #include "run/keep.h"
+#include "run/launcher.h"
 #include "run/log.h"
 #include "run/only.h"
 #include "run/program.h"
-#include "run/scratch.h"
 
 #include <string.h>
 

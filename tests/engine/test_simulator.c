@@ -2,7 +2,7 @@
 #include "support/shell.h"
 
 #ifdef __x86_64__
-#include "engine/simulator.h"
+#include "engine/simulate/simulator.h"
 
 #include <string.h>
 #include <sys/mman.h>

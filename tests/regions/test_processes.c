@@ -1,6 +1,6 @@
 /* What reaches the reader, however threads and processes end and whatever keeps them from recording. */
+#include "base/error.h"
 #include "library.h"
-#include "model/error.h"
 #include "regions/record.h"
 
 static int setup(void **state) {

@@ -1,6 +1,6 @@
 /* The statistics, against the same figures worked out from the sorted samples. */
 #include "regions/names.h"
-#include "regions/tally.h"
+#include "regions/statistics.h"
 #include "support/shell.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The text formats. With CPROF_ACCEPT set, the expected files are rewritten, to be reviewed in the diff. */
-#include "model/text.h"
+#include "base/text.h"
 #include "render/shorten.h"
 #include "support/profile.h"
 

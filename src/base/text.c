@@ -1,0 +1,99 @@
+#include "base/text.h"
+
+#include <string.h>
+
+static bool steers_terminal(gunichar c) {
+    return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+static void append_escaped(GString *out, const char *text, bool controls_too) {
+    while (*text) {
+        const char *plain = text;
+        text = text_skip_plain(text, 0, 0);
+        text_append_bytes(out, plain, (size_t)(text - plain));
+        if (!*text)
+            break;
+        gunichar c = g_utf8_get_char_validated(text, -1);
+        if (g_unichar_validate(c) && !(controls_too && steers_terminal(c))) {
+            g_string_append_unichar(out, c);
+            text = g_utf8_next_char(text);
+        } else {
+            g_string_append_printf(out, "\\x%02x", (unsigned char)*text++);
+        }
+    }
+}
+
+void text_append_printable(GString *out, const char *text) {
+    append_escaped(out, text, true);
+}
+
+static char *escaped(const char *text, bool controls_too) {
+    GString *out = g_string_new(NULL);
+    append_escaped(out, text, controls_too);
+    return g_string_free(out, false);
+}
+
+char *text_printable(const char *text) {
+    return escaped(text, true);
+}
+
+char *text_valid(const char *text) {
+    return escaped(text, false);
+}
+
+void text_append_hex(GString *out, uint64_t number) {
+    char digits[16];
+    char *at = digits + sizeof digits;
+    do
+        *--at = "0123456789abcdef"[number % 16];
+    while (number /= 16);
+    text_append_bytes(out, at, (size_t)(digits + sizeof digits - at));
+}
+
+static size_t character_width(const char *text) {
+    if (!(*text & 0x80))
+        return 1;
+    gunichar character = g_utf8_get_char(text);
+    return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+}
+
+size_t text_width(const char *text) {
+    size_t width = (size_t)(text_skip_plain(text, 0, 0) - text);
+    for (text += width; *text; text = g_utf8_next_char(text))
+        width += character_width(text);
+    return width;
+}
+
+const char *text_fitting_start(const char *text, size_t width) {
+    for (size_t used = 0; *text; text = g_utf8_next_char(text)) {
+        used += character_width(text);
+        if (used > width)
+            break;
+    }
+    return text;
+}
+
+const char *text_file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        slash = strrchr(path, '\\');
+    return slash && slash[1] ? slash + 1 : path;
+}
+
+const char *text_keep(GStringChunk *strings, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return g_string_chunk_insert_const(strings, text);
+}
+
+char *text_command_line(const char *const *words) {
+    GString *line = g_string_new(NULL);
+    for (const char *const *word = words; *word; word++) {
+        bool plain = **word && !strpbrk(*word, " \t\n\"'`$&|;<>()*?[]{}#~!\\");
+        g_autofree char *quoted = plain ? NULL : g_shell_quote(*word);
+        g_string_append_printf(line, "%s%s", word == words ? "" : " ", plain ? *word : quoted);
+    }
+    return g_string_free(line, false);
+}

@@ -1,0 +1,103 @@
+#include "cli/conflicts.h"
+
+#include "base/error.h"
+#include "cli/output.h"
+#include "render/save.h"
+
+#include <string.h>
+
+/* The option that asks for other rows than functions, or NULL. */
+static const char *other_view(const Query *query) {
+    return query->callers                                      ? "--callers"
+           : query->callees                                    ? "--callees"
+           : query->source                                     ? "--source"
+           : query->opcode                                     ? "--opcode"
+           : query->by != BY_PLAIN && query->by != BY_FUNCTION ? "this --by"
+                                                               : NULL;
+}
+
+static bool admit_format(Options *options, bool regions, bool diff, GError **error) {
+    const Format *format = options_format(options);
+    Query *query = &options->query;
+    const char *view = other_view(query);
+    if (diff && format->traits & FORMAT_NO_DIFF)
+        return REFUSE(error, "--format %s cannot show a comparison; html and markdown can", format->name);
+    if (regions && format->traits & FORMAT_NO_REGIONS)
+        return REFUSE(error, "--format %s draws calls, which regions do not record; html shows regions",
+                      format->name);
+    if (view && !regions && format->traits & FORMAT_FUNCTIONS)
+        return REFUSE(error, "--format %s draws whole functions, so %s does not apply to it", format->name,
+                      view);
+    if (!view && !regions && (query->focus || query->ignore))
+        view = query->focus ? "--focus" : "--ignore";
+    if (view && format->traits & FORMAT_TOTALS)
+        return REFUSE(error, "--format %s has totals alone, so %s does not apply to it", format->name, view);
+    if (options->list_events && strcmp(format->name, "table") != 0 && strcmp(format->name, "json") != 0)
+        return REFUSE(error, "--list-events is written as a table or as JSON, not as %s", format->name);
+    if (options->list_events && (options->limits->len || options->save))
+        return REFUSE(error, "--list-events measures nothing, so it cannot go with --limit or --save");
+    if (!regions && format->traits & FORMAT_FUNCTIONS)
+        query->by = BY_FUNCTION;
+    if (!options->rows_given && !(format->traits & FORMAT_SHORT))
+        query->rows = 0;
+    query->changes_only = format->traits & FORMAT_SHORT && query->rows;
+    return true;
+}
+
+static bool admit_files(const Options *options, GError **error) {
+    if (output_collides(options->output, options->save) ||
+        (options->save && output_is_standard(options->save) && output_is_standard(options->output)))
+        return REFUSE(error, "the report and --save would both go to %s; name another file with -o",
+                      options->save);
+    if (output_collides(options->output, options->baseline))
+        return REFUSE(error, "-o would replace the baseline %s; name another file", options->output);
+    for (unsigned i = 0; i < options->source_folders->len; i++)
+        if (!g_file_test(options->source_folders->pdata[i], G_FILE_TEST_IS_DIR))
+            return REFUSE(error, "--source-dir: there is no folder %s",
+                          (const char *)options->source_folders->pdata[i]);
+    return output_check(options->output, error) && output_check(options->save, error);
+}
+
+bool admit_options(Options *options, bool regions, bool diff, GError **error) {
+    Query *query = &options->query;
+    if (regions && query->by == BY_FUNCTION)
+        query->by = BY_PLAIN;
+    if (regions && query->by != BY_PLAIN && query->by != BY_THREAD && query->by != BY_PROCESS)
+        return REFUSE(error, "regions have no %s; they can be split --by thread or process",
+                      groupings[query->by].name);
+    return admit_format(options, regions, diff, error) && query_settle(query, error) &&
+           admit_files(options, error);
+}
+
+bool admit_inputs(const Options *options, char *const *inputs, size_t count, GError **error) {
+    for (size_t i = 0; i < count; i++) {
+        if (output_collides(options->output, inputs[i]))
+            return REFUSE(error, "-o would replace the input %s; name another file", inputs[i]);
+        if (output_collides(options->save, inputs[i]))
+            return REFUSE(error, "--save would replace the input %s; name another file", inputs[i]);
+    }
+    return true;
+}
+
+bool admit_view(const Options *options, const View *view, GError **error) {
+    const Format *format = options_format(options);
+    const Metric *metric = view->sort.sides[SIDE_NOW];
+    return !(format->traits & FORMAT_SUMS) || metric->additive ||
+           REFUSE(error,
+                  "--format %s draws shares of a total, and %s does not add up; choose a count with --sort",
+                  format->name, metric->name);
+}
+
+unsigned needed_detail(const Options *options) {
+    return query_detail(&options->query) | options_format(options)->needs |
+           (options->stacks ? DETAIL_STACKS : 0U);
+}
+
+unsigned wanted_detail(const Options *options) {
+    const Format *format = options_format(options);
+    return needed_detail(options) | format->records | format->uses | (options->save ? SAVED_DETAIL : 0U) |
+           (options->query.by == BY_INSTRUCTION ? DETAIL_LINES : 0U) |
+           (options->query.focus || options->query.ignore ? DETAIL_OBJECTS : 0U) |
+           (options->limits->len || options->baseline ? DETAIL_FUNCTIONS : 0U) |
+           (options->limits->len ? DETAIL_CALLS : 0U);
+}

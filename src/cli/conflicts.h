@@ -1,0 +1,21 @@
+/* Refuses, before any work is done, the options that cannot go together. */
+#ifndef CPROF_CLI_CONFLICTS_H
+#define CPROF_CLI_CONFLICTS_H
+
+#include "cli/options.h"
+
+/* Also settles the query for the format. */
+bool admit_options(Options *options, bool regions, bool diff, GError **error);
+
+/* Refuses an -o or --save that would replace one of these files. */
+bool admit_inputs(const Options *options, char *const *inputs, size_t count, GError **error);
+
+/* Refuses a view that the format cannot draw. */
+bool admit_view(const Options *options, const View *view, GError **error);
+
+/* The Detail that the report cannot do without, and all that it can use. A run that wants any is read
+ * by the raw reader, since annotate text has none. */
+unsigned needed_detail(const Options *options);
+unsigned wanted_detail(const Options *options);
+
+#endif

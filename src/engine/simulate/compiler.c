@@ -1,0 +1,202 @@
+#include "engine/simulate/compiler.h"
+
+enum {
+    RUNS_BEFORE_COMPILING = 32,
+    /* The trace comes from main memory, in steps that the processor does not foresee. */
+    PREFETCH_BYTES = 2048,
+    CODE_ALIGNMENT = 16,
+    /* Bounds on the code of one probe, and of the rest of a segment. */
+    MAX_PROBE_BYTES = 96,
+    MAX_SEGMENT_BYTES = 2 * SEGMENT_MAX_EVENTS * MAX_PROBE_BYTES + 64,
+};
+_Static_assert((int)MAX_SEGMENT_BYTES <= (int)COMPILER_MIN_CODE_SIZE, "any segment must fit");
+_Static_assert(offsetof(Segment, code) == 0 && offsetof(Way, line) == 0, "the code has no offset for these");
+
+/* Compiled code keeps its state in the registers that a C function preserves:
+ *
+ *   rbx  the record     r12  the hints     r14  the record's segment
+ *   rbp  the time       r15  the ways      r13  call_handler
+ *
+ * with the handler and its context on top of the stack. call_handler takes the events' offset from the
+ * segment in esi and their count in edx. */
+ReplayPosition compiler_enter(const uint64_t *record, uint64_t now, uint32_t *hints, Way *ways,
+                              ProbeHandler *handler, void *context);
+__asm__(".pushsection .text\n"
+        ".globl compiler_enter, compiler_no_code\n"
+        "compiler_enter:\n"
+        "    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15\n"
+        "    sub $8, %rsp\n"
+        "    push %r9; push %r8\n"
+        "    mov %rdi, %rbx\n"
+        "    mov %rsi, %rbp\n"
+        "    mov %rdx, %r12\n"
+        "    mov %rcx, %r15\n"
+        "    lea call_handler(%rip), %r13\n"
+        "    mov (%rbx), %r14\n"
+        "    jmp *(%r14)\n"
+        "compiler_no_code:\n"
+        "    mov %rbx, %rax\n"
+        "    mov %rbp, %rdx\n"
+        "    add $24, %rsp\n"
+        "    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx\n"
+        "    ret\n"
+        "call_handler:\n"
+        "    mov 16(%rsp), %rdi\n"
+        "    add %r14, %rsi\n"
+        "    mov %rbx, %rcx\n"
+        "    mov %rbp, %r8\n"
+        "    jmp *8(%rsp)\n"
+        ".popsection");
+
+/* Where the next byte of code goes. */
+typedef uint8_t *Cursor;
+
+static void put_number(Cursor *at, uint64_t value, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++)
+        *(*at)++ = (uint8_t)(value >> 8 * i);
+}
+
+static void put_bytes(Cursor *at, const char *bytes) {
+    while (*bytes)
+        *(*at)++ = (uint8_t)*bytes++;
+}
+
+/* An instruction that ends in a number. */
+static void put(Cursor *at, const char *opcode, uint64_t operand, size_t operand_bytes) {
+    put_bytes(at, opcode);
+    put_number(at, operand, operand_bytes);
+}
+
+static bool fits_32_bits(uint64_t value) {
+    return (int64_t)value == (int32_t)value;
+}
+
+/* The same, for one that has a form with a one-byte operand and a form with four. */
+static void put_shortest(Cursor *at, const char *short_opcode, const char *long_opcode, uint64_t operand) {
+    bool is_short = (int64_t)operand == (int8_t)operand;
+    put(at, is_short ? short_opcode : long_opcode, operand, is_short ? 1 : 4);
+}
+
+/* Makes the jump that ends at `jump_end` go to `target`. */
+static void aim(Cursor jump_end, const uint8_t *target) {
+    Cursor operand = jump_end - 4;
+    put_number(&operand, (uint64_t)(target - jump_end), 4);
+}
+
+/* Both tests leave the hint in ecx, and end in the jump that a failure takes. */
+static void test_fixed_line(Cursor *at, const FirstLevel *cache, const Probe *probe) {
+    uint64_t line = probe->offset & ~(uint64_t)(probe->room - 1);
+    size_t hint = first_level_hint_index(cache, probe->offset);
+    put(at, "\x41\x8b\x8c\x24", hint * sizeof(uint32_t), 4); /* mov ecx, [r12 + N] */
+    if (fits_32_bits(line)) {
+        put(at, "\x49\x81\x3c\x0f", line, 4); /* cmp qword [r15 + rcx], N */
+    } else {
+        put(at, "\x48\xba", line, 8);      /* mov rdx, N */
+        put_bytes(at, "\x49\x39\x14\x0f"); /* cmp [r15 + rcx], rdx */
+    }
+    put(at, "\x0f\x85", 0, 4); /* jne */
+}
+
+static void test_recorded_address(Cursor *at, const FirstLevel *cache, const Probe *probe) {
+    uint64_t word_offset = (uint64_t)probe->word * sizeof(uint64_t);
+    put_shortest(at, "\x48\x8b\x53", "\x48\x8b\x93", word_offset); /* mov rdx, [rbx + N] */
+    if (!fits_32_bits(probe->offset)) {
+        put(at, "\x48\xb9", probe->offset, 8); /* mov rcx, N */
+        put_bytes(at, "\x48\x01\xca");         /* add rdx, rcx */
+    } else if (probe->offset != 0) {
+        put_shortest(at, "\x48\x83\xc2", "\x48\x81\xc2", probe->offset); /* add rdx, N */
+    }
+    _Static_assert(HINT_COUNT == 1 << 16, "movzx takes the remainder");
+    put_bytes(at, "\x89\xd1");                                     /* mov ecx, edx */
+    put(at, "\xc1\xe9", cache->hint_bits, 1);                      /* shr ecx, N */
+    put_bytes(at, "\x0f\xb7\xc9");                                 /* movzx ecx, cx */
+    put_bytes(at, "\x41\x8b\x0c\x8c");                             /* mov ecx, [r12 + 4 * rcx] */
+    put_bytes(at, "\x49\x2b\x14\x0f");                             /* sub rdx, [r15 + rcx] */
+    put_shortest(at, "\x48\x83\xfa", "\x48\x81\xfa", probe->room); /* cmp rdx, N */
+    put(at, "\x0f\x83", 0, 4);                                     /* jae */
+}
+
+typedef struct {
+    Cursor failed; /* the end of the jump */
+    Cursor next;
+} ProbeSite;
+
+static ProbeSite put_probe(Cursor *at, const FirstLevel *cache, const Probe *probe) {
+    if (probe->word == WORD_NONE)
+        test_fixed_line(at, cache, probe);
+    else
+        test_recorded_address(at, cache, probe);
+    Cursor failed = *at;
+    put(at, "\x49\x89\x6c\x0f", offsetof(Way, last_use), 1); /* mov [r15 + rcx + N], rbp */
+    put_bytes(at, "\x48\xff\xc5");                           /* inc rbp */
+    return (ProbeSite){.failed = failed, .next = *at};
+}
+
+static void put_failure(Cursor *at, const Probe *probe, ProbeSite site) {
+    aim(site.failed, *at);
+    put(at, "\xbe", offsetof(Segment, events) + probe->first_event * sizeof(Event), 4); /* mov esi, N */
+    put(at, "\xba", probe->event_count, 4);                                             /* mov edx, N */
+    put_bytes(at, "\x41\xff\xd5");                                                      /* call r13 */
+    put(at, "\x48\x83\xc5", COMPILER_HANDLER_TICKS, 1);                                 /* add rbp, N */
+    put(at, "\xe9", 0, 4);                                                              /* jmp */
+    aim(*at, site.next);
+}
+
+static void put_segment(Cursor *at, const Compiler *compiler, const Segment *segment) {
+    Probes plan;
+    ProbeSite sites[sizeof plan.probes / sizeof *plan.probes];
+    probes_plan(&plan, segment, compiler->instructions, compiler->data);
+
+    put(at, "\x49\xff\x46", offsetof(Segment, runs), 1); /* inc qword [r14 + N] */
+    put(at, "\x0f\x18\x8b", PREFETCH_BYTES, 4);          /* prefetcht0 [rbx + N] */
+    for (size_t i = 0; i < plan.count; i++)
+        sites[i] = put_probe(at, compiler->data, &plan.probes[i]);
+    put_shortest(at, "\x48\x83\xc3", "\x48\x81\xc3",
+                 segment->record_words * sizeof(uint64_t)); /* add rbx, N */
+    put_bytes(at, "\x4c\x8b\x33");                          /* mov r14, [rbx] */
+    put_bytes(at, "\x41\xff\x26");                          /* jmp [r14] */
+    for (size_t i = 0; i < plan.count; i++)
+        put_failure(at, &plan.probes[i], sites[i]);
+}
+
+static void drop_all_code(Compiler *compiler) {
+    for (uint32_t i = 0; i < compiler->owner_count; i++)
+        if (compiler->owners[i])
+            compiler->owners[i]->code = compiler_no_code;
+    compiler->owner_count = 0;
+    compiler->code_used = 0;
+}
+
+void compiler_init(Compiler *compiler, size_t code_size, Allocator *allocate) {
+    compiler->code = allocate(code_size);
+    compiler->code_size = code_size;
+    compiler->owners = allocate(code_size / CODE_ALIGNMENT * sizeof(Segment *));
+    compiler->owner_count = 0;
+    compiler->code_used = 0;
+}
+
+void compiler_warm(Compiler *compiler, Segment *segment) {
+    if (++segment->heat < RUNS_BEFORE_COMPILING)
+        return;
+    if (compiler->code_size - compiler->code_used < MAX_SEGMENT_BYTES)
+        drop_all_code(compiler);
+    Cursor at = compiler->code + compiler->code_used;
+    segment->code = at;
+    segment->heat = 0;
+    segment->code_slot = compiler->owner_count++;
+    compiler->owners[segment->code_slot] = segment;
+    put_segment(&at, compiler, segment);
+    compiler->code_used =
+        ((size_t)(at - compiler->code) + CODE_ALIGNMENT - 1) / CODE_ALIGNMENT * CODE_ALIGNMENT;
+}
+
+void compiler_forget(Compiler *compiler, const Segment *segment) {
+    if (segment->code != compiler_no_code)
+        compiler->owners[segment->code_slot] = NULL;
+}
+
+ReplayPosition compiler_run(const Compiler *compiler, ReplayPosition position) {
+    WayStore *store = compiler->data->store;
+    return compiler_enter(position.record, position.now, store->hints, store->ways, compiler->handler,
+                          compiler->context);
+}

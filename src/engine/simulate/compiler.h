@@ -1,0 +1,50 @@
+/* Turns the probes of a busy segment into x86-64 code that replays one of its records and jumps straight to
+ * the code for the next. With offsets and fixed addresses as operands, and a branch of its own for each
+ * probe, that takes about half the time of a loop over probes. No library is needed. */
+#ifndef CPROF_ENGINE_SIMULATE_COMPILER_H
+#define CPROF_ENGINE_SIMULATE_COMPILER_H
+
+#include "engine/simulate/probes.h"
+
+/* Simulates in full the events of a failed probe, from the time `now` on. */
+typedef void ProbeHandler(void *context, const Event *events, size_t count, const uint64_t *record,
+                          uint64_t now);
+
+/* An event takes a tick for each of its lines. No handler may use more time than a whole segment could. */
+enum { TICKS_PER_EVENT = 2, COMPILER_HANDLER_TICKS = SEGMENT_MAX_EVENTS * TICKS_PER_EVENT };
+
+typedef struct {
+    const FirstLevel *instructions;
+    const FirstLevel *data;
+    ProbeHandler *handler;
+    void *context;
+    uint8_t *code;
+    size_t code_size, code_used;
+    Segment **owners; /* by code_slot */
+    uint32_t owner_count;
+} Compiler;
+
+typedef struct {
+    const uint64_t *record;
+    uint64_t now;
+} ReplayPosition;
+
+/* The code of a segment that is not compiled. */
+extern const uint8_t compiler_no_code[];
+
+enum { COMPILER_MIN_CODE_SIZE = 4096 };
+
+/* The caller has set the fields up to `context`. When the code
+ * outgrows `code_size`, all of it is dropped, and segments that are still busy are compiled again. */
+void compiler_init(Compiler *compiler, size_t code_size, Allocator *allocate);
+
+/* Notes a run of a segment that has no code, and compiles it once it has had enough. */
+void compiler_warm(Compiler *compiler, Segment *segment);
+
+/* Call before a segment is freed. */
+void compiler_forget(Compiler *compiler, const Segment *segment);
+
+/* Replays records, counting their runs, up to the first whose segment has no code. */
+ReplayPosition compiler_run(const Compiler *compiler, ReplayPosition position);
+
+#endif

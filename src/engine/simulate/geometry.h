@@ -1,0 +1,33 @@
+/* The size of a set-associative cache, and how it divides addresses. No library is needed. */
+#ifndef CPROF_ENGINE_SIMULATE_GEOMETRY_H
+#define CPROF_ENGINE_SIMULATE_GEOMETRY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint32_t size;
+    uint32_t associativity;
+    uint32_t line_size;
+} CacheGeometry;
+
+/* The same in the form that the simulator computes with. */
+typedef struct {
+    uint64_t line_mask;
+    uint32_t line_bits;
+    uint32_t set_mask;
+    uint32_t associativity;
+} CacheShape;
+
+/* Why a geometry cannot be simulated, or NULL if it can. */
+const char *geometry_problem(CacheGeometry geometry);
+
+size_t geometry_line_count(CacheGeometry geometry);
+CacheShape geometry_shape(CacheGeometry geometry);
+
+static inline size_t shape_set(const CacheShape *shape, uint64_t address) {
+    return address >> shape->line_bits & shape->set_mask;
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* Carries records (see segment.h) from the running program to the simulator, which works on a second core
+ * where there is one, and otherwise between blocks.
+ *
+ * Generated code appends at a cursor kept in the running thread's shadow registers, where it is cheapest to
+ * reach. Valgrind runs one thread at a time, so there is one trace. Without simulation it stays empty. */
+#ifndef CPROF_ENGINE_SIMULATE_TRACE_H
+#define CPROF_ENGINE_SIMULATE_TRACE_H
+
+#include "engine/simulate/segment.h"
+
+enum { TRACE_MAX_BLOCK_WORDS = 4096 };
+
+/* The start of the first shadow register area. All of a block's records fit at any cursor below the limit. */
+typedef struct {
+    uint64_t *cursor;
+    uint64_t *limit;
+} TraceWindow;
+
+/* Builds the caches that the options describe. */
+void trace_init(void);
+
+/* For generated code, when the cursor has reached the limit: opens a new window. */
+void trace_advance(void);
+
+/* Returns when everything recorded has been simulated. Not for use while generated code runs. */
+void trace_flush(void);
+
+/* Call between a flush and the freeing of a segment. */
+void trace_forget(const Segment *segment);
+
+/* Flushes, and leaves the process with no thread of the engine's until the trace next needs one. */
+void trace_stop_thread(void);
+
+#endif

@@ -1,0 +1,84 @@
+#include "engine/system/linux.h"
+
+#include <pub_tool_basics.h>
+#include <pub_tool_libcbase.h>
+#include <pub_tool_libcproc.h>
+#include <pub_tool_libcsignal.h>
+#include <pub_tool_vki.h>
+#include <pub_tool_vkiscnums.h>
+
+enum { MAX_CORES = 8192 };
+
+/* Returns the result, or a negated errno. */
+static Word system_call(Word number, UWord first, UWord second, UWord third) {
+    register UWord fourth __asm__("r10") = 0;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(fourth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static bool clone_thread(LinuxThread *thread, void (*body)(void *), void *argument) {
+    /* Sharing the descriptor table keeps the thread from holding open what the program closes. */
+    UWord flags = VKI_CLONE_VM | VKI_CLONE_FS | VKI_CLONE_FILES | VKI_CLONE_SIGHAND | VKI_CLONE_THREAD |
+                  VKI_CLONE_CHILD_CLEARTID;
+    register _Atomic uint32_t *cleared_at_exit __asm__("r10") = &thread->running;
+    Word result = __NR_clone;
+    __asm__ volatile("syscall\n"
+                     "test %%rax, %%rax\n"
+                     "jnz 1f\n"
+                     "mov %%rdx, %%rdi\n"
+                     "call *%%rbx\n"
+                     "mov %[exit], %%eax\n"
+                     "xor %%edi, %%edi\n"
+                     "syscall\n"
+                     "1:"
+                     : "+a"(result)
+                     : "D"(flags), "S"(thread->stack + sizeof thread->stack), "r"(cleared_at_exit), "b"(body),
+                       "d"(argument), [exit] "i"(__NR_exit)
+                     : "rcx", "r11", "memory", "cc");
+    thread->id = (uint32_t)result;
+    return result > 0;
+}
+
+bool linux_thread_start(LinuxThread *thread, void (*body)(void *), void *argument) {
+    vki_sigset_t all;
+    vki_sigset_t before;
+    VG_(memset)(&all, 0xff, sizeof all);
+    VG_(sigprocmask)(VKI_SIG_SETMASK, &all, &before);
+    thread->running = 1;
+    bool started = clone_thread(thread, body, argument);
+    VG_(sigprocmask)(VKI_SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+void linux_thread_join(LinuxThread *thread) {
+    while (thread->running != 0)
+        linux_wait(&thread->running, 1);
+    /* The kernel reports the end a moment before it takes the thread out of the process. */
+    while (system_call(__NR_tgkill, (UWord)VG_(getpid)(), thread->id, 0) == 0)
+        system_call(__NR_sched_yield, 0, 0, 0);
+}
+
+void linux_wait(_Atomic uint32_t *word, uint32_t expected) {
+    system_call(__NR_futex, (UWord)word, VKI_FUTEX_WAIT, expected);
+}
+
+void linux_wake(_Atomic uint32_t *word) {
+    system_call(__NR_futex, (UWord)word, VKI_FUTEX_WAKE, 1);
+}
+
+bool linux_allows_two_cores(void) {
+    UChar mask[MAX_CORES / 8] = {0};
+    system_call(__NR_sched_getaffinity, 0, sizeof mask, (UWord)mask);
+    UInt cores = 0;
+    for (SizeT i = 0; i < sizeof mask; i++)
+        cores += (UInt)__builtin_popcount(mask[i]);
+    return cores >= 2;
+}
+
+bool linux_path_is_missing(uintptr_t path) {
+    struct vki_stat status;
+    return system_call(__NR_stat, path, (UWord)&status, 0) == -VKI_ENOENT;
+}

@@ -1,0 +1,29 @@
+/* The services of Linux on x86-64 that Valgrind does not offer to tools. */
+#ifndef CPROF_ENGINE_SYSTEM_LINUX_H
+#define CPROF_ENGINE_SYSTEM_LINUX_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint32_t id;
+    _Atomic uint32_t running; /* cleared by the kernel */
+    _Alignas(16) char stack[16384];
+} LinuxThread;
+
+/* Runs `body` on a thread that takes no signals. Valgrind does not know of it, so it must not call
+ * Valgrind. As a thread, it ends with the process and no wait() can see it. False if the kernel refuses. */
+bool linux_thread_start(LinuxThread *thread, void (*body)(void *), void *argument);
+void linux_thread_join(LinuxThread *thread);
+
+/* Sleeps unless the word differs from `expected`. May return early. */
+void linux_wait(_Atomic uint32_t *word, uint32_t expected);
+void linux_wake(_Atomic uint32_t *word);
+
+bool linux_allows_two_cores(void);
+
+/* Whether the path certainly names nothing. Any address is safe. */
+bool linux_path_is_missing(uintptr_t path);
+
+#endif

@@ -1,0 +1,28 @@
+/* The code that a block runs for the engine: counters, or the stores that write its records.
+ *
+ * Instrumentation leaves one-statement placeholders, which become real code after VEX's last optimisation.
+ * VEX then has less to work through, and no store of the engine's keeps it from moving the program's loads
+ * as it does under Cachegrind, which decides what a crash leaves counted. */
+#ifndef CPROF_ENGINE_TRANSLATE_CODEGEN_H
+#define CPROF_ENGINE_TRANSLATE_CODEGEN_H
+
+#include <stdint.h>
+
+#include <pub_tool_basics.h>
+#include <pub_tool_tooliface.h>
+
+IRExpr *codegen_constant(ULong value);
+
+/* Adds one to a counter. */
+IRStmt *codegen_count(const uint64_t *counter);
+
+/* Stores a 64-bit atom in the trace. Words are numbered from the block's first. */
+IRStmt *codegen_record(UInt word, IRExpr *value);
+
+/* Makes the block's first `words` words part of the trace. */
+IRStmt *codegen_commit(UInt words);
+
+/* Valgrind's final pass over a block, which replaces the placeholders. */
+IRSB *codegen_expand(IRSB *block);
+
+#endif

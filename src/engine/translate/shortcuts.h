@@ -1,0 +1,13 @@
+/* Leaves out steps of VEX's translation that change no count, for a fifth of its time: the checks of its own
+ * intermediate code, and the optimiser's second run, which exists to tidy up after heavier tools.
+ *
+ * VEX has no options for these, so engine.mk has the linker send its calls here. */
+#ifndef CPROF_ENGINE_TRANSLATE_SHORTCUTS_H
+#define CPROF_ENGINE_TRANSLATE_SHORTCUTS_H
+
+#include <stdbool.h>
+
+/* True from the end of a block's instrumentation to its final pass. The optimiser's first run is kept. */
+extern bool shortcuts_skip_optimiser;
+
+#endif

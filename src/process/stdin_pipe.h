@@ -1,0 +1,35 @@
+/* Gives the program cprof's standard input through a pipe, in a way that repeats: every run gets the same
+ * bytes, and each read the same amount, whether they came from a file or a pipe and however fast. */
+#ifndef CPROF_PROCESS_STDIN_PIPE_H
+#define CPROF_PROCESS_STDIN_PIPE_H
+
+#include <glib.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    bool replay;        /* keep what was read, for another run */
+    int64_t file_start; /* of a regular file, which is read in place; else -1 */
+    GByteArray *bytes;
+    size_t sent; /* of `bytes` */
+    int64_t file_sent;
+    bool ended;
+    int64_t last_input;
+    int pipe; /* -1 between runs */
+    int program_end;
+} Feed;
+
+Feed *feed_new(bool replay);
+void feed_free(Feed *feed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
+
+/* Starts from the beginning, with a new `program_end`. */
+bool feed_open(Feed *feed, GError **error);
+void feed_close(Feed *feed);
+
+/* What to wait for, and the step to take when it comes. */
+struct pollfd feed_wish(const Feed *feed);
+void feed_step(Feed *feed, const struct pollfd *wish);
+
+#endif

@@ -1,0 +1,235 @@
+#include "process/supervise.h"
+
+#include "base/error.h"
+#include "process/relay.h"
+#include "process/tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    TICK_MS = 250,
+    IDLE_US = 2000000,    /* for which a process that outlives the program may sleep */
+    GRACE_US = 2000000,   /* for the program's own handler */
+    WRITE_US = 1000000,   /* of rest, after which Valgrind is taken not to be writing its profile */
+    LONGEST_US = 8000000, /* for that writing */
+    REPEAT_US = 500000,   /* within which a second signal is an echo of the first, as from timeout(1) */
+};
+
+/* Stopping goes by stages, because Valgrind writes a profile on any fatal signal but SIGKILL. The second is
+ * a signal that programs hardly ever handle. */
+typedef enum { RUNNING, ASKED, FORCED, KILLED } Stage;
+#define UNHANDLED_SIGNAL SIGVTALRM
+
+typedef struct {
+    const Job *job;
+    Outcome *outcome;
+    Tree tree;
+    Relay relays[2];
+    int signals;
+    bool program_ended;
+    Stage stage;
+    int64_t started;
+    int64_t stage_began;
+    int64_t last_tick;
+    int64_t last_busy;
+    uint64_t ticks;
+} Supervisor;
+
+static void enter_stage(Supervisor *supervisor, Stage stage, int number, pid_t spared) {
+    supervisor->stage = stage;
+    supervisor->stage_began = supervisor->last_busy = g_get_monotonic_time();
+    tree_signal(&supervisor->tree, number, spared);
+}
+
+/* False once no process is left. */
+static bool reap(Supervisor *supervisor) {
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (pid != supervisor->outcome->pid || supervisor->program_ended)
+            continue;
+        Ending *ending = &supervisor->outcome->ending;
+        ending->kind = WIFEXITED(status) ? ENDING_EXIT : ENDING_SIGNAL;
+        ending->number = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+        supervisor->program_ended = true;
+        supervisor->last_busy = g_get_monotonic_time();
+    }
+    if (pid < 0 || !supervisor->program_ended)
+        return pid == 0;
+    if (supervisor->job->leaves_children && supervisor->stage == RUNNING)
+        return false;
+    if (g_hash_table_size(supervisor->tree.foreign) == 1)
+        return true;
+    g_autoptr(GArray) left = tree_list(&supervisor->tree);
+    return left->len > 0;
+}
+
+static void take_signals(Supervisor *supervisor) {
+    struct signalfd_siginfo signal;
+    while (read(supervisor->signals, &signal, sizeof signal) == sizeof signal) {
+        if (signal.ssi_signo == SIGCHLD)
+            continue;
+        if (supervisor->stage == RUNNING) {
+            supervisor->outcome->ending.stopped = STOPPED_SIGNAL;
+            /* The terminal has already signalled cprof's process group. */
+            enter_stage(supervisor, ASKED, (int)signal.ssi_signo,
+                        signal.ssi_code == SI_KERNEL ? getpgrp() : 0);
+        } else if (g_get_monotonic_time() - supervisor->stage_began > REPEAT_US) {
+            supervisor->outcome->ending.stopped = STOPPED_SIGNAL;
+            enter_stage(supervisor, KILLED, SIGKILL, 0);
+        }
+    }
+}
+
+/* The line is hidden while nothing computes, since the user may then be typing to the program. */
+static void watch(Supervisor *supervisor, int64_t now) {
+    g_autoptr(GArray) processes = tree_list(&supervisor->tree);
+    uint64_t ticks = 0;
+    for (unsigned i = 0; i < processes->len; i++)
+        ticks += g_array_index(processes, Process, i).ticks;
+    const Job *job = supervisor->job;
+    /* A sleeper that wakes now and then is still idle. */
+    bool busy = ticks > supervisor->ticks + 1 || ticks < supervisor->ticks;
+    supervisor->ticks = ticks;
+    if (busy)
+        supervisor->last_busy = now;
+    if (!busy)
+        progress_hide(job->progress);
+    else if (supervisor->program_ended)
+        progress_show(job->progress, "waiting for the processes that %s left running", job->title);
+    else if (processes->len > 1)
+        progress_show(job->progress, "profiling %s, %u processes", job->title, processes->len);
+    else
+        progress_show(job->progress, "profiling %s", job->title);
+}
+
+static double seconds_left(const Supervisor *supervisor, int64_t now) {
+    if (supervisor->job->timeout <= 0 || supervisor->stage != RUNNING)
+        return G_MAXDOUBLE;
+    return supervisor->job->timeout - (double)(now - supervisor->started) / G_USEC_PER_SEC;
+}
+
+static void keep_time(Supervisor *supervisor) {
+    int64_t now = g_get_monotonic_time();
+    if (seconds_left(supervisor, now) <= 0) {
+        supervisor->outcome->ending.stopped = STOPPED_TIMEOUT;
+        enter_stage(supervisor, ASKED, SIGTERM, 0);
+    }
+    if (now - supervisor->last_tick < (int64_t)TICK_MS * 1000)
+        return;
+    supervisor->last_tick = now;
+    if (supervisor->job->progress->enabled || supervisor->program_ended || supervisor->stage != RUNNING)
+        watch(supervisor, now);
+    int64_t idle = now - supervisor->last_busy;
+    int64_t in_stage = now - supervisor->stage_began;
+    if (supervisor->stage == RUNNING && supervisor->program_ended && idle > IDLE_US) {
+        supervisor->outcome->stragglers = true;
+        enter_stage(supervisor, ASKED, SIGTERM, 0);
+    } else if (supervisor->stage == ASKED && in_stage > GRACE_US) {
+        enter_stage(supervisor, FORCED, UNHANDLED_SIGNAL, 0);
+    } else if (supervisor->stage == KILLED ||
+               (supervisor->stage == FORCED && (idle > WRITE_US || in_stage > LONGEST_US))) {
+        enter_stage(supervisor, KILLED, SIGKILL, 0);
+    }
+}
+
+static void wait_for_all(Supervisor *supervisor) {
+    Feed *feed = supervisor->job->feed;
+    for (bool left = true; left;) {
+        struct pollfd wishes[] = {relay_wish(&supervisor->relays[0]),
+                                  relay_wish(&supervisor->relays[1]),
+                                  feed ? feed_wish(feed) : (struct pollfd){.fd = -1},
+                                  {supervisor->signals, POLLIN, 0}};
+        double seconds = seconds_left(supervisor, g_get_monotonic_time());
+        int ready = poll(wishes, G_N_ELEMENTS(wishes),
+                         seconds * 1000 < TICK_MS ? MAX(0, (int)(seconds * 1000) + 1) : TICK_MS);
+        for (size_t i = 0; i < G_N_ELEMENTS(supervisor->relays); i++)
+            if (wishes[i].revents)
+                relay_step(&supervisor->relays[i]);
+        if (wishes[2].revents)
+            feed_step(feed, &wishes[2]);
+        if (wishes[3].revents || ready <= 0) {
+            take_signals(supervisor);
+            left = reap(supervisor);
+        }
+        if (left)
+            keep_time(supervisor);
+    }
+}
+
+/* Chooses the program's standard output and error. Only its output may be a stand-in terminal: a pager looks
+ * for its keyboard on standard error first, and would wait there for ever. */
+static bool route_output(Supervisor *supervisor, int null, int fds[3], GError **error) {
+    const Job *job = supervisor->job;
+    bool dropped = job->output == OUTPUT_DROPPED;
+    bool sealed = job->spawn.sealed;
+    int destinations[] = {STDERR_FILENO, job->output == OUTPUT_KEPT ? STDOUT_FILENO : STDERR_FILENO};
+    for (size_t i = 0; i < G_N_ELEMENTS(destinations); i++) {
+        int *fd = &fds[STDERR_FILENO - i];
+        Relay *relay = &supervisor->relays[i];
+        *fd = dropped ? null : destinations[i];
+        if (sealed && i > 0 && job->output != OUTPUT_KEPT) {
+            *fd = fds[STDERR_FILENO];
+        } else if (sealed || (job->progress->enabled && isatty(*fd))) {
+            if (!relay_open(relay, dropped ? -1 : *fd, i > 0 && !sealed, job->progress, error))
+                return false;
+            *fd = relay->program_end;
+        }
+    }
+    return true;
+}
+
+static bool start(Supervisor *supervisor, GError **error) {
+    const Job *job = supervisor->job;
+    Spawn spawn = job->spawn;
+    if (job->feed && !feed_open(job->feed, error))
+        return false;
+    spawn.fds[0] = job->feed ? job->feed->program_end : INHERIT;
+    int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (route_output(supervisor, null, spawn.fds, error))
+        supervisor->outcome->pid = spawn_start(&spawn, error);
+    close(null);
+    return supervisor->outcome->pid != 0;
+}
+
+bool supervise(const Job *job, Outcome *outcome, GError **error) {
+    sigset_t watched;
+    sigset_t before;
+    sigemptyset(&watched);
+    const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&watched, numbers[i]);
+    }
+    sigprocmask(SIG_BLOCK, &watched, &before);
+
+    *outcome = (Outcome){0};
+    Supervisor supervisor = {.job = job,
+                             .outcome = outcome,
+                             .relays = {RELAY_UNUSED, RELAY_UNUSED},
+                             .signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)};
+    supervisor.started = supervisor.last_tick = g_get_monotonic_time();
+    tree_init(&supervisor.tree, job->guard);
+    bool started = start(&supervisor, error);
+    if (started)
+        wait_for_all(&supervisor);
+    take_signals(&supervisor);
+    close(supervisor.signals);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    tree_clear(&supervisor.tree);
+
+    progress_hide(job->progress);
+    for (size_t i = 0; i < G_N_ELEMENTS(supervisor.relays); i++)
+        relay_close(&supervisor.relays[i]);
+    if (job->feed)
+        feed_close(job->feed);
+    int cause = job->output == OUTPUT_KEPT ? supervisor.relays[1].failure : 0;
+    return started && (!cause || cause == EPIPE ||
+                       REFUSE(error, "cannot write the program's output: %s", g_strerror(cause)));
+}

@@ -1,0 +1,32 @@
+/* The processes that a run started. cprof adopts orphans, so even a daemon stays among them. */
+#ifndef CPROF_PROCESS_TREE_H
+#define CPROF_PROCESS_TREE_H
+
+#include <glib.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    pid_t pid;
+    pid_t parent;
+    pid_t group;
+    uint64_t ticks; /* of processor time */
+} Process;
+
+/* Every live process of the machine: an array of Process. */
+GArray *processes_list(void);
+
+typedef struct {
+    GHashTable *foreign; /* children that cprof had before, such as the tee of a shell's >(tee log) */
+} Tree;
+
+void tree_init(Tree *tree, pid_t guard);
+void tree_clear(Tree *tree);
+
+/* The live descendants: an array of Process. */
+GArray *tree_list(const Tree *tree);
+
+/* Signals them all, except those in the process group `spared`, which may be 0. */
+void tree_signal(const Tree *tree, int number, pid_t spared);
+
+#endif

@@ -1,0 +1,270 @@
+#include "render/columns.h"
+
+#include "base/text.h"
+#include "render/grid.h"
+
+#include <math.h>
+#include <string.h>
+
+const char *const role_names[] = {"function", "caller", "callee", "line", "rest", "total"};
+
+static const char *const aspect_names[] = {
+    [ASPECT_NOW] = "new", [ASPECT_OLD] = "old", [ASPECT_DELTA] = "delta"};
+
+#define NUMBER(number) ((Cell){.value = (number)})
+#define TEXT(string) ((Cell){.text = (string)})
+#define GETTER(name)                                                                                         \
+    static Cell name(G_GNUC_UNUSED Sheet *sheet, G_GNUC_UNUSED const Column *column, const Row *row)
+
+GETTER(get_cost) {
+    return NUMBER(row_value(row, column->measure, column->aspect, column->inclusive));
+}
+
+GETTER(get_share) {
+    return NUMBER(value_percent(get_cost(sheet, column, row).value,
+                                row_value(&sheet->view->total, column->measure, ASPECT_NOW, false)));
+}
+
+GETTER(get_running_share) {
+    sheet->running = value_apply(sheet->running, '+', get_cost(sheet, column, row).value);
+    return NUMBER(
+        value_percent(sheet->running, row_value(&sheet->view->total, column->measure, ASPECT_NOW, false)));
+}
+
+GETTER(get_growth) {
+    return NUMBER(value_percent(get_cost(sheet, column, row).value,
+                                row_value(row, column->measure, ASPECT_OLD, column->inclusive)));
+}
+
+GETTER(get_calls) {
+    return NUMBER(view_counts_calls(sheet->view) ? row_calls(row, column->aspect) : NO_VALUE);
+}
+
+GETTER(get_per_call) {
+    return NUMBER(value_apply(get_cost(sheet, column, row).value, '/', get_calls(sheet, column, row).value));
+}
+
+GETTER(get_whole_per_call) {
+    Value value = get_per_call(sheet, column, row).value;
+    return NUMBER(value.kind == VALUE_REAL && fabs(value.real) < 1e18 ? value_count(llround(value.real))
+                                                                      : value);
+}
+
+GETTER(get_name) {
+    return TEXT(G_STRUCT_MEMBER(const char *, row, column->field));
+}
+
+GETTER(get_id) {
+    uint32_t id = G_STRUCT_MEMBER(uint32_t, row, column->field);
+    return NUMBER(id ? value_count(id) : NO_VALUE);
+}
+
+/* A plain row can span several objects. */
+GETTER(get_object) {
+    return TEXT(sheet->view->query->by == BY_PLAIN ? NULL : row->label.object);
+}
+
+GETTER(get_address) {
+    return NUMBER(row->label.role == ROLE_MAIN ? value_count((int64_t)row->label.address) : NO_VALUE);
+}
+
+GETTER(get_role) {
+    return TEXT(role_names[row->label.role]);
+}
+
+GETTER(get_presence) {
+    return TEXT(row_presence(row));
+}
+
+/* Each bar covers an equal share of the logarithmic range from the shortest call to the longest. */
+GETTER(get_histogram) {
+    enum { BARS = 12 };
+    static const char *const heights[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    if (!row->histogram || !row->histogram->len)
+        return TEXT(NULL);
+    const Bucket *buckets = &g_array_index(row->histogram, Bucket, 0);
+    double first = log1p((double)buckets[0].low);
+    double range = MAX(log1p((double)buckets[row->histogram->len - 1].low) - first, 1);
+    double bars[BARS] = {0};
+    double tallest = 0;
+    for (unsigned i = 0; i < row->histogram->len; i++) {
+        size_t bar = (size_t)lround((log1p((double)buckets[i].low) - first) / range * (BARS - 1));
+        bars[bar] += (double)buckets[i].calls;
+        tallest = MAX(tallest, bars[bar]);
+    }
+    g_string_truncate(sheet->text, 0);
+    for (size_t bar = 0; bar < BARS; bar++)
+        g_string_append(sheet->text, heights[(size_t)ceil(bars[bar] / tallest * 8)]);
+    return TEXT(sheet->text->str);
+}
+
+static Sheet *sheet_new(const View *view) {
+    Sheet *sheet = g_new(Sheet, 1);
+    *sheet = (Sheet){view, g_array_new(false, false, sizeof(Column)), value_count(0), g_string_new(NULL),
+                     g_string_chunk_new(256)};
+    return sheet;
+}
+
+void sheet_free(Sheet *sheet) {
+    g_array_unref(sheet->columns);
+    g_string_free(sheet->text, true);
+    g_string_chunk_free(sheet->headings);
+    g_free(sheet);
+}
+
+#define ADD(...) g_array_append_vals(sheet->columns, &(Column){__VA_ARGS__}, 1)
+#define ADD_FIELD(key, getter, its_style, member)                                                            \
+    ADD(.heading = (key), .path = {(key)}, .get = (getter), .style = (its_style),                            \
+        .field = offsetof(Row, member))
+
+/* Adds a copy of `like` with another heading, getter and style. */
+static void add_like(Sheet *sheet, Column like, const char *title,
+                     Cell (*get)(Sheet *, const Column *, const Row *), Style style, unsigned spare) {
+    like.heading = title;
+    like.get = get;
+    like.style = style;
+    like.spare = spare;
+    g_array_append_val(sheet->columns, like);
+}
+
+static void add_sorted_change(Sheet *sheet, Column column, const char *name) {
+    column.aspect = ASPECT_OLD;
+    add_like(sheet, column, text_keep(sheet->headings, "old %s", name), get_cost, column.style, 1);
+    column.aspect = ASPECT_NOW;
+    add_like(sheet, column, text_keep(sheet->headings, "new %s", name), get_cost, column.style, 1);
+    column.aspect = ASPECT_DELTA;
+    add_like(sheet, column, "change", get_cost, column.style, 0);
+    add_like(sheet, column, "%", get_growth, STYLE_RATE, 1);
+    if (column.inclusive)
+        add_like(sheet, column, "calls", get_calls, STYLE_COUNT, 2);
+}
+
+static void add_sorted_cost(Sheet *sheet, Column column, const char *name) {
+    const View *view = sheet->view;
+    bool additive = column.measure->sides[SIDE_NOW]->additive;
+    bool alone = view->measures->len == 1;
+    add_like(sheet, column, name, get_cost, column.style, 0);
+    if (additive)
+        add_like(sheet, column, "%", get_share, STYLE_SHARE, alone ? 1 : SPARE_AID);
+    if (additive && alone && !column.inclusive && !view->query->source)
+        add_like(sheet, column, "cum %", get_running_share, STYLE_SHARE, SPARE_AID);
+    if (!column.inclusive)
+        return;
+    Column self = column;
+    self.inclusive = false;
+    add_like(sheet, self, "self", get_cost, column.style, 1);
+    if (!view_counts_calls(view))
+        return;
+    add_like(sheet, column, "calls", get_calls, STYLE_COUNT, 1);
+    if (additive)
+        add_like(sheet, column, "per call", get_whole_per_call, STYLE_COUNT, 2);
+}
+
+/* Regions have more statistics than a table has room for. 0 leaves one out. */
+static unsigned spareness(const View *view, const Metric *metric) {
+    static const struct {
+        const char *name;
+        unsigned spare;
+    } of_regions[] = {{"total_ns", 1},         {"self_ns", 1},   {"calls", 1},  {"mean_ns", 1},
+                      {"heap_total_bytes", 2}, {"stddev_ns", 3}, {"max_ns", 4}, {"min_ns", 4},
+                      {"median_ns", 5},        {"p99_ns", 5}};
+    if (view->profilers[SIDE_NOW]->kind != PROFILER_REGIONS || view->query->show || metric->formula)
+        return 3;
+    for (size_t i = 0; i < G_N_ELEMENTS(of_regions); i++)
+        if (strcmp(of_regions[i].name, metric->name) == 0)
+            return of_regions[i].spare;
+    return 0;
+}
+
+Sheet *sheet_for_people(const View *view) {
+    Sheet *sheet = sheet_new(view);
+    const Query *query = view->query;
+    for (unsigned i = 0; i < view->measures->len; i++) {
+        const Measure *measure = &g_array_index(view->measures, Measure, i);
+        const Metric *metric = measure->sides[SIDE_NOW];
+        Column column = {.measure = measure,
+                         .inclusive = query->inclusive,
+                         .style = figure_style(metric, view->profilers[SIDE_NOW]),
+                         .aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW};
+        const char *name = text_keep(sheet->headings, "%s%s", metric->name, query->inclusive ? " incl." : "");
+        if (metric == view->sort.sides[SIDE_NOW])
+            (view_is_diff(view) ? add_sorted_change : add_sorted_cost)(sheet, column, name);
+        else if (spareness(view, metric))
+            add_like(sheet, column, name, get_cost, column.style, spareness(view, metric));
+    }
+    unsigned parts = groupings[query->by].key;
+    if (parts & PART_PROCESS && !view_is_diff(view))
+        ADD_FIELD("process", get_id, STYLE_EXACT, label.process);
+    if (parts & PART_THREAD)
+        ADD_FIELD("thread", get_id, STYLE_EXACT, label.thread);
+    if (parts & PART_ADDRESS) {
+        ADD(.heading = "Address", .get = get_address, .style = STYLE_ADDRESS, .spare = 1);
+        ADD_FIELD("Instruction", get_name, STYLE_TEXT, text);
+    }
+    if (view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS)
+        ADD(.heading = "min..max", .get = get_histogram, .style = STYLE_TEXT, .spare = 2);
+    return sheet;
+}
+
+/* One column per measure under the JSON key `map`, which is NULL for regions; in a diff, three such maps. */
+static void add_costs(Sheet *sheet, const char *map, const char *suffix, Column like) {
+    static const Aspect in_diff[] = {ASPECT_OLD, ASPECT_NOW, ASPECT_DELTA};
+    const View *view = sheet->view;
+    bool diff = view_is_diff(view);
+    for (size_t which = 0; which < (diff ? G_N_ELEMENTS(in_diff) : 1); which++) {
+        like.aspect = diff ? in_diff[which] : ASPECT_NOW;
+        const char *aspect = diff ? aspect_names[like.aspect] : NULL;
+        for (unsigned i = 0; i < (like.get == get_calls ? 1 : view->measures->len); i++) {
+            like.measure = &g_array_index(view->measures, Measure, i);
+            const char *name = like.get == get_calls ? NULL : like.measure->sides[SIDE_NOW]->name;
+            const char *keys[PATH_DEPTH] = {map, aspect, name};
+            for (size_t key = 0, depth = 0; key < PATH_DEPTH; key++)
+                if (keys[key])
+                    like.path[depth++] = keys[key];
+            add_like(sheet, like,
+                     text_keep(sheet->headings, "%s%s%s%s", name ? name : "", suffix, diff ? "_" : "",
+                               diff ? aspect : ""),
+                     like.get, STYLE_EXACT, 0);
+        }
+    }
+}
+
+Sheet *sheet_for_machines(const View *view) {
+    Sheet *sheet = sheet_new(view);
+    const Query *query = view->query;
+    bool regions = view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS;
+    ADD_FIELD(regions ? "name" : "function", get_name, STYLE_TEXT, label.function);
+    if (!regions) {
+        ADD_FIELD("file", get_name, STYLE_TEXT, label.file);
+        ADD_FIELD("object", get_object, STYLE_TEXT, label.object);
+    }
+    add_costs(sheet, regions ? NULL : "costs", "", (Column){.get = get_cost});
+    if (query->inclusive) {
+        add_costs(sheet, "inclusive", "_inclusive", (Column){.get = get_cost, .inclusive = true});
+        add_costs(sheet, "calls", "calls", (Column){.get = get_calls});
+    }
+    if (query->inclusive && !view_is_diff(view))
+        add_costs(sheet, "per_call", "_per_call", (Column){.get = get_per_call, .inclusive = true});
+    unsigned parts = groupings[query->by].key | groupings[query->by].extras;
+    if (parts & PART_LINE || query->source)
+        ADD_FIELD("line", get_id, STYLE_EXACT, label.line);
+    if (parts & PART_ADDRESS) {
+        ADD_FIELD("address", get_address, STYLE_ADDRESS, label.address);
+        ADD_FIELD("instruction", get_name, STYLE_TEXT, text);
+    }
+    if (parts & PART_PROCESS)
+        ADD_FIELD("process", get_id, STYLE_EXACT, label.process);
+    if (parts & PART_THREAD)
+        ADD_FIELD("thread", get_id, STYLE_EXACT, label.thread);
+    if (parts & PART_PROCESS && !regions)
+        ADD_FIELD("program", get_name, STYLE_TEXT, label.program);
+    if (view->grouped[SIDE_NOW].graph.by_name)
+        ADD_FIELD("files", get_id, STYLE_EXACT, files);
+    if (query->source)
+        ADD_FIELD("source", get_name, STYLE_TEXT, text);
+    if (query->source || query->callers || query->callees)
+        ADD_FIELD("role", get_role, STYLE_TEXT, label.role);
+    if (view_is_diff(view))
+        ADD(.heading = "presence", .path = {"presence"}, .get = get_presence, .style = STYLE_TEXT);
+    return sheet;
+}

@@ -1,0 +1,52 @@
+/* The one description of a view's columns, from which every tabular format is written. */
+#ifndef CPROF_RENDER_COLUMNS_H
+#define CPROF_RENDER_COLUMNS_H
+
+#include "render/figure.h"
+#include "view/view.h"
+
+typedef struct {
+    Value value;
+    const char *text; /* for STYLE_TEXT: raw, or NULL; valid until the next cell is read */
+} Cell;
+
+typedef struct Sheet Sheet;
+typedef struct Column Column;
+
+enum { PATH_DEPTH = 3 };
+
+struct Column {
+    const char *heading;
+    const char *path[PATH_DEPTH]; /* its keys in JSON, outermost first */
+    Cell (*get)(Sheet *sheet, const Column *column, const Row *row);
+    Style style;
+    unsigned spare; /* columns go, from the highest, where a terminal is too narrow; 0 never does */
+    const Measure *measure;
+    Aspect aspect;
+    bool inclusive;
+    size_t field; /* an offset in Row, for a column that just copies one */
+};
+
+struct Sheet {
+    const View *view;
+    GArray *columns; /* of Column */
+    Value running;   /* a cumulative column counts on its rows being read once, in order */
+    GString *text;
+    GStringChunk *headings;
+};
+
+/* Shares and other aids to reading. The row's name is left to the caller; see title.h. */
+Sheet *sheet_for_people(const View *view);
+/* Each part of the label, and exact figures. */
+Sheet *sheet_for_machines(const View *view);
+void sheet_free(Sheet *sheet);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sheet, sheet_free)
+
+static inline const Column *sheet_column(const Sheet *sheet, size_t index) {
+    return &g_array_index(sheet->columns, Column, index);
+}
+
+/* By Role. */
+extern const char *const role_names[];
+
+#endif

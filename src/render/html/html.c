@@ -1,0 +1,64 @@
+/* One page that needs nothing else: the files in page/, and the report as data for their script. */
+#include "base/text.h"
+#include "render/html/html_data.h"
+
+#include <string.h>
+
+/* The assembler reads the files, so building needs no tool to turn them into C. */
+#define PART(file) ".incbin \"src/render/html/" file "\"\n"
+#define EMBED(symbol, parts)                                                                                 \
+    __asm__(".pushsection .rodata\n.globl " #symbol "\n.hidden " #symbol "\n" #symbol ":\n" parts            \
+            ".byte 0\n.popsection");                                                                         \
+    extern const char symbol[] /* NOLINT(bugprone-macro-parentheses): it is a name */
+
+EMBED(html_template, PART("page.html"));
+EMBED(html_style, PART("theme.css") PART("parts.css"));
+/* These form one module, in which each file uses only those before it. */
+EMBED(html_script, PART("data.js") PART("figures.js") PART("elements.js") PART("summary.js") PART("trees.js")
+                       PART("layouts.js") PART("picture.js") PART("histogram.js") PART("columns.js")
+                           PART("table.js") PART("source.js") PART("detail.js") PART("main.js"));
+
+/* The page's policy lets only text with this hash run, so not even a flaw in escaping could add a script. */
+static char *hash_of(const char *text) {
+    guint8 digest[32];
+    gsize length = sizeof digest;
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const guchar *)text, -1);
+    g_checksum_get_digest(checksum, digest, &length);
+    return g_base64_encode(digest, length);
+}
+
+/* Within a script element only "<" can begin markup, and in JSON it occurs only within strings. */
+static int print_json(const char *text, size_t size, void *out) {
+    for (const char *end = text + size; text < end;) {
+        const char *bracket = memchr(text, '<', (size_t)(end - text));
+        fwrite(text, 1, (size_t)((bracket ? bracket : end) - text), out);
+        if (!bracket)
+            break;
+        fputs("\\u003c", out);
+        text = bracket + 1;
+    }
+    return 0;
+}
+
+void html_write(FILE *out, const Report *report) {
+    g_autofree char *printable = text_printable(report->title ? report->title : "Profile");
+    g_autofree char *title = g_markup_escape_text(printable, -1);
+    g_autofree char *style_hash = hash_of(html_style);
+    g_autofree char *script_hash = hash_of(html_script);
+    json_auto_t *data = html_data(report);
+    const char *const slots[][2] = {{"title", title},           {"version", CPROF_VERSION},
+                                    {"style", html_style},      {"script", html_script},
+                                    {"style-hash", style_hash}, {"script-hash", script_hash}};
+    /* In the template, every second part is the name of a slot. */
+    g_auto(GStrv) parts = g_strsplit(html_template, "@@", -1);
+    for (size_t i = 0; parts[i]; i++) {
+        if (i % 2 == 0)
+            fputs(parts[i], out);
+        else if (strcmp(parts[i], "data") == 0)
+            json_dump_callback(data, print_json, out, JSON_FLAGS | JSON_COMPACT);
+        for (size_t slot = 0; i % 2 && slot < G_N_ELEMENTS(slots); slot++)
+            if (strcmp(parts[i], slots[slot][0]) == 0)
+                fputs(slots[slot][1], out);
+    }
+}

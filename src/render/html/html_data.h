@@ -1,0 +1,10 @@
+/* A report as the JSON that the page's script reads; page/data.js is the other end. */
+#ifndef CPROF_RENDER_HTML_HTML_DATA_H
+#define CPROF_RENDER_HTML_HTML_DATA_H
+
+#include "render/json_value.h"
+#include "render/report.h"
+
+json_t *html_data(const Report *report);
+
+#endif

@@ -1,0 +1,83 @@
+#include "view/variation.h"
+
+static const char *intern(Spread *spread, const char *name) {
+    return name ? g_string_chunk_insert_const(spread->names, name) : NULL;
+}
+
+/* `counts` has a row of `width` counts for each run. */
+static Range range_of(const int64_t *counts, unsigned runs, size_t width, size_t column) {
+    Range range = {.least = INT64_MAX, .most = INT64_MIN};
+    for (size_t run = 0; run < runs; run++) {
+        range.least = MIN(range.least, counts[run * width + column]);
+        range.most = MAX(range.most, counts[run * width + column]);
+    }
+    return range;
+}
+
+static int widest_first(const void *a, const void *b) {
+    const Range *one = a;
+    const Range *other = b;
+    int64_t difference = (other->most - other->least) - (one->most - one->least);
+    return difference ? (difference > 0) - (difference < 0) : g_strcmp0(one->name, other->name);
+}
+
+static unsigned median_of(const GPtrArray *runs) {
+    for (unsigned candidate = 0;; candidate++) {
+        int64_t total = ((const Profiler *)g_ptr_array_index(runs, candidate))->totals[0];
+        unsigned below = 0;
+        for (unsigned run = 0; run < runs->len; run++) {
+            int64_t other = ((const Profiler *)g_ptr_array_index(runs, run))->totals[0];
+            below += other < total || (other == total && run < candidate);
+        }
+        if (below == (runs->len - 1) / 2)
+            return candidate;
+    }
+}
+
+Spread *spread_new(const GPtrArray *runs) {
+    Spread *spread = g_new(Spread, 1);
+    *spread = (Spread){runs->len, median_of(runs), g_array_new(false, false, sizeof(Range)),
+                       g_array_new(false, false, sizeof(Range)), g_string_chunk_new(1 << 12)};
+    const Profiler *first = g_ptr_array_index(runs, 0);
+    size_t width = profiler_width(first);
+    g_autofree int64_t *totals = g_new0(int64_t, runs->len * width);
+    g_auto(Tally) rows;
+    tally_init(&rows, sizeof(Function), runs->len * width);
+    for (size_t run = 0; run < runs->len; run++) {
+        const Profiler *profiler = g_ptr_array_index(runs, run);
+        counts_add(totals + run * width, profiler->totals, width);
+        for (uint32_t i = 0; i < profiler->sites.count; i++) {
+            const Site *site = tally_key(&profiler->sites, i);
+            Function key = {intern(spread, profiler_function(profiler, site->function)->name),
+                            intern(spread, site->file), NULL};
+            counts_add(tally_at(&rows, &key) + run * width, tally_counts(&profiler->sites, i), width);
+        }
+    }
+    for (size_t column = 0; column < width; column++) {
+        Range range = range_of(totals, runs->len, width, column);
+        range.name = range.event = intern(spread, profiler_event(first, column)->name);
+        g_array_append_val(spread->totals, range);
+    }
+    for (uint32_t row = 0; row < rows.count; row++) {
+        const Function *function = tally_key(&rows, row);
+        for (size_t column = 0; column < width; column++) {
+            Range range = range_of(tally_counts(&rows, row), runs->len, width, column);
+            if (range.least == range.most)
+                continue;
+            range.name = function->name;
+            range.file = function->file;
+            range.event = g_array_index(spread->totals, Range, column).event;
+            g_array_append_val(spread->functions, range);
+            break;
+        }
+    }
+    g_array_sort(spread->functions, widest_first);
+    return spread;
+}
+
+void spread_free(Spread *spread) {
+    g_array_unref(spread->totals);
+    g_array_unref(spread->functions);
+    g_string_chunk_free(spread->names);
+    g_free(spread);
+}

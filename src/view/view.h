@@ -1,0 +1,61 @@
+/* The answer to a query: sorted rows of one profile, or of two side by side. */
+#ifndef CPROF_VIEW_VIEW_H
+#define CPROF_VIEW_VIEW_H
+
+#include "model/metric.h"
+#include "view/rows.h"
+
+/* One metric, as each profile computes it: their columns may differ. SIDE_OLD is NULL without a diff. */
+typedef struct {
+    const Metric *sides[SIDE_COUNT];
+} Measure;
+
+/* Which figure of a row is meant. The first two are the sides. */
+typedef enum { ASPECT_NOW, ASPECT_OLD, ASPECT_DELTA } Aspect;
+
+typedef struct {
+    const Query *query;
+    const Profiler *profilers[SIDE_COUNT]; /* SIDE_OLD is NULL without a diff */
+    GPtrArray *metrics[SIDE_COUNT];
+    GArray *measures; /* of Measure: those shown */
+    Measure sort;
+
+    GArray *rows; /* of Row: those shown, in order */
+    Row total;
+    Row rest;      /* what the rows shown leave of the total */
+    size_t hidden; /* the rows in the rest, not counting what filters removed */
+
+    GStringChunk *names;
+    Aliases aliases[SIDE_COUNT];
+    Rows grouped[SIDE_COUNT]; /* joined in SIDE_NOW */
+    int64_t rest_costs[SIDE_COUNT][MAX_EVENTS];
+} View;
+
+/* `old` may be NULL. The view borrows the query and the profiles. */
+View *view_new(const Query *query, const Profiler *now, const Profiler *old, GError **error);
+void view_free(View *view);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
+
+static inline bool view_is_diff(const View *view) {
+    return view->profilers[SIDE_OLD] != NULL;
+}
+
+/* Whether every profile of the view has this Detail. */
+static inline bool view_has(const View *view, unsigned detail) {
+    return !(detail & ~view->profilers[SIDE_NOW]->detail) &&
+           !(view_is_diff(view) && detail & ~view->profilers[SIDE_OLD]->detail);
+}
+
+/* perf's samples have the costs of calls, but not their number. */
+static inline bool view_counts_calls(const View *view) {
+    return !profiler_is_sampled(view->profilers[SIDE_NOW]) &&
+           !(view_is_diff(view) && profiler_is_sampled(view->profilers[SIDE_OLD]));
+}
+
+/* Finds a metric that both profiles have. */
+bool view_find_measure(const View *view, const char *name, Measure *measure, GError **error);
+
+Value row_value(const Row *row, const Measure *measure, Aspect aspect, bool inclusive);
+Value row_calls(const Row *row, Aspect aspect);
+
+#endif
