@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -31,4 +32,114 @@ void complain(const char *format, ...) {
     va_end(arguments);
     g_autofree char *printable = text_printable(sentence);
     fprintf(stderr, "cprof: %s\n", printable);
+}
+
+/* `attached` gets the value of --name=VALUE or -nVALUE. */
+static const OptionRule *find_rule(const char *word, const char **attached) {
+    bool is_long = word[1] == '-';
+    size_t length = is_long ? strcspn(word + 2, "=") : 0;
+    for (const OptionRule *rule = option_rules; rule->take; rule++) {
+        if (is_long && rule->name && strlen(rule->name) == length &&
+            strncmp(rule->name, word + 2, length) == 0) {
+            *attached = word[2 + length] ? word + 3 + length : NULL;
+            return rule;
+        }
+        /* Only a number may be attached to a letter: a program's -opt must not become a file named pt. */
+        if (!is_long && rule->letter == word[1] &&
+            (!word[2] || (rule->letter == 'n' && g_ascii_isdigit(word[2])))) {
+            *attached = word[2] ? word + 2 : NULL;
+            return rule;
+        }
+    }
+    return NULL;
+}
+
+/* The line with -- put before `first_argument`. */
+static char *corrected(const Command *command, char **argv, char **first_argument) {
+    g_autoptr(GStrvBuilder) line = g_strv_builder_new();
+    g_strv_builder_add_many(line, "cprof", command->name, NULL);
+    for (char **word = argv; *word; word++) {
+        if (word == first_argument)
+            g_strv_builder_add(line, "--");
+        g_strv_builder_add(line, *word);
+    }
+    g_auto(GStrv) words = g_strv_builder_end(line);
+    return text_command_line((const char *const *)words);
+}
+
+/* Takes the option at `*word` and its value, leaving `*word` at the last word used. */
+static bool take_option(const Command *command, const OptionRule *rule, const char *value, char ***word,
+                        Options *options, GError **error) {
+    g_autofree char *spelling = (**word)[1] != '-' ? g_strndup(**word, 2) : option_spelling(rule);
+    if (!(rule->audience & command->audience))
+        return REFUSE(error, "%s does not apply to 'cprof %s'", spelling, command->name);
+    if (value && !rule->value)
+        return REFUSE(error, "%s takes no value", spelling);
+    bool required = rule->value && *rule->value != '[';
+    if (!value && required && (*word)[1])
+        value = *++*word;
+    if ((required && !value) || (value && !*value))
+        return REFUSE(error, "%s needs a value: %s %s", spelling, spelling, rule->value);
+    if (rule->take(options, rule, value, error))
+        return true;
+    g_prefix_error(error, "%s: ", spelling);
+    return false;
+}
+
+static bool is_option(const char *word) {
+    return word[0] == '-' && word[1];
+}
+
+/* What follows the program must be all options, with arguments after --, or all plain words. */
+static bool check_after_program(const Command *command, char **argv, char **after, GError **error) {
+    bool options = false;
+    bool plain = false;
+    const char *unknown = NULL;
+    char **word = after;
+    for (; *word && strcmp(*word, "--") != 0; word++) {
+        const char *attached = NULL;
+        const OptionRule *rule = is_option(*word) ? find_rule(*word, &attached) : NULL;
+        plain |= !is_option(*word);
+        options |= is_option(*word);
+        if (is_option(*word) && !rule && !unknown)
+            unknown = *word;
+        if (rule && rule->value && *rule->value != '[' && !attached && word[1])
+            word++;
+    }
+    if (!unknown && !(plain && (options || *word)))
+        return true;
+    g_autofree char *line = corrected(command, argv, after);
+    if (unknown)
+        return REFUSE(error, "%s is not an option of cprof; if it is the program's, write: %s", unknown,
+                      line);
+    return REFUSE(error,
+                  "the words after %s could be cprof's or the program's; put cprof's first, and the "
+                  "program's after --, as in: %s",
+                  after[-1], line);
+}
+
+bool parse_command_line(const Command *command, char **argv, Options *options, GError **error) {
+    bool runs = command->audience & FOR_RUNS;
+    char **word = argv;
+    for (; *word && strcmp(*word, "--") != 0; word++) {
+        const char *attached = NULL;
+        const OptionRule *rule = is_option(*word) ? find_rule(*word, &attached) : NULL;
+        bool had_program = options->words->len || options->bin;
+        if (!is_option(*word))
+            g_ptr_array_add(options->words, *word);
+        else if (!rule)
+            return REFUSE(error, "unknown option %s; see 'cprof %s --help'", *word, command->name);
+        else if (!take_option(command, rule, attached, &word, options, error))
+            return false;
+        if (runs && rule && options->bin && options->words->len)
+            return REFUSE(error, "the program is named twice: as %s, and with --bin",
+                          (const char *)options->words->pdata[0]);
+        if (runs && !had_program && (options->words->len || options->bin) &&
+            !check_after_program(command, argv, word + 1, error))
+            return false;
+    }
+    options->dashes_first = !options->words->len;
+    while (*word && *++word)
+        g_ptr_array_add(options->words, *word);
+    return true;
 }

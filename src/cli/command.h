@@ -1,4 +1,5 @@
-/* The commands. Each gives its exit status, and sets `error` if it has a sentence left to say. */
+/* The commands, and the parsing of their lines. Each command gives its exit status, and sets `error` if it
+ * has a sentence left to say. */
 #ifndef CPROF_CLI_COMMAND_H
 #define CPROF_CLI_COMMAND_H
 
@@ -30,5 +31,10 @@ int diff_command(Options *options, GError **error);
 
 /* Prints one sentence on standard error. */
 void complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* `argv` starts after the command's name. A line that might mean either is refused with the corrected one.
+ * GOption and getopt are not used: they reorder words or accept abbreviations, and would so take options that
+ * were meant for the program. */
+bool parse_command_line(const Command *command, char **argv, Options *options, GError **error);
 
 #endif

@@ -16,7 +16,7 @@ static const char *other_view(const Query *query) {
                                                                : NULL;
 }
 
-static bool admit_format(Options *options, bool regions, bool diff, GError **error) {
+static bool check_format(Options *options, bool regions, bool diff, GError **error) {
     const Format *format = options_format(options);
     Query *query = &options->query;
     const char *view = other_view(query);
@@ -44,7 +44,7 @@ static bool admit_format(Options *options, bool regions, bool diff, GError **err
     return true;
 }
 
-static bool admit_files(const Options *options, GError **error) {
+static bool check_files(const Options *options, GError **error) {
     if (output_collides(options->output, options->save) ||
         (options->save && output_is_standard(options->save) && output_is_standard(options->output)))
         return REFUSE(error, "the report and --save would both go to %s; name another file with -o",
@@ -58,18 +58,18 @@ static bool admit_files(const Options *options, GError **error) {
     return output_check(options->output, error) && output_check(options->save, error);
 }
 
-bool admit_options(Options *options, bool regions, bool diff, GError **error) {
+bool options_settle(Options *options, bool regions, bool diff, GError **error) {
     Query *query = &options->query;
     if (regions && query->by == BY_FUNCTION)
         query->by = BY_PLAIN;
     if (regions && query->by != BY_PLAIN && query->by != BY_THREAD && query->by != BY_PROCESS)
         return REFUSE(error, "regions have no %s; they can be split --by thread or process",
                       groupings[query->by].name);
-    return admit_format(options, regions, diff, error) && query_settle(query, error) &&
-           admit_files(options, error);
+    return check_format(options, regions, diff, error) && query_settle(query, error) &&
+           check_files(options, error);
 }
 
-bool admit_inputs(const Options *options, char *const *inputs, size_t count, GError **error) {
+bool options_check_inputs(const Options *options, char *const *inputs, size_t count, GError **error) {
     for (size_t i = 0; i < count; i++) {
         if (output_collides(options->output, inputs[i]))
             return REFUSE(error, "-o would replace the input %s; name another file", inputs[i]);
@@ -79,7 +79,7 @@ bool admit_inputs(const Options *options, char *const *inputs, size_t count, GEr
     return true;
 }
 
-bool admit_view(const Options *options, const View *view, GError **error) {
+bool options_check_view(const Options *options, const View *view, GError **error) {
     const Format *format = options_format(options);
     const Metric *metric = view->sort.sides[SIDE_NOW];
     return !(format->traits & FORMAT_SUMS) || metric->additive ||

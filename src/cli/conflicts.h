@@ -5,13 +5,13 @@
 #include "cli/options.h"
 
 /* Also settles the query for the format. */
-bool admit_options(Options *options, bool regions, bool diff, GError **error);
+bool options_settle(Options *options, bool regions, bool diff, GError **error);
 
 /* Refuses an -o or --save that would replace one of these files. */
-bool admit_inputs(const Options *options, char *const *inputs, size_t count, GError **error);
+bool options_check_inputs(const Options *options, char *const *inputs, size_t count, GError **error);
 
 /* Refuses a view that the format cannot draw. */
-bool admit_view(const Options *options, const View *view, GError **error);
+bool options_check_view(const Options *options, const View *view, GError **error);
 
 /* The Detail that the report cannot do without, and all that it can use. A run that wants any is read
  * by the raw reader, since annotate text has none. */

@@ -69,11 +69,11 @@ static int run_and_present(Options *options, Engine usual, Profiler *old, GError
     request->feed = NULL;
     if (!runs)
         return (*error)->code;
-    g_autoptr(Spread) spread = runs->len > 1 ? spread_new(runs) : NULL;
-    Subject subject = {.now = runs->pdata[spread ? spread->median : 0],
+    g_autoptr(Variation) variation = runs->len > 1 ? variation_new(runs) : NULL;
+    Subject subject = {.now = runs->pdata[variation ? variation->median : 0],
                        .old = old,
                        .old_path = options->baseline,
-                       .spread = spread,
+                       .variation = variation,
                        .live = true};
     if (usual == ENGINE_CACHEGRIND && request->engine == ENGINE_CALLGRIND)
         profiler_note(
@@ -94,7 +94,7 @@ static int profile_program(Options *options, Engine usual, GError **error) {
     Progress progress;
     progress_init(&progress);
     request->argv = (const char *const[]){"", NULL};
-    if (!admit_options(options, usual == ENGINE_NATIVE, options->baseline, error) ||
+    if (!options_settle(options, usual == ENGINE_NATIVE, options->baseline, error) ||
         !plan_run(options, usual, error))
         return CPROF_ERROR_USAGE;
     if (options->list_events) {
@@ -108,8 +108,8 @@ static int profile_program(Options *options, Engine usual, GError **error) {
     progress_hide(&progress);
     if ((options->baseline && !old) || !plan_rehearse(options, old, error) ||
         !choose_program(options, error) ||
-        !admit_inputs(options, (char *const *)request->argv, options->words->len - 1, error) ||
-        !admit_inputs(options, (char *[]){"/dev/stdin"}, 1, error))
+        !options_check_inputs(options, (char *const *)request->argv, options->words->len - 1, error) ||
+        !options_check_inputs(options, (char *[]){"/dev/stdin"}, 1, error))
         return CPROF_ERROR_USAGE;
     request->progress = &progress;
     int status = run_and_present(options, usual, old, error);

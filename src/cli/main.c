@@ -9,10 +9,9 @@
  * engine is a Valgrind tool, and regions a library for users' programs; neither links any of the above. */
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/completion.h"
+#include "cli/command.h"
 #include "cli/help.h"
 #include "cli/output.h"
-#include "cli/parse.h"
 #include "run/launcher.h"
 
 #include <fcntl.h>

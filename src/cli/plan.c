@@ -129,10 +129,10 @@ bool plan_rehearse(const Options *options, const Profiler *old, GError **error) 
                    .metrics = options->query.metrics,
                    .rows = 1};
     g_autoptr(View) view = view_new(&query, foreseen, old, error);
-    if (!view || !admit_view(options, view, error))
+    if (!view || !options_check_view(options, view, error))
         return false;
     for (unsigned i = 0; i < options->limits->len; i++)
-        if (!limit_admit(options->limits->pdata[i], view, error))
+        if (!limit_check(options->limits->pdata[i], view, error))
             return false;
     return true;
 }

@@ -9,8 +9,8 @@ typedef struct {
     Profiler *old; /* NULL without a comparison */
     const char *old_path;
 
-    const Spread *spread; /* NULL for a single run */
-    bool live;            /* the profile is of a run that cprof has just made */
+    const Variation *variation; /* NULL for a single run */
+    bool live;                  /* the profile is of a run that cprof has just made */
 } Subject;
 
 int present(const Options *options, const Subject *subject, GError **error);

@@ -15,8 +15,8 @@ static bool check_standard_input(char *const *paths, size_t count, const char *o
 
 static int present_files(Options *options, char *const *paths, size_t count, const char *old_path,
                          GError **error) {
-    if (!admit_options(options, false, old_path, error) ||
-        !admit_inputs(options, (char *const *)options->words->pdata, options->words->len, error) ||
+    if (!options_settle(options, false, old_path, error) ||
+        !options_check_inputs(options, (char *const *)options->words->pdata, options->words->len, error) ||
         !check_standard_input(paths, count, old_path, error))
         return CPROF_ERROR_USAGE;
     Progress progress;

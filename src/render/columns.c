@@ -14,38 +14,39 @@ static const char *const aspect_names[] = {
 #define NUMBER(number) ((Cell){.value = (number)})
 #define TEXT(string) ((Cell){.text = (string)})
 #define GETTER(name)                                                                                         \
-    static Cell name(G_GNUC_UNUSED Sheet *sheet, G_GNUC_UNUSED const Column *column, const Row *row)
+    static Cell name(G_GNUC_UNUSED Columns *columns, G_GNUC_UNUSED const Column *column, const Row *row)
 
 GETTER(get_cost) {
     return NUMBER(row_value(row, column->measure, column->aspect, column->inclusive));
 }
 
 GETTER(get_share) {
-    return NUMBER(value_percent(get_cost(sheet, column, row).value,
-                                row_value(&sheet->view->total, column->measure, ASPECT_NOW, false)));
+    return NUMBER(value_percent(get_cost(columns, column, row).value,
+                                row_value(&columns->view->total, column->measure, ASPECT_NOW, false)));
 }
 
 GETTER(get_running_share) {
-    sheet->running = value_apply(sheet->running, '+', get_cost(sheet, column, row).value);
-    return NUMBER(
-        value_percent(sheet->running, row_value(&sheet->view->total, column->measure, ASPECT_NOW, false)));
+    columns->running = value_apply(columns->running, '+', get_cost(columns, column, row).value);
+    return NUMBER(value_percent(columns->running,
+                                row_value(&columns->view->total, column->measure, ASPECT_NOW, false)));
 }
 
 GETTER(get_growth) {
-    return NUMBER(value_percent(get_cost(sheet, column, row).value,
+    return NUMBER(value_percent(get_cost(columns, column, row).value,
                                 row_value(row, column->measure, ASPECT_OLD, column->inclusive)));
 }
 
 GETTER(get_calls) {
-    return NUMBER(view_counts_calls(sheet->view) ? row_calls(row, column->aspect) : NO_VALUE);
+    return NUMBER(view_counts_calls(columns->view) ? row_calls(row, column->aspect) : NO_VALUE);
 }
 
 GETTER(get_per_call) {
-    return NUMBER(value_apply(get_cost(sheet, column, row).value, '/', get_calls(sheet, column, row).value));
+    return NUMBER(
+        value_apply(get_cost(columns, column, row).value, '/', get_calls(columns, column, row).value));
 }
 
 GETTER(get_whole_per_call) {
-    Value value = get_per_call(sheet, column, row).value;
+    Value value = get_per_call(columns, column, row).value;
     return NUMBER(value.kind == VALUE_REAL && fabs(value.real) < 1e18 ? value_count(llround(value.real))
                                                                       : value);
 }
@@ -61,7 +62,7 @@ GETTER(get_id) {
 
 /* A plain row can span several objects. */
 GETTER(get_object) {
-    return TEXT(sheet->view->query->by == BY_PLAIN ? NULL : row->label.object);
+    return TEXT(columns->view->query->by == BY_PLAIN ? NULL : row->label.object);
 }
 
 GETTER(get_address) {
@@ -92,72 +93,72 @@ GETTER(get_histogram) {
         bars[bar] += (double)buckets[i].calls;
         tallest = MAX(tallest, bars[bar]);
     }
-    g_string_truncate(sheet->text, 0);
+    g_string_truncate(columns->text, 0);
     for (size_t bar = 0; bar < BARS; bar++)
-        g_string_append(sheet->text, heights[(size_t)ceil(bars[bar] / tallest * 8)]);
-    return TEXT(sheet->text->str);
+        g_string_append(columns->text, heights[(size_t)ceil(bars[bar] / tallest * 8)]);
+    return TEXT(columns->text->str);
 }
 
-static Sheet *sheet_new(const View *view) {
-    Sheet *sheet = g_new(Sheet, 1);
-    *sheet = (Sheet){view, g_array_new(false, false, sizeof(Column)), value_count(0), g_string_new(NULL),
-                     g_string_chunk_new(256)};
-    return sheet;
+static Columns *columns_new(const View *view) {
+    Columns *columns = g_new(Columns, 1);
+    *columns = (Columns){view, g_array_new(false, false, sizeof(Column)), value_count(0), g_string_new(NULL),
+                         g_string_chunk_new(256)};
+    return columns;
 }
 
-void sheet_free(Sheet *sheet) {
-    g_array_unref(sheet->columns);
-    g_string_free(sheet->text, true);
-    g_string_chunk_free(sheet->headings);
-    g_free(sheet);
+void columns_free(Columns *columns) {
+    g_array_unref(columns->list);
+    g_string_free(columns->text, true);
+    g_string_chunk_free(columns->headings);
+    g_free(columns);
 }
 
-#define ADD(...) g_array_append_vals(sheet->columns, &(Column){__VA_ARGS__}, 1)
+#define ADD(...) g_array_append_vals(columns->list, &(Column){__VA_ARGS__}, 1)
 #define ADD_FIELD(key, getter, its_style, member)                                                            \
     ADD(.heading = (key), .path = {(key)}, .get = (getter), .style = (its_style),                            \
         .field = offsetof(Row, member))
 
 /* Adds a copy of `like` with another heading, getter and style. */
-static void add_like(Sheet *sheet, Column like, const char *title,
-                     Cell (*get)(Sheet *, const Column *, const Row *), Style style, unsigned spare) {
+static void add_like(Columns *columns, Column like, const char *title,
+                     Cell (*get)(Columns *, const Column *, const Row *), Style style, unsigned spare) {
     like.heading = title;
     like.get = get;
     like.style = style;
     like.spare = spare;
-    g_array_append_val(sheet->columns, like);
+    g_array_append_val(columns->list, like);
 }
 
-static void add_sorted_change(Sheet *sheet, Column column, const char *name) {
+static void add_sorted_change(Columns *columns, Column column, const char *name) {
     column.aspect = ASPECT_OLD;
-    add_like(sheet, column, text_keep(sheet->headings, "old %s", name), get_cost, column.style, 1);
+    add_like(columns, column, text_keep(columns->headings, "old %s", name), get_cost, column.style, 1);
     column.aspect = ASPECT_NOW;
-    add_like(sheet, column, text_keep(sheet->headings, "new %s", name), get_cost, column.style, 1);
+    add_like(columns, column, text_keep(columns->headings, "new %s", name), get_cost, column.style, 1);
     column.aspect = ASPECT_DELTA;
-    add_like(sheet, column, "change", get_cost, column.style, 0);
-    add_like(sheet, column, "%", get_growth, STYLE_RATE, 1);
+    add_like(columns, column, "change", get_cost, column.style, 0);
+    add_like(columns, column, "%", get_growth, STYLE_RATE, 1);
     if (column.inclusive)
-        add_like(sheet, column, "calls", get_calls, STYLE_COUNT, 2);
+        add_like(columns, column, "calls", get_calls, STYLE_COUNT, 2);
 }
 
-static void add_sorted_cost(Sheet *sheet, Column column, const char *name) {
-    const View *view = sheet->view;
+static void add_sorted_cost(Columns *columns, Column column, const char *name) {
+    const View *view = columns->view;
     bool additive = column.measure->sides[SIDE_NOW]->additive;
     bool alone = view->measures->len == 1;
-    add_like(sheet, column, name, get_cost, column.style, 0);
+    add_like(columns, column, name, get_cost, column.style, 0);
     if (additive)
-        add_like(sheet, column, "%", get_share, STYLE_SHARE, alone ? 1 : SPARE_AID);
+        add_like(columns, column, "%", get_share, STYLE_SHARE, alone ? 1 : SPARE_AID);
     if (additive && alone && !column.inclusive && !view->query->source)
-        add_like(sheet, column, "cum %", get_running_share, STYLE_SHARE, SPARE_AID);
+        add_like(columns, column, "cum %", get_running_share, STYLE_SHARE, SPARE_AID);
     if (!column.inclusive)
         return;
     Column self = column;
     self.inclusive = false;
-    add_like(sheet, self, "self", get_cost, column.style, 1);
+    add_like(columns, self, "self", get_cost, column.style, 1);
     if (!view_counts_calls(view))
         return;
-    add_like(sheet, column, "calls", get_calls, STYLE_COUNT, 1);
+    add_like(columns, column, "calls", get_calls, STYLE_COUNT, 1);
     if (additive)
-        add_like(sheet, column, "per call", get_whole_per_call, STYLE_COUNT, 2);
+        add_like(columns, column, "per call", get_whole_per_call, STYLE_COUNT, 2);
 }
 
 /* Regions have more statistics than a table has room for. 0 leaves one out. */
@@ -176,8 +177,8 @@ static unsigned spareness(const View *view, const Metric *metric) {
     return 0;
 }
 
-Sheet *sheet_for_people(const View *view) {
-    Sheet *sheet = sheet_new(view);
+Columns *columns_for_people(const View *view) {
+    Columns *columns = columns_new(view);
     const Query *query = view->query;
     for (unsigned i = 0; i < view->measures->len; i++) {
         const Measure *measure = &g_array_index(view->measures, Measure, i);
@@ -186,11 +187,12 @@ Sheet *sheet_for_people(const View *view) {
                          .inclusive = query->inclusive,
                          .style = figure_style(metric, view->profilers[SIDE_NOW]),
                          .aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW};
-        const char *name = text_keep(sheet->headings, "%s%s", metric->name, query->inclusive ? " incl." : "");
+        const char *name =
+            text_keep(columns->headings, "%s%s", metric->name, query->inclusive ? " incl." : "");
         if (metric == view->sort.sides[SIDE_NOW])
-            (view_is_diff(view) ? add_sorted_change : add_sorted_cost)(sheet, column, name);
+            (view_is_diff(view) ? add_sorted_change : add_sorted_cost)(columns, column, name);
         else if (spareness(view, metric))
-            add_like(sheet, column, name, get_cost, column.style, spareness(view, metric));
+            add_like(columns, column, name, get_cost, column.style, spareness(view, metric));
     }
     unsigned parts = groupings[query->by].key;
     if (parts & PART_PROCESS && !view_is_diff(view))
@@ -203,13 +205,13 @@ Sheet *sheet_for_people(const View *view) {
     }
     if (view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS)
         ADD(.heading = "min..max", .get = get_histogram, .style = STYLE_TEXT, .spare = 2);
-    return sheet;
+    return columns;
 }
 
 /* One column per measure under the JSON key `map`, which is NULL for regions; in a diff, three such maps. */
-static void add_costs(Sheet *sheet, const char *map, const char *suffix, Column like) {
+static void add_costs(Columns *columns, const char *map, const char *suffix, Column like) {
     static const Aspect in_diff[] = {ASPECT_OLD, ASPECT_NOW, ASPECT_DELTA};
-    const View *view = sheet->view;
+    const View *view = columns->view;
     bool diff = view_is_diff(view);
     for (size_t which = 0; which < (diff ? G_N_ELEMENTS(in_diff) : 1); which++) {
         like.aspect = diff ? in_diff[which] : ASPECT_NOW;
@@ -221,16 +223,16 @@ static void add_costs(Sheet *sheet, const char *map, const char *suffix, Column 
             for (size_t key = 0, depth = 0; key < PATH_DEPTH; key++)
                 if (keys[key])
                     like.path[depth++] = keys[key];
-            add_like(sheet, like,
-                     text_keep(sheet->headings, "%s%s%s%s", name ? name : "", suffix, diff ? "_" : "",
+            add_like(columns, like,
+                     text_keep(columns->headings, "%s%s%s%s", name ? name : "", suffix, diff ? "_" : "",
                                diff ? aspect : ""),
                      like.get, STYLE_EXACT, 0);
         }
     }
 }
 
-Sheet *sheet_for_machines(const View *view) {
-    Sheet *sheet = sheet_new(view);
+Columns *columns_for_machines(const View *view) {
+    Columns *columns = columns_new(view);
     const Query *query = view->query;
     bool regions = view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS;
     ADD_FIELD(regions ? "name" : "function", get_name, STYLE_TEXT, label.function);
@@ -238,13 +240,13 @@ Sheet *sheet_for_machines(const View *view) {
         ADD_FIELD("file", get_name, STYLE_TEXT, label.file);
         ADD_FIELD("object", get_object, STYLE_TEXT, label.object);
     }
-    add_costs(sheet, regions ? NULL : "costs", "", (Column){.get = get_cost});
+    add_costs(columns, regions ? NULL : "costs", "", (Column){.get = get_cost});
     if (query->inclusive) {
-        add_costs(sheet, "inclusive", "_inclusive", (Column){.get = get_cost, .inclusive = true});
-        add_costs(sheet, "calls", "calls", (Column){.get = get_calls});
+        add_costs(columns, "inclusive", "_inclusive", (Column){.get = get_cost, .inclusive = true});
+        add_costs(columns, "calls", "calls", (Column){.get = get_calls});
     }
     if (query->inclusive && !view_is_diff(view))
-        add_costs(sheet, "per_call", "_per_call", (Column){.get = get_per_call, .inclusive = true});
+        add_costs(columns, "per_call", "_per_call", (Column){.get = get_per_call, .inclusive = true});
     unsigned parts = groupings[query->by].key | groupings[query->by].extras;
     if (parts & PART_LINE || query->source)
         ADD_FIELD("line", get_id, STYLE_EXACT, label.line);
@@ -266,5 +268,5 @@ Sheet *sheet_for_machines(const View *view) {
         ADD_FIELD("role", get_role, STYLE_TEXT, label.role);
     if (view_is_diff(view))
         ADD(.heading = "presence", .path = {"presence"}, .get = get_presence, .style = STYLE_TEXT);
-    return sheet;
+    return columns;
 }

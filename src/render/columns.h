@@ -10,7 +10,7 @@ typedef struct {
     const char *text; /* for STYLE_TEXT: raw, or NULL; valid until the next cell is read */
 } Cell;
 
-typedef struct Sheet Sheet;
+typedef struct Columns Columns;
 typedef struct Column Column;
 
 enum { PATH_DEPTH = 3 };
@@ -18,7 +18,7 @@ enum { PATH_DEPTH = 3 };
 struct Column {
     const char *heading;
     const char *path[PATH_DEPTH]; /* its keys in JSON, outermost first */
-    Cell (*get)(Sheet *sheet, const Column *column, const Row *row);
+    Cell (*get)(Columns *columns, const Column *column, const Row *row);
     Style style;
     unsigned spare; /* columns go, from the highest, where a terminal is too narrow; 0 never does */
     const Measure *measure;
@@ -27,23 +27,23 @@ struct Column {
     size_t field; /* an offset in Row, for a column that just copies one */
 };
 
-struct Sheet {
+struct Columns {
     const View *view;
-    GArray *columns; /* of Column */
-    Value running;   /* a cumulative column counts on its rows being read once, in order */
+    GArray *list;  /* of Column */
+    Value running; /* a cumulative column counts on its rows being read once, in order */
     GString *text;
     GStringChunk *headings;
 };
 
 /* Shares and other aids to reading. The row's name is left to the caller; see title.h. */
-Sheet *sheet_for_people(const View *view);
+Columns *columns_for_people(const View *view);
 /* Each part of the label, and exact figures. */
-Sheet *sheet_for_machines(const View *view);
-void sheet_free(Sheet *sheet);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sheet, sheet_free)
+Columns *columns_for_machines(const View *view);
+void columns_free(Columns *columns);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Columns, columns_free)
 
-static inline const Column *sheet_column(const Sheet *sheet, size_t index) {
-    return &g_array_index(sheet->columns, Column, index);
+static inline const Column *columns_at(const Columns *columns, size_t index) {
+    return &g_array_index(columns->list, Column, index);
 }
 
 /* By Role. */

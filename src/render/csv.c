@@ -29,15 +29,15 @@ static void append_row(Recorder *recorder, const Row *row) {
 }
 
 void csv_write(FILE *out, const Report *report) {
-    g_autoptr(Sheet) sheet = sheet_for_machines(report->view);
-    size_t count = sheet->columns->len;
+    g_autoptr(Columns) columns = columns_for_machines(report->view);
+    size_t count = columns->list->len;
     g_autofree char **leads = g_new(char *, count + 1);
     g_autoptr(GString) headings = g_string_new(NULL);
     for (size_t i = 0; i < count; i++) {
         leads[i] = i ? "," : "";
-        append_text(g_string_append(headings, leads[i]), sheet_column(sheet, i)->heading);
+        append_text(g_string_append(headings, leads[i]), columns_at(columns, i)->heading);
     }
     leads[count] = "\n";
     fprintf(out, "%s\n", headings->str);
-    records_write(out, &(RecordFormat){sheet, leads, "", append_text, append_row});
+    records_write(out, &(RecordFormat){columns, leads, "", append_text, append_row});
 }

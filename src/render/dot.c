@@ -120,17 +120,17 @@ void dot_write(FILE *out, const Report *report) {
     g_autoptr(Shortener) shortener = shortener_new();
     Drawing drawing = {out, report_profiler(report), &view->grouped[SIDE_NOW].graph,
                        view->sort.sides[SIDE_NOW], shortener};
-    g_auto(Skeleton) skeleton;
-    skeleton_init(&skeleton, view, &view->sort);
+    g_auto(PrunedGraph) pruned;
+    pruned_graph_init(&pruned, view, &view->sort);
     fputs("digraph profile {\n"
           "  graph [fontname=Helvetica, fontsize=16, labelloc=t, nodesep=0.25, ranksep=0.3];\n"
           "  node [fontname=Helvetica, shape=box, style=\"filled,rounded\", color=gray60];\n"
           "  edge [fontname=Helvetica, fontsize=9, color=gray60];\n",
           out);
     print_caption(&drawing, report);
-    for (unsigned i = 0; i < skeleton.nodes->len; i++)
-        print_node(&drawing, g_array_index(skeleton.nodes, uint32_t, i));
-    for (unsigned i = 0; i < skeleton.links->len; i++)
-        print_link(&drawing, &g_array_index(skeleton.links, Link, i));
+    for (unsigned i = 0; i < pruned.nodes->len; i++)
+        print_node(&drawing, g_array_index(pruned.nodes, uint32_t, i));
+    for (unsigned i = 0; i < pruned.links->len; i++)
+        print_link(&drawing, &g_array_index(pruned.links, Link, i));
     fputs("}\n", out);
 }

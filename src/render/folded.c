@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "render/figure.h"
 #include "render/report.h"
-#include "render/title.h"
+#include "render/row_text.h"
 #include "view/stacks.h"
 
 #include <string.h>

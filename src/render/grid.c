@@ -1,6 +1,7 @@
 #include "render/grid.h"
 
 #include "base/text.h"
+#include "render/shorten.h"
 
 #include <string.h>
 
@@ -58,4 +59,175 @@ GridCell *grid_add_figure(Grid *grid, Value value, Style style, bool is_change) 
         cell->brief = take_scratch(grid);
     }
     return cell;
+}
+
+enum {
+    /* Users' text gets this much room before counts are shortened, and this much before columns go. */
+    AMPLE_TEXT = 28,
+    SCANT_TEXT = 18,
+    NARROWEST_TEXT = 6,
+    /* In a pipe, longer code stands out of its column, and does not widen every other line. */
+    WIDEST_ALIGNED_CODE = 60,
+};
+
+typedef struct {
+    const Page *page;
+    const Grid *grid;
+    size_t count;
+    size_t *widths; /* 0 for a column that is left out */
+    size_t gap;
+    bool brief_counts;
+} Layout;
+
+static void append_toned(GString *line, const char *text, Tone tone, bool color) {
+    static const char *const codes[] = {
+        [TONE_STRONG] = "1", [TONE_FAINT] = "2", [TONE_GOOD] = "32", [TONE_BAD] = "31", [TONE_WARM] = "33"};
+    if (color && tone != TONE_PLAIN && *text)
+        g_string_append_printf(line, "\033[%sm%s\033[0m", codes[tone], text);
+    else
+        text_append(line, text);
+}
+
+static void append_spaces(GString *line, size_t count) {
+    size_t length = line->len;
+    memset(g_string_set_size(line, length + count)->str + length, ' ', count);
+}
+
+static void print_line(FILE *out, GString *line) {
+    while (line->len && line->str[line->len - 1] == ' ')
+        g_string_truncate(line, line->len - 1);
+    g_string_append_c(line, '\n');
+    fwrite(line->str, 1, line->len, out);
+    g_string_truncate(line, 0);
+}
+
+static bool is_elastic(const Layout *layout, size_t column) {
+    return grid_column(layout->grid, column)->kind >= GRID_CODE;
+}
+
+static const char *text_of(const Layout *layout, size_t row, size_t column) {
+    const GridCell *cell = grid_cell(layout->grid, row, column);
+    bool brief = grid_column(layout->grid, column)->kind != GRID_NUMBERS || layout->brief_counts;
+    return layout->page->width && brief ? cell->brief : cell->text;
+}
+
+static void measure(Layout *layout) {
+    memset(layout->widths, 0, layout->count * sizeof(size_t));
+    for (size_t row = 0; row < grid_rows(layout->grid); row++) {
+        for (size_t column = 0; column < layout->count; column++) {
+            size_t width = text_width(text_of(layout, row, column));
+            if (!layout->page->width && grid_column(layout->grid, column)->kind == GRID_CODE)
+                width = MIN(width, WIDEST_ALIGNED_CODE);
+            layout->widths[column] = MAX(layout->widths[column], width);
+        }
+    }
+}
+
+/* The width of a line if users' text is cut at `most`. */
+static size_t line_width(const Layout *layout, size_t most) {
+    size_t total = 0;
+    for (size_t column = 0; column < layout->count; column++)
+        if (layout->widths[column])
+            total += (total ? layout->gap : 0) +
+                     MIN(layout->widths[column], is_elastic(layout, column) ? most : SIZE_MAX);
+    return total;
+}
+
+/* Leaves out the sparest column, if it is at least `least` spare. */
+static bool drop_column(Layout *layout, unsigned least, GString *dropped) {
+    size_t chosen = 0;
+    unsigned highest = 0;
+    for (size_t column = 0; column < layout->count; column++) {
+        unsigned spare = layout->widths[column] ? grid_column(layout->grid, column)->spare : 0;
+        if (spare >= highest) {
+            highest = spare;
+            chosen = column;
+        }
+    }
+    if (highest < least)
+        return false;
+    layout->widths[chosen] = 0;
+    const char *heading = text_of(layout, 0, chosen);
+    if (!strchr(heading, '%')) {
+        g_string_prepend(dropped, dropped->len ? ", " : "");
+        g_string_prepend(dropped, heading);
+    }
+    return true;
+}
+
+static void fit(Layout *layout, GString *dropped) {
+    size_t width = layout->page->width;
+    if (line_width(layout, AMPLE_TEXT) > width) {
+        layout->brief_counts = true;
+        measure(layout);
+    }
+    if (line_width(layout, AMPLE_TEXT) > width)
+        layout->gap = 1;
+    while (line_width(layout, AMPLE_TEXT) > width && drop_column(layout, SPARE_AID, dropped))
+        continue;
+    while (line_width(layout, SCANT_TEXT) > width && drop_column(layout, 1, dropped))
+        continue;
+    size_t most = width;
+    while (most > NARROWEST_TEXT && line_width(layout, most) > width)
+        most--;
+    for (size_t column = 0; column < layout->count; column++)
+        if (is_elastic(layout, column))
+            layout->widths[column] = MIN(layout->widths[column], most);
+}
+
+static void append_cell(const Layout *layout, size_t row, size_t column, Shortener *shortener,
+                        GString *line) {
+    const GridCell *cell = grid_cell(layout->grid, row, column);
+    GridKind kind = grid_column(layout->grid, column)->kind;
+    const char *text = text_of(layout, row, column);
+    size_t width = text_width(text);
+    size_t room = layout->page->width ? layout->widths[column] : MAX(layout->widths[column], width);
+    g_autofree char *shortened = NULL;
+    if (width > room) {
+        shortened = kind == GRID_NAMES && !cell->verbatim ? shorten_name(shortener, text, room)
+                                                          : shorten_end(text, room);
+        text = shortened;
+        width = text_width(text);
+    }
+    bool right = kind == GRID_NUMBERS || kind == GRID_TIMES;
+    append_spaces(line, right ? room - width : 0);
+    append_toned(line, text, cell->tone, layout->page->color);
+    if (column + 1 < layout->count)
+        append_spaces(line, (right ? 0 : room - width) + layout->gap);
+}
+
+void layout_grid(const Page *page, const Grid *grid) {
+    g_autofree size_t *widths = g_new(size_t, grid->columns->len);
+    g_autoptr(GString) dropped = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(Shortener) shortener = shortener_new();
+    Layout layout = {page, grid, grid->columns->len, widths, 2, false};
+    measure(&layout);
+    if (page->width)
+        fit(&layout, dropped);
+    for (size_t row = 0; row < grid_rows(grid); row++) {
+        for (size_t column = 0; column < layout.count; column++)
+            if (widths[column])
+                append_cell(&layout, row, column, shortener, line);
+        print_line(page->out, line);
+    }
+    if (dropped->len)
+        layout_paragraph(page, &(GridCell){.text = "no room for", .tone = TONE_FAINT}, strlen("no room for "),
+                         dropped->str, TONE_FAINT);
+}
+
+void layout_paragraph(const Page *page, const GridCell *caption, size_t margin, const char *text, Tone tone) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    append_toned(line, caption->text, caption->tone, page->color);
+    append_spaces(line, margin - text_width(caption->text));
+    size_t room = page->width ? MAX(page->width, margin + NARROWEST_TEXT) - margin : SIZE_MAX;
+    do {
+        const char *end = text_fitting_start(text, room);
+        const char *space = *end ? memrchr(text, ' ', (size_t)(end - text) + 1) : NULL;
+        g_autofree char *part = g_strndup(text, (size_t)((space ? space : end) - text));
+        append_toned(line, part, tone, page->color);
+        print_line(page->out, line);
+        append_spaces(line, margin);
+        text = space ? space + 1 : end;
+    } while (*text);
 }

@@ -1,8 +1,11 @@
-/* A table of printable text, which the terminal and Markdown formats lay out in their own ways. */
+/* A table of printable text, and its layout in aligned columns within a terminal's width. Markdown and HTML
+ * lay the same table out in their own ways. */
 #ifndef CPROF_RENDER_GRID_H
 #define CPROF_RENDER_GRID_H
 
 #include "render/figure.h"
+
+#include <stdio.h>
 
 typedef enum { TONE_PLAIN, TONE_STRONG, TONE_FAINT, TONE_GOOD, TONE_BAD, TONE_WARM } Tone;
 
@@ -60,5 +63,17 @@ static inline GridCell *grid_cell(const Grid *grid, size_t row, size_t column) {
 static inline const GridColumn *grid_column(const Grid *grid, size_t column) {
     return &g_array_index(grid->columns, GridColumn, column);
 }
+
+typedef struct {
+    FILE *out;
+    size_t width; /* 0 shortens nothing */
+    bool color;
+} Page;
+
+/* To fit, it shortens names, then counts, and then leaves out spare columns and says so. */
+void layout_grid(const Page *page, const Grid *grid);
+
+/* A caption in a margin, and printable text beside it that wraps at words. */
+void layout_paragraph(const Page *page, const GridCell *caption, size_t margin, const char *text, Tone tone);
 
 #endif

@@ -1,10 +1,27 @@
 /* Jansson builds all but the rows. There can be millions of those, so they are streamed, one to a line. */
+#include "render/json.h"
+
 #include "base/text.h"
-#include "render/json_value.h"
 #include "render/records.h"
 #include "render/report.h"
 
 #include <string.h>
+
+json_t *json_of_text(const char *text) {
+    g_autofree char *valid = text ? text_valid(text) : NULL;
+    return valid ? json_string_nocheck(valid) : json_null();
+}
+
+json_t *json_of_value(Value value) {
+    return value.kind == VALUE_COUNT  ? json_integer(value.count)
+           : value.kind == VALUE_REAL ? json_real(value.real)
+                                      : json_null();
+}
+
+void json_put(json_t *object, const char *key, json_t *value) {
+    g_autofree char *valid = text_valid(key);
+    json_object_set_new(object, valid, value);
+}
 
 static void append_text(GString *out, const char *text) {
     const char *end = text ? text_skip_plain(text, '"', '\\') : NULL;
@@ -70,7 +87,7 @@ static void append_histogram(GString *line, const GArray *histogram) {
 }
 
 static void append_row(Recorder *recorder, const Row *row) {
-    const View *view = recorder->format->sheet->view;
+    const View *view = recorder->format->columns->view;
     text_append(recorder->out, row == row_at(view->rows, 0) ? "\n " : ",\n ");
     recorder_append_cells(recorder, row);
     if (view->query->callers)
@@ -85,12 +102,12 @@ static void append_row(Recorder *recorder, const Row *row) {
 }
 
 static void print_rows(FILE *out, const View *view) {
-    g_autoptr(Sheet) sheet = sheet_for_machines(view);
-    size_t count = sheet->columns->len;
+    g_autoptr(Columns) columns = columns_for_machines(view);
+    size_t count = columns->list->len;
     g_auto(GStrv) leads = g_new0(char *, count + 2);
     for (size_t i = 0; i <= count; i++)
-        leads[i] = lead_of(i ? sheet_column(sheet, i - 1) : NULL, i < count ? sheet_column(sheet, i) : NULL);
-    records_write(out, &(RecordFormat){sheet, leads, "\"", append_text, append_row});
+        leads[i] = lead_of(i ? columns_at(columns, i - 1) : NULL, i < count ? columns_at(columns, i) : NULL);
+    records_write(out, &(RecordFormat){columns, leads, "\"", append_text, append_row});
 }
 
 static json_t *cost_map(const View *view, const Row *row, Aspect aspect) {
@@ -146,22 +163,22 @@ static json_t *limits_of(const GArray *verdicts) {
     return limits;
 }
 
-static json_t *runs_of(const Spread *spread) {
+static json_t *runs_of(const Variation *variation) {
     json_t *totals = json_object();
-    for (unsigned i = 0; i < spread->totals->len; i++) {
-        const Range *range = &g_array_index(spread->totals, Range, i);
+    for (unsigned i = 0; i < variation->totals->len; i++) {
+        const Range *range = &g_array_index(variation->totals, Range, i);
         json_put(totals, range->event,
                  json_pack("{sI sI}", "min", (json_int_t)range->least, "max", (json_int_t)range->most));
     }
     json_t *varying = json_array();
-    for (unsigned i = 0; i < spread->functions->len; i++) {
-        const Range *range = &g_array_index(spread->functions, Range, i);
+    for (unsigned i = 0; i < variation->functions->len; i++) {
+        const Range *range = &g_array_index(variation->functions, Range, i);
         json_array_append_new(varying,
                               json_pack("{so so so sI sI}", "function", json_of_text(range->name), "file",
                                         json_of_text(range->file), "event", json_of_text(range->event), "min",
                                         (json_int_t)range->least, "max", (json_int_t)range->most));
     }
-    return json_pack("{si so so}", "count", (int)spread->runs, "totals", totals, "varying", varying);
+    return json_pack("{si so so}", "count", (int)variation->runs, "totals", totals, "varying", varying);
 }
 
 static json_t *head_of(const Report *report) {
@@ -186,8 +203,8 @@ static json_t *head_of(const Report *report) {
     json_put(head, "rest", costs_of(view, &view->rest));
     if (view_is_diff(view) || report->verdicts->len)
         json_put(head, "limits", limits_of(report->verdicts));
-    if (report->spread)
-        json_put(head, "runs", runs_of(report->spread));
+    if (report->variation)
+        json_put(head, "runs", runs_of(report->variation));
     return head;
 }
 
@@ -198,4 +215,17 @@ void json_write(FILE *out, const Report *report) {
     fprintf(out, ",\n\"%s\": [", report_profiler(report)->kind == PROFILER_REGIONS ? "regions" : "functions");
     print_rows(out, report->view);
     fputs("\n]}\n", out);
+}
+
+void events_write_json(FILE *out, const GPtrArray *metrics) {
+    json_t *events = json_array();
+    for (unsigned i = 0; i < metrics->len; i++) {
+        const Metric *metric = metrics->pdata[i];
+        json_array_append_new(events, json_pack("{so so so}", "name", json_of_text(metric->name), "meaning",
+                                                json_of_text(metric->meaning), "formula",
+                                                json_of_text(metric->formula)));
+    }
+    json_auto_t *root = json_pack("{si so}", "schema", 1, "events", events);
+    json_dumpf(root, out, JSON_FLAGS | JSON_INDENT(2));
+    fputc('\n', out);
 }

@@ -1,6 +1,6 @@
 /* GitHub- and GitLab-flavoured Markdown, for a pull request's comment or a job's summary. */
 #include "base/text.h"
-#include "render/body.h"
+#include "render/row_text.h"
 #include "render/shorten.h"
 #include "render/summary.h"
 
@@ -106,7 +106,7 @@ void markdown_write(FILE *out, const Report *report) {
         fputs("**\n", out);
     }
     Grid *grids[] = {summary_limits(report), summary_culprits(report), summary_totals(report),
-                     body_grid(report->view, true), summary_spread(report)};
+                     rows_grid(report->view, true), summary_variation(report)};
     for (size_t i = 0; i < G_N_ELEMENTS(grids); i++) {
         if (!grids[i])
             continue;

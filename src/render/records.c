@@ -16,11 +16,11 @@ typedef struct RecordedColumn {
 void recorder_append_cells(Recorder *recorder, const Row *row) {
     const RecordFormat *format = recorder->format;
     GString *out = recorder->out;
-    size_t count = format->sheet->columns->len;
+    size_t count = format->columns->list->len;
     for (size_t i = 0; i < count; i++) {
-        const Column *column = sheet_column(format->sheet, i);
-        RecordedColumn *recorded = &recorder->columns[i];
-        Cell cell = column->get(format->sheet, column, row);
+        const Column *column = columns_at(format->columns, i);
+        RecordedColumn *recorded = &recorder->recorded[i];
+        Cell cell = column->get(format->columns, column, row);
         text_append_bytes(out, format->leads[i], recorded->lead_length);
         if (!value_known(cell.value)) {
             if (cell.text != recorded->text)
@@ -49,8 +49,8 @@ typedef struct {
 static void *record_share(void *data) {
     Share *share = data;
     const RecordFormat *format = share->format;
-    const GArray *rows = format->sheet->view->rows;
-    size_t count = format->sheet->columns->len;
+    const GArray *rows = format->columns->view->rows;
+    size_t count = format->columns->list->len;
     /* What a thread writes to is its own allocation, and so is not in another core's cache line. */
     g_autofree RecordedColumn *columns = g_new(RecordedColumn, count);
     for (size_t i = 0; i < count; i++) {
@@ -70,7 +70,7 @@ static void *record_share(void *data) {
 }
 
 void records_write(FILE *out, const RecordFormat *format) {
-    size_t total = (format->sheet->view->rows->len + ROWS_PER_SHARE - 1) / ROWS_PER_SHARE;
+    size_t total = (format->columns->view->rows->len + ROWS_PER_SHARE - 1) / ROWS_PER_SHARE;
     size_t cores = total > 1 ? g_get_num_processors() : 0;
     size_t at_once = CLAMP(2 * cores, 1, MOST_SHARES);
     Share shares[MOST_SHARES];

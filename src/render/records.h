@@ -12,7 +12,7 @@ typedef struct Recorder Recorder;
 
 /* Its functions run in several threads at once, and change nothing but their output. */
 typedef struct {
-    Sheet *sheet; /* for machines */
+    Columns *columns; /* for machines */
     char **leads; /* for each column, the text between the value before and its own; then the text after the
                      last */
     const char *address_quote;
@@ -23,13 +23,13 @@ typedef struct {
 struct Recorder {
     const RecordFormat *format;
     GString *out;
-    struct RecordedColumn *columns;
+    struct RecordedColumn *recorded;
 };
 
 /* For append_row: the row's values, with the leads around them. */
 void recorder_append_cells(Recorder *recorder, const Row *row);
 
-/* Writes all the rows of the sheet's view, in order. */
+/* Writes all the rows of the columns's view, in order. */
 void records_write(FILE *out, const RecordFormat *format);
 
 #endif

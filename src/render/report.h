@@ -2,20 +2,21 @@
 #ifndef CPROF_RENDER_REPORT_H
 #define CPROF_RENDER_REPORT_H
 
+#include "render/grid.h"
 #include "view/limit.h"
-#include "view/listing.h"
+#include "view/source.h"
 #include "view/variation.h"
 
 #include <stdio.h>
 
 typedef struct {
     const View *view;
-    const char *title;      /* the command, or for a shared format the program's name alone */
-    const char *old_title;  /* the same for the old side of a diff */
-    const GArray *notes;    /* of Note */
-    const GArray *verdicts; /* of Verdict */
-    const Spread *spread;   /* NULL for a single run */
-    SourceLoader sources;
+    const char *title;          /* the command, or for a shared format the program's name alone */
+    const char *old_title;      /* the same for the old side of a diff */
+    const GArray *notes;        /* of Note */
+    const GArray *verdicts;     /* of Verdict */
+    const Variation *variation; /* NULL for a single run */
+    Sources *sources;
     size_t width; /* of the terminal that it must fit; 0 for a file or pipe */
     bool color;
 } Report;
@@ -56,5 +57,9 @@ void dot_write(FILE *out, const Report *report);
 void folded_write(FILE *out, const Report *report);
 void bencher_write(FILE *out, const Report *report);
 void github_benchmark_write(FILE *out, const Report *report);
+
+/* --list-events. `metrics` is a list of Metric. */
+void events_write_table(const Page *page, const GPtrArray *metrics);
+void events_write_json(FILE *out, const GPtrArray *metrics);
 
 #endif

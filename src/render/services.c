@@ -1,5 +1,5 @@
 /* The JSON that benchmark-tracking services take: the totals, or for regions each row. */
-#include "render/json_value.h"
+#include "render/json.h"
 #include "render/report.h"
 
 #include <string.h>

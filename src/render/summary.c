@@ -199,24 +199,24 @@ static void add_range(Grid *grid, const Range *range) {
     grid_add_figure(grid, value_count(range->most - range->least), STYLE_COUNT, false);
 }
 
-Grid *summary_spread(const Report *report) {
+Grid *summary_variation(const Report *report) {
     enum { MOST_FUNCTIONS = 10 };
-    const Spread *spread = report->spread;
-    if (!spread)
+    const Variation *variation = report->variation;
+    if (!variation)
         return NULL;
     Grid *grid = grid_new(true);
-    g_autofree char *heading = g_strdup_printf("Over %u runs", spread->runs);
+    g_autofree char *heading = g_strdup_printf("Over %u runs", variation->runs);
     grid_add_column(grid, heading, GRID_WORDS, 0);
     grid_add_column(grid, "least", GRID_NUMBERS, 1);
     grid_add_column(grid, "most", GRID_NUMBERS, 1);
     grid_add_column(grid, "spread", GRID_NUMBERS, 0);
     grid_add_column(grid, "in", GRID_NAMES, 0);
-    for (unsigned i = 0; i < spread->totals->len; i++) {
-        add_range(grid, &g_array_index(spread->totals, Range, i));
+    for (unsigned i = 0; i < variation->totals->len; i++) {
+        add_range(grid, &g_array_index(variation->totals, Range, i));
         grid_add_text(grid, "(total)", TONE_FAINT);
     }
-    for (unsigned i = 0; i < MIN(spread->functions->len, MOST_FUNCTIONS); i++) {
-        const Range *range = &g_array_index(spread->functions, Range, i);
+    for (unsigned i = 0; i < MIN(variation->functions->len, MOST_FUNCTIONS); i++) {
+        const Range *range = &g_array_index(variation->functions, Range, i);
         add_range(grid, range);
         add_function(grid, range->file, range->name);
     }

@@ -16,7 +16,7 @@ Grid *summary_totals(const Report *report);
 Grid *summary_limits(const Report *report);
 /* The functions that account for the limits that were exceeded. */
 Grid *summary_culprits(const Report *report);
-Grid *summary_spread(const Report *report);
+Grid *summary_variation(const Report *report);
 
 /* One sentence on a limit that was exceeded. */
 char *verdict_describe(const Verdict *verdict, const Profiler *profiler);

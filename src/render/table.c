@@ -1,7 +1,8 @@
 /* The default format: aligned text. */
 #include "base/text.h"
-#include "render/body.h"
-#include "render/layout.h"
+#include "render/grid.h"
+#include "render/report.h"
+#include "render/row_text.h"
 #include "render/shorten.h"
 #include "render/summary.h"
 
@@ -35,8 +36,8 @@ static void print_facts(const Page *page, const Report *report) {
 void table_write(FILE *out, const Report *report) {
     Page page = {out, report->width, report->color};
     print_facts(&page, report);
-    Grid *grids[] = {summary_totals(report), body_grid(report->view, report->width > 0),
-                     summary_spread(report), summary_limits(report), summary_culprits(report)};
+    Grid *grids[] = {summary_totals(report), rows_grid(report->view, report->width > 0),
+                     summary_variation(report), summary_limits(report), summary_culprits(report)};
     for (size_t i = 0; i < G_N_ELEMENTS(grids); i++) {
         if (!grids[i])
             continue;
@@ -52,5 +53,24 @@ void table_write(FILE *out, const Report *report) {
                             .tone = note->problem ? TONE_BAD : TONE_WARM};
         g_autofree char *text = text_printable(note->text);
         layout_paragraph(&page, &caption, strlen(caption.text) + 1, text, TONE_PLAIN);
+    }
+}
+
+void events_write_table(const Page *page, const GPtrArray *metrics) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    size_t margin = 0;
+    for (unsigned i = 0; i < metrics->len; i++) {
+        g_ptr_array_add(names, text_printable(((const Metric *)metrics->pdata[i])->name));
+        margin = MAX(margin, text_width(names->pdata[i]) + 2);
+    }
+    for (unsigned i = 0; i < metrics->len; i++) {
+        const Metric *metric = metrics->pdata[i];
+        const char *meaning = metric->meaning   ? metric->meaning
+                              : metric->formula ? "derived"
+                                                : "recorded by the profile";
+        g_autofree char *raw = g_strconcat(meaning, metric->formula ? ": " : NULL, metric->formula, NULL);
+        g_autofree char *text = text_printable(raw);
+        layout_paragraph(page, &(GridCell){.text = names->pdata[i], .tone = TONE_STRONG}, margin, text,
+                         TONE_PLAIN);
     }
 }

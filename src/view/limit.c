@@ -64,7 +64,7 @@ static bool find_measure(const Limit *limit, const View *view, Measure *measure,
     return limit->kind == BOUND_CAP && metrics_find(view->metrics[SIDE_NOW], limit->event, error);
 }
 
-static bool admit(const Limit *limit, const View *view, GError **error) {
+static bool check(const Limit *limit, const View *view, GError **error) {
     const Profiler *now = view->profilers[SIDE_NOW];
     const Profiler *old = view->profilers[SIDE_OLD];
     Measure measure;
@@ -90,8 +90,8 @@ static bool admit(const Limit *limit, const View *view, GError **error) {
     return !conflict || REFUSE(error, "cache misses cannot be compared, as %s; record both alike", conflict);
 }
 
-bool limit_admit(const Limit *limit, const View *view, GError **error) {
-    if (admit(limit, view, error))
+bool limit_check(const Limit *limit, const View *view, GError **error) {
+    if (check(limit, view, error))
         return true;
     g_prefix_error(error, "--limit '%s': ", limit->text);
     return false;
@@ -164,7 +164,7 @@ static const char *find_cause(const View *view, const Measure *measure, const Ve
 
 static bool judge(const Limit *limit, const View *view, Verdict *verdict, GError **error) {
     Measure measure;
-    if (!admit(limit, view, error) || !find_measure(limit, view, &measure, error))
+    if (!check(limit, view, error) || !find_measure(limit, view, &measure, error))
         return false;
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     int64_t sums[SIDE_COUNT][MAX_EVENTS] = {0};

@@ -40,7 +40,7 @@ typedef struct {
 
 /* Refuses a limit that these profiles could only pass by accident. It looks at events and set-ups alone,
  * so it also serves before a run. */
-bool limit_admit(const Limit *limit, const View *view, GError **error);
+bool limit_check(const Limit *limit, const View *view, GError **error);
 
 /* `functions` is an unfiltered view of all rows by function, which the verdict points into. */
 bool limit_judge(const Limit *limit, const View *functions, Verdict *verdict, GError **error);

@@ -13,11 +13,11 @@ typedef struct {
 typedef struct {
     GArray *nodes; /* of uint32_t, in the graph of SIDE_NOW */
     GArray *links; /* of Link, between those nodes */
-} Skeleton;
+} PrunedGraph;
 
 /* Unless the view has all rows, functions and calls that are a negligible part of `weight` are left out. */
-void skeleton_init(Skeleton *skeleton, const View *view, const Measure *weight);
-void skeleton_clear(Skeleton *skeleton);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Skeleton, skeleton_clear)
+void pruned_graph_init(PrunedGraph *pruned, const View *view, const Measure *weight);
+void pruned_graph_clear(PrunedGraph *pruned);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PrunedGraph, pruned_graph_clear)
 
 #endif

@@ -1,6 +1,6 @@
 #include "view/stacks.h"
 
-#include "view/roster.h"
+#include "view/view.h"
 
 #include <string.h>
 
@@ -40,7 +40,7 @@ static uint32_t *add_callers(Stacks *stacks, Side side, const bool *kept) {
 static void add_stacks(Stacks *stacks, Side side) {
     const Profiler *profiler = stacks->view->profilers[side];
     const Graph *graph = &stacks->view->grouped[side].graph;
-    g_autofree uint32_t *rows = roster_rows(stacks->view, side);
+    g_autofree uint32_t *rows = view_rows_by_node(stacks->view, side);
     g_autofree bool *kept = g_new0(bool, profiler->functions.count);
     for (uint32_t i = 0; i < profiler->functions.count; i++)
         kept[i] = rows[graph->node_of[i]] != TALLY_ABSENT;

@@ -1,7 +1,7 @@
 #include "view/variation.h"
 
-static const char *intern(Spread *spread, const char *name) {
-    return name ? g_string_chunk_insert_const(spread->names, name) : NULL;
+static const char *intern(Variation *variation, const char *name) {
+    return name ? g_string_chunk_insert_const(variation->names, name) : NULL;
 }
 
 /* `counts` has a row of `width` counts for each run. */
@@ -34,10 +34,10 @@ static unsigned median_of(const GPtrArray *runs) {
     }
 }
 
-Spread *spread_new(const GPtrArray *runs) {
-    Spread *spread = g_new(Spread, 1);
-    *spread = (Spread){runs->len, median_of(runs), g_array_new(false, false, sizeof(Range)),
-                       g_array_new(false, false, sizeof(Range)), g_string_chunk_new(1 << 12)};
+Variation *variation_new(const GPtrArray *runs) {
+    Variation *variation = g_new(Variation, 1);
+    *variation = (Variation){runs->len, median_of(runs), g_array_new(false, false, sizeof(Range)),
+                             g_array_new(false, false, sizeof(Range)), g_string_chunk_new(1 << 12)};
     const Profiler *first = g_ptr_array_index(runs, 0);
     size_t width = profiler_width(first);
     g_autofree int64_t *totals = g_new0(int64_t, runs->len * width);
@@ -48,15 +48,15 @@ Spread *spread_new(const GPtrArray *runs) {
         counts_add(totals + run * width, profiler->totals, width);
         for (uint32_t i = 0; i < profiler->sites.count; i++) {
             const Site *site = tally_key(&profiler->sites, i);
-            Function key = {intern(spread, profiler_function(profiler, site->function)->name),
-                            intern(spread, site->file), NULL};
+            Function key = {intern(variation, profiler_function(profiler, site->function)->name),
+                            intern(variation, site->file), NULL};
             counts_add(tally_at(&rows, &key) + run * width, tally_counts(&profiler->sites, i), width);
         }
     }
     for (size_t column = 0; column < width; column++) {
         Range range = range_of(totals, runs->len, width, column);
-        range.name = range.event = intern(spread, profiler_event(first, column)->name);
-        g_array_append_val(spread->totals, range);
+        range.name = range.event = intern(variation, profiler_event(first, column)->name);
+        g_array_append_val(variation->totals, range);
     }
     for (uint32_t row = 0; row < rows.count; row++) {
         const Function *function = tally_key(&rows, row);
@@ -66,18 +66,18 @@ Spread *spread_new(const GPtrArray *runs) {
                 continue;
             range.name = function->name;
             range.file = function->file;
-            range.event = g_array_index(spread->totals, Range, column).event;
-            g_array_append_val(spread->functions, range);
+            range.event = g_array_index(variation->totals, Range, column).event;
+            g_array_append_val(variation->functions, range);
             break;
         }
     }
-    g_array_sort(spread->functions, widest_first);
-    return spread;
+    g_array_sort(variation->functions, widest_first);
+    return variation;
 }
 
-void spread_free(Spread *spread) {
-    g_array_unref(spread->totals);
-    g_array_unref(spread->functions);
-    g_string_chunk_free(spread->names);
-    g_free(spread);
+void variation_free(Variation *variation) {
+    g_array_unref(variation->totals);
+    g_array_unref(variation->functions);
+    g_string_chunk_free(variation->names);
+    g_free(variation);
 }

@@ -18,11 +18,11 @@ typedef struct {
     GArray *totals;    /* of Range, one per event */
     GArray *functions; /* of Range: each function that varies, in the first event that does; widest first */
     GStringChunk *names;
-} Spread;
+} Variation;
 
 /* `runs` is a list of Profiler with the same events. */
-Spread *spread_new(const GPtrArray *runs);
-void spread_free(Spread *spread);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spread, spread_free)
+Variation *variation_new(const GPtrArray *runs);
+void variation_free(Variation *variation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Variation, variation_free)
 
 #endif

@@ -55,6 +55,13 @@ static inline bool view_counts_calls(const View *view) {
 /* Finds a metric that both profiles have. */
 bool view_find_measure(const View *view, const char *name, Measure *measure, GError **error);
 
+/* For each node of the side's graph, its index in the view's rows, or TALLY_ABSENT. The caller frees it. */
+uint32_t *view_rows_by_node(const View *view, Side side);
+
+/* A view of every function that passes the filters, with those that only call others. It borrows `query`,
+ * which this fills. NULL for a profile without calls, or where an inclusive figure overflows. */
+View *view_widen(const View *view, Query *query);
+
 Value row_value(const Row *row, const Measure *measure, Aspect aspect, bool inclusive);
 Value row_calls(const Row *row, Aspect aspect);
 

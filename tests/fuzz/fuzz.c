@@ -32,20 +32,15 @@ static void check_saving(const Profiler *profiler) {
     g_assert(!again || memcmp(again->totals, profiler->totals, sizeof again->totals) == 0);
 }
 
-static const SourceFile *no_source(void *file, const char *path) {
-    (void)path;
-    return file;
-}
-
 static void render(const View *view, const Format *format, const GArray *verdicts, size_t width) {
-    g_autoptr(GPtrArray) lines = g_ptr_array_new();
-    SourceFile missing = {.state = SOURCE_MISSING, .lines = lines};
+    g_autoptr(GPtrArray) folders = g_ptr_array_new();
+    g_autoptr(Sources) sources = sources_new(folders, true, 0);
     const Profiler *profiler = view->profilers[SIDE_NOW];
     Report report = {.view = view,
                      .title = profiler->command,
                      .notes = profiler->notes,
                      .verdicts = verdicts,
-                     .sources = {no_source, &missing},
+                     .sources = sources,
                      .width = width};
     FILE *out = fopen("/dev/null", "w");
     format->write(out, &report);

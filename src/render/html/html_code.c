@@ -1,7 +1,7 @@
 #include "render/html/html_code.h"
 
 #include "base/text.h"
-#include "view/roster.h"
+#include "view/view.h"
 
 enum { WIDEST_LINE = 300 };
 
@@ -34,7 +34,7 @@ enum { LINK_CALLS, LINK_HAS_COST, LINK_COSTS };
 
 static void gather_links(Tally *links, size_t offset, const View *view, Side side, HtmlNames *names) {
     const Graph *graph = &view->grouped[side].graph;
-    g_autofree uint32_t *rows = roster_rows(view, side);
+    g_autofree uint32_t *rows = view_rows_by_node(view, side);
     for (uint32_t i = 0; i < graph->edges.count; i++) {
         const Edge *edge = tally_key(&graph->edges, i);
         if (rows[edge->caller] == TALLY_ABSENT && rows[edge->callee] == TALLY_ABSENT)
@@ -71,13 +71,13 @@ void html_add_links(json_t *page, const View *view, HtmlNames *names) {
 
 typedef struct {
     Tally lines; /* LineKey */
-    SourceLoader loader;
+    Sources *loader;
     HtmlNames *names;
     json_t *sources;
 } Quoter;
 
 static void quote_around(Quoter *quoter, const char *path, uint32_t line) {
-    const SourceFile *file = quoter->loader.load(quoter->loader.context, path);
+    const SourceFile *file = sources_load(quoter->loader, path);
     char key[24];
     g_snprintf(key, sizeof key, "%" G_GINT64_FORMAT, html_name(quoter->names, path));
     if (!json_object_get(quoter->sources, key))
@@ -111,7 +111,7 @@ static void add_line(Quoter *quoter, uint32_t row, const char *path, uint32_t li
 static void gather_lines(Quoter *quoter, const View *view) {
     const Profiler *profiler = view->profilers[SIDE_NOW];
     const Graph *graph = &view->grouped[SIDE_NOW].graph;
-    g_autofree uint32_t *rows = roster_rows(view, SIDE_NOW);
+    g_autofree uint32_t *rows = view_rows_by_node(view, SIDE_NOW);
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = tally_key(&profiler->sites, i);
         uint32_t row = rows[graph->node_of[site->function]];
@@ -130,7 +130,7 @@ static void gather_lines(Quoter *quoter, const View *view) {
     }
 }
 
-void html_add_lines(json_t *page, const View *view, SourceLoader loader, HtmlNames *names) {
+void html_add_lines(json_t *page, const View *view, Sources *loader, HtmlNames *names) {
     static const char *const fields[] = {"row", "file", "line", "callee", "calleeName", NULL};
     Quoter quoter = {.loader = loader, .names = names, .sources = json_object()};
     tally_init(&quoter.lines, sizeof(LineKey), profiler_width(view->profilers[SIDE_NOW]));

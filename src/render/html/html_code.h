@@ -10,6 +10,6 @@ void html_add_links(json_t *page, const View *view, HtmlNames *names);
 
 /* Adds "lines", the costs of each row's lines and of the calls made from them, and "sources", the text of
  * just those lines and their neighbours. Lines move between builds, so a diff has the new side's alone. */
-void html_add_lines(json_t *page, const View *view, SourceLoader loader, HtmlNames *names);
+void html_add_lines(json_t *page, const View *view, Sources *loader, HtmlNames *names);
 
 #endif

@@ -1,10 +1,10 @@
 #include "render/html/html_data.h"
 
 #include "render/html/html_code.h"
+#include "render/row_text.h"
 #include "render/summary.h"
-#include "render/title.h"
-#include "view/roster.h"
 #include "view/stacks.h"
+#include "view/view.h"
 
 /* Takes over the grid, which may be NULL. A cell is its text and its classes in the style sheet. */
 static json_t *grid_data(Grid *taken) {
@@ -42,7 +42,7 @@ static json_t *summary_data(const Report *report) {
                      html_text(report->old_title), "profiler", profiler_kind_name(report_profiler(report)),
                      "facts", grid_data(summary_facts(report)), "grids", grid_data(summary_totals(report)),
                      grid_data(summary_limits(report)), grid_data(summary_culprits(report)),
-                     grid_data(summary_spread(report)), "notes", notes, "estimated", estimated);
+                     grid_data(summary_variation(report)), "notes", notes, "estimated", estimated);
 }
 
 static json_t *measures_data(const View *view) {
@@ -128,7 +128,7 @@ json_t *html_data(const Report *report) {
     /* The table can be sorted by inclusive cost, where functions that only call others lead. */
     const Query *asked = report->view->query;
     Query query;
-    g_autoptr(View) wide = asked->rows || asked->inclusive ? NULL : roster_widen(report->view, &query);
+    g_autoptr(View) wide = asked->rows || asked->inclusive ? NULL : view_widen(report->view, &query);
     const View *view = wide ? wide : report->view;
     g_autoptr(GString) rest = g_string_new(NULL);
     title_append(rest, view, &view->rest, NULL);

@@ -2,7 +2,7 @@
 #ifndef CPROF_RENDER_HTML_HTML_DATA_H
 #define CPROF_RENDER_HTML_HTML_DATA_H
 
-#include "render/json_value.h"
+#include "render/json.h"
 #include "render/report.h"
 
 json_t *html_data(const Report *report);

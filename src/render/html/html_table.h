@@ -5,7 +5,7 @@
 #ifndef CPROF_RENDER_HTML_HTML_TABLE_H
 #define CPROF_RENDER_HTML_HTML_TABLE_H
 
-#include "render/json_value.h"
+#include "render/json.h"
 #include "render/report.h"
 #include "render/shorten.h"
 

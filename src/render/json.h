@@ -1,6 +1,6 @@
-/* cprof's values as Jansson's. */
-#ifndef CPROF_RENDER_JSON_VALUE_H
-#define CPROF_RENDER_JSON_VALUE_H
+/* cprof's values as Jansson's, for the formats that hold JSON. */
+#ifndef CPROF_RENDER_JSON_H
+#define CPROF_RENDER_JSON_H
 
 #include "model/value.h"
 
