@@ -21,9 +21,9 @@ after-deps: deps
 else
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
-LIBRARIES := glib-2.0 libpcre2-8 jansson zlib libelf libdw
+LIBRARIES := glib-2.0 libpcre2-8 jansson zlib libelf libdw libdeflate
 INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-LIBS := $(shell pkg-config --libs $(LIBRARIES)) -lm
+LIBS := $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 SRC_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' -Isrc $(INCLUDES)
 TEST_FLAGS := $(SRC_FLAGS) -Itests -DBUILD_DIR='"$(abspath $(BUILD))"'
 

@@ -1,0 +1,123 @@
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+/* A mapped file that is cut short kills its reader, and programs do rewrite their plugins. So sections are
+ * copied, unless the file is so large that reading only the parts in use matters more. */
+enum { LARGEST_COPIED = 64 << 20 };
+
+static char *hexadecimal(const unsigned char *bytes, size_t size) {
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", bytes[i]);
+    return g_string_free(text, false);
+}
+
+ElfFile *elf_file_open(const char *path, GError **error) {
+    g_autoptr(ElfFile) file = g_new0(ElfFile, 1);
+    file->path = g_strdup(path);
+    /* Without O_NONBLOCK, a path that has become a named pipe would be waited on for ever. */
+    file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file->fd < 0 || fstat(file->fd, &file->status) != 0) {
+        (void)REFUSE(error, "cannot read %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    elf_version(EV_CURRENT);
+    Elf_Cmd access = file->status.st_size > LARGEST_COPIED ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ;
+    file->elf = S_ISREG(file->status.st_mode) ? elf_begin(file->fd, access, NULL) : NULL;
+    GElf_Ehdr header;
+    if (!gelf_getehdr(file->elf, &header)) {
+        (void)REFUSE(error, "%s is not an ELF file", path);
+        return NULL;
+    }
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+    file->build_id = size > 0 ? hexadecimal(id, (size_t)size) : NULL;
+    return g_steal_pointer(&file);
+}
+
+void elf_file_free(ElfFile *file) {
+    if (!file)
+        return;
+    elf_end(file->elf);
+    if (file->fd >= 0)
+        close(file->fd);
+    g_free(file->build_id);
+    g_free(file->path);
+    g_free(file);
+}
+
+Elf_Scn *elf_file_next_section(const ElfFile *file, Elf_Scn *section, GElf_Shdr *header, const char **name) {
+    size_t names;
+    section = elf_nextscn(file->elf, section);
+    if (!section || !gelf_getshdr(section, header))
+        return NULL;
+    const char *text =
+        elf_getshdrstrndx(file->elf, &names) == 0 ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+    *name = text ? text : "";
+    return section;
+}
+
+static ElfFile *open_with_build_id(const char *path, const char *build_id) {
+    g_autoptr(ElfFile) file = elf_file_open(path, NULL);
+    return file && g_strcmp0(file->build_id, build_id) == 0 ? g_steal_pointer(&file) : NULL;
+}
+
+static ElfFile *find_by_build_id(const char *build_id) {
+    g_autofree char *path = g_strdup_printf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
+    return open_with_build_id(path, build_id);
+}
+
+/* Links are followed first, since the files that belong to a library lie beside its real file. */
+static char *real_folder(const ElfFile *file) {
+    g_autofree char *path = realpath(file->path, NULL);
+    return g_path_get_dirname(path ? path : file->path);
+}
+
+static uint32_t checksum(const ElfFile *file) {
+    char block[1 << 16];
+    uint32_t crc = 0;
+    ssize_t length;
+    for (off_t offset = 0; (length = pread(file->fd, block, sizeof block, offset)) > 0; offset += length)
+        crc = libdeflate_crc32(crc, block, (size_t)length);
+    return crc;
+}
+
+static ElfFile *find_by_link(const ElfFile *file) {
+    GElf_Word crc;
+    const char *name = dwelf_elf_gnu_debuglink(file->elf, &crc);
+    if (!name)
+        return NULL;
+    static const struct {
+        const char *before, *after;
+    } places[] = {{"", ""}, {"", "/.debug"}, {DEBUG_FOLDER, ""}};
+    g_autofree char *folder = real_folder(file);
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *path = g_strconcat(places[i].before, folder, places[i].after, "/", name, NULL);
+        g_autoptr(ElfFile) debug = elf_file_open(path, NULL);
+        if (debug && checksum(debug) == crc)
+            return g_steal_pointer(&debug);
+    }
+    return NULL;
+}
+
+ElfFile *elf_file_open_debug(const ElfFile *file) {
+    ElfFile *debug = file->build_id ? find_by_build_id(file->build_id) : NULL;
+    return debug ? debug : find_by_link(file);
+}
+
+ElfFile *elf_file_open_supplement(const ElfFile *file, const char *path, const void *build_id, size_t size) {
+    g_autofree char *id = hexadecimal(build_id, size);
+    g_autofree char *folder = real_folder(file);
+    g_autofree char *whole = g_canonicalize_filename(path, folder);
+    ElfFile *supplement = open_with_build_id(whole, id);
+    return supplement ? supplement : find_by_build_id(id);
+}

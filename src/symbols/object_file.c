@@ -1,0 +1,228 @@
+#include "symbols/object_file.h"
+
+#include "symbols/sorted.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* All but `file` is read when it is first asked for. */
+struct ObjectFile {
+    ElfFile *file;
+    ElfFile *debug;
+    bool debug_sought;
+    GArray *functions;
+    GArray *variables;
+    GPtrArray *imports;
+};
+
+ObjectFile *object_file_open(const char *path, GError **error) {
+    ObjectFile object = {.file = elf_file_open(path, error)};
+    return object.file ? g_memdup2(&object, sizeof object) : NULL;
+}
+
+void object_file_free(ObjectFile *object) {
+    if (!object)
+        return;
+    g_clear_pointer(&object->functions, g_array_unref);
+    g_clear_pointer(&object->variables, g_array_unref);
+    g_clear_pointer(&object->imports, g_ptr_array_unref);
+    elf_file_free(object->debug);
+    elf_file_free(object->file);
+    g_free(object);
+}
+
+ElfFile *object_file_elf(const ObjectFile *object) {
+    return object->file;
+}
+
+ElfFile *object_file_debug_elf(ObjectFile *object) {
+    if (!object->debug_sought)
+        object->debug = elf_file_open_debug(object->file);
+    object->debug_sought = true;
+    return object->debug;
+}
+
+bool object_file_is(const ObjectFile *object, uint64_t device, uint64_t inode) {
+    return object->file->status.st_dev == device && object->file->status.st_ino == inode;
+}
+
+/* The time of the last change of status would not do, because deleting the file moves it too. */
+bool object_file_changed(const ObjectFile *object) {
+    const struct stat *then = &object->file->status;
+    struct stat now;
+    return fstat(object->file->fd, &now) != 0 || now.st_size != then->st_size ||
+           now.st_mtim.tv_sec != then->st_mtim.tv_sec || now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+}
+
+const char *object_file_build_id(const ObjectFile *object) {
+    return object->file->build_id;
+}
+
+unsigned object_file_class(const ObjectFile *object) {
+    return (unsigned)gelf_getclass(object->file->elf);
+}
+
+unsigned object_file_machine(const ObjectFile *object) {
+    GElf_Ehdr header;
+    return gelf_getehdr(object->file->elf, &header) ? header.e_machine : EM_NONE;
+}
+
+bool object_file_code_address(const ObjectFile *object, uint64_t offset, uint64_t *address) {
+    uint64_t page = (uint64_t)getpagesize();
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(object->file->elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && offset >= segment.p_offset / page * page &&
+            offset < segment.p_offset + segment.p_filesz) {
+            *address = segment.p_vaddr + offset - segment.p_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *object_file_section_at(const ObjectFile *object, uint64_t address) {
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(object->file, section, &header, &name));)
+        if ((header.sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&
+            address - header.sh_addr < header.sh_size)
+            return name;
+    return NULL;
+}
+
+bool object_file_is_static(const ObjectFile *object) {
+    Elf *elf = object->file->elf;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type != PT_DYNAMIC)
+            continue;
+        Elf_Data *entries = elf_getdata_rawchunk(elf, (int64_t)segment.p_offset, segment.p_filesz, ELF_T_DYN);
+        GElf_Dyn entry;
+        for (int j = 0; gelf_getdyn(entries, j, &entry); j++)
+            if (entry.d_tag == DT_NEEDED)
+                return false;
+    }
+    return true;
+}
+
+typedef bool (*SymbolFilter)(const GElf_Sym *symbol);
+
+static bool is_defined(const GElf_Sym *symbol) {
+    return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
+}
+
+static bool is_import(const GElf_Sym *symbol) {
+    return symbol->st_shndx == SHN_UNDEF;
+}
+
+static bool is_function(const GElf_Sym *symbol) {
+    unsigned type = GELF_ST_TYPE(symbol->st_info);
+    return is_defined(symbol) && (type == STT_FUNC || type == STT_GNU_IFUNC);
+}
+
+static bool is_variable(const GElf_Sym *symbol) {
+    return is_defined(symbol) && GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
+}
+
+static void add_symbols(GArray *symbols, const ElfFile *file, unsigned table_type, SymbolFilter wanted) {
+    GElf_Shdr header;
+    const char *title;
+    for (Elf_Scn *section = NULL;
+         file && (section = elf_file_next_section(file, section, &header, &title));) {
+        Elf_Data *table = header.sh_type == table_type ? elf_getdata(section, NULL) : NULL;
+        GElf_Sym entry;
+        for (int i = 0; gelf_getsym(table, i, &entry); i++) {
+            ElfSymbol symbol = {entry.st_value, entry.st_size,
+                                wanted(&entry) ? elf_strptr(file->elf, header.sh_link, entry.st_name) : NULL,
+                                GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC};
+            if (symbol.name && *symbol.name)
+                g_array_append_val(symbols, symbol);
+        }
+    }
+}
+
+const char *const *object_file_imports(ObjectFile *object) {
+    if (!object->imports) {
+        g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(ElfSymbol));
+        if (object_file_is_static(object))
+            add_symbols(symbols, object->file, SHT_SYMTAB, is_function);
+        else
+            add_symbols(symbols, object->file, SHT_DYNSYM, is_import);
+        object->imports = g_ptr_array_sized_new(symbols->len + 1);
+        for (unsigned i = 0; i < symbols->len; i++)
+            g_ptr_array_add(object->imports, (char *)g_array_index(symbols, ElfSymbol, i).name);
+        g_ptr_array_add(object->imports, NULL);
+    }
+    return (const char *const *)object->imports->pdata;
+}
+
+/* Valgrind's choice among aliases: the shortest without its version, then one that has a version, then the
+ * first in the alphabet. The exception is that PMPI_Send, the real function, goes before MPI_Send. */
+static int compare_aliases(const char *a, const char *b) {
+    size_t a_length = strcspn(a, "@");
+    size_t b_length = strcspn(b, "@");
+    size_t a_rank = g_str_has_prefix(a, "PMPI_") ? a_length - 2 : a_length;
+    size_t b_rank = g_str_has_prefix(b, "PMPI_") ? b_length - 2 : b_length;
+    if (a_rank != b_rank)
+        return a_rank < b_rank ? -1 : 1;
+    if (a[a_length] != b[b_length])
+        return a[a_length] ? -1 : 1;
+    return strcmp(a, b);
+}
+
+static int compare_symbols(const void *left, const void *right) {
+    const ElfSymbol *a = left;
+    const ElfSymbol *b = right;
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    if (a->size != b->size)
+        return a->size < b->size ? -1 : 1;
+    return compare_aliases(a->name, b->name);
+}
+
+static GArray *read_symbols(ObjectFile *object, SymbolFilter wanted) {
+    GArray *symbols = g_array_new(false, false, sizeof(ElfSymbol));
+    add_symbols(symbols, object->file, SHT_SYMTAB, wanted);
+    add_symbols(symbols, object->file, SHT_DYNSYM, wanted);
+    add_symbols(symbols, object_file_debug_elf(object), SHT_SYMTAB, wanted);
+    g_array_sort(symbols, compare_symbols);
+    ElfSymbol *all = (ElfSymbol *)symbols->data;
+    unsigned kept = 0;
+    for (unsigned i = 0; i < symbols->len; i++)
+        if (kept == 0 || compare_symbols(&all[kept - 1], &all[i]) != 0)
+            all[kept++] = all[i];
+    return g_array_set_size(symbols, kept);
+}
+
+const GArray *object_file_functions(ObjectFile *object) {
+    if (!object->functions)
+        object->functions = read_symbols(object, is_function);
+    return object->functions;
+}
+
+const GArray *object_file_variables(ObjectFile *object) {
+    if (!object->variables)
+        object->variables = read_symbols(object, is_variable);
+    return object->variables;
+}
+
+/* As in Valgrind, a symbol ends where the next one that has a size starts. */
+static const ElfSymbol *symbol_at(const GArray *symbols, uint64_t address) {
+    const ElfSymbol *all = (const ElfSymbol *)symbols->data;
+    size_t end = sorted_count_up_to(symbols, sizeof *all, address);
+    while (end > 0 && all[end - 1].size == 0)
+        end--;
+    const ElfSymbol *found = NULL;
+    for (size_t i = end; i-- > 0 && all[i].address == all[end - 1].address;)
+        if (address - all[i].address < all[i].size)
+            found = &all[i];
+    return found;
+}
+
+const ElfSymbol *object_file_function_at(ObjectFile *object, uint64_t address) {
+    return symbol_at(object_file_functions(object), address);
+}
+
+const ElfSymbol *object_file_variable_at(ObjectFile *object, uint64_t address) {
+    return symbol_at(object_file_variables(object), address);
+}

@@ -1,0 +1,67 @@
+/* A program or a shared library: what it is, and its symbols.
+ *
+ * The file stays open, so deleting it or renaming another over it does no harm. Addresses are the file's own
+ * virtual addresses. The ObjectFile owns all that it returns, and one thread at a time may use it. */
+#ifndef CPROF_SYMBOLS_OBJECT_FILE_H
+#define CPROF_SYMBOLS_OBJECT_FILE_H
+
+#include "symbols/elf_file.h"
+
+#include <stdint.h>
+
+typedef struct ObjectFile ObjectFile;
+
+/* Reads only the headers. NULL if the file cannot be read or is not ELF. */
+ObjectFile *object_file_open(const char *path, GError **error);
+void object_file_free(ObjectFile *object);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectFile, object_file_free)
+
+bool object_file_is(const ObjectFile *object, uint64_t device, uint64_t inode);
+
+/* Whether it has been written to since it was opened. If so, what was read since the last check is void. */
+bool object_file_changed(const ObjectFile *object);
+
+/* In hexadecimal, or NULL if it has none. */
+const char *object_file_build_id(const ObjectFile *object);
+
+/* ELFCLASS32 or ELFCLASS64, and one of the EM_ constants. */
+unsigned object_file_class(const ObjectFile *object);
+unsigned object_file_machine(const ObjectFile *object);
+
+/* The address at which the byte at `offset` of the file is loaded as code. False if it is not. The offset may
+ * be rounded down to a page, as that of a mapping is. */
+bool object_file_code_address(const ObjectFile *object, uint64_t offset, uint64_t *address);
+
+/* The name of the loaded section that holds the address, such as ".plt", or NULL. */
+const char *object_file_section_at(const ObjectFile *object, uint64_t address);
+
+/* Whether it loads no shared library. */
+bool object_file_is_static(const ObjectFile *object);
+
+/* The names, without versions, that it takes from shared libraries; of a static program, those of its own
+ * functions. The list ends with NULL, and is empty for a static program that was stripped. */
+const char *const *object_file_imports(ObjectFile *object);
+
+typedef struct {
+    uint64_t address;
+    uint64_t size;    /* 0 where hand-written assembly gives none */
+    const char *name; /* mangled, and with its version where the table has one: "memcpy@@GLIBC_2.14" */
+    bool indirect;    /* the code is a resolver, which returns the address of the real function */
+} ElfSymbol;
+
+/* The ElfSymbols of the functions in .symtab, .dynsym and the separate debug file, each once. They are sorted
+ * by address and then size, and the first of several aliases is the one that Valgrind shows. */
+const GArray *object_file_functions(ObjectFile *object);
+
+/* The function that Valgrind names for an address, or NULL. Its aliases follow it in the array. */
+const ElfSymbol *object_file_function_at(ObjectFile *object, uint64_t address);
+
+/* The same two for global and static variables, apart from those of threads. */
+const GArray *object_file_variables(ObjectFile *object);
+const ElfSymbol *object_file_variable_at(ObjectFile *object, uint64_t address);
+
+/* For the other modules of this folder: the file itself, and its separate debug file or NULL. */
+ElfFile *object_file_elf(const ObjectFile *object);
+ElfFile *object_file_debug_elf(ObjectFile *object);
+
+#endif
