@@ -21,11 +21,6 @@ static void add_wide(Wide *to, const int64_t *from, size_t width, int sign) {
         to[i] += (Wide)from[i] * sign;
 }
 
-static const Tally *calls_of(const Profiler *profiler) {
-    static const Tally none = {0};
-    return profiler->kind == PROFILER_CALLGRIND ? &profiler->callgrind.calls : &none;
-}
-
 /* Some producers name a callee without its file. A function that is only ever called therefore stands for
  * the one function of that name that has costs or calls of its own. */
 static void add_nodes(Graph *graph, const Profiler *profiler, const Aliases *aliases) {
@@ -33,12 +28,11 @@ static void add_nodes(Graph *graph, const Profiler *profiler, const Aliases *ali
     g_autofree bool *defined = g_new0(bool, count);
     for (uint32_t i = 0; i < profiler->sites.count; i++)
         defined[((const Site *)tally_key(&profiler->sites, i))->function] = true;
-    for (uint32_t i = 0; i < calls_of(profiler)->count; i++)
-        defined[((const Call *)tally_key(calls_of(profiler), i))->caller] = true;
+    for (uint32_t i = 0; i < profiler->calls.count; i++)
+        defined[((const Call *)tally_key(&profiler->calls, i))->caller] = true;
 
-    bool guess = profiler->kind == PROFILER_CALLGRIND && profiler->callgrind.blind_recursion;
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
-    for (uint32_t i = 0; guess && i < count; i++) {
+    for (uint32_t i = 0; profiler->blind_recursion && i < count; i++) {
         const Function *function = profiler_function(profiler, i);
         if (defined[i])
             g_hash_table_insert(by_name, (char *)function->name,
@@ -61,7 +55,7 @@ static void add_nodes(Graph *graph, const Profiler *profiler, const Aliases *ali
 /* A function's inclusive cost is its self cost and its calls to others, less what those calls spent back
  * inside it: that part is in its self cost and its calls already. */
 static void add_edges(Graph *graph, const Profiler *profiler, Wide *inclusive) {
-    const Tally *calls = calls_of(profiler);
+    const Tally *calls = &profiler->calls;
     size_t width = graph->width;
     for (uint32_t i = 0; i < calls->count; i++) {
         const Call *call = tally_key(calls, i);
@@ -93,7 +87,7 @@ static void bound_cycles(Graph *graph, const Profiler *profiler, const Wide *inc
     g_autofree Wide *bounds = g_new0(Wide, graph->nodes.count * width);
     for (uint32_t node = 0; node < graph->nodes.count; node++)
         add_wide(bounds + component[node] * width, graph_self(graph, node), width, 1);
-    const Tally *calls = calls_of(profiler);
+    const Tally *calls = &profiler->calls;
     bool marked = false;
     for (uint32_t i = 0; i < calls->count; i++) {
         const Call *call = tally_key(calls, i);
@@ -103,7 +97,7 @@ static void bound_cycles(Graph *graph, const Profiler *profiler, const Wide *inc
             add_wide(bounds + from * width, tally_counts(calls, i), width, 1);
     }
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
-        graph->estimated |= component[node] != node && (profiler->callgrind.blind_recursion || !marked);
+        graph->estimated |= component[node] != node && (profiler->blind_recursion || !marked);
         for (size_t i = 0; i < width; i++) {
             Wide cost = MIN(inclusive[node * width + i], bounds[component[node] * width + i]);
             int64_t least = profiler->losses[i] ? profiler->losses[i] : graph_self(graph, node)[i];
@@ -135,7 +129,7 @@ void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases) 
         counts_add(graph_self(graph, node), tally_counts(&profiler->sites, i), width);
         counts_add(graph_inclusive(graph, node), tally_counts(&profiler->sites, i), width);
     }
-    if (!calls_of(profiler)->count)
+    if (!profiler->calls.count)
         return;
     g_autofree Wide *inclusive = g_new0(Wide, graph->nodes.count * width);
     for (uint32_t node = 0; node < graph->nodes.count; node++)

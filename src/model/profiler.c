@@ -8,14 +8,27 @@
 /* A run of many processes can have the same trouble in each; a report lists the first few. */
 enum { MAX_NOTES = 24 };
 
-const char *const detail_names[DETAIL_COUNT] = {"objects", "functions", "lines",     "addresses",
-                                                "calls",   "stacks",    "processes", "threads"};
+const char *const detail_names[DETAIL_COUNT] = {"objects", "functions", "lines",   "addresses", "calls",
+                                                "stacks",  "processes", "threads", "inlined",   "regions"};
+
+static CacheColumns find_cache_columns(const Profiler *profiler) {
+    int at[9];
+    for (size_t i = 0; i < G_N_ELEMENTS(at); i++)
+        at[i] = profiler_find_event(profiler, cache_events[i]);
+    return (CacheColumns){at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7], at[8]};
+}
+
+static void find_typed_columns(Profiler *profiler) {
+    if (profiler->kind == PROFILER_CACHEGRIND)
+        profiler->cachegrind = find_cache_columns(profiler);
+    if (profiler->kind == PROFILER_CALLGRIND)
+        profiler->callgrind.Ir = profiler_find_event(profiler, "Ir");
+}
 
 Profiler *profiler_new(ProfilerKind kind, unsigned wanted) {
-    Profiler *profiler = g_new0(Profiler, 1);
-    profiler->wanted = wanted;
-    profiler->detail = DETAIL_ALL;
-    profiler->complete = true;
+    Profiler *profiler =
+        g_memdup2(&(Profiler){.kind = kind, .wanted = wanted, .detail = DETAIL_ALL, .complete = true},
+                  sizeof *profiler);
     profiler->notes = g_array_new(false, false, sizeof(Note));
     profiler->events = g_array_new(false, false, sizeof(Event));
     profiler->derived = g_array_new(false, false, sizeof(Event));
@@ -25,38 +38,28 @@ Profiler *profiler_new(ProfilerKind kind, unsigned wanted) {
     tally_init(&profiler->sites, sizeof(Site), 0);
     profiler->sites.address_at = offsetof(Site, address);
     tally_add(&profiler->tasks, &(Task){0});
-    if (kind == PROFILER_CALLGRIND)
-        profiler_promote(profiler);
+    tally_init(&profiler->calls, sizeof(Call), 1);
+    tally_init(&profiler->frames, sizeof(Frame), 0);
+    tally_init(&profiler->inlined, sizeof(Inlined), 0);
+    tally_add(&profiler->inlined, &(Inlined){0});
+    find_typed_columns(profiler);
+    if (kind == PROFILER_PERF)
+        tally_init(&profiler->perf.offsets, sizeof(Instruction), 1);
     if (kind == PROFILER_REGIONS)
         profiler->regions.histograms = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    profiler->kind = kind;
     return profiler;
-}
-
-void profiler_promote(Profiler *profiler) {
-    if (profiler->kind != PROFILER_CACHEGRIND)
-        return;
-    profiler->kind = PROFILER_CALLGRIND;
-    tally_init(&profiler->callgrind.calls, sizeof(Call), profiler_width(profiler) + 1);
-    tally_init(&profiler->callgrind.frames, sizeof(Frame), 0);
-    tally_init(&profiler->callgrind.offsets, sizeof(Instruction), 1);
 }
 
 void profiler_free(Profiler *profiler) {
     if (!profiler)
         return;
-    switch (profiler->kind) {
-    case PROFILER_CACHEGRIND:
-        break;
-    case PROFILER_CALLGRIND:
-        tally_clear(&profiler->callgrind.calls);
-        tally_clear(&profiler->callgrind.frames);
-        tally_clear(&profiler->callgrind.offsets);
-        break;
-    case PROFILER_REGIONS:
+    if (profiler->kind == PROFILER_PERF)
+        tally_clear(&profiler->perf.offsets);
+    if (profiler->kind == PROFILER_REGIONS)
         g_ptr_array_unref(profiler->regions.histograms);
-        break;
-    }
+    tally_clear(&profiler->calls);
+    tally_clear(&profiler->frames);
+    tally_clear(&profiler->inlined);
     tally_clear(&profiler->functions);
     tally_clear(&profiler->tasks);
     tally_clear(&profiler->sites);
@@ -69,9 +72,8 @@ void profiler_free(Profiler *profiler) {
 }
 
 const char *profiler_kind_name(const Profiler *profiler) {
-    if (profiler->kind == PROFILER_CALLGRIND)
-        return profiler->callgrind.sampled ? "perf" : "callgrind";
-    return profiler->kind == PROFILER_REGIONS ? "regions" : "cachegrind";
+    static const char *const names[] = {"cachegrind", "callgrind", "perf", "regions"};
+    return names[profiler->kind];
 }
 
 const char *profiler_intern(Profiler *profiler, const char *text) {
@@ -96,9 +98,8 @@ bool profiler_add_event(Profiler *profiler, const char *name, GError **error) {
     g_array_append_val(profiler->events, event);
     size_t width = profiler_width(profiler);
     tally_widen(&profiler->sites, width);
-    if (profiler->kind != PROFILER_CALLGRIND)
-        return true;
-    Tally *calls = &profiler->callgrind.calls;
+    find_typed_columns(profiler);
+    Tally *calls = &profiler->calls;
     tally_widen(calls, width + 1);
     for (uint32_t row = 0; row < calls->count; row++) {
         int64_t *counts = tally_counts(calls, row);
@@ -176,13 +177,47 @@ bool profiler_add_cost(Profiler *profiler, const Site *site, const int64_t *cost
 bool profiler_add_call(Profiler *profiler, const Call *call, const int64_t *costs, int64_t count,
                        GError **error) {
     size_t width = profiler_width(profiler);
-    int64_t *counts = tally_at(&profiler->callgrind.calls, call);
+    int64_t *counts = tally_at(&profiler->calls, call);
     return (counts_add(counts, costs, width) && counts_add(counts + width, &count, 1)) ||
            REFUSE(error, "the cost of a call overflows 64 bits");
 }
 
 uint32_t profiler_add_frame(Profiler *profiler, uint32_t parent, const char *name) {
-    return tally_add(&profiler->callgrind.frames, &(Frame){name, parent});
+    return tally_add(&profiler->frames, &(Frame){name, parent, NO_FUNCTION, 0});
+}
+
+uint32_t profiler_add_caller(Profiler *profiler, uint32_t parent, uint32_t function, uint32_t inlined) {
+    return tally_add(&profiler->frames,
+                     &(Frame){profiler_function(profiler, function)->name, parent, function, inlined});
+}
+
+uint32_t profiler_add_task(Profiler *profiler, Task task) {
+    Task kept = {0};
+    if (profiler->wanted & (DETAIL_PROCESSES | DETAIL_THREADS))
+        kept = (Task){.program = profiler_intern(profiler, task.program), .process = task.process};
+    if (profiler->wanted & DETAIL_THREADS)
+        kept.thread = task.thread;
+    if (profiler->wanted & DETAIL_REGIONS)
+        kept.region = profiler_intern(profiler, task.region);
+    return tally_add(&profiler->tasks, &kept);
+}
+
+bool profiler_cache_counts(const Profiler *profiler, const int64_t *costs, CacheCounts *counts) {
+    /* Callgrind has the same events when it is told to simulate caches. */
+    CacheColumns at =
+        profiler->kind == PROFILER_CACHEGRIND ? profiler->cachegrind : find_cache_columns(profiler);
+    if ((at.Ir | at.I1mr | at.ILmr | at.Dr | at.D1mr | at.DLmr | at.Dw | at.D1mw | at.DLmw) < 0)
+        return false;
+    *counts = (CacheCounts){costs[at.Ir],   costs[at.I1mr], costs[at.ILmr], costs[at.Dr],  costs[at.D1mr],
+                            costs[at.DLmr], costs[at.Dw],   costs[at.D1mw], costs[at.DLmw]};
+    return true;
+}
+
+int64_t profiler_instructions(const Profiler *profiler, const int64_t *costs) {
+    int column = profiler->kind == PROFILER_CACHEGRIND  ? profiler->cachegrind.Ir
+                 : profiler->kind == PROFILER_CALLGRIND ? profiler->callgrind.Ir
+                                                        : -1;
+    return column < 0 ? 0 : costs[column];
 }
 
 void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *setup, const Ending *ending) {

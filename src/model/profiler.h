@@ -9,7 +9,7 @@
 
 enum { MAX_EVENTS = 256, MAX_STACK_DEPTH = 256, /* the callers that a run records */ };
 
-typedef enum { PROFILER_CACHEGRIND, PROFILER_CALLGRIND, PROFILER_REGIONS } ProfilerKind;
+typedef enum { PROFILER_CACHEGRIND, PROFILER_CALLGRIND, PROFILER_PERF, PROFILER_REGIONS } ProfilerKind;
 
 /* What a profile tells apart beyond file:function. Readers fold away what no view asked for, so memory
  * follows the rows shown and not the size of the file. */
@@ -22,9 +22,11 @@ typedef enum {
     DETAIL_STACKS = 1 << 5,
     DETAIL_PROCESSES = 1 << 6,
     DETAIL_THREADS = 1 << 7,
+    DETAIL_INLINED = 1 << 8, /* sites, calls and frames say which inlined copy they are in */
+    DETAIL_REGIONS = 1 << 9, /* tasks say which region of cprof.h was open */
 } Detail;
 
-enum { DETAIL_COUNT = 8, DETAIL_ALL = (1 << DETAIL_COUNT) - 1 };
+enum { DETAIL_COUNT = 10, DETAIL_ALL = (1 << DETAIL_COUNT) - 1 };
 
 /* By bit number. Saved files hold these words. */
 extern const char *const detail_names[DETAIL_COUNT];
@@ -42,20 +44,36 @@ typedef struct {
     const char *object;
 } Function;
 
+#define NO_FUNCTION UINT32_MAX
+
+/* One copy of a function that the compiler put inside another. Number 0 stands for no copy. */
+typedef struct {
+    const char *name;
+    const char *file;      /* where it is defined */
+    const char *call_file; /* with `call_line`, the call that the copy replaces */
+    uint32_t call_line;
+    uint32_t
+        outer; /* the copy that holds that call, always a lower number; 0 in the real function's own code */
+} Inlined;
+
+/* Who spent a cost. Number 0 is the task of which nothing is known. */
 typedef struct {
     const char *program;
     uint32_t process; /* 0 where unknown, as is `thread` */
     uint32_t thread;
+    const char *region; /* NULL outside every region */
 } Task;
 
 /* Where self cost was spent. */
 typedef struct {
     const char *file; /* not the function's own, for inlined code */
     uint64_t address;
-    uint32_t function;
+    uint32_t function; /* the real one, also for inlined code */
     uint32_t line;
     uint32_t stack; /* the innermost caller's Frame, or NO_STACK */
     uint32_t task;
+    uint32_t inlined; /* the innermost copy that holds the instruction */
+    uint32_t zero;    /* fills the key, which may have no padding */
 } Site;
 
 /* A call's counts are its inclusive costs, and then the number of calls. */
@@ -64,13 +82,16 @@ typedef struct {
     uint32_t line;
     uint32_t caller;
     uint32_t callee;
-    uint32_t reentry; /* whether the callee was already running, so that its cost is counted further out */
+    uint32_t inlined; /* the innermost copy, inside the caller, that holds the call */
+    uint64_t reentry; /* whether the callee was already running, so that its cost is counted further out */
 } Call;
 
 /* One caller in a tree of call stacks. A parent always has a lower number than its children. */
 typedef struct {
     const char *name;
     uint64_t parent;
+    uint32_t function; /* NO_FUNCTION where the input has only the name, as Callgrind's files do */
+    uint32_t inlined;  /* the innermost copy, inside this function, from which it made the next call */
 } Frame;
 
 #define NO_STACK UINT32_MAX
@@ -92,8 +113,20 @@ typedef struct {
     bool problem; /* it tells why the profile is not complete, or why the program failed */
 } Note;
 
+/* Cachegrind's nine events, for one row of costs. */
 typedef struct {
-    ProfilerKind kind;
+    int64_t Ir, I1mr, ILmr; /* instruction fetches, and their first-level and last-level misses */
+    int64_t Dr, D1mr, DLmr; /* reads */
+    int64_t Dw, D1mw, DLmw; /* writes */
+} CacheCounts;
+
+/* The column of each of them, or -1: a run that simulates no caches has only Ir. */
+typedef struct {
+    int Ir, I1mr, ILmr, Dr, D1mr, DLmr, Dw, D1mw, DLmw;
+} CacheColumns;
+
+typedef struct {
+    const ProfilerKind kind;
     unsigned wanted; /* Detail that readers keep */
     unsigned detail; /* Detail that every input had */
     unsigned inputs;
@@ -122,16 +155,21 @@ typedef struct {
     Tally sites;     /* Site: the cost matrix */
     bool *selected;  /* for each site, whether --opcode keeps it; NULL without that option */
 
-    /* Cachegrind's data is all in the shared part above. */
+    /* These stay empty in a profile of regions, and where `detail` or `wanted` lacks them. */
+    Tally calls;          /* Call */
+    Tally frames;         /* a set of Frame */
+    Tally inlined;        /* a set of Inlined */
+    bool blind_recursion; /* an input does not mark the calls that are reentries */
+
     union {
+        CacheColumns cachegrind; /* also from the fast engine, whose counts are Cachegrind's */
         struct {
-            Tally calls;   /* Call */
-            Tally frames;  /* a set of Frame */
-            Tally offsets; /* Instruction: its distance from its function's start, where loaded addresses vary
-                            */
-            bool blind_recursion; /* an input does not mark reentries */
-            bool sampled;         /* from perf, which does not count calls */
+            int Ir; /* the column of the instruction counts; -1 if another program borrowed the format */
         } callgrind;
+        struct {
+            /* Instruction: its distance from its function's start, since loaded addresses vary. */
+            Tally offsets;
+        } perf;
         struct {
             GPtrArray *histograms; /* a GArray of Bucket for each site */
         } regions;
@@ -141,9 +179,6 @@ typedef struct {
 Profiler *profiler_new(ProfilerKind kind, unsigned wanted);
 void profiler_free(Profiler *profiler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_free)
-
-/* Makes a Cachegrind profile a Callgrind one, which can hold all that it has. */
-void profiler_promote(Profiler *profiler);
 
 /* "cachegrind", "callgrind", "perf" or "regions". */
 const char *profiler_kind_name(const Profiler *profiler);
@@ -169,8 +204,18 @@ bool profiler_add_call(Profiler *profiler, const Call *call, const int64_t *cost
 bool profiler_add_some_cost(Profiler *profiler, const Site *site, const int64_t *costs, const size_t *columns,
                             size_t count, GError **error);
 
-/* The frame of `name` when called from `parent`, which may be NO_STACK. */
+/* The frame of a caller that was itself called from `parent`, which may be NO_STACK: by its name alone, or
+ * by its function and the inlined copy that made the next call. */
 uint32_t profiler_add_frame(Profiler *profiler, uint32_t parent, const char *name);
+uint32_t profiler_add_caller(Profiler *profiler, uint32_t parent, uint32_t function, uint32_t inlined);
+
+/* The number of a task, of which only the wanted detail is kept. Its names need not be interned. */
+uint32_t profiler_add_task(Profiler *profiler, Task task);
+
+/* Typed access to a row of the cost matrix, the costs of a call, or the totals. The first is false unless the
+ * profile has all nine events; the second is 0 unless it counts instructions. */
+bool profiler_cache_counts(const Profiler *profiler, const int64_t *costs, CacheCounts *counts);
+int64_t profiler_instructions(const Profiler *profiler, const int64_t *costs);
 
 /* Closes one input: keeps only the detail and the settings that all inputs share. */
 void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *setup, const Ending *ending);
@@ -186,7 +231,7 @@ static inline size_t profiler_width(const Profiler *profiler) {
 }
 
 static inline bool profiler_is_sampled(const Profiler *profiler) {
-    return profiler->kind == PROFILER_CALLGRIND && profiler->callgrind.sampled;
+    return profiler->kind == PROFILER_PERF;
 }
 
 static inline Event *profiler_event(const Profiler *profiler, size_t column) {
@@ -195,6 +240,26 @@ static inline Event *profiler_event(const Profiler *profiler, size_t column) {
 
 static inline const Function *profiler_function(const Profiler *profiler, uint32_t function) {
     return tally_key(&profiler->functions, function);
+}
+
+static inline const Site *profiler_site(const Profiler *profiler, uint32_t site) {
+    return tally_key(&profiler->sites, site);
+}
+
+static inline const Call *profiler_call(const Profiler *profiler, uint32_t call) {
+    return tally_key(&profiler->calls, call);
+}
+
+static inline const Frame *profiler_frame(const Profiler *profiler, uint32_t frame) {
+    return tally_key(&profiler->frames, frame);
+}
+
+static inline const Inlined *profiler_inlined(const Profiler *profiler, uint32_t copy) {
+    return tally_key(&profiler->inlined, copy);
+}
+
+static inline const Task *profiler_task(const Profiler *profiler, uint32_t task) {
+    return tally_key(&profiler->tasks, task);
 }
 
 #endif

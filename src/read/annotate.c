@@ -200,13 +200,16 @@ static bool read_all(Reader *reader, Input *input, GError **error) {
     if (!profiler_add_cost(profiler, NULL, reader->unlisted, error))
         return input_blame(input, error);
     Setup *setup = &reader->description.setup;
-    if (reader->callgrind)
-        profiler_promote(profiler);
-    else if (!setup->values[SETTING_ENGINE])
+    if (!reader->callgrind && !setup->values[SETTING_ENGINE])
         setup->values[SETTING_ENGINE] = "cachegrind";
     profiler_end_input(profiler, reader->origin->process ? DETAIL_PROCESSES : 0, setup,
                        &reader->description.ending);
     return true;
+}
+
+ProfilerKind annotate_kind(const char *header) {
+    g_autoptr(Pattern) mark = pattern_fixed("(?m)^\\s*+(?:Profile data file '|Profiled target:)");
+    return pattern_match(mark, header) ? PROFILER_CALLGRIND : PROFILER_CACHEGRIND;
 }
 
 bool annotate_read(Profiler *profiler, Input *input, const Origin *origin, GError **error) {

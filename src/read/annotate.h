@@ -4,6 +4,8 @@
 
 #include "read/read.h"
 
+ProfilerKind annotate_kind(const char *header);
+
 /* The printed total stands, and what a threshold cut becomes cost that no row has. */
 bool annotate_read(Profiler *profiler, Input *input, const Origin *origin, GError **error);
 

@@ -43,8 +43,6 @@ static void parse_callers(const SymbolParser *parser, char *text, Symbol *symbol
     for (; text; text = cut_part(text, 0))
         g_ptr_array_add(callers, text);
     bool keep = parser->profiler->wanted & DETAIL_STACKS;
-    if (keep)
-        profiler_promote(parser->profiler);
     for (unsigned i = callers->len; i-- > 0;) {
         Symbol caller = parse_part(parser, callers->pdata[i]);
         symbol->outside &= caller.outside;

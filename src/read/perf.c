@@ -92,7 +92,7 @@ static bool end_sample(Reader *reader, GError **error) {
     }
     if (profiler->wanted & DETAIL_ADDRESSES) {
         site.address = chain[0].address;
-        *tally_at(&profiler->callgrind.offsets, &(Instruction){chain[0].function.object, site.address}) =
+        *tally_at(&profiler->perf.offsets, &(Instruction){chain[0].function.object, site.address}) =
             chain[0].inlined ? -1 : chain[0].offset;
     }
     return profiler_add_cost(profiler, &site, costs, error);
@@ -162,8 +162,9 @@ bool perf_read(Profiler *profiler, Input *input, const Origin *origin, GError **
     g_autoptr(GArray) seen_in = g_array_new(false, true, sizeof(uint64_t));
     Reader reader = {
         .profiler = profiler, .sample = sample, .location = location, .chain = chain, .seen_in = seen_in};
-    profiler_promote(profiler);
-    profiler->callgrind.sampled = true;
+    if (profiler->kind != PROFILER_PERF)
+        return REFUSE(error, "the samples in %s cannot be summed with the earlier files' counts",
+                      input->name);
     for (char *line; (line = input_line(input, error));)
         if (!read_line(&reader, line, error))
             return input_blame(input, error);
@@ -176,7 +177,7 @@ bool perf_read(Profiler *profiler, Input *input, const Origin *origin, GError **
             return REFUSE(error, "%s has no %s, so it cannot be summed with the earlier files", input->name,
                           profiler_event(profiler, i)->name);
     const char *scope = !reader.in_kernel ? "user space" : !reader.in_user_space ? "the kernel" : SCOPE_WHOLE;
-    unsigned detail = DETAIL_ALL & ~(unsigned)DETAIL_LINES;
+    unsigned detail = DETAIL_ALL & ~(unsigned)(DETAIL_LINES | DETAIL_INLINED | DETAIL_REGIONS);
     if (!reader.chained)
         detail &= ~(unsigned)(DETAIL_CALLS | DETAIL_STACKS);
     profiler_end_input(profiler, detail,

@@ -192,10 +192,8 @@ static void describe(Reader *reader) {
     if (raw_header_is_cachegrinds(header) && ends_with_totals(reader) &&
         !description->setup.values[SETTING_ENGINE])
         description->setup.values[SETTING_ENGINE] = "cachegrind";
-    if (!raw_header_is_cachegrinds(header) && g_strcmp0(description->profiler, "cachegrind") != 0) {
-        profiler_promote(profiler);
-        profiler->callgrind.blind_recursion |= !header->by_callgrind || description->blind_recursion;
-        profiler->callgrind.sampled |= g_strcmp0(description->profiler, "perf") == 0;
+    if (!raw_header_is_cachegrinds(header)) {
+        profiler->blind_recursion |= !header->by_callgrind || description->blind_recursion;
         detail |= DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_CALLS;
     }
     /* A dump too short to have any name says nothing on what its run recorded. */
@@ -237,6 +235,16 @@ static bool read_all(Reader *reader, GError **error) {
             MAX_STACK_DEPTH);
     describe(reader);
     return true;
+}
+
+ProfilerKind raw_kind(const char *header) {
+    if (strstr(header, "\ndesc: Profiler: perf"))
+        return PROFILER_PERF;
+    g_autoptr(Pattern) foreign = pattern_fixed("(?m)^\\s*(?:creator:|version:|positions:|ob=|calls=)");
+    return strstr(header, "\ndesc: Profiler: cachegrind") ||
+                   (strstr(header, "cmd:") && !pattern_match(foreign, header))
+               ? PROFILER_CACHEGRIND
+               : PROFILER_CALLGRIND;
 }
 
 bool raw_read(Profiler *profiler, Input *input, const Origin *origin, GError **error) {

@@ -4,6 +4,8 @@
 
 #include "read/read.h"
 
+ProfilerKind raw_kind(const char *header);
+
 /* Totals are summed from the self costs; a file's own are used only to tell whether it is whole. */
 bool raw_read(Profiler *profiler, Input *input, const Origin *origin, GError **error);
 

@@ -109,8 +109,11 @@ static const char *read_call_costs(RawBody *body, const char *at, GError **error
     if (at && profiler->wanted & DETAIL_CALLS && !body->callee_outside) {
         Function callee = {body->callee.name, body->has_callee_file ? body->callee.file : body->site.file,
                            body->has_callee_object ? body->callee.object : body->object};
-        Call call = {body->site.file, current_line(body), current_function(body),
-                     tally_add(&profiler->functions, &callee), body->callee_reentry};
+        Call call = {.file = body->site.file,
+                     .line = current_line(body),
+                     .caller = current_function(body),
+                     .reentry = body->callee_reentry};
+        call.callee = tally_add(&profiler->functions, &callee);
         int64_t ordered[MAX_EVENTS];
         for (size_t i = 0; i < profiler_width(profiler); i++)
             ordered[body->columns[i]] = costs[i];
@@ -196,7 +199,6 @@ static bool read_calls(RawBody *body, const char *value, GError **error) {
         body->call_count = 0;
     body->uncounted = false;
     body->in_call = true;
-    profiler_promote(body->profiler);
     return true;
 }
 

@@ -11,23 +11,26 @@
 
 typedef bool Reader(Profiler *profiler, Input *input, const Origin *origin, GError **error);
 
-/* The first line that bears one of these marks decides, so log text may come before it. */
-static const struct {
+typedef struct {
     const char *mark;
     Reader *read;
-} formats[] = {
-    {"^\\s*(?:events:|# callgrind format|creator: |desc: )", raw_read},
-    {"^\\s*(?:Events recorded:|Profile data file '|-- Metadata)", annotate_read},
-    {PERF_SAMPLE, perf_read},
+    ProfilerKind (*kind)(const char *header); /* NULL for perf */
+} Format;
+
+/* The first line that bears one of these marks decides, so log text may come before it. */
+static const Format formats[] = {
+    {"^\\s*(?:events:|# callgrind format|creator: |desc: )", raw_read, raw_kind},
+    {"^\\s*(?:Events recorded:|Profile data file '|-- Metadata)", annotate_read, annotate_kind},
+    {PERF_SAMPLE, perf_read, NULL},
 };
 
-static Reader *detect_in_block(Input *input, Pattern **marks) {
+static const Format *detect_in_block(Input *input, Pattern **marks) {
     for (const char *line = input->at; line < input->end;) {
         const char *end = rawmemchr(line, '\n');
         size_t length = MIN((size_t)(end - line), 1024);
         for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
             if (pattern_match_bytes(marks[i], line, length))
-                return formats[i].read;
+                return &formats[i];
         line = end + 1;
     }
     return NULL;
@@ -35,7 +38,7 @@ static Reader *detect_in_block(Input *input, Pattern **marks) {
 
 /* A header can straddle two blocks of a long log, so its lines before the mark must be ones that a reader
  * can do without. */
-static Reader *detect(Input *input, GError **error) {
+static const Format *detect(Input *input, GError **error) {
     g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         g_ptr_array_add(marks, pattern_fixed(formats[i].mark));
@@ -49,9 +52,9 @@ static Reader *detect(Input *input, GError **error) {
                          input->name);
             return NULL;
         }
-        Reader *reader = detect_in_block(input, (Pattern **)marks->pdata);
-        if (reader)
-            return reader;
+        const Format *format = detect_in_block(input, (Pattern **)marks->pdata);
+        if (format)
+            return format;
         while (input->at < input->end)
             input_line(input, NULL);
     }
@@ -70,15 +73,27 @@ static Reader *detect(Input *input, GError **error) {
     return NULL;
 }
 
-bool read_file(Profiler *profiler, const char *path, const Origin *origin, GError **error) {
+/* The first file creates the sum, so its header decides the kind. */
+static bool add_file(Profiler **sum, unsigned wanted, const char *path, const Origin *origin,
+                     GError **error) {
     g_autoptr(Input) input = input_open(path, error);
     if (!input)
         return false;
     input->progress = origin->progress;
-    if (input->modified && (!profiler->taken || input->modified < profiler->taken))
-        profiler->taken = input->modified;
-    Reader *reader = detect(input, error);
-    return reader && reader(profiler, input, origin, error);
+    const Format *format = detect(input, error);
+    if (!format)
+        return false;
+    if (!*sum) {
+        g_autofree char *header = g_strndup(input->at, (size_t)(input->end - input->at));
+        *sum = profiler_new(format->kind ? format->kind(header) : PROFILER_PERF, wanted);
+    }
+    if (input->modified && (!(*sum)->taken || input->modified < (*sum)->taken))
+        (*sum)->taken = input->modified;
+    return format->read(*sum, input, origin, error);
+}
+
+bool read_file(Profiler *profiler, const char *path, const Origin *origin, GError **error) {
+    return add_file(&profiler, profiler->wanted, path, origin, error);
 }
 
 /* Callgrind's --separate-threads leaves NAME empty beside NAME-01, and a shell pattern brings both. */
@@ -90,13 +105,13 @@ static bool is_thread_base(const char *path, GHashTable *all) {
 
 Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProgress progress,
                      GError **error) {
-    g_autoptr(Profiler) profiler = profiler_new(PROFILER_CACHEGRIND, wanted);
+    g_autoptr(Profiler) profiler = NULL;
     g_autoptr(GHashTable) all = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < count; i++)
         g_hash_table_add(all, paths[i]);
     for (size_t i = 0; i < count; i++)
         if (!is_thread_base(paths[i], all) &&
-            !read_file(profiler, paths[i], &(Origin){.progress = progress}, error))
+            !add_file(&profiler, wanted, paths[i], &(Origin){.progress = progress}, error))
             return NULL;
     return g_steal_pointer(&profiler);
 }
@@ -115,8 +130,5 @@ void read_set_command(Profiler *profiler, const char *command) {
 }
 
 uint32_t read_task(Profiler *profiler, const char *program, uint32_t process, uint32_t thread) {
-    if (!(profiler->wanted & (DETAIL_PROCESSES | DETAIL_THREADS)))
-        return 0;
-    Task task = {profiler_intern(profiler, program), process, profiler->wanted & DETAIL_THREADS ? thread : 0};
-    return tally_add(&profiler->tasks, &task);
+    return profiler_add_task(profiler, (Task){.program = program, .process = process, .thread = thread});
 }

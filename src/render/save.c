@@ -52,7 +52,7 @@ static void print_function(Saver *saver, const char *key, const Context *context
     if (id == count)
         fprintf(saver->out, " %s%s", name, context->reentry ? "'2" : "");
     for (uint64_t stack = context->stack; id == count && stack != NO_STACK;) {
-        const Frame *frame = tally_key(&saver->profiler->callgrind.frames, (uint32_t)stack);
+        const Frame *frame = tally_key(&saver->profiler->frames, (uint32_t)stack);
         fprintf(saver->out, "'%s", known(frame->name));
         stack = frame->parent;
     }
@@ -140,7 +140,7 @@ static void print_description(FILE *out, const Profiler *profiler, unsigned deta
         if (!(detail & 1U << i))
             fprintf(out, " %s", detail_names[i]);
     fputc('\n', out);
-    if (profiler->kind == PROFILER_CALLGRIND && profiler->callgrind.blind_recursion)
+    if (profiler->blind_recursion)
         describe(out, "desc: Recursion", "not marked");
     for (unsigned i = 0; i < profiler->notes->len; i++) {
         const Note *note = &g_array_index(profiler->notes, Note, i);
@@ -190,9 +190,8 @@ void save_write(FILE *out, const Profiler *profiler, const char *label) {
         append_position(&saver, site->address, site->line);
         print_costs(&saver, tally_counts(&profiler->sites, i));
     }
-    for (uint32_t i = 0; detail & DETAIL_CALLS && i < profiler->callgrind.calls.count; i++)
-        print_call(&saver, tally_key(&profiler->callgrind.calls, i),
-                   tally_counts(&profiler->callgrind.calls, i));
+    for (uint32_t i = 0; detail & DETAIL_CALLS && i < profiler->calls.count; i++)
+        print_call(&saver, tally_key(&profiler->calls, i), tally_counts(&profiler->calls, i));
     g_string_assign(line, "\ntotals:");
     print_costs(&saver, profiler->totals);
     tally_clear(&saver.contexts);

@@ -4,14 +4,9 @@
 
 #include <string.h>
 
-static Value total_of(const View *view, const char *name) {
-    const Metric *metric = metrics_find(view->metrics[SIDE_NOW], name, NULL);
-    return metric ? metric_value(metric, view->profilers[SIDE_NOW]->totals) : NO_VALUE;
-}
-
 static bool has_cache_grid(const View *view) {
-    return !view_is_diff(view) && value_known(total_of(view, "l1_misses")) &&
-           value_known(total_of(view, "ll_misses")) && value_known(total_of(view, "accesses"));
+    const Profiler *profiler = view->profilers[SIDE_NOW];
+    return !view_is_diff(view) && profiler_cache_counts(profiler, profiler->totals, &(CacheCounts){0});
 }
 
 static void add_fact(Grid *grid, const char *caption, const char *text, Tone tone) {
@@ -77,11 +72,25 @@ Grid *summary_facts(const Report *report) {
     return grid;
 }
 
-static Grid *cache_grid(const View *view) {
-    static const char *const rows[][4] = {{"Instruction fetches", "Ir", "I1mr", "ILmr"},
-                                          {"Reads", "Dr", "D1mr", "DLmr"},
-                                          {"Writes", "Dw", "D1mw", "DLmw"},
-                                          {"All", "accesses", "l1_misses", "ll_misses"}};
+static Value sum_of(int64_t fetches, int64_t reads, int64_t writes) {
+    return value_apply(value_apply(value_count(fetches), '+', value_count(reads)), '+', value_count(writes));
+}
+
+static Grid *cache_grid(const Profiler *profiler) {
+    CacheCounts all = {0};
+    profiler_cache_counts(profiler, profiler->totals, &all);
+    const struct {
+        const char *caption;
+        Value accesses;
+        Value misses[2];
+    } rows[] = {
+        {"Instruction fetches", value_count(all.Ir), {value_count(all.I1mr), value_count(all.ILmr)}},
+        {"Reads", value_count(all.Dr), {value_count(all.D1mr), value_count(all.DLmr)}},
+        {"Writes", value_count(all.Dw), {value_count(all.D1mw), value_count(all.DLmw)}},
+        {"All",
+         sum_of(all.Ir, all.Dr, all.Dw),
+         {sum_of(all.I1mr, all.D1mr, all.D1mw), sum_of(all.ILmr, all.DLmr, all.DLmw)}},
+    };
     static const char *const headings[] = {"Accesses", "L1 misses", "rate", "LL misses", "rate"};
     Grid *grid = grid_new(true);
     grid_add_column(grid, "", GRID_WORDS, 0);
@@ -91,13 +100,12 @@ static Grid *cache_grid(const View *view) {
                         : strcmp(headings[i], "rate") == 0 ? 2
                                                            : 1);
     for (size_t row = 0; row < G_N_ELEMENTS(rows); row++) {
-        Value accesses = total_of(view, rows[row][1]);
-        grid_add_text(grid, rows[row][0], TONE_FAINT);
+        Value accesses = rows[row].accesses;
+        grid_add_text(grid, rows[row].caption, TONE_FAINT);
         grid_add_figure(grid, accesses, STYLE_COUNT, false);
-        for (size_t level = 2; level < 4; level++) {
-            grid_add_figure(grid, total_of(view, rows[row][level]), STYLE_COUNT, false);
-            grid_add_figure(grid, value_percent(total_of(view, rows[row][level]), accesses), STYLE_RATE,
-                            false);
+        for (size_t level = 0; level < 2; level++) {
+            grid_add_figure(grid, rows[row].misses[level], STYLE_COUNT, false);
+            grid_add_figure(grid, value_percent(rows[row].misses[level], accesses), STYLE_RATE, false);
         }
     }
     return grid;
@@ -127,7 +135,7 @@ static void add_change(Grid *grid, bool diff, Value old, Value now, Style style)
 Grid *summary_totals(const Report *report) {
     const View *view = report->view;
     if (!view_is_diff(view))
-        return has_cache_grid(view) ? cache_grid(view) : NULL;
+        return has_cache_grid(view) ? cache_grid(report_profiler(report)) : NULL;
     Grid *grid = grid_new(true);
     grid_add_column(grid, "Total", GRID_WORDS, 0);
     add_change_columns(grid, true);

@@ -81,8 +81,8 @@ static Code *add_code(Disassembly *all, const char *path) {
 /* perf's addresses depend on where the object was loaded, so they are found again from symbol and offset.
  * Those that cannot be become 0. */
 static uint64_t relocate(const Profiler *profiler, const Code *code, uint64_t address, const char *function) {
-    uint32_t row = tally_find(&profiler->callgrind.offsets, &(Instruction){code->path, address});
-    int64_t offset = row == TALLY_ABSENT ? -1 : *tally_counts(&profiler->callgrind.offsets, row);
+    uint32_t row = tally_find(&profiler->perf.offsets, &(Instruction){code->path, address});
+    int64_t offset = row == TALLY_ABSENT ? -1 : *tally_counts(&profiler->perf.offsets, row);
     uint64_t start = function ? GPOINTER_TO_SIZE(g_hash_table_lookup(code->functions, function)) : 0;
     return start && offset >= 0 ? start + (uint64_t)offset : 0;
 }

@@ -18,7 +18,7 @@ static void add_cost(Stacks *stacks, Side side, Frame frame, const int64_t *cost
 /* Copies the callers of the sites that are kept, and gives the new number of each. */
 static uint32_t *add_callers(Stacks *stacks, Side side, const bool *kept) {
     const Profiler *profiler = stacks->view->profilers[side];
-    const Tally *frames = &profiler->callgrind.frames;
+    const Tally *frames = &profiler->frames;
     g_autofree bool *used = g_new0(bool, frames->count);
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = tally_key(&profiler->sites, i);
@@ -30,9 +30,10 @@ static uint32_t *add_callers(Stacks *stacks, Side side, const bool *kept) {
     for (uint32_t i = 0; i < frames->count; i++) {
         const Frame *frame = tally_key(frames, i);
         if (used[i])
-            copies[i] = tally_add(&stacks->frames,
-                                  &(Frame){alias_function(&stacks->view->aliases[side], frame->name),
-                                           frame->parent == NO_STACK ? NO_STACK : copies[frame->parent]});
+            copies[i] =
+                tally_add(&stacks->frames,
+                          &(Frame){.name = alias_function(&stacks->view->aliases[side], frame->name),
+                                   .parent = frame->parent == NO_STACK ? NO_STACK : copies[frame->parent]});
     }
     return copies;
 }
@@ -49,8 +50,8 @@ static void add_stacks(Stacks *stacks, Side side) {
         const Site *site = tally_key(&profiler->sites, i);
         if (kept[site->function])
             add_cost(stacks, side,
-                     (Frame){graph_function(graph, graph->node_of[site->function])->name,
-                             site->stack == NO_STACK ? NO_STACK : copies[site->stack]},
+                     (Frame){.name = graph_function(graph, graph->node_of[site->function])->name,
+                             .parent = site->stack == NO_STACK ? NO_STACK : copies[site->stack]},
                      tally_counts(&profiler->sites, i));
     }
 }
@@ -58,7 +59,8 @@ static void add_stacks(Stacks *stacks, Side side) {
 static void add_rows(Stacks *stacks, Side side) {
     for (size_t i = 0; i < stacks->view->rows->len; i++) {
         const Row *row = row_at(stacks->view->rows, i);
-        add_cost(stacks, side, (Frame){row->label.function, NO_STACK}, row->sides[side].self);
+        add_cost(stacks, side, (Frame){.name = row->label.function, .parent = NO_STACK},
+                 row->sides[side].self);
     }
 }
 
@@ -69,7 +71,7 @@ static void add_rest(Stacks *stacks, Side side, const char *name) {
     for (uint32_t frame = 0; frame < stacks->frames.count; frame++)
         for (size_t column = 0; column < profiler_width(profiler); column++)
             rest[column] -= costs_of(stacks, frame, side)[column];
-    add_cost(stacks, side, (Frame){name, NO_STACK}, rest);
+    add_cost(stacks, side, (Frame){.name = name, .parent = NO_STACK}, rest);
 }
 
 void stacks_init(Stacks *stacks, const View *view, const char *rest) {
@@ -97,9 +99,9 @@ Row stacks_row(const Stacks *stacks, uint32_t frame) {
 /* No file says what the limit was. It shows as a longest stack that begins with a function known to have a
  * caller. */
 char *stacks_warning(const Profiler *profiler) {
-    if (profiler->kind != PROFILER_CALLGRIND || !(profiler->detail & DETAIL_STACKS))
+    if (!(profiler->detail & DETAIL_STACKS))
         return NULL;
-    const Tally *frames = &profiler->callgrind.frames;
+    const Tally *frames = &profiler->frames;
     g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = tally_key(&profiler->sites, i);

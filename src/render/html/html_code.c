@@ -119,14 +119,13 @@ static void gather_lines(Quoter *quoter, const View *view) {
             add_line(quoter, row, site->file, site->line, (End){-1, -1}, tally_counts(&profiler->sites, i));
     }
     /* Calls that recurse would count the same cost many times over. */
-    for (uint32_t i = 0; graph->edges.count && !graph->estimated && i < profiler->callgrind.calls.count;
-         i++) {
-        const Call *call = tally_key(&profiler->callgrind.calls, i);
+    for (uint32_t i = 0; graph->edges.count && !graph->estimated && i < profiler->calls.count; i++) {
+        const Call *call = tally_key(&profiler->calls, i);
         uint32_t caller = graph->node_of[call->caller];
         uint32_t callee = graph->node_of[call->callee];
         if (rows[caller] != TALLY_ABSENT && call->file && call->line && !call->reentry && caller != callee)
             add_line(quoter, rows[caller], call->file, call->line, end_of(graph, rows, callee, quoter->names),
-                     tally_counts(&profiler->callgrind.calls, i));
+                     tally_counts(&profiler->calls, i));
     }
 }
 
