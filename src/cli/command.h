@@ -29,6 +29,9 @@ int regions_command(Options *options, GError **error);
 int report_command(Options *options, GError **error);
 int diff_command(Options *options, GError **error);
 
+/* Reports on the sum of the `paths`, against the profile at `old_path` unless that is NULL. */
+int report_files(Options *options, char *const *paths, size_t count, const char *old_path, GError **error);
+
 /* Prints one sentence on standard error. */
 void complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

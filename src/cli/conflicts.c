@@ -40,6 +40,7 @@ static bool check_format(Options *options, bool regions, bool diff, GError **err
         query->by = BY_FUNCTION;
     if (!options->rows_given && !(format->traits & FORMAT_SHORT))
         query->rows = 0;
+    query->pure_callers = format->traits & FORMAT_FUNCTIONS && !query->rows;
     query->changes_only = format->traits & FORMAT_SHORT && query->rows;
     return true;
 }

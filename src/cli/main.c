@@ -1,10 +1,14 @@
-/* cprof. Data flows one way, and each folder knows only those after it:
+/* cprof. Each folder uses only those after it:
  *
  *     cli      options and commands; decides the exit status
- *     run      starts the program under Valgrind, and collects its files
- *     read     text to a Profiler
+ *     run      a program to a Profiler, through one of the engines
  *     render   a View to text
- *     model    Profiler, metrics, grouping, the call graph, diffs and limits; no I/O
+ *     view     questions to a Profiler: rows, call trees, diffs and limits
+ *     read     text to a Profiler
+ *     symbols  an object file to names, lines and disassembly
+ *     process  starts, feeds, watches and stops processes
+ *     model    Profiler, metrics and the call graph; no I/O
+ *     base     errors, text, patterns and containers
  *
  * engine is a Valgrind tool, and regions a library for users' programs; neither links any of the above. */
 #include "base/error.h"

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio_ext.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -101,11 +100,8 @@ bool output_open(Output *output, const char *path, bool gzip, GError **error) {
         output->stream = gzip ? fopencookie(gzdopen(fd, "wb"), "w",
                                             (cookie_io_functions_t){.write = gzip_write, .close = gzip_close})
                               : fdopen(fd, "w");
-    if (output->stream) {
-        /* Only this thread writes, and once there have been others each call would take a lock. */
-        __fsetlocking(output->stream, FSETLOCKING_BYCALLER);
+    if (output->stream)
         return true;
-    }
     refuse(output->name, errno, error);
     output_clear(output);
     return false;

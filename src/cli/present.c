@@ -13,22 +13,6 @@
 
 #include <string.h>
 
-/* The other side's problems, and how the set-ups differ, join the new profile's own notes. */
-static void note_comparison(Profiler *now, const Profiler *old) {
-    for (Setting setting = 0; setting < SETTING_COUNT; setting++)
-        if (setup_differs(&old->setup, &now->setup, setting))
-            profiler_note(now, "the set-ups differ in %s: '%s' before, '%s' now",
-                          setting_names[setting].title, old->setup.values[setting],
-                          now->setup.values[setting]);
-    for (unsigned i = 0; i < old->notes->len; i++)
-        if (g_array_index(old->notes, Note, i).problem)
-            profiler_note_problem(now, "in the old profile, %s", g_array_index(old->notes, Note, i).text);
-    if (old->unlisted || now->unlisted)
-        profiler_note(
-            now,
-            "rows that annotate text leaves out of one side cannot be compared, and are in the remainder");
-}
-
 /* Applies --opcode, and gives the new side's instructions. NULL on failure. */
 static Disassembly *select_sites(const Query *query, Profiler *now, Profiler *old, GError **error) {
     if (!detail_require(now, DETAIL_ADDRESSES, error) ||
@@ -94,16 +78,11 @@ static View *make_view(const Options *options, Profiler *now, Profiler *old, Sou
         return NULL;
     }
     if (query->source)
-        listing_fill(view, sources, now);
+        sources_annotate(sources, view);
     g_autofree char *cut_stacks =
         options_format(options)->records & DETAIL_STACKS ? stacks_warning(now) : NULL;
     if (cut_stacks)
-        profiler_note(now, "%s", cut_stacks);
-    if (query->inclusive && view->grouped[SIDE_NOW].graph.estimated)
-        profiler_note(now, "this profile does not mark recursion, so the inclusive costs of functions that "
-                           "call one another are upper bounds");
-    if (old)
-        note_comparison(now, old);
+        view_note(view, false, "%s", cut_stacks);
     return g_steal_pointer(&view);
 }
 
@@ -174,11 +153,11 @@ static bool report_on(const Options *options, const Subject *subject, const Gate
     if (!view)
         return false;
     if (gate->error)
-        profiler_note_problem(now, "%s", gate->error->message);
+        view_note(view, true, "%s", gate->error->message);
     Report report = {.view = view,
                      .title = options->name ? options->name : title_of(options, now),
                      .old_title = subject->old ? title_of(options, subject->old) : NULL,
-                     .notes = now->notes,
+                     .notes = view->notes,
                      .verdicts = gate->verdicts,
                      .variation = subject->variation,
                      .sources = sources};

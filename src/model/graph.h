@@ -2,7 +2,23 @@
 #ifndef CPROF_MODEL_GRAPH_H
 #define CPROF_MODEL_GRAPH_H
 
-#include "model/alias.h"
+#include "model/profiler.h"
+
+/* Other names for a profile's functions and paths, such as those that it shares with another build. The
+ * tables are keyed by its interned names. All zeros leaves every name as it is. */
+typedef struct {
+    GHashTable *functions;
+    GHashTable *paths;
+    bool by_name; /* one side of a diff cannot tell namesakes apart, so neither does */
+} Aliases;
+
+static inline const char *alias_in(GHashTable *table, const char *name) {
+    const char *alias = table ? g_hash_table_lookup(table, name) : NULL;
+    return alias ? alias : name;
+}
+
+#define alias_function(aliases, name) alias_in((aliases)->functions, name)
+#define alias_path(aliases, path) alias_in((aliases)->paths, path)
 
 typedef struct {
     uint32_t caller;

@@ -1,13 +1,13 @@
 /* RFC 4180, with plain newlines. */
 #include "base/text.h"
-#include "render/records.h"
+#include "render/columns.h"
 #include "render/report.h"
 
 #include <string.h>
 
 static void append_text(GString *line, const char *raw) {
     size_t start = line->len;
-    text_append_printable(line, raw ? raw : "");
+    text_append_printable(line, raw);
     /* A spreadsheet would run such a cell as a formula. */
     char first = line->str[start + strspn(line->str + start, " ")];
     if (first && strchr("=+-@", first))
@@ -22,22 +22,29 @@ static void append_text(GString *line, const char *raw) {
     g_string_append_c(line, '"');
 }
 
-static void append_row(Recorder *recorder, const Row *row) {
-    recorder_append_cells(recorder, row);
-    for (size_t child = 0; row->children && child < row->children->len; child++)
-        recorder_append_cells(recorder, row_at(row->children, child));
+/* With no row, it prints the headings. */
+static void print_row(FILE *out, Columns *columns, const Row *row, GString *line) {
+    g_string_truncate(line, 0);
+    for (size_t i = 0; i < columns->list->len; i++) {
+        const Column *column = columns_at(columns, i);
+        Cell cell = row ? column->get(columns, column, row) : (Cell){.text = column->heading};
+        if (cell.text)
+            append_text(line, cell.text);
+        else
+            figure_append(line, cell.value, column->style, 0);
+        text_append(line, i + 1 < columns->list->len ? "," : "\n");
+    }
+    fwrite(line->str, 1, line->len, out);
 }
 
 void csv_write(FILE *out, const Report *report) {
     g_autoptr(Columns) columns = columns_for_machines(report->view);
-    size_t count = columns->list->len;
-    g_autofree char **leads = g_new(char *, count + 1);
-    g_autoptr(GString) headings = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++) {
-        leads[i] = i ? "," : "";
-        append_text(g_string_append(headings, leads[i]), columns_at(columns, i)->heading);
+    g_autoptr(GString) line = g_string_new(NULL);
+    print_row(out, columns, NULL, line);
+    for (size_t i = 0; i < report->view->rows->len; i++) {
+        const Row *row = row_at(report->view->rows, i);
+        print_row(out, columns, row, line);
+        for (size_t child = 0; row->children && child < row->children->len; child++)
+            print_row(out, columns, row_at(row->children, child), line);
     }
-    leads[count] = "\n";
-    fprintf(out, "%s\n", headings->str);
-    records_write(out, &(RecordFormat){columns, leads, "", append_text, append_row});
 }

@@ -17,7 +17,7 @@ typedef enum {
     GRID_NAMES, /* users' names, to be shortened from within */
 } GridKind;
 
-/* A column this spare only repeats another as a share, and gives way to names. */
+/* The `spare` of a column that only gives another one's figure as a share. It goes before names get short. */
 enum { SPARE_AID = 9 };
 
 typedef struct {

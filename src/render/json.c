@@ -2,7 +2,7 @@
 #include "render/json.h"
 
 #include "base/text.h"
-#include "render/records.h"
+#include "render/columns.h"
 #include "render/report.h"
 
 #include <string.h>
@@ -24,8 +24,8 @@ void json_put(json_t *object, const char *key, json_t *value) {
 }
 
 static void append_text(GString *out, const char *text) {
-    const char *end = text ? text_skip_plain(text, '"', '\\') : NULL;
-    if (end && !*end) {
+    const char *end = text_skip_plain(text, '"', '\\');
+    if (!*end) {
         text_append(out, "\"");
         text_append_bytes(out, text, (size_t)(end - text));
         text_append(out, "\"");
@@ -44,7 +44,7 @@ static size_t depth_of(const Column *column) {
 }
 
 /* Closes the maps of `before` that `column` is not in, and opens its own. Either may be NULL. */
-static char *lead_of(const Column *before, const Column *column) {
+static GString *lead_of(const Column *before, const Column *column) {
     GString *lead = g_string_new(before ? "" : "{");
     size_t shared = 0;
     while (shared + 1 < MIN(depth_of(before), depth_of(column)) &&
@@ -57,21 +57,47 @@ static char *lead_of(const Column *before, const Column *column) {
         append_text(lead, column->path[key]);
         g_string_append(lead, key + 1 < depth_of(column) ? ": {" : ": ");
     }
-    return g_string_free(lead, false);
+    return lead;
 }
 
-static void append_children(Recorder *recorder, const Row *row, Role role) {
-    g_string_append_printf(recorder->out, ", \"%ss\": [", role_names[role]);
+typedef struct {
+    Columns *columns;
+    GString **leads; /* the text before each column's value, and then the text after the last */
+    GString *line;
+} RowPrinter;
+
+/* Leaves the row's object open for more keys. */
+static void append_cells(RowPrinter *printer, const Row *row) {
+    GString *line = printer->line;
+    size_t count = printer->columns->list->len;
+    for (size_t i = 0; i < count; i++) {
+        const Column *column = columns_at(printer->columns, i);
+        Cell cell = column->get(printer->columns, column, row);
+        text_append_bytes(line, printer->leads[i]->str, printer->leads[i]->len);
+        if (cell.text)
+            append_text(line, cell.text);
+        else if (!value_known(cell.value))
+            text_append(line, "null");
+        else if (column->style == STYLE_ADDRESS)
+            g_string_append_printf(line, "\"0x%" G_GINT64_MODIFIER "x\"", cell.value.count);
+        else
+            figure_append(line, cell.value, STYLE_EXACT, 0);
+    }
+    text_append(line, printer->leads[count]->str);
+}
+
+static void append_children(RowPrinter *printer, const Row *row, Role role) {
+    g_string_append_printf(printer->line, ", \"%ss\": [", role_names[role]);
     const char *separator = "\n  ";
     for (size_t i = 0; row->children && i < row->children->len; i++) {
         if (row_at(row->children, i)->label.role != role)
             continue;
-        g_string_append(recorder->out, separator);
-        recorder_append_cells(recorder, row_at(row->children, i));
-        g_string_append_c(recorder->out, '}');
+        g_string_append(printer->line, separator);
+        append_cells(printer, row_at(row->children, i));
+        g_string_append_c(printer->line, '}');
         separator = ",\n  ";
     }
-    g_string_append_c(recorder->out, ']');
+    g_string_append_c(printer->line, ']');
 }
 
 static void append_histogram(GString *line, const GArray *histogram) {
@@ -86,28 +112,35 @@ static void append_histogram(GString *line, const GArray *histogram) {
     g_string_append_printf(line, ", \"histogram\": %s", text);
 }
 
-static void append_row(Recorder *recorder, const Row *row) {
-    const View *view = recorder->format->columns->view;
-    text_append(recorder->out, row == row_at(view->rows, 0) ? "\n " : ",\n ");
-    recorder_append_cells(recorder, row);
-    if (view->query->callers)
-        append_children(recorder, row, ROLE_CALLER);
-    if (view->query->callees)
-        append_children(recorder, row, ROLE_CALLEE);
-    if (view->query->source)
-        append_children(recorder, row, ROLE_LINE);
+static void append_row(RowPrinter *printer, const Row *row) {
+    const Query *query = printer->columns->view->query;
+    append_cells(printer, row);
+    if (query->callers)
+        append_children(printer, row, ROLE_CALLER);
+    if (query->callees)
+        append_children(printer, row, ROLE_CALLEE);
+    if (query->source)
+        append_children(printer, row, ROLE_LINE);
     if (row->histogram)
-        append_histogram(recorder->out, row->histogram);
-    text_append(recorder->out, "}");
+        append_histogram(printer->line, row->histogram);
+    text_append(printer->line, "}");
 }
 
 static void print_rows(FILE *out, const View *view) {
     g_autoptr(Columns) columns = columns_for_machines(view);
+    g_autoptr(GString) line = g_string_new(NULL);
     size_t count = columns->list->len;
-    g_auto(GStrv) leads = g_new0(char *, count + 2);
+    g_autofree GString **leads = g_new(GString *, count + 1);
     for (size_t i = 0; i <= count; i++)
         leads[i] = lead_of(i ? columns_at(columns, i - 1) : NULL, i < count ? columns_at(columns, i) : NULL);
-    records_write(out, &(RecordFormat){columns, leads, "\"", append_text, append_row});
+    RowPrinter printer = {columns, leads, line};
+    for (size_t i = 0; i < view->rows->len; i++) {
+        g_string_assign(line, i ? ",\n " : "\n ");
+        append_row(&printer, row_at(view->rows, i));
+        fwrite(line->str, 1, line->len, out);
+    }
+    for (size_t i = 0; i <= count; i++)
+        g_string_free(leads[i], true);
 }
 
 static json_t *cost_map(const View *view, const Row *row, Aspect aspect) {

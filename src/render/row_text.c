@@ -231,7 +231,6 @@ Grid *rows_grid(const View *view, bool with_briefs) {
     for (size_t i = 0; i < view->rows->len; i++) {
         if (i && row_at(view->rows, i - 1)->children)
             add_aside(&writer, "");
-        rows_prefetch(view->rows, i);
         add_row(&writer, row_at(view->rows, i));
     }
     if (has_rest(view))

@@ -10,18 +10,28 @@ static const struct {
     const char *pattern;
     const char *replacement;
 } steps[] = {
+    /* "a::f::h0123456789abcdef", "f[abi:cxx11]", "std::__cxx11::list" and "memcpy@@GLIBC_2.14" */
     {"::h[0-9a-f]{16}\\b|\\[abi:\\w+\\]|\\[[0-9a-f]{12,16}\\]|(?<=std::)__(?:cxx11|1)::|@@?[A-Z]\\w*_[\\d.]+",
      ""},
+    /* "(anonymous namespace)::f" to "f", and "0x0000a1" to "0xa1" */
     {"\\(anonymous namespace\\)::|(?<=\\b0x)0+(?=[0-9a-f])", ""},
+    /* "map<int, list<int>>" to "map<int, list<…>>", and then to "map<…>" */
     {"(?<!operator)(?<=\\w|operator>>|operator<< |operator< "
      "|operator>|operator\\(\\)|operator=)<(?!…>)(?:[^<>]|<…>|->)++>",
      "<…>"},
+    /* "f(int, char*)" to "f(…)" */
     {"(?<=[\\w<>)\\]=])\\((?!…\\)|\\d+ |new\\))(?:[^()]|\\((?:…|\\*|&)?\\))++\\)", "(…)"},
+    /* "f(…) const [clone .isra.0]" to "f(…)" */
     {"(?<=\\)) const\\b| \\[clone [^\\]]*\\]", ""},
+    /* "unsigned long f<…>(…)" to "f<…>(…)" */
     {"(?:^|(?<=[^:]:))(?:[\\w*&]|::|<…>| (?=[\\w*&]))+ (?=(?:\\w|::|<…>)+(?:[<>=]{1,2} ?)?<…>\\()", ""},
+    /* "std::vector<…>::at" to "vector<…>::at" */
     {"(?<![\\w>])\\w+::(?=\\w+(?:<…>)?(?:::|>| as ))", ""},
+    /* "/usr/include/a.h:f" to "…/include/a.h:f" */
     {"(?<=^|^<- |^-> )(?:…/|/)?[^/: ]*/(?=[^: ])(?<!^…/)", "…/"},
+    /* "vector<…>::at(…)" to "vector::at" */
     {"<…>(?!::$)|(?<=\\w)\\(…?\\)", ""},
+    /* "a.h:f" to "…:f" */
     {"(?<=^|^<- |^-> )(?!…:)[^:<( ]+(?=:[^:])", "…"},
 };
 

@@ -1,5 +1,106 @@
 #include "view/diff.h"
 
+#include <string.h>
+
+/* What changes from build to build while the function stays the same. In order: "f.isra.0",
+ * "f(int) [clone .cold]", "f (.llvm.1A2B)", "a::f::h0123456789abcdef" and "a[0123456789abcdef]::f". */
+static const char decorations[] =
+    "(?:\\.(?:llvm|isra|constprop|part|cold|lto_priv|localalias|__uniq|specialized)(?:\\.[0-9A-F]+)?)+$"
+    "| \\[clone [^\\]]+\\]"
+    "| \\(\\.llvm\\.[0-9A-F]+\\)$"
+    "|::h[0-9a-f]{16}\\b"
+    "|\\[[0-9a-f]{12,16}\\](?=::)";
+
+static GHashTable *function_aliases(const Profiler *profiler, Pattern *decoration, GStringChunk *names) {
+    GHashTable *aliases = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; i < profiler->functions.count; i++) {
+        const char *name = profiler_function(profiler, i)->name;
+        if (!name || g_hash_table_contains(aliases, name))
+            continue;
+        g_autofree char *plain =
+            pattern_match(decoration, name) ? pattern_replace(decoration, name, "") : NULL;
+        g_hash_table_insert(aliases, (char *)name, g_string_chunk_insert_const(names, plain ? plain : name));
+    }
+    return aliases;
+}
+
+/* Program names count as paths: they match in the same way. */
+static GHashTable *paths_of(const Profiler *profiler) {
+    GHashTable *paths = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; i < profiler->functions.count; i++) {
+        g_hash_table_add(paths, (char *)profiler_function(profiler, i)->file);
+        g_hash_table_add(paths, (char *)profiler_function(profiler, i)->object);
+    }
+    for (uint32_t i = 0; i < profiler->sites.count; i++)
+        g_hash_table_add(paths, (char *)((const Site *)tally_key(&profiler->sites, i))->file);
+    for (uint32_t i = 0; i < profiler->tasks.count; i++)
+        g_hash_table_add(paths, (char *)((const Task *)tally_key(&profiler->tasks, i))->program);
+    g_hash_table_remove(paths, NULL);
+    return paths;
+}
+
+/* No checkout is deeper than this, and the whole path is tried first. */
+enum { LONGEST_ENDING = 24, WHOLE_PATH };
+
+/* The last `parts` parts of the path, or NULL if it has fewer. */
+static const char *path_ending(const char *path, int parts) {
+    if (parts == WHOLE_PATH)
+        return path;
+    for (const char *at = path + strlen(path); at > path; at--)
+        if ((at[-1] == '/' || at[-1] == '\\') && --parts == 0)
+            return at;
+    return parts == 1 ? path : NULL;
+}
+
+/* Maps each ending to the one path that has it, or to NULL where several do. */
+static GHashTable *paths_by_ending(GHashTable *paths, int parts) {
+    GHashTable *by_ending = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, paths);
+    for (void *path; g_hash_table_iter_next(&iterator, &path, NULL);) {
+        const char *ending = path_ending(path, parts);
+        if (ending)
+            g_hash_table_insert(by_ending, (char *)ending,
+                                g_hash_table_contains(by_ending, ending) ? NULL : path);
+    }
+    return by_ending;
+}
+
+static GHashTable *path_aliases(const Profiler *old, const Profiler *now) {
+    GHashTable *aliases = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) old_paths = paths_of(old);
+    g_autoptr(GHashTable) new_paths = paths_of(now);
+    for (int parts = WHOLE_PATH; parts > 0 && g_hash_table_size(old_paths); parts--) {
+        g_autoptr(GHashTable) olds = paths_by_ending(old_paths, parts);
+        g_autoptr(GHashTable) news = paths_by_ending(new_paths, parts);
+        GHashTableIter iterator;
+        g_hash_table_iter_init(&iterator, olds);
+        for (void *ending, *old_path; g_hash_table_iter_next(&iterator, &ending, &old_path);) {
+            void *new_path = g_hash_table_lookup(news, ending);
+            if (!old_path || !new_path)
+                continue;
+            g_hash_table_insert(aliases, old_path, new_path);
+            g_hash_table_remove(old_paths, old_path);
+            g_hash_table_remove(new_paths, new_path);
+        }
+    }
+    return aliases;
+}
+
+void aliases_init(Aliases *of_old, Aliases *of_now, const Profiler *old, const Profiler *now,
+                  GStringChunk *names) {
+    g_autoptr(Pattern) decoration = pattern_fixed(decorations);
+    bool by_name = old && !(old->detail & now->detail & DETAIL_FUNCTIONS);
+    *of_now = (Aliases){function_aliases(now, decoration, names), NULL, by_name};
+    if (old)
+        *of_old = (Aliases){function_aliases(old, decoration, names), path_aliases(old, now), by_name};
+}
+
+void aliases_clear(Aliases *aliases) {
+    g_clear_pointer(&aliases->functions, g_hash_table_unref);
+    g_clear_pointer(&aliases->paths, g_hash_table_unref);
+}
+
 enum { PLACE = PART_FILE | PART_OBJECT, EVERY_PART = PLACE | PART_FUNCTION | PART_LINE };
 
 /* For a key: how many rows of each side have it, and the last of them. */

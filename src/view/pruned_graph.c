@@ -63,12 +63,12 @@ static uint32_t main_caller(const Pruning *pruning, uint32_t node) {
 }
 
 /* Draws the node and its chain of main callers, as far as the first that is drawn already. */
-static void add_chain(PrunedGraph *pruned, Pruning *pruning, uint32_t node, const uint32_t *allowed) {
+static void add_chain(PrunedGraph *pruned, Pruning *pruning, uint32_t node, const bool *allowed) {
     while (node != TALLY_ABSENT && !pruning->drawn[node]) {
         pruning->drawn[node] = true;
         g_array_append_val(pruned->nodes, node);
         uint32_t caller = main_caller(pruning, node);
-        while (caller != TALLY_ABSENT && allowed[caller] == TALLY_ABSENT)
+        while (caller != TALLY_ABSENT && !allowed[caller])
             caller = main_caller(pruning, caller);
         if (caller != TALLY_ABSENT && caller != main_caller(pruning, node) &&
             tally_find(&pruning->graph->edges, &(Edge){caller, node}) == TALLY_ABSENT)
@@ -86,16 +86,13 @@ void pruned_graph_init(PrunedGraph *pruned, const View *view, const Measure *wei
     Pruning pruning = {graph, weight->sides[SIDE_NOW], entries, drawn};
     choose_entries(&pruning);
 
-    /* Both views number the nodes of the one profile alike. */
-    Query query;
-    g_autoptr(View) wide = view_widen(view, &query);
-    g_autofree uint32_t *allowed = view_rows_by_node(wide ? wide : view, SIDE_NOW);
+    const bool *allowed = view->grouped[SIDE_NOW].kept;
     g_autofree uint32_t *rows = view_rows_by_node(view, SIDE_NOW);
     double whole = 0;
     for (size_t i = 0; view->query->rows && i < view->rows->len; i++)
         whole += size_of(&pruning, row_at(view->rows, i)->sides[SIDE_NOW].self);
     for (uint32_t node = 0; node < graph->nodes.count; node++)
-        if ((view->query->rows ? rows : allowed)[node] != TALLY_ABSENT &&
+        if (rows[node] != TALLY_ABSENT &&
             size_of(&pruning, graph_inclusive(graph, node)) >= whole * least_function)
             add_chain(pruned, &pruning, node, allowed);
 

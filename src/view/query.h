@@ -53,6 +53,7 @@ typedef struct {
     GPtrArray *metrics; /* NAME=EXPR; may be NULL */
     size_t rows;        /* 0 for all */
     bool plain_names;   /* functions lose their compiler suffixes, as they always do in a diff */
+    bool pure_callers;  /* functions that only call others get a row too, as they do with `inclusive` */
     bool changes_only;  /* a diff leaves rows that did not change to the remainder */
 } Query;
 

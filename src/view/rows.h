@@ -26,6 +26,7 @@ typedef struct {
     const int64_t *self;      /* NULL for a call */
     const int64_t *inclusive; /* NULL for a recursive call, whose cost is counted further out */
     const int64_t *calls;
+    uint32_t node; /* in the side's graph, for the row of a whole function */
 } Figures;
 
 typedef enum { SIDE_NOW, SIDE_OLD, SIDE_COUNT } Side;
@@ -42,18 +43,15 @@ typedef struct {
 
 /* The rows, with their figures in SIDE_NOW, and the storage that they point into. */
 typedef struct {
-    GArray *rows;    /* of Row */
-    bool ranked;     /* they are just the rows to show, in order */
-    size_t left_out; /* by that ranking */
-    Graph graph;     /* filled for BY_FUNCTION */
-    Tally sums;      /* by a row's first site, or a node's number */
+    GArray *rows; /* of Row, in no particular order */
+    Graph graph;  /* filled for BY_FUNCTION, as is `kept` */
+    bool *kept;   /* for each node, whether it passes the query's filters */
+    Tally sums;   /* by the number of a row or a node */
     Tally lines;
     GPtrArray *lists; /* every array of children */
 } Rows;
 
-/* With a `sort`, the rows may come ranked; otherwise they are in no particular order. */
-void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases,
-               const Metric *sort);
+void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases);
 void rows_clear(Rows *rows);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_clear)
 
@@ -62,17 +60,6 @@ GArray *rows_new_list(Rows *rows);
 
 static inline Row *row_at(const GArray *rows, size_t index) {
     return &g_array_index(rows, Row, index);
-}
-
-/* For a loop over millions of sorted rows, whose costs and texts lie all over the memory. GCC drops a call
- * that only prefetches, unless it is inlined first. */
-__attribute__((always_inline)) static inline void rows_prefetch(const GArray *rows, size_t index) {
-    enum { LOOKAHEAD = 16, CACHE_LINE = 64 };
-    const Row *coming = row_at(rows, MIN(index + LOOKAHEAD, rows->len - 1));
-    const char *costs = (const char *)coming->sides[SIDE_NOW].self;
-    __builtin_prefetch(costs);
-    __builtin_prefetch(costs ? costs + CACHE_LINE : NULL);
-    __builtin_prefetch(coming->text);
 }
 
 static inline bool row_is_in(const Row *row, Side side) {

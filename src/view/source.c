@@ -153,7 +153,7 @@ static int own_file_first(const void *a, const void *b, void *own) {
     return order ? order : (one->line > other->line) - (one->line < other->line);
 }
 
-void listing_fill(View *view, Sources *sources, Profiler *noted) {
+void sources_annotate(Sources *sources, View *view) {
     for (size_t i = 0; i < view->rows->len; i++) {
         Row *function = row_at(view->rows, i);
         if (!function->children)
@@ -165,11 +165,11 @@ void listing_fill(View *view, Sources *sources, Profiler *noted) {
             const SourceFile *file = path ? sources_load(sources, path) : NULL;
             bool own = !function->label.file || path == function->label.file;
             if (file && file->state != SOURCE_FOUND && (own || file->state == SOURCE_NEWER))
-                profiler_note(noted, "the source %s %s", path, source_state_warning(file->state));
+                view_note(view, false, "the source %s %s", path, source_state_warning(file->state));
             if (!file && own)
-                profiler_note(noted,
-                              "%s has no line information; build it with -g, or in Cargo with debug = true",
-                              function->label.function);
+                view_note(view, false,
+                          "%s has no line information; build it with -g, or in Cargo with debug = true",
+                          function->label.function);
             first = list_file(listing, function->children, first, file);
         }
         function->children = listing;

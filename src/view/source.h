@@ -21,8 +21,8 @@ typedef struct Sources Sources;
 const char *source_state_warning(SourceState state);
 
 /* Gives each line its text, and adds the lines around it as rows with no figures. What is wrong with a
- * function's own file is noted in `noted`. */
-void listing_fill(View *view, Sources *sources, Profiler *noted);
+ * function's own file goes to the view's notes. */
+void sources_annotate(Sources *sources, View *view);
 
 /* Looks at the path itself, and for its endings under `folders`. With `confined`,
  * only files that really lie in those or the working folder are read: a profile from someone else must not

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "view/diff.h"
-#include "view/ranking.h"
 
 #include <string.h>
 
@@ -85,23 +84,55 @@ static bool row_changed(const View *view, const Row *row) {
     return row->children != NULL;
 }
 
-static void copy_row(const void *rows, uint32_t number, Row *row) {
-    *row = *row_at(rows, number);
+/* A row with its place in the order: the larger the size, the earlier. */
+typedef struct {
+    uint64_t size;
+    const Row *row;
+} Ranked;
+
+/* The sign is ignored, an overflow comes first and an unknown value last. The known values of one metric are
+ * all counts or all reals, and the bits of a positive double have the order of its value. */
+static uint64_t size_of(Value value) {
+    Value size = value_magnitude(value);
+    return value_known(size)             ? 1 + ((uint64_t)size.count & INT64_MAX)
+           : size.kind == VALUE_OVERFLOW ? UINT64_MAX
+                                         : 0;
+}
+
+static int ranked_compare(const void *a, const void *b) {
+    const Ranked *one = a;
+    const Ranked *other = b;
+    if (one->size != other->size)
+        return one->size > other->size ? -1 : 1;
+    return label_compare(&one->row->label, &other->row->label);
+}
+
+static int role_compare(const void *a, const void *b) {
+    return (int)((const Row *)a)->label.role - (int)((const Row *)b)->label.role;
 }
 
 /* The first `most` rows in order, or with 0 all of them. */
 static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_only) {
-    g_auto(Ranking) ranking;
-    ranking_init(&ranking, most);
-    for (uint32_t i = 0; i < rows->len; i++) {
+    enum { BATCH = 1024 };
+    g_autoptr(GArray) best = g_array_new(false, false, sizeof(Ranked));
+    Aspect aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW;
+    uint64_t least = 0;
+    for (size_t i = 0; i < rows->len; i++) {
         const Row *row = row_at(rows, i);
-        Value weight = row_value(row, &view->sort, view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW,
-                                 view->query->inclusive);
-        if (!changes_only || row_changed(view, row))
-            ranking_add(&ranking, i, row->label.role == ROLE_LINE ? NO_VALUE : weight, row->label.function);
+        Value weight = row_value(row, &view->sort, aspect, view->query->inclusive);
+        Ranked ranked = {row->label.role == ROLE_LINE ? 0 : size_of(weight), row};
+        if (ranked.size >= least && (!changes_only || row_changed(view, row)))
+            g_array_append_val(best, ranked);
+        /* Dropping the losers now and then spares sorting a million rows to show twenty. */
+        if (most && best->len == 2 * most + BATCH) {
+            g_array_sort(best, ranked_compare);
+            least = g_array_index(g_array_set_size(best, (unsigned)most), Ranked, most - 1).size;
+        }
     }
+    g_array_sort(best, ranked_compare);
     GArray *sorted = rows_new_list(&view->grouped[SIDE_NOW]);
-    ranking_fill(&ranking, copy_row, rows, sorted);
+    for (size_t i = 0; i < best->len && (!most || i < most); i++)
+        g_array_append_vals(sorted, g_array_index(best, Ranked, i).row, 1);
     return sorted;
 }
 
@@ -137,24 +168,51 @@ static void take_from_rest(View *view, const Row *row) {
 static bool arrange(View *view, GError **error) {
     const Query *query = view->query;
     const Rows *all = &view->grouped[SIDE_NOW];
-    view->rows = all->ranked ? all->rows
-                             : rank(view, all->rows, query->rows, query->changes_only && view_is_diff(view));
-    view->hidden = all->left_out + all->rows->len - view->rows->len;
+    view->rows = rank(view, all->rows, query->rows, query->changes_only && view_is_diff(view));
+    view->hidden = all->rows->len - view->rows->len;
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
         start_rest(view, side);
     for (size_t i = 0; i < view->rows->len; i++) {
-        rows_prefetch(view->rows, i);
         Row *row = row_at(view->rows, i);
         take_from_rest(view, row);
         if (!check_overflow(view, row, error))
             return false;
-        if (row->children)
+        if (row->children) {
             row->children = rank(view, row->children, 0, false);
+            g_array_sort(row->children, role_compare);
+        }
         for (size_t child = 0; row->children && child < row->children->len; child++)
             if (!check_overflow(view, row_at(row->children, child), error))
                 return false;
     }
     return check_overflow(view, &view->total, error) && check_overflow(view, &view->rest, error);
+}
+
+void view_note(View *view, bool problem, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    Note note = {g_string_chunk_insert_const(view->names, text), problem};
+    for (unsigned i = 0; i < view->notes->len; i++)
+        if (g_array_index(view->notes, Note, i).text == note.text)
+            return;
+    g_array_append_val(view->notes, note);
+}
+
+/* Notes how the set-ups differ, and repeats the problems of the old side. */
+static void note_comparison(View *view, const Profiler *now, const Profiler *old) {
+    for (Setting setting = 0; setting < SETTING_COUNT; setting++)
+        if (setup_differs(&old->setup, &now->setup, setting))
+            view_note(view, false, "the set-ups differ in %s: '%s' before, '%s' now",
+                      setting_names[setting].title, old->setup.values[setting], now->setup.values[setting]);
+    for (unsigned i = 0; i < old->notes->len; i++)
+        if (g_array_index(old->notes, Note, i).problem)
+            view_note(view, true, "in the old profile, %s", g_array_index(old->notes, Note, i).text);
+    if (old->unlisted || now->unlisted)
+        view_note(
+            view, false,
+            "rows that annotate text leaves out of one side cannot be compared, and are in the remainder");
 }
 
 static bool fill(View *view, GError **error) {
@@ -173,8 +231,7 @@ static bool fill(View *view, GError **error) {
     if (old || query->plain_names)
         aliases_init(&view->aliases[SIDE_OLD], &view->aliases[SIDE_NOW], old, now, view->names);
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
-        rows_init(&view->grouped[side], view->profilers[side], query, &view->aliases[side],
-                  old ? NULL : view->sort.sides[SIDE_NOW]);
+        rows_init(&view->grouped[side], view->profilers[side], query, &view->aliases[side]);
     const Pattern *patterns[] = {query->callers, query->callees, query->source,
                                  query->focus,   query->ignore,  query->opcode};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
@@ -185,6 +242,12 @@ static bool fill(View *view, GError **error) {
     for (Side side = 0; old && side < SIDE_COUNT; side++)
         if (view->profilers[side]->unlisted)
             diff_keep_present(&view->grouped[SIDE_NOW], side);
+    if (query->inclusive && view->grouped[SIDE_NOW].graph.estimated)
+        view_note(view, false,
+                  "this profile does not mark recursion, so the inclusive costs of functions that "
+                  "call one another are upper bounds");
+    if (old)
+        note_comparison(view, now, old);
     return arrange(view, error);
 }
 
@@ -195,6 +258,7 @@ View *view_new(const Query *query, const Profiler *now, const Profiler *old, GEr
     view->profilers[SIDE_OLD] = old;
     view->measures = g_array_new(false, false, sizeof(Measure));
     view->names = g_string_chunk_new(1 << 16);
+    view->notes = g_array_copy(now->notes);
     view->total.label.role = ROLE_TOTAL;
     view->rest.label.role = ROLE_REST;
     return fill(view, error) ? g_steal_pointer(&view) : NULL;
@@ -207,6 +271,7 @@ void view_free(View *view) {
         rows_clear(&view->grouped[side]);
     }
     g_array_unref(view->measures);
+    g_array_unref(view->notes);
     g_string_chunk_free(view->names);
     g_free(view);
 }
@@ -216,20 +281,8 @@ uint32_t *view_rows_by_node(const View *view, Side side) {
     uint32_t *rows = g_new(uint32_t, graph->nodes.count);
     for (uint32_t node = 0; node < graph->nodes.count; node++)
         rows[node] = TALLY_ABSENT;
-    /* A diff gives a row the label of one side only, but its figures still point into each side's graph. */
-    for (uint32_t i = 0; i < view->rows->len; i++) {
-        const int64_t *inclusive = row_at(view->rows, i)->sides[side].inclusive;
-        if (inclusive)
-            rows[(size_t)(inclusive - graph_inclusive(graph, 0)) / graph->nodes.width] = i;
-    }
+    for (uint32_t i = 0; i < view->rows->len; i++)
+        if (row_is_in(row_at(view->rows, i), side))
+            rows[row_at(view->rows, i)->sides[side].node] = i;
     return rows;
-}
-
-View *view_widen(const View *view, Query *query) {
-    *query = *view->query;
-    query->inclusive = true;
-    query->rows = 0;
-    return view_has(view, DETAIL_CALLS)
-               ? view_new(query, view->profilers[SIDE_NOW], view->profilers[SIDE_OLD], NULL)
-               : NULL;
 }

@@ -25,6 +25,8 @@ typedef struct {
     Row rest;      /* what the rows shown leave of the total */
     size_t hidden; /* the rows in the rest, not counting what filters removed */
 
+    GArray *notes; /* of Note: the new profile's, then those about this view */
+
     GStringChunk *names;
     Aliases aliases[SIDE_COUNT];
     Rows grouped[SIDE_COUNT]; /* joined in SIDE_NOW */
@@ -58,9 +60,8 @@ bool view_find_measure(const View *view, const char *name, Measure *measure, GEr
 /* For each node of the side's graph, its index in the view's rows, or TALLY_ABSENT. The caller frees it. */
 uint32_t *view_rows_by_node(const View *view, Side side);
 
-/* A view of every function that passes the filters, with those that only call others. It borrows `query`,
- * which this fills. NULL for a profile without calls, or where an inclusive figure overflows. */
-View *view_widen(const View *view, Query *query);
+/* Adds a sentence to the view's notes, once. */
+void view_note(View *view, bool problem, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 Value row_value(const Row *row, const Measure *measure, Aspect aspect, bool inclusive);
 Value row_calls(const Row *row, Aspect aspect);

@@ -62,7 +62,8 @@ void html_add_links(json_t *page, const View *view, HtmlNames *names) {
         Row row = {.label.role = ROLE_CALLEE};
         for (Side side = 0; side < sides; side++) {
             const int64_t *counts = tally_counts(&links, i) + side * stride;
-            row.sides[side] = (Figures){NULL, counts[LINK_HAS_COST] ? counts + LINK_COSTS : NULL, counts};
+            row.sides[side] =
+                (Figures){NULL, counts[LINK_HAS_COST] ? counts + LINK_COSTS : NULL, counts, TALLY_ABSENT};
         }
         html_table_add(table, tally_key(&links, i), &row);
     }

@@ -125,11 +125,8 @@ static void add_stacks(json_t *page, const View *view, const char *rest, HtmlNam
 }
 
 json_t *html_data(const Report *report) {
-    /* The table can be sorted by inclusive cost, where functions that only call others lead. */
-    const Query *asked = report->view->query;
-    Query query;
-    g_autoptr(View) wide = asked->rows || asked->inclusive ? NULL : view_widen(report->view, &query);
-    const View *view = wide ? wide : report->view;
+    const View *view = report->view;
+    const Query *asked = view->query;
     g_autoptr(GString) rest = g_string_new(NULL);
     title_append(rest, view, &view->rest, NULL);
     g_auto(HtmlNames) names;

@@ -1,4 +1,4 @@
-/* The commands that read files: report and diff. */
+/* cprof report: the sum of saved profiles. */
 #include "base/error.h"
 #include "cli/conflicts.h"
 #include "cli/present.h"
@@ -13,8 +13,7 @@ static bool check_standard_input(char *const *paths, size_t count, const char *o
     return uses <= 1 || REFUSE(error, "standard input can be read only once");
 }
 
-static int present_files(Options *options, char *const *paths, size_t count, const char *old_path,
-                         GError **error) {
+int report_files(Options *options, char *const *paths, size_t count, const char *old_path, GError **error) {
     if (!options_settle(options, false, old_path, error) ||
         !options_check_inputs(options, (char *const *)options->words->pdata, options->words->len, error) ||
         !check_standard_input(paths, count, old_path, error))
@@ -41,15 +40,6 @@ int report_command(Options *options, GError **error) {
         (void)REFUSE(error, "name the profiles to read, or - for standard input");
         return CPROF_ERROR_USAGE;
     }
-    return present_files(options, (char *const *)options->words->pdata, options->words->len,
-                         options->baseline, error);
-}
-
-int diff_command(Options *options, GError **error) {
-    char *const *paths = (char *const *)options->words->pdata;
-    if (options->words->len != 2) {
-        (void)REFUSE(error, "name two profiles: cprof diff OLD NEW");
-        return CPROF_ERROR_USAGE;
-    }
-    return present_files(options, paths + 1, 1, paths[0], error);
+    return report_files(options, (char *const *)options->words->pdata, options->words->len, options->baseline,
+                        error);
 }
