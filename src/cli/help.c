@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "render/grid.h"
+#include "run/engines.h"
 #include "run/run.h"
 
 #include <string.h>
@@ -66,7 +67,7 @@ static Offer offer_for(const OptionRule *rule, const Command *command, char **wo
         options_init(&options);
         options.request.argv = (const char *const[]){"", NULL};
         options.request.caches = options.request.branches = true;
-        options.request.engine = command->audience == FOR_REGIONS ? ENGINE_NATIVE : ENGINE_CACHEGRIND;
+        options.request.engine = command->audience == FOR_REGIONS ? NULL : engine_of_command(true);
         g_autoptr(Profiler) profiler = run_foresee(&options.request);
         g_autoptr(GPtrArray) metrics = metrics_new(profiler, NULL, NULL);
         *words = metrics_names(metrics, " ");

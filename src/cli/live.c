@@ -6,7 +6,6 @@
 #include "read/read.h"
 #include "run/cargo.h"
 #include "run/run.h"
-#include "run/valgrind.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -59,14 +58,15 @@ static GPtrArray *run_repeatedly(const Options *options, GError **error) {
     return g_steal_pointer(&runs);
 }
 
-static int run_and_present(Options *options, Engine usual, Profiler *old, GError **error) {
+static int run_and_present(Options *options, const Engine *usual, Profiler *old, GError **error) {
     Request *request = &options->request;
     bool replay = options->runs > 1;
-    g_autoptr(Feed) feed = request->hermetic || (replay && !isatty(STDIN_FILENO)) ? feed_new(replay) : NULL;
-    request->feed = feed;
+    g_autoptr(StdinPipe) input =
+        request->hermetic || (replay && !isatty(STDIN_FILENO)) ? stdin_pipe_new(replay) : NULL;
+    request->input = input;
     int64_t started = g_get_monotonic_time();
     g_autoptr(GPtrArray) runs = run_repeatedly(options, error);
-    request->feed = NULL;
+    request->input = NULL;
     if (!runs)
         return (*error)->code;
     g_autoptr(Variation) variation = runs->len > 1 ? variation_new(runs) : NULL;
@@ -75,27 +75,23 @@ static int run_and_present(Options *options, Engine usual, Profiler *old, GError
                        .old_path = options->baseline,
                        .variation = variation,
                        .live = true};
-    if (usual == ENGINE_CACHEGRIND && request->engine == ENGINE_CALLGRIND)
-        profiler_note(
-            subject.now,
-            "counted by Callgrind's cache simulator, whose misses differ slightly from Cachegrind's");
+    if (usual == engine_of_command(true) && strcmp(request->engine->simulator, usual->simulator) != 0)
+        profiler_note(subject.now, "counted by %s's cache simulator, whose misses differ slightly from %s's",
+                      request->engine->simulator, usual->simulator);
     int status = present(options, &subject, error);
-    bool fast_would_do = (request->engine == ENGINE_CACHEGRIND || request->engine == ENGINE_CALLGRIND) &&
-                         !request->branches && !plan_callgrind_option(options) &&
-                         !options_format(options)->records && !options->baseline;
-    if (status == 0 && request->progress->enabled && g_get_monotonic_time() - started > LONG_RUN_US &&
-        fast_would_do && fast_engine_exists())
-        complain("--engine fast gives this table in less time");
+    bool long_wait = request->progress->enabled && g_get_monotonic_time() - started > LONG_RUN_US;
+    const Engine *faster = usual && status == 0 && long_wait && !old ? engine_faster(request) : NULL;
+    if (faster)
+        complain("--engine %s gives this table in less time", faster->name);
     return status;
 }
 
-static int profile_program(Options *options, Engine usual, GError **error) {
+static int profile_program(Options *options, const Engine *usual, GError **error) {
     Request *request = &options->request;
     Progress progress;
     progress_init(&progress);
     request->argv = (const char *const[]){"", NULL};
-    if (!options_settle(options, usual == ENGINE_NATIVE, options->baseline, error) ||
-        !plan_run(options, usual, error))
+    if (!options_settle(options, !usual, options->baseline, error) || !plan_run(options, usual, error))
         return CPROF_ERROR_USAGE;
     if (options->list_events) {
         g_autoptr(Profiler) foreseen = run_foresee(request);
@@ -106,8 +102,8 @@ static int profile_program(Options *options, Engine usual, GError **error) {
                                                progress_for_reading(&progress), error)
                                   : NULL;
     progress_hide(&progress);
-    if ((options->baseline && !old) || !plan_rehearse(options, old, error) ||
-        !choose_program(options, error) ||
+    if ((options->baseline && !old) || !choose_program(options, error) ||
+        (usual && !plan_engine(options, usual, old, error)) || !plan_check(options, old, error) ||
         !options_check_inputs(options, (char *const *)request->argv, options->words->len - 1, error) ||
         !options_check_inputs(options, (char *[]){"/dev/stdin"}, 1, error))
         return CPROF_ERROR_USAGE;
@@ -119,13 +115,13 @@ static int profile_program(Options *options, Engine usual, GError **error) {
 
 int cache_command(Options *options, GError **error) {
     options->request.caches = true;
-    return profile_program(options, ENGINE_CACHEGRIND, error);
+    return profile_program(options, engine_of_command(true), error);
 }
 
 int call_command(Options *options, GError **error) {
-    return profile_program(options, ENGINE_CALLGRIND, error);
+    return profile_program(options, engine_of_command(false), error);
 }
 
 int regions_command(Options *options, GError **error) {
-    return profile_program(options, ENGINE_NATIVE, error);
+    return profile_program(options, NULL, error);
 }

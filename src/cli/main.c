@@ -71,7 +71,7 @@ int main(int argc, char **argv) {
     if (argc < 1)
         return CPROF_ERROR_USAGE;
     if (strcmp(text_file_name(argv[0]), RELAUNCH_NAME) == 0)
-        return image_relaunch(argv);
+        return launcher_main(argv);
     /* A closed standard stream must not be taken over by a file that cprof opens. Writing to it still fails.
      */
     for (int fd = 0; fd < 3; fd++)

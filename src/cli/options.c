@@ -1,7 +1,7 @@
 #include "cli/options.h"
 
 #include "base/error.h"
-#include "run/valgrind.h"
+#include "run/engines.h"
 
 #include <string.h>
 
@@ -131,7 +131,7 @@ TAKER(take_cache_size) {
 }
 
 static const char *engine_choice(unsigned index) {
-    return index == ENGINE_UNSET ? "" : index < ENGINE_NATIVE ? engine_names[index] : NULL;
+    return index ? engines[index - 1].name : "";
 }
 
 static const char *reader_choice(unsigned index) {
@@ -156,7 +156,7 @@ static const char *color_choice(unsigned index) {
 
 // clang-format off
 const OptionRule option_rules[] = {
-    {"Run", "engine", 0, "ENGINE", FOR_VALGRIND, take_choice, AT(request.engine), engine_choice,
+    {"Run", "engine", 0, "ENGINE", FOR_VALGRIND, take_choice, AT(engine), engine_choice,
      "the Valgrind tool that counts"},
     {NULL, "only", 0, "FUNCTION", FOR_VALGRIND, take_text, AT(request.only), NULL,
      "count only inside this function and its callees"},

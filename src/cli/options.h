@@ -23,6 +23,7 @@ typedef enum { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } ColorChoice;
 typedef struct {
     Request request;
     Query query;
+    unsigned engine; /* one more than an index in `engines`; 0 if none is named */
     bool rows_given;
     size_t runs;
     const char *bin;

@@ -3,35 +3,10 @@
 #include "base/error.h"
 #include "cli/conflicts.h"
 #include "cli/output.h"
+#include "run/program.h"
 #include "run/run.h"
 
 #include <string.h>
-
-enum { CALLGRIND_ONLY = DETAIL_OBJECTS | DETAIL_ADDRESSES | DETAIL_CALLS | DETAIL_STACKS | DETAIL_THREADS };
-
-const char *plan_callgrind_option(const Options *options) {
-    const Query *query = &options->query;
-    const struct {
-        bool given;
-        const char *option;
-    } needs[] = {
-        {options->request.only, "--only"},
-        {options->request.region, "--region"},
-        {options->stacks, "--stacks"},
-        {query->callers, "--callers"},
-        {query->callees, "--callees"},
-        {query->inclusive, "--inclusive"},
-        {query->opcode, "--opcode"},
-        {query->by == BY_INSTRUCTION, "--by instruction"},
-        {query->by == BY_OBJECT, "--by object"},
-        {query->by == BY_THREAD, "--by thread"},
-        {needed_detail(options) & CALLGRIND_ONLY, "this --format"},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
-        if (needs[i].given)
-            return needs[i].option;
-    return NULL;
-}
 
 static void record_event(Request *request, const Profiler *full, const Metric *metric) {
     request->caches |= metric && metric_uses(metric, full, cache_events + 1);
@@ -60,59 +35,70 @@ static void record_events(Options *options) {
             record_event(request, full, metrics->pdata[i]);
 }
 
-static bool choose_engine(Options *options, Engine usual, GError **error) {
-    Request *request = &options->request;
-    const char *variable = g_getenv("CPROF_ENGINE");
-    const char *source = request->engine ? "--engine " : "CPROF_ENGINE=";
-    for (Engine engine = ENGINE_CACHEGRIND; !request->engine && engine < ENGINE_NATIVE; engine++)
-        if (g_strcmp0(variable, engine_names[engine]) == 0)
-            request->engine = engine;
-    if (!request->engine && variable && *variable)
-        return REFUSE(error, "CPROF_ENGINE is '%s', not one of cachegrind, callgrind, fast", variable);
-    const char *option = plan_callgrind_option(options);
-    if (!request->engine)
-        request->engine = option || options_format(options)->records ? ENGINE_CALLGRIND : usual;
-    if (option && request->engine != ENGINE_CALLGRIND)
-        return REFUSE(
-            error,
-            "%s needs what only Callgrind records, so it cannot work with %s%s; use --engine callgrind",
-            option, source, engine_names[request->engine]);
-    if (request->branches && request->engine == ENGINE_FAST)
-        return REFUSE(error, "the fast engine does not simulate branches; use --engine cachegrind");
-    return true;
+/* Refuses an engine that the user named, with the first option that it cannot serve. */
+static bool check_engine(const Options *options, const char *source, GError **error) {
+    const Request *request = &options->request;
+    const Engine *engine = request->engine;
+    if (engine_can(engine, request))
+        return true;
+    unsigned lacking = request->needed & ~engine->detail;
+    const Engine *other = engine_choose(request, engine_of_command(request->caches), NULL);
+    return REFUSE(error, "%s does not record %s, so these options cannot work with %s%s; use --engine %s",
+                  engine->title,
+                  lacking                            ? detail_names[__builtin_ctz(lacking)]
+                  : request->only || request->region ? "inside --only or --region"
+                                                     : "branches",
+                  source, engine->name, other->name);
 }
 
-static bool check_reader(const Options *options, GError **error) {
-    const Request *request = &options->request;
-    unsigned beyond_text =
-        request->engine == ENGINE_CALLGRIND ? DETAIL_ALL & ~DETAIL_PROCESSES : DETAIL_LINES;
-    return request->reader != READER_ANNOTATE || !(request->wanted & beyond_text) ||
+static bool check_reader(const Request *request, GError **error) {
+    const AnnotateScript *script = &request->engine->script;
+    if (request->reader != READER_ANNOTATE)
+        return true;
+    if (!script->name)
+        return REFUSE(error, "%s has no annotate script; use --reader raw", request->engine->title);
+    return !(request->wanted & script->lacks) ||
            REFUSE(error, "annotate text has only file:function costs, which is less than these options need; "
                          "use --reader raw");
 }
 
-bool plan_run(Options *options, Engine usual, GError **error) {
+bool plan_engine(Options *options, const Engine *usual, const Profiler *old, GError **error) {
+    Request *request = &options->request;
+    const char *variable = g_getenv("CPROF_ENGINE");
+    request->traits = program_traits(request->argv[0]);
+    request->engine = options->engine ? &engines[options->engine - 1] : engine_named(variable);
+    if (request->engine)
+        return check_engine(options, options->engine ? "--engine " : "CPROF_ENGINE=", error) &&
+               check_reader(request, error);
+    if (variable && *variable)
+        return REFUSE(error, "CPROF_ENGINE is '%s', not one of cachegrind, callgrind, fast", variable);
+    request->engine =
+        engine_choose(request, usual, old ? engine_named(old->setup.values[SETTING_ENGINE]) : NULL);
+    return check_reader(request, error);
+}
+
+bool plan_run(Options *options, const Engine *usual, GError **error) {
     Request *request = &options->request;
     request->wanted = wanted_detail(options);
-    request->recorded = needed_detail(options) | options_format(options)->records;
+    request->needed = needed_detail(options);
+    request->recorded = request->needed | options_format(options)->records;
     request->output =
         options->quiet ? OUTPUT_DROPPED
         : output_is_standard(options->output) || (options->save && output_is_standard(options->save))
             ? OUTPUT_TO_STDERR
             : OUTPUT_KEPT;
-    if (usual == ENGINE_NATIVE) {
-        request->engine = ENGINE_NATIVE;
+    request->engine = usual;
+    if (!usual)
         return true;
-    }
     if (request->only && request->region)
         return REFUSE(error, "--only and --region each choose what is counted; give one of them");
     if (request->keep && options->runs > 1)
         return REFUSE(error, "--keep would mix the files of several --runs; --save keeps the median run");
     record_events(options);
-    return choose_engine(options, usual, error) && check_reader(options, error);
+    return true;
 }
 
-bool plan_rehearse(const Options *options, const Profiler *old, GError **error) {
+bool plan_check(const Options *options, const Profiler *old, GError **error) {
     const Request *request = &options->request;
     if (old && !detail_require_of_old(old, query_detail(&options->query), error))
         return false;

@@ -1,5 +1,5 @@
 # The fast engine is a Valgrind tool: a static program of Valgrind's core and these sources, with no C library.
-# ENGINE is empty where it cannot be built.
+# ENGINE is empty where it cannot be built, and `make ENGINE=` in a new build folder leaves it out.
 
 valgrind_variable = $(shell pkg-config --variable=$(1) valgrind 2>/dev/null)
 VALGRIND_ARCHIVES := $(wildcard $(foreach name,coregrind vex gcc-sup, \
@@ -12,7 +12,7 @@ ENGINE_CFLAGS := -std=gnu11 -Isrc -isystem $(call valgrind_variable,includedir) 
     -fno-builtin -fno-stack-protector -fno-strict-aliasing -fno-pie
 ENGINE :=
 
-ifeq ($(call valgrind_variable,platform),amd64-linux)
+ifeq ($(origin ENGINE) $(call valgrind_variable,platform),file amd64-linux)
 ifneq ($(findstring libcoregrind,$(VALGRIND_ARCHIVES)),)
 ENGINE := $(ENGINE_DIR)/cprof-amd64-linux $(ENGINE_DIR)/valgrind-version
 VALGRIND_VERSION := $(shell pkg-config --modversion valgrind)

@@ -43,7 +43,7 @@ static void mirror_modes(Relay *relay) {
     tcsetattr(relay->to, TCSADRAIN, modes.c_lflag == relay->original.c_lflag ? &relay->original : &modes);
 }
 
-struct pollfd relay_wish(const Relay *relay) {
+struct pollfd relay_poll(const Relay *relay) {
     return relay->length ? (struct pollfd){relay->to, POLLOUT, 0} : (struct pollfd){relay->from, POLLIN, 0};
 }
 
@@ -83,8 +83,8 @@ void relay_close(Relay *relay) {
         return;
     close(relay->program_end);
     while (relay->length || take(relay)) {
-        struct pollfd wish = relay_wish(relay);
-        if (relay->length && poll(&wish, 1, -1) > 0)
+        struct pollfd polled = relay_poll(relay);
+        if (relay->length && poll(&polled, 1, -1) > 0)
             pass_on(relay);
     }
     /* The report starts on a line of its own. */

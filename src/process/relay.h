@@ -29,7 +29,7 @@ typedef struct {
 bool relay_open(Relay *relay, int to, bool terminal, Progress *progress, GError **error);
 
 /* What to wait for, and the step to take when it comes. */
-struct pollfd relay_wish(const Relay *relay);
+struct pollfd relay_poll(const Relay *relay);
 void relay_step(Relay *relay);
 
 /* Passes on what is left once the program has ended. */

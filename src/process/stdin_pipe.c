@@ -12,36 +12,36 @@
  * the end, or after a pause that suggests that the writer waits for an answer. */
 enum { BLOCK = 4096, PAUSE_US = 2000000 };
 
-Feed *feed_new(bool replay) {
+StdinPipe *stdin_pipe_new(bool replay) {
     struct stat status;
     bool regular = fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode);
-    Feed *feed = g_new(Feed, 1);
-    *feed = (Feed){.replay = replay && !regular,
-                   .file_start = regular ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1,
-                   .bytes = g_byte_array_new(),
-                   .pipe = -1,
-                   .program_end = -1};
-    return feed;
+    StdinPipe *input = g_new(StdinPipe, 1);
+    *input = (StdinPipe){.replay = replay && !regular,
+                         .file_start = regular ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1,
+                         .bytes = g_byte_array_new(),
+                         .pipe = -1,
+                         .program_end = -1};
+    return input;
 }
 
-void feed_free(Feed *feed) {
-    g_byte_array_unref(feed->bytes);
-    g_free(feed);
+void stdin_pipe_free(StdinPipe *input) {
+    g_byte_array_unref(input->bytes);
+    g_free(input);
 }
 
-bool feed_open(Feed *feed, GError **error) {
+bool stdin_pipe_open(StdinPipe *input, GError **error) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return FAIL(error, CPROF_ERROR_MEASUREMENT, "cannot make a pipe: %s", g_strerror(errno));
     fcntl(ends[1], F_SETPIPE_SZ, BLOCK);
     fcntl(ends[1], F_SETFL, O_NONBLOCK);
-    feed->program_end = ends[0];
-    feed->pipe = ends[1];
-    feed->sent = 0;
-    if (feed->file_start >= 0) {
-        g_byte_array_set_size(feed->bytes, 0);
-        feed->file_sent = 0;
-        feed->ended = false;
+    input->program_end = ends[0];
+    input->pipe = ends[1];
+    input->sent = 0;
+    if (input->file_start >= 0) {
+        g_byte_array_set_size(input->bytes, 0);
+        input->file_sent = 0;
+        input->ended = false;
     }
     return true;
 }
@@ -52,47 +52,47 @@ static void close_fd(int *fd) {
     *fd = -1;
 }
 
-void feed_close(Feed *feed) {
-    close_fd(&feed->pipe);
-    close_fd(&feed->program_end);
+void stdin_pipe_close(StdinPipe *input) {
+    close_fd(&input->pipe);
+    close_fd(&input->program_end);
 }
 
-struct pollfd feed_wish(const Feed *feed) {
-    size_t waiting = feed->bytes->len - feed->sent;
-    bool paused = waiting && (isatty(STDIN_FILENO) || g_get_monotonic_time() - feed->last_input > PAUSE_US);
-    if (feed->pipe < 0 || feed->ended || waiting >= BLOCK || paused)
-        return (struct pollfd){feed->pipe, POLLOUT, 0};
+struct pollfd stdin_pipe_poll(const StdinPipe *input) {
+    size_t waiting = input->bytes->len - input->sent;
+    bool paused = waiting && (isatty(STDIN_FILENO) || g_get_monotonic_time() - input->last_input > PAUSE_US);
+    if (input->pipe < 0 || input->ended || waiting >= BLOCK || paused)
+        return (struct pollfd){input->pipe, POLLOUT, 0};
     return (struct pollfd){terminal_is_ours(STDIN_FILENO) ? STDIN_FILENO : -1, POLLIN, 0};
 }
 
-static void take(Feed *feed) {
+static void take(StdinPipe *input) {
     uint8_t block[BLOCK];
-    size_t room = BLOCK - (feed->bytes->len - feed->sent);
-    ssize_t count = feed->file_start >= 0
-                        ? pread(STDIN_FILENO, block, room, feed->file_start + feed->file_sent)
+    size_t room = BLOCK - (input->bytes->len - input->sent);
+    ssize_t count = input->file_start >= 0
+                        ? pread(STDIN_FILENO, block, room, input->file_start + input->file_sent)
                         : read(STDIN_FILENO, block, room);
-    feed->ended = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
-    feed->last_input = g_get_monotonic_time();
+    input->ended = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
+    input->last_input = g_get_monotonic_time();
     if (count > 0) {
-        g_byte_array_append(feed->bytes, block, (unsigned)count);
-        feed->file_sent += count;
+        g_byte_array_append(input->bytes, block, (unsigned)count);
+        input->file_sent += count;
     }
 }
 
-static void give(Feed *feed) {
-    size_t length = MIN(feed->bytes->len - feed->sent, BLOCK);
-    ssize_t count = length ? write(feed->pipe, feed->bytes->data + feed->sent, length) : 0;
-    if (count > 0 && feed->replay)
-        feed->sent += (size_t)count;
+static void give(StdinPipe *input) {
+    size_t length = MIN(input->bytes->len - input->sent, BLOCK);
+    ssize_t count = length ? write(input->pipe, input->bytes->data + input->sent, length) : 0;
+    if (count > 0 && input->replay)
+        input->sent += (size_t)count;
     else if (count > 0)
-        g_byte_array_remove_range(feed->bytes, 0, (unsigned)count);
+        g_byte_array_remove_range(input->bytes, 0, (unsigned)count);
     else if (!length || errno != EAGAIN)
-        close_fd(&feed->pipe);
+        close_fd(&input->pipe);
 }
 
-void feed_step(Feed *feed, const struct pollfd *wish) {
-    if (wish->events == POLLIN)
-        take(feed);
+void stdin_pipe_step(StdinPipe *input, const struct pollfd *polled) {
+    if (polled->events == POLLIN)
+        take(input);
     else
-        give(feed);
+        give(input);
 }

@@ -18,18 +18,18 @@ typedef struct {
     int64_t last_input;
     int pipe; /* -1 between runs */
     int program_end;
-} Feed;
+} StdinPipe;
 
-Feed *feed_new(bool replay);
-void feed_free(Feed *feed);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
+StdinPipe *stdin_pipe_new(bool replay);
+void stdin_pipe_free(StdinPipe *input);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StdinPipe, stdin_pipe_free)
 
 /* Starts from the beginning, with a new `program_end`. */
-bool feed_open(Feed *feed, GError **error);
-void feed_close(Feed *feed);
+bool stdin_pipe_open(StdinPipe *input, GError **error);
+void stdin_pipe_close(StdinPipe *input);
 
 /* What to wait for, and the step to take when it comes. */
-struct pollfd feed_wish(const Feed *feed);
-void feed_step(Feed *feed, const struct pollfd *wish);
+struct pollfd stdin_pipe_poll(const StdinPipe *input);
+void stdin_pipe_step(StdinPipe *input, const struct pollfd *polled);
 
 #endif

@@ -139,21 +139,21 @@ static void keep_time(Supervisor *supervisor) {
 }
 
 static void wait_for_all(Supervisor *supervisor) {
-    Feed *feed = supervisor->job->feed;
+    StdinPipe *input = supervisor->job->input;
     for (bool left = true; left;) {
-        struct pollfd wishes[] = {relay_wish(&supervisor->relays[0]),
-                                  relay_wish(&supervisor->relays[1]),
-                                  feed ? feed_wish(feed) : (struct pollfd){.fd = -1},
+        struct pollfd polled[] = {relay_poll(&supervisor->relays[0]),
+                                  relay_poll(&supervisor->relays[1]),
+                                  input ? stdin_pipe_poll(input) : (struct pollfd){.fd = -1},
                                   {supervisor->signals, POLLIN, 0}};
         double seconds = seconds_left(supervisor, g_get_monotonic_time());
-        int ready = poll(wishes, G_N_ELEMENTS(wishes),
+        int ready = poll(polled, G_N_ELEMENTS(polled),
                          seconds * 1000 < TICK_MS ? MAX(0, (int)(seconds * 1000) + 1) : TICK_MS);
         for (size_t i = 0; i < G_N_ELEMENTS(supervisor->relays); i++)
-            if (wishes[i].revents)
+            if (polled[i].revents)
                 relay_step(&supervisor->relays[i]);
-        if (wishes[2].revents)
-            feed_step(feed, &wishes[2]);
-        if (wishes[3].revents || ready <= 0) {
+        if (polled[2].revents)
+            stdin_pipe_step(input, &polled[2]);
+        if (polled[3].revents || ready <= 0) {
             take_signals(supervisor);
             left = reap(supervisor);
         }
@@ -187,9 +187,9 @@ static bool route_output(Supervisor *supervisor, int null, int fds[3], GError **
 static bool start(Supervisor *supervisor, GError **error) {
     const Job *job = supervisor->job;
     Spawn spawn = job->spawn;
-    if (job->feed && !feed_open(job->feed, error))
+    if (job->input && !stdin_pipe_open(job->input, error))
         return false;
-    spawn.fds[0] = job->feed ? job->feed->program_end : INHERIT;
+    spawn.fds[0] = job->input ? job->input->program_end : INHERIT;
     int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
     if (route_output(supervisor, null, spawn.fds, error))
         supervisor->outcome->pid = spawn_start(&spawn, error);
@@ -227,8 +227,8 @@ bool supervise(const Job *job, Outcome *outcome, GError **error) {
     progress_hide(job->progress);
     for (size_t i = 0; i < G_N_ELEMENTS(supervisor.relays); i++)
         relay_close(&supervisor.relays[i]);
-    if (job->feed)
-        feed_close(job->feed);
+    if (job->input)
+        stdin_pipe_close(job->input);
     int cause = job->output == OUTPUT_KEPT ? supervisor.relays[1].failure : 0;
     return started && (!cause || cause == EPIPE ||
                        REFUSE(error, "cannot write the program's output: %s", g_strerror(cause)));

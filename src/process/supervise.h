@@ -19,7 +19,7 @@ typedef struct {
     OutputRoute output;
     double timeout;       /* in seconds; 0 for none */
     bool leaves_children; /* those that outlive the program run on, unless it was stopped */
-    Feed *feed;           /* NULL leaves standard input to the program */
+    StdinPipe *input;     /* NULL leaves standard input to the program */
     Progress *progress;
     pid_t guard;
 } Job;

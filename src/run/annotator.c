@@ -26,14 +26,14 @@ static void copy_name(FILE *copy, const char *line, const Pattern *name_line) {
 
 /* Writes the dump without what the scripts get wrong: a command line with newlines in it; Callgrind's
  * `summary:`, which need not be the sum; and `calls=0`, whose cost they would take for self cost. */
-static bool write_copy(FILE *copy, Input *dump, bool callgrind, GError **error) {
+static bool write_copy(FILE *copy, Input *dump, const char *last_line, GError **error) {
     g_autoptr(Pattern) name_line = pattern_fixed("^[cj]?(?:(fn)|f[lie]|ob)=(?:\\((\\d+)\\) ?)?");
     g_autoptr(Pattern) header = pattern_fixed("^(?:desc: (?:I1|D1|LL) cache|positions|creator):");
     g_autoptr(GString) head = g_string_new(NULL);
     bool in_body = false;
     bool whole = false;
     for (const char *line; (line = input_line(dump, error));) {
-        whole = g_str_has_prefix(line, callgrind ? "totals:" : "summary:") && !dump->unterminated;
+        whole = g_str_has_prefix(line, last_line) && !dump->unterminated;
         if (g_str_has_prefix(line, "events:")) {
             /* Any earlier one was part of the command line. */
             rewind(copy);
@@ -41,7 +41,7 @@ static bool write_copy(FILE *copy, Input *dump, bool callgrind, GError **error) 
             in_body = true;
         } else if (g_ascii_isalpha(*line) && pattern_match(header, line)) {
             g_string_append_printf(head, "%s\n", line);
-        } else if (!in_body || (callgrind && g_str_has_prefix(line, "summary:"))) {
+        } else if (!in_body || (!whole && g_str_has_prefix(line, "summary:"))) {
             continue;
         } else if (g_ascii_isalpha(*line) && pattern_match(name_line, line)) {
             copy_name(copy, line, name_line);
@@ -57,14 +57,14 @@ static bool write_copy(FILE *copy, Input *dump, bool callgrind, GError **error) 
            (whole || FAIL(error, CPROF_ERROR_MEASUREMENT, "Valgrind's profile was cut short"));
 }
 
-static bool prepare(const char *dump, const char *path, bool callgrind, GError **error) {
+static bool prepare(const char *dump, const char *path, const char *last_line, GError **error) {
     g_autoptr(Input) input = input_open(dump, error);
     if (!input)
         return false;
     FILE *copy = fopen(path, "we");
     if (!copy)
         return FAIL(error, CPROF_ERROR_MEASUREMENT, "cannot write %s: %s", path, g_strerror(errno));
-    bool copied = write_copy(copy, input, callgrind, error);
+    bool copied = write_copy(copy, input, last_line, error);
     bool written = !ferror(copy) && fflush(copy) == 0 && ftruncate(fileno(copy), ftell(copy)) == 0;
     written &= fclose(copy) == 0;
     return copied &&
@@ -81,21 +81,15 @@ static bool start_script(Helper *helper, const char **argv, const char *run, GEr
     return helper_start(helper, perl ? argv : argv + 1, NULL, run, ERRORS_DROPPED, error);
 }
 
-bool annotator_read(Profiler *profiler, const Valgrind *valgrind, bool callgrind, const char *dump,
-                    const char *run, Origin origin, GError **error) {
-    const char *name = callgrind ? "callgrind_annotate" : "cg_annotate";
+bool annotator_read(Profiler *profiler, const Valgrind *valgrind, const AnnotateScript *kind,
+                    const char *dump, const char *run, Origin origin, GError **error) {
+    const char *name = kind->name;
     g_autofree char *script = valgrind_script(valgrind, name);
     g_autofree char *copy = g_build_filename(run, "annotate.in", NULL);
-    /* The two thresholds run opposite ways. */
-    const char *argv[] = {"perl",
-                          script,
-                          callgrind ? "--threshold=100" : "--threshold=0",
-                          "--show-percs=no",
-                          "--auto=no",
-                          "annotate.in",
-                          NULL};
+    const char *argv[] = {"perl",        script, kind->all_rows, "--show-percs=no", "--auto=no",
+                          "annotate.in", NULL};
     Helper helper;
-    if (!prepare(dump, copy, callgrind, error) || !start_script(&helper, argv, run, error))
+    if (!prepare(dump, copy, kind->last_line, error) || !start_script(&helper, argv, run, error))
         return false;
     origin.escaped = true;
     g_autoptr(GError) problem = NULL;

@@ -2,11 +2,10 @@
 #ifndef CPROF_RUN_ANNOTATOR_H
 #define CPROF_RUN_ANNOTATOR_H
 
-#include "read/read.h"
-#include "run/valgrind.h"
+#include "run/engines.h"
 
 /* Fails unless the text has every row, and so gives what the raw reader would. `run` is a private folder. */
-bool annotator_read(Profiler *profiler, const Valgrind *valgrind, bool callgrind, const char *dump,
-                    const char *run, Origin origin, GError **error);
+bool annotator_read(Profiler *profiler, const Valgrind *valgrind, const AnnotateScript *kind,
+                    const char *dump, const char *run, Origin origin, GError **error);
 
 #endif

@@ -2,8 +2,9 @@
 
 #include "base/pattern.h"
 #include "base/text.h"
+#include "run/callgrind.h"
+#include "run/engines.h"
 #include "run/log.h"
-#include "run/valgrind.h"
 
 #include <glib/gstdio.h>
 #include <signal.h>
@@ -134,15 +135,6 @@ static int in_dump_order(const void *a, const void *b) {
     return (one->thread > other->thread) - (one->thread < other->thread);
 }
 
-static bool trigger_is(const Dump *dump, bool (*wanted)(const char *)) {
-    static const char prefix[] = "desc: Trigger: ";
-    g_autoptr(Input) input = input_open(dump->path, NULL);
-    for (const char *line; input && (line = input_line(input, NULL));)
-        if (g_str_has_prefix(line, prefix))
-            return wanted(line + strlen(prefix));
-    return false;
-}
-
 static void leave_out(Surveyor *surveyor, const Stay *stay) {
     if (++surveyor->left_out_count <= 5)
         g_string_append_printf(surveyor->left_out, "%s%u of %s", surveyor->left_out->len ? ", " : "",
@@ -153,10 +145,10 @@ static void leave_out(Surveyor *surveyor, const Stay *stay) {
 
 /* A forked child starts with its parent's counts, except under the fast engine. */
 static void take_dumps(Surveyor *surveyor, const Stay *stay) {
-    Engine engine = surveyor->request->engine;
+    Handover handover = surveyor->request->engine->handover;
     const Dump *dumps = (const Dump *)(void *)stay->dumps->data;
-    bool inherits = stay->forked && engine != ENGINE_FAST && stay->dumps->len;
-    if (inherits && (engine == ENGINE_CACHEGRIND || !trigger_is(dumps, trigger_starts_child))) {
+    bool inherits = stay->forked && handover != HANDOVER_EXACT && stay->dumps->len;
+    if (inherits && callgrind_trigger(dumps->path) != TRIGGER_STARTS_CHILD) {
         leave_out(surveyor, stay);
         return;
     }
@@ -183,7 +175,7 @@ static bool disk_is_full(const char *path) {
 
 static bool started_threads(const Stay *stay) {
     for (unsigned i = 0; i < stay->dumps->len; i++)
-        if (trigger_is(&g_array_index(stay->dumps, Dump, i), trigger_precedes_thread))
+        if (callgrind_trigger(g_array_index(stay->dumps, Dump, i).path) == TRIGGER_PRECEDES_THREAD)
             return true;
     return false;
 }
@@ -194,11 +186,12 @@ static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
     const Request *request = surveyor->request;
     const Ending *ending = &surveyor->outcome->ending;
     const Dump *last = stay->dumps->len ? &g_array_index(stay->dumps, Dump, stay->dumps->len - 1) : NULL;
-    bool dumped_for_exec =
-        last && (request->engine == ENGINE_FAST || trigger_is(last, trigger_precedes_exec));
-    bool unseen_exec = dumped_for_exec || request->engine == ENGINE_CACHEGRIND;
+    bool dumped_for_exec = last && (request->engine->handover == HANDOVER_EXACT ||
+                                    callgrind_trigger(last->path) == TRIGGER_PRECEDES_EXEC);
+    bool unseen_exec = dumped_for_exec || request->engine->handover == HANDOVER_LOST;
     bool killed = is_program && ending->kind == ENDING_SIGNAL && ending->number == SIGKILL;
-    if (dumped_for_exec && request->recorded & DETAIL_THREADS && started_threads(stay))
+    if (dumped_for_exec && request->engine->handover == HANDOVER_TRIGGERS &&
+        request->recorded & DETAIL_THREADS && started_threads(stay))
         gap(survey, text_keep(survey->strings,
                               "what the other threads of %s did before its exec is lost, as Callgrind keeps "
                               "it only without --by thread",
@@ -209,11 +202,11 @@ static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
                  survey->strings,
                  "Valgrind could not write its profile: no space is left in %s; set TMPDIR to another folder",
                  g_get_tmp_dir()));
-    else if (stay->exec_follows && request->engine == ENGINE_CACHEGRIND && stay->forked)
+    else if (stay->exec_follows && request->engine->handover == HANDOVER_LOST && stay->forked)
         note(survey, false,
              "Cachegrind counts each child from its exec; --engine callgrind or fast counts what comes "
              "before");
-    else if (stay->exec_follows && request->engine == ENGINE_CACHEGRIND)
+    else if (stay->exec_follows && request->engine->handover == HANDOVER_LOST)
         note(survey, false,
              text_keep(
                  survey->strings, "Cachegrind counts from the exec of %s, leaving out %s before it",
@@ -314,11 +307,11 @@ Survey *survey_new(const char *run, const Request *request, const Outcome *outco
                 survey->strings,
                 "%s cannot separate a child's counts from its parent's after %s, so it left out process %s; "
                 "%s",
-                request->engine == ENGINE_CACHEGRIND ? "Cachegrind" : "Callgrind",
-                request->engine == ENGINE_CACHEGRIND ? "a fork" : "a fork that no named function made",
+                request->engine->title,
+                request->engine->handover == HANDOVER_LOST ? "a fork" : "a fork that no named function made",
                 left_out->str,
-                request->engine == ENGINE_CACHEGRIND ? "--engine callgrind or fast counts it"
-                                                     : "--engine fast counts it"));
+                request->engine->handover == HANDOVER_LOST ? "--engine callgrind or fast counts it"
+                                                           : "--engine fast counts it"));
     if (disk_is_full(run) && !survey->failure)
         note(survey, true,
              text_keep(survey->strings, "no space is left in %s; set TMPDIR to another folder",

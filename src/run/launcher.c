@@ -14,34 +14,33 @@ static bool make_link(const char *target, const char *folder, const char *name) 
     return target && symlink(target, path) == 0;
 }
 
-static char *image_new(const char *run, pid_t pid, const char *program) {
-    g_autofree char *image = g_strdup_printf("%s/%" G_GINT64_FORMAT "-%d", run, g_get_monotonic_time(), pid);
-    return mkdir(image, 0700) == 0 && make_link(program, image, "program") ? g_steal_pointer(&image) : NULL;
+static char *new_folder(const char *run, pid_t pid, const char *program) {
+    g_autofree char *folder = g_strdup_printf("%s/%" G_GINT64_FORMAT "-%d", run, g_get_monotonic_time(), pid);
+    return mkdir(folder, 0700) == 0 && make_link(program, folder, "program") ? g_steal_pointer(&folder)
+                                                                             : NULL;
 }
 
-char *image_prepare(const char *run, const char *launcher, const char *program, const char *region,
-                    GError **error) {
+char *launcher_prepare(const char *run, const char *launcher, const char *program, const char *region,
+                       GError **error) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    char *image = make_link(self, run, RELAUNCH_NAME) && make_link(launcher, run, "valgrind") &&
-                          (!region || make_link(region, run, "region"))
-                      ? image_new(run, 0, program)
-                      : NULL;
-    if (!image)
+    char *folder = make_link(self, run, RELAUNCH_NAME) && make_link(launcher, run, "valgrind") &&
+                           (!region || make_link(region, run, "region"))
+                       ? new_folder(run, 0, program)
+                       : NULL;
+    if (!folder)
         (void)REFUSE(error, "cannot write in the temporary folder %s: %s; set TMPDIR to another",
                      g_get_tmp_dir(), g_strerror(errno));
-    return image;
+    return folder;
 }
 
-char *image_option(const char *option, const char *image) {
-    GString *path = g_string_new(image);
-    g_string_replace(path, "%", "%%", 0);
-    g_string_prepend(path, option);
-    g_string_append(path, strstr(option, "log") ? "/log.%p" : "/out.%p");
-    return g_string_free(path, false);
+char *launcher_file_option(const char *option, const char *folder) {
+    g_autoptr(GString) escaped = g_string_new(folder);
+    g_string_replace(escaped, "%", "%%", 0);
+    return g_strdup_printf("%.*s=%s/%s.%%p", (int)strcspn(option, "="), option, escaped->str,
+                           g_str_has_prefix(option, LOG_FILE_OPTION) ? "log" : "out");
 }
 
-int image_relaunch(char **argv) {
-    static const char *const options[] = {"--log-file=", "--cachegrind-out-file=", "--callgrind-out-file="};
+int launcher_main(char **argv) {
     /* Valgrind passes only the launcher's file name as argv[0]. */
     const char *self = (const char *)getauxval(AT_EXECFN);
     g_autofree char *run = g_path_get_dirname(self);
@@ -50,12 +49,11 @@ int image_relaunch(char **argv) {
     char **program = argv + 1;
     while (*program && **program == '-')
         program++;
-    g_autofree char *image = launcher ? image_new(run, getpid(), *program) : NULL;
-    if (image) {
+    g_autofree char *folder = launcher ? new_folder(run, getpid(), *program) : NULL;
+    if (folder) {
         for (char **word = argv + 1; word < program; word++)
-            for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
-                if (g_str_has_prefix(*word, options[i]))
-                    *word = image_option(options[i], image);
+            if (g_str_has_prefix(*word, LOG_FILE_OPTION) || strstr(*word, OUT_FILE_SUFFIX))
+                *word = launcher_file_option(*word, folder);
         g_autofree char *region_link = g_build_filename(run, "region", NULL);
         g_autofree char *region = g_file_read_link(region_link, NULL);
         if (region)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "symbols/object_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,6 +93,27 @@ static bool check(const char *path, bool native, char *head, size_t size, GError
     return true;
 }
 
+static const char *const process_functions[] = {
+    "fork",         "vfork",       "_Fork",        "forkpty",  "clone",  "daemon",  "execl",   "execle",
+    "execlp",       "execv",       "execve",       "execveat", "execvp", "execvpe", "fexecve", "posix_spawn",
+    "posix_spawnp", "pidfd_spawn", "pidfd_spawnp", "system",   "popen",  "wordexp", NULL};
+
+ProgramTraits program_traits(const char *name) {
+    g_autofree char *path = locate(name, NULL);
+    if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return (ProgramTraits){0};
+    g_autoptr(ObjectFile) object = object_file_open(path, NULL);
+    if (!object)
+        return (ProgramTraits){.starts_processes = true};
+    const char *const *imports = object_file_imports(object);
+    /* A stripped static program shows nothing of what it does. */
+    ProgramTraits traits = {.is_32_bit = object_file_class(object) == ELFCLASS32,
+                            .starts_processes = !*imports && object_file_is_static(object)};
+    for (; *imports && !traits.starts_processes; imports++)
+        traits.starts_processes = g_strv_contains(process_functions, *imports);
+    return traits;
+}
+
 static bool is_beside(const char *folder, const char *name) {
     g_autofree char *path = g_build_filename(folder, "..", name, NULL);
     return access(path, F_OK) == 0;
@@ -127,7 +149,7 @@ bool program_init(Program *program, const Request *request, GError **error) {
     const char *name = request->argv[0];
     g_autofree char *path = locate(name, error);
     char head[256] = {0};
-    if (!path || !check(path, request->engine == ENGINE_NATIVE, head, sizeof head, error))
+    if (!path || !check(path, !request->engine, head, sizeof head, error))
         return false;
     program->env = environment(request);
     bool same_path =

@@ -10,6 +10,9 @@ typedef struct {
     char **env;
 } Program;
 
+/* All false for a program that cannot be found. */
+ProgramTraits program_traits(const char *name);
+
 /* Refuses a program that cannot start, which Valgrind would report in less useful words. */
 bool program_init(Program *program, const Request *request, GError **error);
 void program_clear(Program *program);

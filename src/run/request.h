@@ -4,24 +4,29 @@
 
 #include "process/supervise.h"
 
-typedef enum { ENGINE_UNSET, ENGINE_CACHEGRIND, ENGINE_CALLGRIND, ENGINE_FAST, ENGINE_NATIVE } Engine;
+typedef struct Engine Engine;
 typedef enum { READER_UNSET, READER_ANNOTATE, READER_RAW } ReaderChoice;
 
-/* By Engine. */
-extern const char *const engine_names[];
+/* What the program's file shows before it runs. */
+typedef struct {
+    bool is_32_bit;
+    bool starts_processes; /* it may: it is a script, or has a function that forks or execs */
+} ProgramTraits;
 
 enum { CACHE_LEVELS = 3 };
 
 /* It owns nothing. Lists hold strings, and are never NULL. */
 typedef struct {
     const char *const *argv;
-    Engine engine;
+    ProgramTraits traits;
+    const Engine *engine; /* NULL runs the program natively, to time its regions */
     ReaderChoice reader;
     const char *valgrind; /* NULL for the one on PATH */
     GPtrArray *valgrind_args;
 
     unsigned wanted;   /* the Detail to keep, where the engine has it */
-    unsigned recorded; /* the Detail that Callgrind must be asked for */
+    unsigned recorded; /* the part of that which the engine is asked for */
+    unsigned needed;   /* the part of that which the report cannot do without */
     bool caches;
     bool branches;
     const char *cache_sizes[CACHE_LEVELS]; /* I1, D1 and LL as SIZE,WAYS,LINE; NULL for the host's */
@@ -37,7 +42,7 @@ typedef struct {
     bool ignore_failure;
     const char *keep; /* a folder, or NULL */
 
-    Feed *feed;
+    StdinPipe *input;
     Progress *progress;
 } Request;
 

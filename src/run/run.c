@@ -9,7 +9,6 @@
 #include "run/keep.h"
 #include "run/launcher.h"
 #include "run/log.h"
-#include "run/only.h"
 #include "run/program.h"
 
 #include <string.h>
@@ -47,7 +46,7 @@ static void describe(Profiler *profiler, const Request *request) {
     g_autofree char *scope = describe_scope(request);
     profiler->command = profiler_intern(profiler, command);
     profiler->program = profiler_intern(profiler, request->argv[0]);
-    profiler->setup.values[SETTING_ENGINE] = engine_names[request->engine];
+    profiler->setup.values[SETTING_ENGINE] = request->engine ? request->engine->name : "native";
     profiler->setup.values[SETTING_HERMETIC] = request->hermetic ? "yes" : "no";
     profiler->setup.values[SETTING_SCOPE] = profiler_intern(profiler, scope);
     for (Setting level = SETTING_I1; !request->caches && !request->valgrind_args->len && level <= SETTING_LL;
@@ -67,12 +66,11 @@ static const char *describe_cache(Profiler *profiler, const char *geometry) {
 }
 
 static Profiler *new_profiler(const Request *request) {
-    return profiler_new(request->engine == ENGINE_CALLGRIND ? PROFILER_CALLGRIND : PROFILER_CACHEGRIND,
-                        request->wanted);
+    return profiler_new(request->engine->kind, request->wanted);
 }
 
 Profiler *run_foresee(const Request *request) {
-    bool native = request->engine == ENGINE_NATIVE;
+    bool native = !request->engine;
     Profiler *profiler = native ? regions_new_profiler(0, true) : new_profiler(request);
     describe(profiler, request);
     if (native)
@@ -103,7 +101,7 @@ static bool execute(Run *run, GPtrArray *command, GError **error) {
                .output = request->output,
                .timeout = request->timeout,
                .leaves_children = request->no_children,
-               .feed = request->feed,
+               .input = request->input,
                .progress = request->progress,
                .guard = run->scratch->guard};
     if (!supervise(&job, &run->outcome, error))
@@ -158,7 +156,6 @@ static Profiler *run_natively(Run *run, GError **error) {
 static Profiler *read_dumps(const Run *run, const Survey *survey, ReaderChoice reader, GError **error) {
     const Request *request = run->request;
     g_autoptr(Profiler) profiler = new_profiler(request);
-    g_autoptr(Pattern) inside = request->only && !run->valgrind.toggle ? only_pattern(request->only) : NULL;
     for (unsigned i = 0; i < survey->dumps->len; i++) {
         const Dump *dump = &g_array_index(survey->dumps, Dump, i);
         g_autofree char *title = g_strdup_printf("Valgrind's profile of %s", dump->program);
@@ -166,15 +163,14 @@ static Profiler *read_dumps(const Run *run, const Survey *survey, ReaderChoice r
         Origin origin = {.process = dump->process,
                          .program = dump->program,
                          .title = title,
-                         .inside = inside,
+                         .inside = run->valgrind.inside,
                          .dropped_file = request->region ? "cprof.h" : NULL,
                          .progress = progress_for_reading(request->progress)};
         if (reader == READER_ANNOTATE)
             progress_show(request->progress, "annotating");
-        if (reader == READER_RAW
-                ? read_file(profiler, dump->path, &origin, error)
-                : annotator_read(profiler, &run->valgrind, request->engine == ENGINE_CALLGRIND, dump->path,
-                                 run->scratch->path, origin, error))
+        if (reader == READER_RAW ? request->engine->read(profiler, dump->path, &origin, error)
+                                 : annotator_read(profiler, &run->valgrind, &request->engine->script,
+                                                  dump->path, run->scratch->path, origin, error))
             continue;
         if (error)
             (*error)->code = CPROF_ERROR_MEASUREMENT;
@@ -188,15 +184,15 @@ static Profiler *read_run(const Run *run, const Survey *survey, GError **error) 
     const Request *request = run->request;
     if (request->reader == READER_ANNOTATE)
         return read_dumps(run, survey, READER_ANNOTATE, error);
-    bool plain = request->reader == READER_UNSET && !request->wanted && request->engine != ENGINE_FAST &&
-                 (!request->only || run->valgrind.toggle) && survey->dumps->len <= MOST_DUMPS_TO_ANNOTATE;
+    bool plain = request->reader == READER_UNSET && !request->wanted && !request->engine->find &&
+                 !run->valgrind.inside && survey->dumps->len <= MOST_DUMPS_TO_ANNOTATE;
     Profiler *profiler = plain ? read_dumps(run, survey, READER_ANNOTATE, NULL) : NULL;
     return profiler ? profiler : read_dumps(run, survey, READER_RAW, error);
 }
 
 /* Valgrind wrote its complaint to the program's standard error, so it is asked again with another program. */
-static void explain_no_start(const Run *run, const char *image, GError **error) {
-    g_autoptr(GPtrArray) command = valgrind_command(&run->valgrind, run->request, image);
+static void explain_no_start(const Run *run, const char *folder, GError **error) {
+    g_autoptr(GPtrArray) command = valgrind_command(&run->valgrind, run->request, folder);
     g_ptr_array_add(command, g_strdup("/bin/true"));
     g_ptr_array_add(command, NULL);
     Helper helper = {0};
@@ -253,22 +249,21 @@ static void add_hints(Profiler *profiler, const Request *request) {
 
 static Profiler *run_under_valgrind(Run *run, GError **error) {
     const Request *request = run->request;
-    g_autofree char *image =
-        image_prepare(run->scratch->path, run->valgrind.launcher, request->argv[0], request->region, error);
-    if (!image)
+    g_autofree char *folder = launcher_prepare(run->scratch->path, run->valgrind.launcher, request->argv[0],
+                                               request->region, error);
+    if (!folder)
         return NULL;
     g_autofree char *relaunch = g_build_filename(run->scratch->path, RELAUNCH_NAME, NULL);
     run->program.env = g_environ_setenv(run->program.env, "VALGRIND_LAUNCHER", relaunch, true);
-    g_autoptr(GPtrArray) command = valgrind_command(&run->valgrind, request, image);
+    g_autoptr(GPtrArray) command = valgrind_command(&run->valgrind, request, folder);
     if (!execute(run, command, error))
         return NULL;
 
     g_autoptr(Survey) survey = survey_new(run->scratch->path, request, &run->outcome);
-    if (request->keep && !keep_dumps(survey, request->keep,
-                                     request->engine == ENGINE_CALLGRIND ? "callgrind" : "cachegrind", error))
+    if (request->keep && !keep_dumps(survey, request->keep, request->engine->kept_name, error))
         return NULL;
     if (!survey->started && !survey->dumps->len && !run->outcome.ending.stopped) {
-        explain_no_start(run, image, error);
+        explain_no_start(run, folder, error);
         return NULL;
     }
     if (survey->failure && !survey->dumps->len) {
@@ -297,7 +292,7 @@ static Profiler *run_under_valgrind(Run *run, GError **error) {
 
 Profiler *run_program(const Request *request, GError **error) {
     Run run = {.request = request};
-    bool native = request->engine == ENGINE_NATIVE;
+    bool native = !request->engine;
     Profiler *profiler = NULL;
     if (program_init(&run.program, request, error) &&
         (native || valgrind_init(&run.valgrind, request, error)) &&

@@ -78,7 +78,7 @@ static void refuses_before_the_program_starts(void **state) {
         {"cache --engine cachegrind --inclusive", "--engine callgrind"},
         {"call --engine fast --callers x", "--engine callgrind"},
         {"call --engine fast --only main", "--engine callgrind"},
-        {"call --engine fast --branches", "--engine cachegrind"},
+        {"call --engine fast --branches", "--engine callgrind"},
         {"call --reader annotate --by line", "--reader raw"},
         {"call --only a --region b", "one of them"},
         {"call --inclusive --by line", "--by line"},

@@ -30,6 +30,8 @@ static void keeps_work_before_an_exec(void **state) {
     json_t *report = shell_json(0, "cprof call --format json %s", steps);
     assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(1000) + SPIN(200) + SPIN(30));
     report = shell_json(0, "cprof cache --format json %s", steps);
+    assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(1000) + SPIN(200) + SPIN(30));
+    report = shell_json(0, "cprof cache --engine cachegrind --format json %s", steps);
     assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(30));
     assert_contains(text_at(report, "notes.0"), "counts from the exec of ./subject");
 }
@@ -46,8 +48,9 @@ static void counts_each_kind_of_child_once(void **state) {
 
 static void leaves_out_a_child_that_it_cannot_separate(void **state) {
     (void)state;
-    const char *lines[][2] = {{"cache ./subject spin=9000 child=fork", "--engine callgrind"},
-                              {"call ./subject spin=9000 child=syscall", "--engine fast"}};
+    const char *lines[][2] = {
+        {"cache --engine cachegrind ./subject spin=9000 child=fork", "--engine callgrind"},
+        {"call ./subject spin=9000 child=syscall", "--engine fast"}};
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
         const Ran *ran = shell_expect(4, "cprof %.5s --format json %s", lines[i][0], lines[i][0] + 5);
         json_t *report = parse_json(ran->out);
@@ -174,7 +177,7 @@ static void keeps_files_that_add_up_to_the_report(void **state) {
     json_t *kept = shell_json(0, "cprof report --format json kept/callgrind.out.*");
     assert_true(json_equal(member(live, "functions"), member(kept, "functions")));
     shell_ok(
-        "mkdir here && cd here && cprof cachegrind --bin ../subject --keep && cprof report cachegrind.out.*");
+        "mkdir here && cd here && cprof cachegrind --bin /bin/true --keep && cprof report cachegrind.out.*");
 }
 
 static void lets_children_run_on_that_it_does_not_count(void **state) {

@@ -93,12 +93,9 @@ static void both_readers_agree(void **state) {
 
 static void reads_through_the_script_unless_it_is_missing(void **state) {
     (void)state;
-    shell_ok("real=$(realpath \"$(command -v valgrind)\") && mkdir own && "
-             "printf '#!/bin/sh\\nexec %%s \"$@\"\\n' \"$real\" >own/valgrind && "
-             "printf '#!/bin/sh\\ntouch %%s/used\\nexec perl %%s/callgrind_annotate \"$@\"\\n' \"$PWD\" "
-             "\"${real%%/*}\" >own/callgrind_annotate && chmod +x own/*");
+    shell_ok("sh \"$ROOT/tests/run/programs/watched_valgrind.sh\" own");
     const char *line = "cprof call --valgrind own/valgrind --format json ./subject spin=8";
-    assert_int_equal(cost_of(shell_json(0, "%s && test -e used", line), "spin", "Ir"), SPIN(8));
+    assert_int_equal(cost_of(shell_json(0, "%s && test -e own/used", line), "spin", "Ir"), SPIN(8));
     assert_int_equal(cost_of(shell_json(0, "echo '#!/usr/bin/env absent' >own/callgrind_annotate; %s", line),
                              "spin", "Ir"),
                      SPIN(8));
