@@ -12,6 +12,8 @@ ENGINE_CFLAGS := -std=gnu11 -Isrc -isystem $(call valgrind_variable,includedir) 
     -fno-builtin -fno-stack-protector -fno-strict-aliasing -fno-pie
 ENGINE :=
 
+include src/engine/deterministic/deterministic.mk
+
 ifeq ($(origin ENGINE) $(call valgrind_variable,platform),file amd64-linux)
 ifneq ($(findstring libcoregrind,$(VALGRIND_ARCHIVES)),)
 ENGINE := $(ENGINE_DIR)/cprof-amd64-linux $(ENGINE_DIR)/valgrind-version
@@ -35,6 +37,7 @@ $(ENGINE_OBJECTS): $(BUILD)/%.o: %.c $(ENGINE_DIR)/valgrind-version
 $(ENGINE_DIR)/cprof-amd64-linux: $(ENGINE_OBJECTS) $(VALGRIND_ARCHIVES)
 	$(CC) -static -nodefaultlibs -nostartfiles -u _start -Wl,--gc-sections \
 	    -Wl,--wrap=sanityCheckIRSB,--wrap=cprop_BB,--wrap=do_deadcode_BB \
+	    $(DETERMINISTIC_WRAPPED:%=-Wl,--wrap=%) \
 	    -Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \
 	    -o $@ $(ENGINE_OBJECTS) -Wl,--start-group $(VALGRIND_ARCHIVES) -lgcc -Wl,--end-group
 

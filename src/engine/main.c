@@ -12,6 +12,7 @@
  *
  * This file ties those to the life of the process. There is no C library here: only Valgrind's core, and
  * what kernel and memory add to it. */
+#include "engine/deterministic/deterministic.h"
 #include "engine/options.h"
 #include "engine/profile.h"
 #include "engine/simulate/trace.h"
@@ -65,7 +66,8 @@ static void before_system_call(ThreadId thread, UInt number, UWord *arguments, U
 /* NOLINTNEXTLINE(readability-non-const-parameter): Valgrind fixes the type. */
 static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UInt argument_count,
                               SysRes result) {
-    (void)thread, (void)number, (void)arguments, (void)argument_count, (void)result;
+    (void)argument_count;
+    deterministic_after_system_call(thread, number, arguments, result);
 }
 
 /* The child inherits the caches as they are at the fork, but no thread. */
@@ -93,12 +95,18 @@ static void start(void) {
         VG_(clo_vex_control).guest_chase = False;
     }
     VG_(atfork)(before_fork, NULL, start_child);
+    deterministic_start();
+}
+
+static IRSB *finish_block(IRSB *block) {
+    return deterministic_instrument(codegen_expand(block));
 }
 
 static void finish(Int exit_code) {
     (void)exit_code;
     trace_stop_thread();
     write_profile("");
+    deterministic_finish();
 }
 
 static void describe_tool(void) {
@@ -114,7 +122,7 @@ static void describe_tool(void) {
     VG_(clo_px_file_backed) = VexRegUpdSpAtMemAccess;
 
     VG_(basic_tool_funcs)(start, instrument_block, finish);
-    VG_(needs_final_IR_tidy_pass)(codegen_expand);
+    VG_(needs_final_IR_tidy_pass)(finish_block);
     VG_(needs_superblock_discards)(blocks_discard);
     VG_(needs_syscall_wrapper)(before_system_call, after_system_call);
     options_register();

@@ -1,5 +1,7 @@
 #include "engine/options.h"
 
+#include "engine/deterministic/deterministic.h"
+
 #include <pub_tool_basics.h>
 #include <pub_tool_libcassert.h>
 #include <pub_tool_libcbase.h>
@@ -69,7 +71,8 @@ static Bool parse_option(const HChar *argument) {
     else if (VG_(strcmp)(argument, "--cache-sim=no") == 0)
         options.simulate_caches = false;
     else
-        return VG_(strcmp)(argument, "--branch-sim=no") == 0 || parse_cache_option(argument);
+        return VG_(strcmp)(argument, "--branch-sim=no") == 0 || parse_cache_option(argument) ||
+               deterministic_parse_option(argument);
     return True;
 }
 
