@@ -25,7 +25,8 @@ LIBRARIES := glib-2.0 libpcre2-8 jansson zlib libelf libdw libdeflate
 INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LIBS := $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 SRC_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' -Isrc $(INCLUDES)
-TEST_FLAGS := $(SRC_FLAGS) -Itests -DBUILD_DIR='"$(abspath $(BUILD))"'
+TEST_FLAGS := $(SRC_FLAGS) -Itests -DBUILD_DIR='"$(abspath $(BUILD))"' \
+    -DENGINE_LEFT_OUT=$(if $(filter command line,$(origin ENGINE)),1,0)
 
 # Each folder may include only those after it; `make lint` checks that.
 LAYERS := cli run render view read symbols process model base

@@ -13,6 +13,7 @@ struct Pattern {
     const char *subject;
     unsigned searches;
     bool gave_up;
+    Pattern *alternative;
 };
 
 /* Compiling to machine code costs as much as this many interpreted searches. */
@@ -42,13 +43,24 @@ Pattern *pattern_fixed(const char *expression) {
     return pattern;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): once for each expression on the command line
 void pattern_free(Pattern *pattern) {
     if (!pattern)
         return;
+    pattern_free(pattern->alternative);
     pcre2_match_data_free(pattern->match);
     pcre2_code_free(pattern->code);
     g_free(pattern->text);
     g_free(pattern);
+}
+
+Pattern *pattern_either(Pattern *first, Pattern *second) {
+    if (first) {
+        g_autofree char *own = second->text;
+        second->text = g_strconcat(first->text, "' or '", own, NULL);
+        second->alternative = first;
+    }
+    return second;
 }
 
 const char *pattern_text(const Pattern *pattern) {
@@ -68,7 +80,13 @@ bool pattern_match_bytes(Pattern *pattern, const char *subject, size_t length) {
 }
 
 bool pattern_match(Pattern *pattern, const char *subject) {
-    return pattern && subject && pattern_match_bytes(pattern, subject, strlen(subject));
+    for (Pattern *one = pattern; one && subject; one = one->alternative) {
+        bool found = pattern_match_bytes(one, subject, strlen(subject));
+        pattern->gave_up |= one->gave_up;
+        if (found)
+            return true;
+    }
+    return false;
 }
 
 bool pattern_check(const Pattern *pattern, GError **error) {

@@ -14,6 +14,10 @@ Pattern *pattern_fixed(const char *expression);
 void pattern_free(Pattern *pattern);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pattern, pattern_free)
 
+/* A pattern that matches where either does, each with its own flags and groups. It takes over both; `first`
+ * may be NULL. Its groups are not kept. */
+Pattern *pattern_either(Pattern *first, Pattern *second);
+
 const char *pattern_text(const Pattern *pattern);
 
 /* Searches `subject`, and keeps the groups until the next search. With NULL for either there is no match. */

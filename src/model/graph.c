@@ -2,6 +2,7 @@
 
 #include "model/cycles.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 /* Calls count recursive cost many times over, so sums of them can pass 64 bits on the way. */
@@ -142,4 +143,73 @@ void graph_clear(Graph *graph) {
     tally_clear(&graph->nodes);
     tally_clear(&graph->edges);
     g_clear_pointer(&graph->node_of, g_free);
+}
+
+uint32_t *graph_reach(const Graph *graph, const bool *origins, bool upward) {
+    uint32_t *reached = g_new(uint32_t, graph->nodes.count);
+    /* The edges that leave a node form a list, from `first` through `next`. */
+    g_autofree uint32_t *first = g_new(uint32_t, graph->nodes.count);
+    g_autofree uint32_t *next = g_new(uint32_t, graph->edges.count);
+    g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        reached[node] = first[node] = TALLY_ABSENT;
+        if (origins[node])
+            g_array_append_val(queue, node);
+    }
+    for (uint32_t i = 0; i < graph->edges.count; i++) {
+        const Edge *edge = tally_key(&graph->edges, i);
+        next[i] = first[upward ? edge->callee : edge->caller];
+        first[upward ? edge->callee : edge->caller] = i;
+    }
+    for (unsigned at = 0; at < queue->len; at++) {
+        uint32_t from = g_array_index(queue, uint32_t, at);
+        uint32_t origin = origins[from] && reached[from] == TALLY_ABSENT ? from
+                          : origins[from] && reached[from] != from       ? SEVERAL_ORIGINS
+                                                                         : reached[from];
+        for (uint32_t i = first[from]; i != TALLY_ABSENT; i = next[i]) {
+            const Edge *edge = tally_key(&graph->edges, i);
+            uint32_t to = upward ? edge->caller : edge->callee;
+            if (reached[to] == origin || reached[to] == SEVERAL_ORIGINS)
+                continue;
+            reached[to] = reached[to] == TALLY_ABSENT ? origin : SEVERAL_ORIGINS;
+            g_array_append_val(queue, to);
+        }
+    }
+    return reached;
+}
+
+static bool matches_any(const char *path, const char *const *globs) {
+    while (path && *globs)
+        if (fnmatch(*globs++, path, 0) == 0)
+            return true;
+    return false;
+}
+
+bool function_is_own(const Function *function) {
+    static const char *const objects[] = {"/lib*/*",       "/usr/lib*/*", "*/libc.so*",
+                                          "*/libc-2.*",    "*/ld-*.so*",  "*/libstdc++*",
+                                          "*/vgpreload_*", "\\[*",        NULL};
+    /* A profile without objects shows glibc by its sources, which Debian names as in
+     * ./malloc/./malloc/malloc.c. */
+    static const char *const files[] = {"/usr/include/*",
+                                        "/usr/local/include/*",
+                                        "/usr/lib*/*",
+                                        "*/include/c++/*",
+                                        "/rustc/*",
+                                        "/rust/deps/*",
+                                        "*/rustlib/src/*",
+                                        "*/rustc-[0-9]*/*",
+                                        "*/.cargo/*",
+                                        "*/cargo/registry/*",
+                                        "library/*.rs",
+                                        "/usr/local/go/*",
+                                        "/usr/share/go*",
+                                        "*/pkg/mod/*",
+                                        "*/_deps/*",
+                                        "*/glibc-*/*",
+                                        "*/sysdeps/*",
+                                        "./*/./*/*",
+                                        NULL};
+    return function->name && function->file && !matches_any(function->object, objects) &&
+           !matches_any(function->file, files);
 }

@@ -46,6 +46,17 @@ void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases);
 void graph_clear(Graph *graph);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Graph, graph_clear)
 
+#define SEVERAL_ORIGINS (TALLY_ABSENT - 1)
+
+/* For each node, the one among `origins` that leads to it through one or more calls: TALLY_ABSENT if none
+ * does, and SEVERAL_ORIGINS if several do. With `upward`, calls are followed from callee to caller. The
+ * caller frees the array. */
+uint32_t *graph_reach(const Graph *graph, const bool *origins, bool upward);
+
+/* Whether the function looks like the user's own code: it has a source file, and is not part of the system's
+ * headers or libraries, Rust's or Go's standard library, or a package that a build tool fetched. */
+bool function_is_own(const Function *function);
+
 static inline const Function *graph_function(const Graph *graph, uint32_t node) {
     return tally_key(&graph->nodes, node);
 }

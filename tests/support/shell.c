@@ -85,7 +85,10 @@ void require_program(const char *name) {
 }
 
 bool has_fast_engine(void) {
-    return g_file_test(BUILD_DIR "/libexec", G_FILE_TEST_IS_DIR);
+    bool found = g_file_test(BUILD_DIR "/libexec/cprof/cprof-amd64-linux", G_FILE_TEST_IS_EXECUTABLE);
+    if (!found && g_getenv("CPROF_REQUIRE_ALL") && !ENGINE_LEFT_OUT)
+        fail_msg("the fast engine was not built");
+    return found;
 }
 
 void write_file(const char *path, const char *text) {

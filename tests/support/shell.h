@@ -34,6 +34,7 @@ const Ran *shell_expect(int status, const char *format, ...) G_GNUC_PRINTF(2, 3)
 /* Skips the test where the program is not on PATH; in CI, where it must be, fails it. */
 void require_program(const char *name);
 
+/* In CI a missing engine fails the test, unless `make ENGINE=` left it out. */
 bool has_fast_engine(void);
 
 void write_file(const char *path, const char *text);
