@@ -2,43 +2,27 @@
 
 #include <string.h>
 
-static bool steers_terminal(gunichar c) {
-    return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-}
-
-static void append_escaped(GString *out, const char *text, bool controls_too) {
-    while (*text) {
-        const char *plain = text;
-        text = text_skip_plain(text, 0, 0);
-        text_append_bytes(out, plain, (size_t)(text - plain));
-        if (!*text)
-            break;
-        gunichar c = g_utf8_get_char_validated(text, -1);
-        if (g_unichar_validate(c) && !(controls_too && steers_terminal(c))) {
-            g_string_append_unichar(out, c);
-            text = g_utf8_next_char(text);
-        } else {
-            g_string_append_printf(out, "\\x%02x", (unsigned char)*text++);
-        }
-    }
+void text_append_escaped(GString *out, const char *text, enum cprof_escaping escaping) {
+    size_t start = out->len;
+    g_string_set_size(out, start + CPROF_ESCAPED_SIZE(strlen(text)));
+    g_string_truncate(out, start + cprof_text_escape(out->str + start, text, escaping));
 }
 
 void text_append_printable(GString *out, const char *text) {
-    append_escaped(out, text, true);
+    text_append_escaped(out, text, CPROF_ESCAPE_TERMINAL);
 }
 
-static char *escaped(const char *text, bool controls_too) {
-    GString *out = g_string_new(NULL);
-    append_escaped(out, text, controls_too);
-    return g_string_free(out, false);
+static char *escaped(const char *text, enum cprof_escaping escaping) {
+    char *out = g_malloc(CPROF_ESCAPED_SIZE(strlen(text)));
+    return g_realloc(out, cprof_text_escape(out, text, escaping) + 1);
 }
 
 char *text_printable(const char *text) {
-    return escaped(text, true);
+    return escaped(text, CPROF_ESCAPE_TERMINAL);
 }
 
 char *text_valid(const char *text) {
-    return escaped(text, false);
+    return escaped(text, CPROF_ESCAPE_INVALID);
 }
 
 void text_append_hex(GString *out, uint64_t number) {

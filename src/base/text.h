@@ -2,6 +2,8 @@
 #ifndef CPROF_BASE_TEXT_H
 #define CPROF_BASE_TEXT_H
 
+#include "regions/text.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,6 +30,8 @@ static inline const char *text_skip_plain(const char *text, char one, char other
         text++;
     return text;
 }
+
+void text_append_escaped(GString *out, const char *text, enum cprof_escaping escaping);
 
 /* Appends `text` as valid UTF-8 that cannot steer a terminal: control characters, direction overrides and
  * bytes that are not UTF-8 become \xNN, so nothing is lost. */

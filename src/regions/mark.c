@@ -1,16 +1,17 @@
 /* Begins and ends regions.
  *
  * The quick paths serve a site, or a name at an address, that the thread has used before, properly nested.
- * They read the clock once, and their fixed cost is known (timing.h). Everything else takes the careful
+ * They read the clock once, and their fixed cost is known from calibration. Everything else takes the careful
  * paths: first use, the heap, misuse, forks, resets and Valgrind. Those cost what they cost, so inside
  * another region they read the clock again and exclude the difference. */
 #include "process.h"
-#include "timing.h"
+#include "thread.h"
 #include "toggle.h"
 
 #include <errno.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define APART static __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -57,12 +58,97 @@ static int64_t heap_in_use(void) {
 #endif
 }
 
+enum { BATCHES = 15, BATCH_CALLS = 128 };
+
+/* A quick begin and end read the clock once each, so they cannot time their own bookkeeping. Its cost is
+ * measured once on empty regions, and taken off each region and each one around it. */
+static struct cprof_timing timing;
+
+/* Not qsort, which may call malloc. */
+static void insert_sorted(uint64_t *values, unsigned count, uint64_t value) {
+    for (; count > 0 && values[count - 1] > value; count--)
+        values[count] = values[count - 1];
+    values[count] = value;
+}
+
+/* The median batch is one that ran warm and was not interrupted. */
+static uint64_t cost_per_call(const uint64_t sorted[static BATCHES]) {
+    return (sorted[BATCHES / 2] + BATCH_CALLS / 2) / BATCH_CALLS;
+}
+
+static uint64_t time_sites(struct cprof_site *site) {
+    uint64_t start = cprof_clock_read(timing.clock.kind);
+    for (unsigned call = 0; call < BATCH_CALLS; call++) {
+        cprof_site_begin(site);
+        cprof_site_end(site);
+    }
+    return cprof_clock_read(timing.clock.kind) - start;
+}
+
+static uint64_t time_names(const char *name) {
+    uint64_t start = cprof_clock_read(timing.clock.kind);
+    for (unsigned call = 0; call < BATCH_CALLS; call++) {
+        cprof_begin(name);
+        cprof_end(name);
+    }
+    return cprof_clock_read(timing.clock.kind) - start;
+}
+
+/* The thread is set up as if it had used the region before, so that only the quick paths run. */
+static void measure_costs(struct cprof_thread *thread, struct cprof_record *record) {
+    struct cprof_site site = {"calibration", CPROF_ID_OTHER};
+    cprof_record_init(record, site.name, 0);
+    thread->own.records[site.id_] = record;
+    *cprof_thread_recent_id(thread, site.name) = site.id_;
+
+    uint64_t inner[BATCHES], outer[BATCHES], named[BATCHES];
+    cprof_thread_current = thread;
+    for (unsigned batch = 0; batch < BATCHES; batch++) {
+        POKE(record->total_ns, 0);
+        insert_sorted(outer, batch, time_sites(&site));
+        insert_sorted(inner, batch, PEEK(record->total_ns));
+        insert_sorted(named, batch, time_names(site.name));
+    }
+    cprof_thread_current = NULL;
+    timing.inner_cost = cost_per_call(inner);
+    timing.outer_cost = cost_per_call(outer);
+    if (cost_per_call(named) > timing.outer_cost)
+        timing.name_cost = cost_per_call(named) - timing.outer_cost;
+}
+
+static void calibrate(void) {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    timing.clock = cprof_clock_choose();
+    pthread_setcancelstate(cancel_state, &cancel_state);
+    if (timing.clock.kind == CPROF_CLOCK_STOPPED)
+        return;
+
+    /* At a scale of one, and with nothing taken off, the record's times are plain ticks. */
+    struct cprof_timing plain = {.clock = {timing.clock.kind, UINT64_C(1) << CPROF_CLOCK_SCALE_BITS}};
+    struct cprof_thread *thread = cprof_thread_new(&plain);
+    struct cprof_record *record = cprof_pages_new(sizeof *record);
+    if (thread && record)
+        measure_costs(thread, record);
+    if (thread)
+        cprof_thread_free(thread);
+    if (record)
+        munmap(record, sizeof *record);
+}
+
+/* The first call must come from a thread that has no state yet. */
+static const struct cprof_timing *calibrated_timing(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, calibrate);
+    return &timing;
+}
+
 static struct cprof_thread *ready_thread(void) {
     struct cprof_thread *thread = cprof_thread_current;
     if (thread && thread->own.in_use)
         return thread;
     int saved_errno = errno;
-    thread = cprof_thread_attach(cprof_timing());
+    thread = cprof_thread_attach(calibrated_timing());
     errno = saved_errno;
     return thread;
 }
@@ -94,7 +180,7 @@ static void skip_too_deep(struct cprof_thread *thread, struct cprof_record *reco
 APART void begin_carefully(struct cprof_site *site, bool heap) {
     struct cprof_thread *thread = ready_thread();
     if (!thread || thread->timing.clock.kind == CPROF_CLOCK_STOPPED)
-        cprof_gate_begin(site->name);
+        cprof_toggle_begin(site->name);
     if (!thread)
         return;
     bool nested = thread->top != thread->frames;
@@ -149,7 +235,7 @@ static void end_call(struct cprof_thread *thread, struct cprof_record *record, u
 }
 
 APART void end_carefully(struct cprof_site *site, uint64_t now) {
-    cprof_gate_end(site->name);
+    cprof_toggle_end(site->name);
     struct cprof_thread *thread = ready_thread();
     struct cprof_record *record = thread ? cprof_thread_record(thread, look_up(site)) : NULL;
     if (!record)

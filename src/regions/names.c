@@ -1,6 +1,6 @@
 #include "names.h"
 
-#include "pages.h"
+#include "process.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -1,13 +1,46 @@
-/* What the threads of a process share, under one lock. A forked child finds it all zeros: unlocked, and with
- * nothing recorded. */
+/* What the library keeps for a whole process: its settings, its memory, and its records under one lock. */
 #ifndef CPROF_REGIONS_PROCESS_H
 #define CPROF_REGIONS_PROCESS_H
 
 #include "names.h"
-#include "store.h"
+#include "record.h"
 
+#include <limits.h>
 #include <pthread.h>
 
+/* What the environment asks of the library. It is read once, as the library loads, so a program may clear or
+ * overwrite its environment. A setuid program's is ignored. */
+struct cprof_settings {
+    char folder[PATH_MAX];            /* CPROF_REGIONS_DIR: where to leave the records; or empty */
+    char counted[CPROF_MAX_NAME + 1]; /* CPROF_REGION: what Callgrind counts; empty if there is a folder */
+    bool monotonic;                   /* CPROF_CLOCK=monotonic */
+};
+
+const struct cprof_settings *cprof_settings(void);
+
+/* Zeroed memory straight from the kernel, resident only where touched; null on failure. Recording never calls
+ * malloc, so it neither shows in the heap figures nor re-enters an allocator that has regions of its own. */
+void *cprof_pages_new(size_t size);
+
+/* Where records live. Under `cprof regions` that is a file mapped into memory, so that what was measured
+ * outlasts any death of the process. Otherwise, or once the file fails, it is private memory. */
+struct cprof_store {
+    struct cprof_record *spare;
+    size_t spare_count;
+    size_t used;
+    bool spare_in_file;
+    bool file_failed;
+    struct cprof_file_header *header;
+    char path[PATH_MAX]; /* no descriptor is kept: a program may close or reuse those it did not open */
+};
+
+/* Null when out of memory. */
+struct cprof_record *cprof_store_add(struct cprof_store *store, const char *name, uint32_t thread);
+
+/* Tells the reader of the folder that something is missing. The store may be null. */
+void cprof_store_note_loss(struct cprof_store *store);
+
+/* A forked child finds it all zeros: unlocked, and with nothing recorded. */
 struct cprof_process {
     pthread_mutex_t lock;
     int holder_errno;

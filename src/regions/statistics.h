@@ -5,7 +5,7 @@
 #include "record.h"
 
 /* Starts as all zeros. */
-struct cprof_tally {
+struct cprof_statistics {
     struct cprof_stats stats; /* the fields that merge directly */
     uint64_t last_ended;
     uint64_t sums[CPROF_BUCKETS];
@@ -13,8 +13,8 @@ struct cprof_tally {
 };
 
 /* The record's thread may be running, but no reset may be asked for meanwhile. */
-void cprof_tally_add(struct cprof_tally *tally, const struct cprof_record *record);
+void cprof_statistics_add(struct cprof_statistics *merged, const struct cprof_record *record);
 
-void cprof_tally_summarise(const struct cprof_tally *tally, struct cprof_stats *stats);
+void cprof_statistics_summarise(const struct cprof_statistics *merged, struct cprof_stats *stats);
 
 #endif

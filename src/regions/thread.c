@@ -1,8 +1,9 @@
 #include "thread.h"
 
-#include "pages.h"
 #include "process.h"
 #include "toggle.h"
+
+#include <sys/mman.h>
 
 _Static_assert(sizeof((struct cprof_thread *)0)->own % 65536 == 0, "what a fork wipes must be whole pages");
 
@@ -22,7 +23,7 @@ struct cprof_thread *cprof_thread_new(const struct cprof_timing *timing) {
 }
 
 void cprof_thread_free(struct cprof_thread *thread) {
-    cprof_pages_free(thread, sizeof *thread);
+    munmap(thread, sizeof *thread);
 }
 
 struct cprof_record *cprof_thread_record(struct cprof_thread *thread, uint16_t id) {
@@ -58,7 +59,7 @@ void cprof_thread_abandon(struct cprof_thread *thread, enum cprof_misuse reason)
 /* A state without a number goes to the next new thread, records and all, so that memory does not grow in a
  * program that starts a thread for each task. */
 static void retire(struct cprof_thread *thread) {
-    cprof_gate_close();
+    cprof_toggle_close();
     cprof_thread_current = NULL;
     while (thread->own.in_use && thread->top != thread->frames)
         cprof_thread_abandon(thread, CPROF_LEFT_OPEN);
@@ -76,9 +77,10 @@ static void at_thread_exit(void *thread) {
     CPROF_UNCOUNTED_(retire, thread);
 }
 
+/* For kernels before Linux 4.14, which have no MADV_WIPEONFORK. */
 static void wipe_in_child(void) {
     if (cprof_thread_current)
-        cprof_pages_wipe(&cprof_thread_current->own, sizeof cprof_thread_current->own);
+        madvise(&cprof_thread_current->own, sizeof cprof_thread_current->own, MADV_DONTNEED);
 }
 
 static void create_exit_key(void) {
@@ -130,7 +132,7 @@ struct cprof_thread *cprof_thread_attach(const struct cprof_timing *timing) {
     cprof_thread_current = thread;
 
     static atomic_flag fork_handler_registered = ATOMIC_FLAG_INIT;
-    if (!cprof_pages_wipe_on_fork(&thread->own, sizeof thread->own) &&
+    if (madvise(&thread->own, sizeof thread->own, MADV_WIPEONFORK) != 0 &&
         !atomic_flag_test_and_set(&fork_handler_registered))
         pthread_atfork(NULL, NULL, wipe_in_child);
 

@@ -1,6 +1,6 @@
 #include "toggle.h"
 
-#include "settings.h"
+#include "process.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ __thread const uintptr_t *cprof_toggle_ __attribute__((tls_model("initial-exec")
 /* A forked child inherits this, as it does Callgrind's own state. */
 static _Thread_local uint64_t depth __attribute__((tls_model("initial-exec")));
 
-bool cprof_gate_under_valgrind(void) {
+bool cprof_toggle_under_valgrind(void) {
     uintptr_t layers = 0;
     CPROF_REQUEST_(&RUNNING_ON_VALGRIND[0], "+", layers);
     return layers != 0;
@@ -23,17 +23,17 @@ static bool is_counted(const char *name) {
     return name && name[0] && strcmp(name, cprof_settings()->counted) == 0;
 }
 
-void cprof_gate_begin(const char *name) {
+void cprof_toggle_begin(const char *name) {
     if (is_counted(name) && depth++ == 0)
         cprof_toggle_ = CALLGRIND_TOGGLE_COLLECT;
 }
 
-void cprof_gate_end(const char *name) {
+void cprof_toggle_end(const char *name) {
     if (depth > 0 && is_counted(name) && --depth == 0)
         cprof_toggle_ = NULL;
 }
 
-void cprof_gate_close(void) {
+void cprof_toggle_close(void) {
     depth = 0;
     cprof_toggle_ = NULL;
 }

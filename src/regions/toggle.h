@@ -7,13 +7,13 @@
 
 #include <stdbool.h>
 
-bool cprof_gate_under_valgrind(void);
+bool cprof_toggle_under_valgrind(void);
 
 /* The name may be null. */
-void cprof_gate_begin(const char *name);
-void cprof_gate_end(const char *name);
+void cprof_toggle_begin(const char *name);
+void cprof_toggle_end(const char *name);
 
 /* For a thread that is ending: Callgrind would hand its state on to the next one that starts. */
-void cprof_gate_close(void);
+void cprof_toggle_close(void);
 
 #endif

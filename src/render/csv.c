@@ -3,25 +3,6 @@
 #include "render/columns.h"
 #include "render/report.h"
 
-#include <string.h>
-
-static void append_text(GString *line, const char *raw) {
-    size_t start = line->len;
-    text_append_printable(line, raw);
-    /* A spreadsheet would run such a cell as a formula. */
-    char first = line->str[start + strspn(line->str + start, " ")];
-    if (first && strchr("=+-@", first))
-        g_string_insert_c(line, (gssize)start, '\'');
-    if (!strpbrk(line->str + start, ",\";"))
-        return;
-    for (char *quote = line->str + start; (quote = strchr(quote, '"'));) {
-        gssize at = quote - line->str;
-        quote = g_string_insert_c(line, at, '"')->str + at + 2;
-    }
-    g_string_insert_c(line, (gssize)start, '"');
-    g_string_append_c(line, '"');
-}
-
 /* With no row, it prints the headings. */
 static void print_row(FILE *out, Columns *columns, const Row *row, GString *line) {
     g_string_truncate(line, 0);
@@ -29,7 +10,7 @@ static void print_row(FILE *out, Columns *columns, const Row *row, GString *line
         const Column *column = columns_at(columns, i);
         Cell cell = row ? column->get(columns, column, row) : (Cell){.text = column->heading};
         if (cell.text)
-            append_text(line, cell.text);
+            text_append_escaped(line, cell.text, CPROF_ESCAPE_CSV);
         else
             figure_append(line, cell.value, column->style, 0);
         text_append(line, i + 1 < columns->list->len ? "," : "\n");

@@ -3,7 +3,8 @@
 #ifndef CPROF_TESTS_REGIONS_LIBRARY_H
 #define CPROF_TESTS_REGIONS_LIBRARY_H
 
-#include "read/region_record.h"
+#include "read/regions.h"
+#include "regions/cprof.h"
 #include "support/shell.h"
 
 #include <string.h>
@@ -23,31 +24,50 @@ static inline int library_setup(void **state) {
     return status;
 }
 
-static inline RegionRecord *read_records(RegionSplit split) {
+static inline Profiler *read_records(unsigned wanted) {
     g_autoptr(GError) error = NULL;
-    RegionRecord *record = region_record_read("records", split, &error);
+    Profiler *record = regions_read("records", wanted, &error);
     if (!record)
         fail_msg("%s", error->message);
     return record;
 }
 
 /* Runs a command that must exit with `status`, and reads what it left in ./records. */
-static inline RegionRecord *record_run(const char *command, int status) {
+static inline Profiler *record_run(const char *command, int status) {
     shell_expect(status, "rm -rf records; mkdir records; export CPROF_REGIONS_DIR=\"$PWD/records\"; %s",
                  command);
-    return read_records(REGION_SPLIT_NONE);
+    return read_records(0);
 }
 
-static inline const RegionRow *row_at(const RegionRecord *record, unsigned index) {
-    assert_true(index < record->rows->len);
-    return g_ptr_array_index(record->rows, index);
+static inline const Site *site_at(const Profiler *record, uint32_t row) {
+    assert_true(row < record->sites.count);
+    return tally_key(&record->sites, row);
 }
 
-static inline const struct cprof_stats *stats_of(const RegionRecord *record, const char *name) {
-    unsigned index = 0;
-    while (strcmp(row_at(record, index)->name, name) != 0)
-        index++;
-    return &row_at(record, index)->stats;
+static inline const char *name_at(const Profiler *record, uint32_t row) {
+    return profiler_function(record, site_at(record, row)->function)->name;
+}
+
+static inline const Task *task_at(const Profiler *record, uint32_t row) {
+    return tally_key(&record->tasks, site_at(record, row)->task);
+}
+
+static inline int64_t statistic_at(const Profiler *record, uint32_t row, const char *event) {
+    int column = profiler_find_event(record, event);
+    assert_true(column >= 0);
+    return tally_counts(&record->sites, row)[column];
+}
+
+static inline int64_t statistic_of(const Profiler *record, const char *name, const char *event) {
+    uint32_t row = 0;
+    while (strcmp(name_at(record, row), name) != 0)
+        row++;
+    return statistic_at(record, row, event);
+}
+
+static inline const char *note_at(const Profiler *record, unsigned index) {
+    assert_true(index < record->notes->len);
+    return g_array_index(record->notes, Note, index).text;
 }
 
 #endif

@@ -10,10 +10,10 @@ static int setup(void **state) {
 }
 
 static void check_work(const char *command, int status, uint64_t calls) {
-    g_autoptr(RegionRecord) record = record_run(command, status);
-    assert_int_equal(stats_of(record, "work")->calls, calls);
-    assert_int_equal(record->misuses->len, 0);
-    assert_false(record->lost);
+    g_autoptr(Profiler) record = record_run(command, status);
+    assert_int_equal(statistic_of(record, "work", "calls"), calls);
+    assert_int_equal(record->notes->len, 0);
+    assert_true(record->complete);
 }
 
 static void test_silent_when_left_alone(void **state G_GNUC_UNUSED) {
@@ -23,9 +23,9 @@ static void test_silent_when_left_alone(void **state G_GNUC_UNUSED) {
 }
 
 static void test_no_regions(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run("./lives", 2);
-    assert_int_equal(record->rows->len + record->misuses->len, 0);
-    assert_false(record->lost);
+    g_autoptr(Profiler) record = record_run("./lives", 2);
+    assert_int_equal(record->sites.count + record->notes->len, 0);
+    assert_true(record->complete);
 }
 
 static void test_true_to_the_clock(void **state G_GNUC_UNUSED) {
@@ -39,62 +39,62 @@ static void test_sudden_ends(void **state G_GNUC_UNUSED) {
 
 static void test_exec_is_one_process(void **state G_GNUC_UNUSED) {
     check_work("./lives exec", 0, 8);
-    g_autoptr(RegionRecord) split = read_records(REGION_SPLIT_THREAD);
-    assert_int_equal(split->rows->len, 1);
+    g_autoptr(Profiler) split = read_records(DETAIL_THREADS | DETAIL_PROCESSES);
+    assert_int_equal(split->sites.count, 1);
 }
 
 static void test_children_count_once(void **state G_GNUC_UNUSED) {
     static const char *const commands[] = {"./lives fork", "./lives clone", "./lives fork-on-old-kernel"};
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         check_work(commands[i], 0, 5);
-        g_autoptr(RegionRecord) split = read_records(REGION_SPLIT_PROCESS);
-        assert_int_equal(split->rows->len, 3);
-        assert_int_equal(stats_of(split, "across")->calls, 1);
-        assert_true(row_at(split, 1)->pid < row_at(split, 2)->pid);
+        g_autoptr(Profiler) split = read_records(DETAIL_PROCESSES);
+        assert_int_equal(split->sites.count, 3);
+        assert_int_equal(statistic_of(split, "across", "calls"), 1);
+        assert_true(task_at(split, 1)->process < task_at(split, 2)->process);
     }
     check_work("./lives fork-while-reading", 0, 21);
 }
 
 static void test_late_threads_share_a_record(void **state G_GNUC_UNUSED) {
     check_work("./lives many-threads", 0, CPROF_MAX_THREADS + 500);
-    g_autoptr(RegionRecord) split = read_records(REGION_SPLIT_THREAD);
-    assert_int_equal(split->rows->len, CPROF_MAX_THREADS + 1);
+    g_autoptr(Profiler) split = read_records(DETAIL_THREADS | DETAIL_PROCESSES);
+    assert_int_equal(split->sites.count, CPROF_MAX_THREADS + 1);
     for (unsigned i = 0; i <= CPROF_MAX_THREADS; i++) {
-        assert_int_equal(row_at(split, i)->thread, i);
-        assert_int_equal(row_at(split, i)->stats.calls, i == 0 ? 500 : 1);
+        assert_int_equal(task_at(split, i)->thread, i);
+        assert_int_equal(statistic_at(split, i, "calls"), i == 0 ? 500 : 1);
     }
     shell_ok("test $(cat records/* | wc -c) -le %zu",
              (CPROF_MAX_THREADS + 257) * sizeof(struct cprof_record));
 }
 
 static void test_host_that_drops_environment_and_descriptors(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run("./lives tidy-host", 0);
-    assert_int_equal(record->rows->len, 601);
-    assert_false(record->lost);
+    g_autoptr(Profiler) record = record_run("./lives tidy-host", 0);
+    assert_int_equal(record->sites.count, 601);
+    assert_true(record->complete);
 }
 
 static void test_failure_to_record_is_seen(void **state G_GNUC_UNUSED) {
     static const char *const commands[] = {"./lives full-at-start", "./lives small-files",
                                            "./lives no-descriptors", "./lives no-memory"};
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        g_autoptr(RegionRecord) record = record_run(commands[i], 0);
-        assert_true(record->lost);
+        g_autoptr(Profiler) record = record_run(commands[i], 0);
+        assert_false(record->complete);
     }
-    g_autoptr(RegionRecord) partial = record_run("./lives full-later", 0);
-    assert_true(partial->lost);
-    assert_int_equal(stats_of(partial, "work")->calls, 5);
+    g_autoptr(Profiler) partial = record_run("./lives full-later", 0);
+    assert_false(partial->complete);
+    assert_int_equal(statistic_of(partial, "work", "calls"), 5);
     shell_ok("CPROF_REGIONS_DIR=/no/such/folder ./lives fork");
 }
 
 static void check_refused(const char *message) {
     g_autoptr(GError) error = NULL;
-    assert_null(region_record_read("records", REGION_SPLIT_NONE, &error));
+    assert_null(regions_read("records", 0, &error));
     assert_true(g_error_matches(error, CPROF_ERROR, CPROF_ERROR_MEASUREMENT));
     assert_contains(error->message, message);
 }
 
 static void overwrite(size_t offset, size_t size) {
-    region_record_free(record_run("./lives plain", 0));
+    profiler_free(record_run("./lives plain", 0));
     shell_ok("yes | dd of=$(ls records/*) bs=1 seek=%zu count=%zu conv=notrunc", offset, size);
 }
 

@@ -21,11 +21,11 @@ static struct cprof_stats summarise(const uint64_t *samples, size_t count) {
         records[i % RECORDS].open = 1;
         cprof_record_add_call(&records[i % RECORDS], samples[i], samples[i] / 2, i);
     }
-    struct cprof_tally tally = {0};
+    struct cprof_statistics merged = {0};
     for (size_t i = 0; i < RECORDS; i++)
-        cprof_tally_add(&tally, &records[i]);
+        cprof_statistics_add(&merged, &records[i]);
     struct cprof_stats stats;
-    cprof_tally_summarise(&tally, &stats);
+    cprof_statistics_summarise(&merged, &stats);
     return stats;
 }
 
@@ -129,9 +129,9 @@ static void test_outliers_on_both_sides(void **state G_GNUC_UNUSED) {
 static void test_filed_call_counts_once(void **state G_GNUC_UNUSED) {
     summarise((uint64_t[]){100}, 1);
     cprof_record_file_last(&records[0]);
-    struct cprof_tally tally = {0};
-    cprof_tally_add(&tally, &records[0]);
-    assert_int_equal(tally.stats.calls, 1);
+    struct cprof_statistics merged = {0};
+    cprof_statistics_add(&merged, &records[0]);
+    assert_int_equal(merged.stats.calls, 1);
 }
 
 static void test_names_up_to_the_limit(void **state G_GNUC_UNUSED) {

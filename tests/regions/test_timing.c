@@ -5,9 +5,9 @@
 
 #define assert_times(record, name, expected_calls, total, self)                                              \
     do {                                                                                                     \
-        assert_int_equal(stats_of(record, name)->calls, expected_calls);                                     \
-        assert_int_equal(stats_of(record, name)->total_ns, total);                                           \
-        assert_int_equal(stats_of(record, name)->self_ns, self);                                             \
+        assert_int_equal(statistic_of(record, name, "calls"), expected_calls);                               \
+        assert_int_equal(statistic_of(record, name, "total_ns"), total);                                     \
+        assert_int_equal(statistic_of(record, name, "self_ns"), self);                                       \
     } while (0)
 
 static int setup(void **state) {
@@ -19,98 +19,98 @@ static int setup(void **state) {
 }
 
 static void test_nesting_leaves_out_bookkeeping(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "nesting", 0);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "nesting", 0);
     assert_times(record, "outer", 1, 2040, 1000);
     assert_times(record, "middle", 4, 1040, 1000);
     assert_times(record, "inner", 4, 40, 40);
-    assert_int_equal(stats_of(record, "middle")->min_ns, 110);
-    assert_int_equal(stats_of(record, "middle")->last_ns, 410);
-    assert_int_equal(record->misuses->len, 0);
-    assert_false(record->lost);
+    assert_int_equal(statistic_of(record, "middle", "min_ns"), 110);
+    assert_int_equal(statistic_of(record, "middle", "last_ns"), 410);
+    assert_int_equal(record->notes->len, 0);
+    assert_true(record->complete);
 }
 
 static void test_recursion_counts_time_once(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "recursion", 0);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "recursion", 0);
     assert_times(record, "recursive", 3, 302, 300);
     assert_times(record, "between", 2, 202, 2);
-    assert_true(stats_of(record, "recursive")->mean_ns == 201);
+    assert_true(statistic_of(record, "recursive", "mean_ns") == 201);
 }
 
 static void test_every_way_out_of_a_block(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "exits", 0);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "exits", 0);
     assert_times(record, "left", 4, 40, 40);
 }
 
 /* The allocator rounds a block up: a small one by a few bytes, a large one to a page. */
 static void test_heap_growth(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "heap", 0);
-    const struct cprof_stats *grow = stats_of(record, "grow");
-    assert_int_equal(grow->heap_calls, 2);
-    assert_in_range(grow->heap_min_bytes, 10000, 10032);
-    assert_in_range(grow->heap_max_bytes, 4000000, 4000000 + 65536);
-    assert_int_equal(grow->heap_total_bytes, grow->heap_min_bytes + grow->heap_max_bytes);
-    assert_int_equal(stats_of(record, "shrink")->heap_max_bytes, -grow->heap_min_bytes);
-    assert_int_equal(stats_of(record, "around")->heap_calls, 0);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "heap", 0);
+    assert_int_equal(statistic_of(record, "grow", "heap_calls"), 2);
+    assert_in_range(statistic_of(record, "grow", "heap_min_bytes"), 10000, 10032);
+    assert_in_range(statistic_of(record, "grow", "heap_max_bytes"), 4000000, 4000000 + 65536);
+    assert_int_equal(statistic_of(record, "grow", "heap_total_bytes"),
+                     statistic_of(record, "grow", "heap_min_bytes") +
+                         statistic_of(record, "grow", "heap_max_bytes"));
+    assert_int_equal(statistic_of(record, "shrink", "heap_max_bytes"),
+                     -statistic_of(record, "grow", "heap_min_bytes"));
+    assert_int_equal(statistic_of(record, "around", "heap_calls"), 0);
     assert_times(record, "grow", 2, 10, 0);
     assert_times(record, "around", 1, 10, 0);
 }
 
 static void test_names_from_one_buffer(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "one-buffer", 0);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "one-buffer", 0);
     assert_times(record, "job 0", 10, 10, 10);
     assert_times(record, "job 2", 10, 30, 30);
 }
 
 static void test_read_and_reset(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "read-and-reset", 0);
-    assert_int_equal(record->rows->len, 1);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "read-and-reset", 0);
+    assert_int_equal(record->sites.count, 1);
     assert_times(record, "shared", 1, 20, 20);
 }
 
 static void test_no_lock_or_allocation_after_first_use(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "steady-state", 0);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "steady-state", 0);
     assert_times(record, "outer", 1000, 2040000, 1000000);
 }
 
 static void test_misuse_spares_other_rows(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "misuse", 0);
-    assert_int_equal(record->rows->len, 4);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "misuse", 0);
+    assert_int_equal(record->sites.count, 4);
     assert_times(record, "sound", 1, 70, 40);
     assert_times(record, "first", 1, 30, 10);
     assert_times(record, "within", 1, 20, 20);
     assert_times(record, "second", 1, 3, 3);
-    assert_int_equal(record->misuses->len, 4);
-    assert_contains(record->misuses->pdata[0], "\"open at exit\" was still open when its thread or process");
-    assert_contains(record->misuses->pdata[1],
-                    "\"open in thread\" was still open when its thread or process");
-    assert_contains(record->misuses->pdata[2], "\"second\" was still open when a region around it ended");
-    assert_string_equal(record->misuses->pdata[3],
+    assert_int_equal(record->notes->len, 4);
+    assert_contains(note_at(record, 0), "\"open at exit\" was still open when its thread or process");
+    assert_contains(note_at(record, 1), "\"open in thread\" was still open when its thread or process");
+    assert_contains(note_at(record, 2), "\"second\" was still open when a region around it ended");
+    assert_string_equal(note_at(record, 3),
                         "region \"stray\\x1b\" ended without a begin (1 time); such an end is ignored");
 }
 
 static void test_long_jump(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "long-jump", 0);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "long-jump", 0);
     assert_times(record, "catcher", 1, 10, 10);
-    assert_int_equal(record->misuses->len, 1);
-    assert_contains(record->misuses->pdata[0], "\"thrower\" was still open when a region around it ended");
+    assert_int_equal(record->notes->len, 1);
+    assert_contains(note_at(record, 0), "\"thrower\" was still open when a region around it ended");
 }
 
 static void test_too_deep(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "too-deep", 0);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "too-deep", 0);
     assert_times(record, "base", 1, 1000000005, 0);
     assert_times(record, "deep", CPROF_MAX_DEPTH - 1, 1000000000, 1000000000);
     assert_times(record, "after", 1, 5, 5);
-    assert_int_equal(record->misuses->len, 2);
-    assert_contains(record->misuses->pdata[1], "\"deep\" was nested more than 65536 deep (10 times)");
+    assert_int_equal(record->notes->len, 2);
+    assert_contains(note_at(record, 1), "\"deep\" was nested more than 65536 deep (10 times)");
 }
 
 static void test_bad_names(void **state G_GNUC_UNUSED) {
-    g_autoptr(RegionRecord) record = record_run(SCRIPTED "bad-names", 0);
+    g_autoptr(Profiler) record = record_run(SCRIPTED "bad-names", 0);
     assert_times(record, "(other)", 3, 30, 30);
-    assert_int_equal(strlen(row_at(record, 1)->name), CPROF_MAX_NAME);
-    assert_int_equal(record->misuses->len, 1);
-    assert_contains(record->misuses->pdata[0],
-                    "(3 times); a process may have 65000 names of 1 to 1023 bytes");
+    assert_int_equal(strlen(name_at(record, 1)), CPROF_MAX_NAME);
+    assert_int_equal(record->notes->len, 1);
+    assert_contains(note_at(record, 0), "(3 times); a process may have 65000 names of 1 to 1023 bytes");
 }
 
 static void test_table_and_csv(void **state G_GNUC_UNUSED) {
