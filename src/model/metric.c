@@ -66,7 +66,7 @@ static void add_event(GPtrArray *metrics, const Event *event) {
         if (!well_known[i].formula && strcmp(well_known[i].name, event->name) == 0)
             meaning = well_known[i].meaning;
     Metric *metric = metric_new(event->name, meaning, NULL);
-    Step step = {.operation = 'e', .column = metrics->len};
+    Step step = {.operation = 'e', .column = metrics->len, .samples = event->samples};
     g_array_append_val(metric->steps, step);
     metric->per_row = event->per_row;
     metric->additive = !event->per_row;
@@ -112,7 +112,8 @@ GPtrArray *metrics_new(const Profiler *profiler, const GPtrArray *definitions, G
             add_formula(metrics, &g_array_index(profiler->derived, Event, i), false, NULL);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(well_known); i++) {
-        Event event = {well_known[i].name, well_known[i].meaning, well_known[i].formula, false};
+        Event event = {
+            .name = well_known[i].name, .meaning = well_known[i].meaning, .formula = well_known[i].formula};
         if (event.formula)
             add_formula(metrics, &event, well_known[i].percent, NULL);
     }
@@ -149,16 +150,21 @@ const Metric *metrics_find(const GPtrArray *metrics, const char *name, GError **
     return NULL;
 }
 
+static Value event_value(const Step *step, const int64_t *costs) {
+    return costs && step->samples && !costs[step->samples] ? NO_VALUE
+                                                           : value_count(costs ? costs[step->column] : 0);
+}
+
 Value metric_value(const Metric *metric, const int64_t *costs) {
     const Step *steps = (const Step *)(void *)metric->steps->data;
     if (!metric->formula)
-        return value_count(costs ? costs[steps[0].column] : 0);
+        return event_value(steps, costs);
     Value stack[MAX_FORMULA_STEPS];
     size_t depth = 0;
     stack[0] = NO_VALUE;
     for (const Step *step = steps; step < steps + metric->steps->len; step++) {
         if (step->operation == 'e') {
-            stack[depth++] = value_count(costs ? costs[step->column] : 0);
+            stack[depth++] = event_value(step, costs);
         } else if (step->operation == 'n') {
             stack[depth++] = step->number;
         } else {

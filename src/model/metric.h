@@ -8,6 +8,7 @@
 typedef struct {
     char operation; /* + - * /, or 'e' to push an event and 'n' a number */
     size_t column;
+    size_t samples; /* of the event */
     Value number;
 } Step;
 

@@ -36,6 +36,7 @@ typedef struct {
     const char *meaning;
     const char *formula; /* only for a derived event, which has no column */
     bool per_row;        /* a figure such as a maximum, whose sum over rows means nothing */
+    size_t samples;      /* if not 0, the column that counts its samples; a row with none has no value */
 } Event;
 
 typedef struct {

@@ -19,6 +19,7 @@ typedef struct {
     unsigned wanted; /* the Detail that splits a region into rows */
     GTree *rows;     /* Key to struct cprof_statistics */
     bool lost;
+    bool heap_unknown;
     bool heap; /* some call recorded heap growth */
 } Reader;
 
@@ -95,6 +96,7 @@ static bool read_records(Reader *reader, const char *path, GError **error) {
                     header.version, CPROF_FILE_VERSION);
 
     reader->lost |= header.lost != 0;
+    reader->heap_unknown |= header.heap_unknown != 0;
     for (uint64_t i = 0; i < header.records; i++) {
         struct cprof_record record;
         if (fread(&record, sizeof record, 1, file) != 1 || !record_is_sound(&record))
@@ -124,6 +126,9 @@ Profiler *regions_new_profiler(unsigned wanted, bool heap) {
         profiler_event(profiler, i)->per_row =
             field->unit != CPROF_UNIT_COUNT && strcmp(field->name, "self_ns") != 0;
     }
+    for (size_t i = 0; i < profiler_width(profiler); i++)
+        if (field_of_event(i)->unit == CPROF_UNIT_BYTES)
+            profiler_event(profiler, i)->samples = (size_t)profiler_find_event(profiler, "heap_calls");
     return profiler;
 }
 
@@ -162,7 +167,10 @@ static void note_misuses(Profiler *profiler, const char *name, const uint64_t co
             continue;
         char sentence[CPROF_SENTENCE_SIZE];
         cprof_text_misuse(sentence, name, kind, counts[kind]);
-        profiler_note(profiler, "%s", sentence);
+        if (kind == CPROF_UNMATCHED || kind == CPROF_BAD_NAME)
+            profiler_note(profiler, "%s", sentence);
+        else
+            profiler_note_gap(profiler, "%s", sentence);
     }
 }
 
@@ -204,5 +212,11 @@ Profiler *regions_read(const char *folder, unsigned wanted, GError **error) {
     if (reader.lost)
         profiler_note_gap(profiler,
                           "a process could not record all its regions; the temporary folder may be full");
+    if (reader.heap_unknown) {
+        /* Figures from the other processes alone would pass for those of the whole run. */
+        profiler->complete &= !reader.heap;
+        (reader.heap ? profiler_note_problem : profiler_note)(
+            profiler, "heap growth was not measured in a process that does not use glibc's malloc");
+    }
     return add_rows(profiler, rows, error) ? g_steal_pointer(&profiler) : NULL;
 }

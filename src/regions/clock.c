@@ -1,7 +1,6 @@
 #include "clock.h"
 
 #include "process.h"
-#include "toggle.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -68,7 +67,7 @@ static uint64_t measure_counter_scale(void) {
 
 struct cprof_clock cprof_clock_choose(void) {
     const struct cprof_settings *settings = cprof_settings();
-    if (!settings->folder[0] && cprof_toggle_under_valgrind())
+    if (!settings->folder[0] && settings->under_valgrind)
         return (struct cprof_clock){CPROF_CLOCK_STOPPED, 0};
     uint64_t scale = !settings->monotonic && counter_is_dependable() ? measure_counter_scale() : 0;
     if (scale)

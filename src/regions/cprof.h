@@ -99,8 +99,8 @@ void cprof_end_(struct cprof_site *site);
 void cprof_begin_named_(const char *name);
 void cprof_end_named_(const char *name);
 
-/* Null, except in a thread that is inside the region that Callgrind counts: there it is the client request
- * that switches counting off or on. */
+/* Null, except in a thread that Valgrind may be counting: there it is the client request that switches
+ * counting off or on. */
 extern __thread const uintptr_t *cprof_toggle_ __attribute__((tls_model("initial-exec")));
 
 #pragma GCC visibility pop

@@ -2,18 +2,20 @@
  *
  * The quick paths serve a site, or a name at an address, that the thread has used before, properly nested.
  * They read the clock once, and their fixed cost is known from calibration. Everything else takes the careful
- * paths: first use, the heap, misuse, forks, resets and Valgrind. Those cost what they cost, so inside
+ * paths: first use, the heap, misuse, forks, resets and Valgrind. Their cost varies, so inside
  * another region they read the clock again and exclude the difference. */
+#include "copies.h"
 #include "process.h"
 #include "thread.h"
 #include "toggle.h"
 
 #include <errno.h>
 #include <malloc.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#define APART static __attribute__((noinline))
+#define OUT_OF_LINE static __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 CPROF_INLINE_ uint16_t site_id(const struct cprof_site *site) {
@@ -58,6 +60,23 @@ static int64_t heap_in_use(void) {
 #endif
 }
 
+/* With another allocator glibc's heap stays empty, as it is in a program that has yet to allocate. One trial
+ * allocation tells the two apart. */
+static bool heap_is_known(struct cprof_thread *thread) {
+    static _Atomic enum { UNTRIED, KNOWN, UNKNOWN } heap;
+    /* The other allocator may have heap forms of its own. */
+    if (heap == UNTRIED && !thread->probing_heap) {
+        int saved_errno = errno;
+        thread->probing_heap = true;
+        void *volatile trial = heap_in_use() == 0 ? malloc(4096) : NULL;
+        heap = heap_in_use() != 0 ? KNOWN : UNKNOWN;
+        free(trial);
+        thread->probing_heap = false;
+        errno = saved_errno;
+    }
+    return heap == KNOWN;
+}
+
 enum { BATCHES = 15, BATCH_CALLS = 128 };
 
 /* A quick begin and end read the clock once each, so they cannot time their own bookkeeping. Its cost is
@@ -98,6 +117,7 @@ static uint64_t time_names(const char *name) {
 static void measure_costs(struct cprof_thread *thread, struct cprof_record *record) {
     struct cprof_site site = {"calibration", CPROF_ID_OTHER};
     cprof_record_init(record, site.name, 0);
+    thread->own.in_use = true;
     thread->own.records[site.id_] = record;
     *cprof_thread_recent_id(thread, site.name) = site.id_;
 
@@ -177,19 +197,23 @@ static void skip_too_deep(struct cprof_thread *thread, struct cprof_record *reco
     cprof_thread_exclude_lone_mark(thread);
 }
 
-APART void begin_carefully(struct cprof_site *site, bool heap) {
+OUT_OF_LINE void begin_carefully(struct cprof_site *site, bool heap) {
+    if (cprof_copies_forward(heap ? CPROF_MARK_BEGIN_HEAP : CPROF_MARK_BEGIN, site))
+        return;
     struct cprof_thread *thread = ready_thread();
-    if (!thread || thread->timing.clock.kind == CPROF_CLOCK_STOPPED)
-        cprof_toggle_begin(site->name);
     if (!thread)
         return;
     bool nested = thread->top != thread->frames;
     uint64_t entered = nested ? cprof_clock_read(thread->timing.clock.kind) : 0;
 
+    bool heap_known = heap && heap_is_known(thread);
     uint16_t id = look_up(site);
+    cprof_toggle_begin(thread, id, site->name);
     struct cprof_record *record = cprof_thread_record(thread, id);
     if (!record)
         return;
+    if (heap && !heap_known)
+        cprof_store_note_unknown_heap();
     if (id == CPROF_ID_OTHER)
         cprof_record_add_misuse(record, CPROF_BAD_NAME);
     if (!has_room(thread)) {
@@ -198,7 +222,7 @@ APART void begin_carefully(struct cprof_site *site, bool heap) {
         return;
     }
     struct cprof_frame *frame = push(thread, record);
-    if (heap) {
+    if (heap_known) {
         frame->key |= CPROF_FRAME_SPECIAL;
         frame->heap_before = heap_in_use();
         record->heap_open++;
@@ -234,10 +258,15 @@ static void end_call(struct cprof_thread *thread, struct cprof_record *record, u
     pop(thread, record, now);
 }
 
-APART void end_carefully(struct cprof_site *site, uint64_t now) {
-    cprof_toggle_end(site->name);
+OUT_OF_LINE void end_carefully(struct cprof_site *site, uint64_t now) {
+    if (cprof_copies_forward(CPROF_MARK_END, site))
+        return;
     struct cprof_thread *thread = ready_thread();
-    struct cprof_record *record = thread ? cprof_thread_record(thread, look_up(site)) : NULL;
+    if (!thread)
+        return;
+    uint16_t id = look_up(site);
+    cprof_toggle_end(thread, id, site->name);
+    struct cprof_record *record = cprof_thread_record(thread, id);
     if (!record)
         return;
     if (dismiss_end(thread, record))
@@ -286,12 +315,12 @@ CPROF_INLINE_ void end_site(struct cprof_thread *thread, struct cprof_site *site
         end_carefully(site, now);
 }
 
-/* Apart, so that the counter's paths need not save registers for a call to the monotonic clock. */
-APART void begin_without_counter(struct cprof_site *site, struct cprof_thread *thread) {
+/* Out of line, so that the counter's paths need not save registers for a call to the monotonic clock. */
+OUT_OF_LINE void begin_without_counter(struct cprof_site *site, struct cprof_thread *thread) {
     begin_site(thread, site, clock_of(thread));
 }
 
-APART void end_without_counter(struct cprof_site *site, struct cprof_thread *thread) {
+OUT_OF_LINE void end_without_counter(struct cprof_site *site, struct cprof_thread *thread) {
     end_site(thread, site, clock_of(thread));
 }
 

@@ -1,13 +1,25 @@
 #include "process.h"
 
+#include "requests.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
+
+uintptr_t cprof_valgrind_request(uintptr_t code, const void *first, const void *second) {
+    const uintptr_t request[6] = {code, (uintptr_t)first, (uintptr_t)second};
+    uintptr_t reply = 0;
+    CPROF_REQUEST_(&request[0], "+", reply);
+    return reply;
+}
 
 static struct cprof_settings settings;
 
@@ -23,6 +35,17 @@ static void read_environment(void) {
         copy_variable(settings.counted, sizeof settings.counted, "CPROF_REGION");
     const char *clock = secure_getenv("CPROF_CLOCK");
     settings.monotonic = clock && strcmp(clock, "monotonic") == 0;
+
+    enum { RUNNING_ON_VALGRIND = 0x1001 };
+    settings.under_valgrind = cprof_valgrind_request(RUNNING_ON_VALGRIND, NULL, NULL) != 0;
+    settings.fast_engine =
+        settings.counted[0] && cprof_valgrind_request(CPROF_REQUEST_IS_ENGINE, NULL, NULL) == 1;
+    /* Under Valgrind the limit can only be that of an outer `cprof regions`, whose clock would spoil the
+     * counts. */
+    struct rlimit locks;
+    if (!settings.under_valgrind && !getauxval(AT_SECURE) && getrlimit(RLIMIT_LOCKS, &locks) == 0 &&
+        locks.rlim_cur >> CPROF_SOCKET_TAG_SHIFT == CPROF_SOCKET_TAG)
+        settings.socket = locks.rlim_cur;
 }
 
 const struct cprof_settings *cprof_settings(void) {
@@ -48,78 +71,108 @@ void *cprof_pages_new(size_t size) {
 
 enum { LARGEST_BATCH = 256 };
 
+/* A forked child keeps its parent's, and so can report a loss even where it can make no file of its own. */
+static struct cprof_file_header *_Atomic latest_header;
+
 static bool path_in_folder(char path[static PATH_MAX], const char *name) {
-    return snprintf(path, PATH_MAX, "%s/%s", cprof_settings()->folder, name) < PATH_MAX;
+    const char *folder = cprof_settings()->folder;
+    return folder[0] && snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
 }
 
-void cprof_store_note_loss(struct cprof_store *store) {
+/* Once cprof has gone, any user could take its socket's name and hand out memory that they can write to. In a
+ * user namespace, cprof's user has another number. */
+static bool is_trusted(int connection) {
+    struct ucred peer;
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+           (peer.uid == (uint32_t)cprof_settings()->socket || peer.uid == geteuid() || peer.uid == 0);
+}
+
+static int ask_for_file(void) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, CPROF_SOCKET_FORMAT,
+             (unsigned long long)cprof_settings()->socket);
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    int fd = -1, connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connection < 0)
+        return -1;
+    if (TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, sizeof address)) == 0 &&
+        is_trusted(connection) && TEMP_FAILURE_RETRY(recvmsg(connection, &message, MSG_CMSG_CLOEXEC)) == 1 &&
+        CMSG_FIRSTHDR(&message))
+        memcpy(&fd, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof fd);
+    close(connection);
+    return fd;
+}
+
+/* -1 on failure. The name is not the pid, which an exec keeps and the kernel reuses. */
+static int create_file(void) {
+    char path[PATH_MAX];
+    int fd = path_in_folder(path, "regions-XXXXXX") ? mkostemp(path, O_CLOEXEC) : -1;
+    return fd < 0 && cprof_settings()->socket ? ask_for_file() : fd;
+}
+
+void cprof_store_note_loss(void) {
     char marker[PATH_MAX];
-    if (store && store->header)
-        POKE(store->header->lost, 1);
-    else if (cprof_settings()->folder[0] && path_in_folder(marker, CPROF_LOST_MARKER))
-        mknod(marker, S_IFREG | 0600, 0); /* needs neither a descriptor nor a disk block */
+    if (latest_header) {
+        POKE(latest_header->lost, 1);
+        return;
+    }
+    /* Making a node needs neither a descriptor nor a disk block. An empty file means the same. */
+    bool marked = path_in_folder(marker, CPROF_LOST_MARKER) &&
+                  (mknod(marker, S_IFREG | 0600, 0) == 0 || errno == EEXIST);
+    int fd = marked ? -1 : create_file();
+    if (fd >= 0)
+        close(fd);
+}
+
+void cprof_store_note_unknown_heap(void) {
+    if (latest_header)
+        POKE(latest_header->heap_unknown, 1);
 }
 
 /* Going over the limit on file size raises SIGXFSZ, and touching a mapped page that the disk has no room for
  * raises SIGBUS. Both are found out here instead. */
-static bool reserve(int fd, size_t offset, size_t size) {
+static bool reserve(int fd, size_t size) {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || offset + size > limit.rlim_cur)
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || size > limit.rlim_cur)
         return false;
     int error;
     do
-        error = posix_fallocate(fd, (off_t)offset, (off_t)size);
+        error = posix_fallocate(fd, 0, (off_t)size);
     while (error == EINTR);
     return error == 0;
 }
 
-/* Closes the descriptor, which may be the -1 of a failed open. */
-static void *extend_and_map(int fd, size_t offset, size_t size) {
+/* No descriptor is kept, because a program may close or reuse those that it did not open. */
+static struct cprof_file_header *map_new_file(size_t size) {
+    int fd = create_file();
     if (fd < 0)
         return NULL;
-    size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
-    char *pages = MAP_FAILED;
-    if (reserve(fd, offset, size))
-        pages = mmap(NULL, lead + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)(offset - lead));
+    struct cprof_file_header *header =
+        reserve(fd, size) ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
     close(fd);
-    return pages == MAP_FAILED ? NULL : pages + lead;
-}
-
-/* The name is not the pid, which an exec keeps and the kernel reuses. */
-static bool create_file(struct cprof_store *store) {
-    if (!path_in_folder(store->path, "regions-XXXXXX"))
-        return false;
-    store->header = extend_and_map(mkostemp(store->path, O_CLOEXEC), 0, sizeof *store->header);
-    if (!store->header)
-        return false;
-    store->header->version = CPROF_FILE_VERSION;
-    store->header->pid = getpid();
-    atomic_store(&store->header->magic, CPROF_FILE_MAGIC);
-    return true;
-}
-
-static struct cprof_record *batch_from_file(struct cprof_store *store, size_t size) {
-    if (!cprof_settings()->folder[0] || store->file_failed)
+    if (header == MAP_FAILED)
         return NULL;
-    struct cprof_record *batch = NULL;
-    size_t offset = sizeof *store->header + store->used * sizeof *batch;
-    if (store->header || create_file(store))
-        batch = extend_and_map(open(store->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW), offset, size);
-    if (!batch) {
-        store->file_failed = true;
-        cprof_store_note_loss(store);
-    }
-    return batch;
+    header->version = CPROF_FILE_VERSION;
+    header->pid = getpid();
+    atomic_store(&header->magic, CPROF_FILE_MAGIC);
+    return latest_header = header;
 }
 
 /* Batches double, so that a small process takes little disk and a large one few mappings. */
 static bool refill(struct cprof_store *store) {
     size_t count = store->used < LARGEST_BATCH ? store->used + 1 : LARGEST_BATCH;
     size_t size = count * sizeof *store->spare;
-    store->spare = batch_from_file(store, size);
-    store->spare_in_file = store->spare != NULL;
-    if (!store->spare)
-        store->spare = cprof_pages_new(size);
+    bool wants_file = (cprof_settings()->folder[0] || cprof_settings()->socket) && !store->file_failed;
+    store->header = wants_file ? map_new_file(sizeof *store->header + size) : NULL;
+    if (wants_file && !store->header) {
+        store->file_failed = true;
+        cprof_store_note_loss();
+    }
+    store->spare = store->header ? (void *)(store->header + 1) : cprof_pages_new(size);
     store->spare_count = store->spare ? count : 0;
     return store->spare != NULL;
 }
@@ -131,8 +184,8 @@ struct cprof_record *cprof_store_add(struct cprof_store *store, const char *name
     store->spare_count--;
     store->used++;
     cprof_record_init(record, name, thread);
-    if (store->spare_in_file)
-        atomic_store(&store->header->records, store->used);
+    if (store->header)
+        atomic_fetch_add(&store->header->records, 1);
     return record;
 }
 
@@ -146,7 +199,7 @@ static void wipe_in_child(void) {
 static void create(void) {
     shared = cprof_pages_new(sizeof *shared);
     if (!shared)
-        cprof_store_note_loss(NULL);
+        cprof_store_note_loss();
     else if (madvise(shared, sizeof *shared, MADV_WIPEONFORK) != 0)
         pthread_atfork(NULL, NULL, wipe_in_child);
 }

@@ -1,5 +1,6 @@
 /* Lets a program read, reset and print its own statistics. The lock keeps resets and readings apart; threads
  * that are recording do not take it. */
+#include "copies.h"
 #include "process.h"
 #include "statistics.h"
 #include "text.h"
@@ -37,10 +38,13 @@ static bool read_stats(uint16_t id, uint32_t thread, struct cprof_stats *stats) 
 }
 
 bool cprof_read(const char *name, struct cprof_stats *stats) {
-    return read_stats(id_to_query(name), ALL_THREADS, stats);
+    const struct cprof_host *host = cprof_copies_host();
+    return host ? host->read(name, stats) : read_stats(id_to_query(name), ALL_THREADS, stats);
 }
 
 bool cprof_read_thread(const char *name, struct cprof_stats *stats) {
+    if (cprof_copies_host())
+        return cprof_copies_host()->read_thread(name, stats);
     const struct cprof_thread *thread = cprof_thread_current;
     if (!thread || !thread->own.in_use)
         return read_stats(CPROF_ID_NONE, ALL_THREADS, stats);
@@ -59,11 +63,17 @@ static void reset_ids(unsigned first, unsigned end) {
 
 void cprof_reset(const char *name) {
     uint16_t id = id_to_query(name);
-    reset_ids(id, id + 1u);
+    if (cprof_copies_host())
+        cprof_copies_host()->reset(name);
+    else
+        reset_ids(id, id + 1u);
 }
 
 void cprof_reset_all(void) {
-    reset_ids(CPROF_ID_OTHER, cprof_names_end());
+    if (cprof_copies_host())
+        cprof_copies_host()->reset_all();
+    else
+        reset_ids(CPROF_ID_OTHER, cprof_names_end());
 }
 
 /* Names up to `room` rows, and returns how many there are. */
@@ -106,6 +116,8 @@ static bool is_blank(const struct cprof_stats *stats) {
 
 /* Neither malloc nor the visitor runs under the lock: either may use regions. */
 bool cprof_visit(unsigned flags, cprof_visitor *visitor, void *data) {
+    if (cprof_copies_host())
+        return cprof_copies_host()->visit(flags, visitor, data);
     bool by_thread = flags & CPROF_BY_THREAD;
     struct row *rows = NULL;
     size_t room = 0, count;

@@ -1,4 +1,4 @@
-/* What one thread has measured of one region, and the file that holds a process's records.
+/* What one thread has measured of one region, and the files that hold a process's records.
  *
  * Only its thread writes a record, with no lock and no read-modify-write instruction. Others may read it at
  * any moment, and the process may die between any two stores, so the layout keeps a half-recorded call from
@@ -65,6 +65,7 @@ struct cprof_file_header {
     int32_t pid;
     _Atomic uint64_t records; /* those that are ready; the file may have room for more */
     _Atomic uint32_t lost;    /* something was measured that is not in the file, or could not be measured */
+    _Atomic uint32_t heap_unknown; /* a heap form ran with an allocator that cannot be asked */
 };
 
 /* An empty file is one that was never ready. This one stands for processes that could not make their own. */

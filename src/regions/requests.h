@@ -27,8 +27,9 @@ enum {
 /* A process that has lost CPROF_REGIONS_DIR, or its right to write there, asks cprof for its files.
  *
  * The way to cprof is the soft limit on file locks, which Linux ignores and which outlasts exec, a cleared
- * environment and a change of user. A limit whose top 16 bits are the tag is the number in the name of an
- * abstract socket. cprof answers each connection from one of its descendants with a new file's descriptor. */
+ * environment and a change of user. Such a limit has the tag in its top 16 bits and cprof's user in its
+ * low 32, and is the number in the name of an abstract socket. cprof answers each connection from one of its
+ * descendants with the descriptor of a new file. */
 #define CPROF_SOCKET_TAG 0x6370u
 #define CPROF_SOCKET_TAG_SHIFT 48
 #define CPROF_SOCKET_FORMAT "cprof-regions-%llx"

@@ -1,5 +1,6 @@
 #include "thread.h"
 
+#include "copies.h"
 #include "process.h"
 #include "toggle.h"
 
@@ -59,8 +60,9 @@ void cprof_thread_abandon(struct cprof_thread *thread, enum cprof_misuse reason)
 /* A state without a number goes to the next new thread, records and all, so that memory does not grow in a
  * program that starts a thread for each task. */
 static void retire(struct cprof_thread *thread) {
-    cprof_toggle_close();
+    cprof_toggle_close(thread);
     cprof_thread_current = NULL;
+    cprof_copies_update();
     while (thread->own.in_use && thread->top != thread->frames)
         cprof_thread_abandon(thread, CPROF_LEFT_OPEN);
     if (!thread->own.in_use || thread->number != 0) {
@@ -105,7 +107,7 @@ static struct cprof_thread *enrol(struct cprof_thread *thread, const struct cpro
         thread->number = process->numbered_threads < CPROF_MAX_THREADS ? ++process->numbered_threads : 0;
         thread->own.in_use = true;
     } else {
-        cprof_store_note_loss(&process->store);
+        cprof_store_note_loss();
     }
     cprof_process_unlock(process);
     return thread;
@@ -130,6 +132,7 @@ struct cprof_thread *cprof_thread_attach(const struct cprof_timing *timing) {
     disown_frames(thread);
     /* Before the calls below, which may reach an allocator that has regions. */
     cprof_thread_current = thread;
+    cprof_copies_update();
 
     static atomic_flag fork_handler_registered = ATOMIC_FLAG_INIT;
     if (madvise(&thread->own, sizeof thread->own, MADV_WIPEONFORK) != 0 &&

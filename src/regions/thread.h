@@ -36,8 +36,13 @@ struct cprof_thread {
     struct cprof_timing timing;
     uint64_t too_deep; /* open calls that the stack has no room for; a boundary tops it meanwhile */
     uint32_t number;
+    bool probing_heap;
     struct cprof_thread *next_idle;
     uint16_t recent[1 << CPROF_RECENT_BITS]; /* by a name's address, the id that it had last time */
+    /* The open calls that Callgrind counts, in all and by id. A forked child inherits these, as it does
+     * Callgrind's own state. */
+    uint64_t counted_depth;
+    uint32_t counted_open[CPROF_ID_LIMIT];
     struct cprof_frame frames[1 + CPROF_MAX_DEPTH + 1]; /* a boundary at each end */
 };
 

@@ -10,6 +10,7 @@
 #include "run/launcher.h"
 #include "run/log.h"
 #include "run/program.h"
+#include "run/region_socket.h"
 
 #include <string.h>
 
@@ -136,6 +137,7 @@ static void refuse_empty(const Run *run, const char *why, GError **error) {
 static Profiler *run_natively(Run *run, GError **error) {
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
     run->program.env = g_environ_setenv(run->program.env, "CPROF_REGIONS_DIR", run->scratch->path, true);
+    G_GNUC_UNUSED g_autoptr(RegionSocket) server = region_socket_new(run->scratch->path);
     g_autoptr(Profiler) profiler =
         execute(run, command, error) ? regions_read(run->scratch->path, run->request->wanted, error) : NULL;
     if (!profiler)

@@ -1,5 +1,6 @@
 /* Counting one region under the real Callgrind. */
 #include "library.h"
+#include "regions/requests.h"
 
 #define CALLGRIND                                                                                            \
     "rm -f out.*; valgrind -q --tool=callgrind --callgrind-out-file=out.%%p --dump-before=fork "             \
@@ -84,6 +85,36 @@ static void test_fork(void **state G_GNUC_UNUSED) {
     check_calls(profile("", "./shared fork"), 5);
 }
 
+static void test_several_regions(void **state G_GNUC_UNUSED) {
+    const Ran *ran = shell_ok("export CPROF_REGION=\"$(printf 'absent\\037heap\\037named')\"; " CALLGRIND
+                              "--collect-atstart=no ./shared nesting" SUM_BY_FUNCTION);
+    check_calls(ran->out, 2);
+    assert_lacks(ran->err, CPROF_REGION_ENTERED "0");
+    assert_contains(ran->err, CPROF_REGION_ENTERED "1\n");
+    assert_contains(ran->err, CPROF_REGION_ENTERED "2\n");
+}
+
+static void test_copies_are_one_library(void **state G_GNUC_UNUSED) {
+    shell_ok(COMPILE PROGRAMS "host.c -o host -ldl -Wl,--gc-sections" STATIC_LIBRARY);
+    shell_ok(COMPILE PROGRAMS "host.c -o bare-host -ldl -DCPROF_DISABLE");
+    shell_ok(COMPILE PROGRAMS "plugin.c -shared -fPIC -o static.so" STATIC_LIBRARY
+                              " && cp static.so other.so");
+    shell_ok(COMPILE PROGRAMS "plugin.c -shared -fPIC -o shared.so" SHARED_LIBRARY);
+    for (const char *const *plugin = (const char *[]){"./static.so", "./shared.so", NULL}; *plugin;
+         plugin++) {
+        g_setenv("PLUGIN", *plugin, true);
+        check_calls(profile("", "./host nested"), 3 * 4 + 1);
+        assert_int_equal(cost_of(profile("", "./host loaded-meanwhile"), "inside"), 3 * inside_once);
+
+        g_autoptr(Profiler) record = record_run("./host nested", 0);
+        assert_int_equal(record->notes->len, 0);
+        assert_int_equal(statistic_of(record, "hot", "calls"), 8);
+        assert_int_equal(statistic_of(record, "hot", "self_ns") + statistic_of(record, "plugin", "self_ns"),
+                         statistic_of(record, "hot", "total_ns"));
+        shell_ok("SECOND_PLUGIN=./other.so ./bare-host first-unloaded");
+    }
+}
+
 static void test_whole_program_count_repeats(void **state G_GNUC_UNUSED) {
     const char *first = shell_ok(CALLGRIND "./shared empty" SUM_BY_FUNCTION)->out;
     assert_contains(first, "cprof_begin_");
@@ -100,6 +131,8 @@ int main(void) {
         cmocka_unit_test(test_recursion),
         cmocka_unit_test(test_threads),
         cmocka_unit_test(test_fork),
+        cmocka_unit_test(test_several_regions),
+        cmocka_unit_test(test_copies_are_one_library),
         cmocka_unit_test(test_whole_program_count_repeats),
     };
     return cmocka_run_group_tests(tests, setup, scratch_teardown);

@@ -86,6 +86,31 @@ static void test_failure_to_record_is_seen(void **state G_GNUC_UNUSED) {
     shell_ok("CPROF_REGIONS_DIR=/no/such/folder ./lives fork");
 }
 
+static void test_daemons_are_counted(void **state G_GNUC_UNUSED) {
+    assert_contains(shell_ok("cprof regions --format csv --show calls ./lives daemons")->out, "work,206\n");
+    assert_contains(shell_ok("cprof regions --format csv --show calls -- env -i ./lives tidy-host")->out,
+                    "work,1\n");
+}
+
+static void test_open_call_is_not_judged(void **state G_GNUC_UNUSED) {
+    assert_contains(shell_expect(4, "cprof regions --limit work:calls=100 ./lives exit-inside 2>&1")->out,
+                    "still open");
+}
+
+static void test_unmeasured_heap_has_no_value(void **state G_GNUC_UNUSED) {
+    const char *rows = shell_ok("cprof regions --format csv --show heap_max_bytes ./lives heap")->out;
+    assert_contains(rows, "none,0\n");
+    assert_contains(rows, "some,100");
+    assert_contains(rows, "work,\n");
+    shell_expect(2, "cprof regions --limit work:heap_max_bytes=0 ./lives heap");
+
+    shell_ok(COMPILE "-shared -fPIC " PROGRAMS "allocator.c -o allocator.so");
+    const Ran *ran = shell_ok("cprof regions --format json --env LD_PRELOAD=./allocator.so ./lives heap");
+    assert_lacks(ran->out, "heap_max_bytes");
+    assert_contains(ran->out, "glibc's malloc");
+    shell_expect(4, "cprof regions -- sh -c './lives heap; LD_PRELOAD=./allocator.so ./lives heap'");
+}
+
 static void check_refused(const char *message) {
     g_autoptr(GError) error = NULL;
     assert_null(regions_read("records", 0, &error));
@@ -125,6 +150,9 @@ int main(void) {
         cmocka_unit_test(test_late_threads_share_a_record),
         cmocka_unit_test(test_host_that_drops_environment_and_descriptors),
         cmocka_unit_test(test_failure_to_record_is_seen),
+        cmocka_unit_test(test_daemons_are_counted),
+        cmocka_unit_test(test_open_call_is_not_judged),
+        cmocka_unit_test(test_unmeasured_heap_has_no_value),
         cmocka_unit_test(test_damaged_files),
     };
     return cmocka_run_group_tests(tests, setup, scratch_teardown);

@@ -92,6 +92,7 @@ static void test_misuse_spares_other_rows(void **state G_GNUC_UNUSED) {
 static void test_long_jump(void **state G_GNUC_UNUSED) {
     g_autoptr(Profiler) record = record_run(SCRIPTED "long-jump", 0);
     assert_times(record, "catcher", 1, 10, 10);
+    assert_false(record->complete);
     assert_int_equal(record->notes->len, 1);
     assert_contains(note_at(record, 0), "\"thrower\" was still open when a region around it ended");
 }
@@ -101,6 +102,7 @@ static void test_too_deep(void **state G_GNUC_UNUSED) {
     assert_times(record, "base", 1, 1000000005, 0);
     assert_times(record, "deep", CPROF_MAX_DEPTH - 1, 1000000000, 1000000000);
     assert_times(record, "after", 1, 5, 5);
+    assert_false(record->complete);
     assert_int_equal(record->notes->len, 2);
     assert_contains(note_at(record, 1), "\"deep\" was nested more than 65536 deep (10 times)");
 }

@@ -141,6 +141,44 @@ static void tidy_host(void) {
     use_names(600);
 }
 
+/* Closes its descriptors, clears its environment and, given the right, changes its user. */
+static void become_daemon(void) {
+    closefrom(3);
+    clearenv();
+    CHECK(getuid() != 0 || setuid(65534) == 0);
+}
+
+static void daemons(void) {
+    int self = open("/proc/self/exe", O_PATH);
+    for (int execs = 0; execs < 2; execs++) {
+        if (fork() == 0) {
+            CHECK(dup2(self, STDIN_FILENO) == STDIN_FILENO);
+            become_daemon();
+            work(100);
+            if (execs)
+                fexecve(STDIN_FILENO, (char *[]){"lives", "plain", NULL}, (char *[]){NULL});
+            _exit(execs);
+        }
+        await_child();
+    }
+    work(1);
+}
+
+static void exit_inside(void) {
+    work(5);
+    CPROF_SCOPE("work");
+    exit(0);
+}
+
+static void heap_and_plain(void) {
+    work(1);
+    { CPROF_SCOPE_HEAP("none"); }
+    CPROF_SCOPE_HEAP("some");
+    static void *volatile kept;
+    kept = malloc(10000);
+    CHECK(kept != NULL);
+}
+
 static void full_at_start(void) {
     disk_full = true;
     use_names(3);
@@ -204,6 +242,9 @@ int main(int argc, char **argv) {
         {"many-threads", many_threads},
         {"fork-while-reading", fork_while_reading},
         {"tidy-host", tidy_host},
+        {"daemons", daemons},
+        {"exit-inside", exit_inside},
+        {"heap", heap_and_plain},
         {"full-at-start", full_at_start},
         {"full-later", full_later},
         {"small-files", small_files},
