@@ -7,8 +7,8 @@
 #include <link.h>
 #include <string.h>
 
-/* A static program has no other copies, and must not be made to link the dynamic loader. */
-#pragma weak dlopen
+/* Before glibc 2.34 it is in libdl, which a program without plug-ins need not link. */
+#pragma weak dlsym
 
 struct cprof_guest {
     void (*mirror)(struct cprof_thread *thread, const uintptr_t *toggle);
@@ -127,9 +127,13 @@ __attribute__((constructor(101))) static void join_host(void) {
     const struct cprof_host *host = cprof_copies_host();
     if (!host)
         return;
-    /* The host may be in a plug-in, which must now outlast its dlclose. */
-    if (first_copy.object[0] && dlopen)
-        dlopen(first_copy.object, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    /* The host may be in a plug-in, which must now outlast its dlclose. Calling dlopen by name would make the
+     * linker warn about every static program. */
+    void *(*reopen)(const char *, int) = NULL;
+    if (first_copy.object[0] && dlsym)
+        *(void **)&reopen = dlsym(RTLD_DEFAULT, "dlopen");
+    if (reopen)
+        reopen(first_copy.object, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     host->set_listed(&as_guest, true);
     host->update(&as_guest);
 }

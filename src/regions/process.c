@@ -159,7 +159,8 @@ static struct cprof_file_header *map_new_file(size_t size) {
     header->version = CPROF_FILE_VERSION;
     header->pid = getpid();
     atomic_store(&header->magic, CPROF_FILE_MAGIC);
-    return latest_header = header;
+    latest_header = header;
+    return header;
 }
 
 /* Batches double, so that a small process takes little disk and a large one few mappings. */

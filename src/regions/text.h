@@ -12,7 +12,7 @@ enum cprof_escaping {
     CPROF_ESCAPE_CSV,      /* and the result is a CSV cell that no spreadsheet runs as a formula */
 };
 
-#define CPROF_ESCAPED_SIZE(length) (4 * (length) + sizeof "\"'\"")
+#define CPROF_ESCAPED_SIZE(length) ((size_t)4 * (length) + sizeof "\"'\"")
 enum { CPROF_SENTENCE_SIZE = CPROF_ESCAPED_SIZE(CPROF_MAX_NAME) + 256 };
 
 /* Returns the result's length. `escaped` must have CPROF_ESCAPED_SIZE(strlen(text)) bytes. */
@@ -23,6 +23,7 @@ void cprof_text_misuse(char sentence[static CPROF_SENTENCE_SIZE], const char *na
                        uint64_t count);
 
 /* A field of struct cprof_stats. It is a double if CPROF_UNIT_REAL_NS, and otherwise a 64-bit integer. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads best
 struct cprof_field {
     const char *name;
     size_t offset;

@@ -55,6 +55,10 @@ static void test_thread_sanitizer(void **state G_GNUC_UNUSED) {
     assert_string_equal(ran->err, "");
 }
 
+static void test_static_program_links_without_warning(void **state G_GNUC_UNUSED) {
+    shell_ok(COMPILE "-static -Wl,--fatal-warnings " PROGRAMS "everything.c" STATIC_LIBRARY " && ./a.out");
+}
+
 static void test_uninstall(void **state G_GNUC_UNUSED) {
     const Ran *ran =
         shell_ok(MAKE "DESTDIR=\"$PWD/stage\" install-regions && find stage ! -type d | wc -l && " MAKE
@@ -69,6 +73,7 @@ int main(void) {
         cmocka_unit_test(test_scope_refuses_a_changing_name),
         cmocka_unit_test(test_exports_and_needs),
         cmocka_unit_test(test_thread_sanitizer),
+        cmocka_unit_test(test_static_program_links_without_warning),
         cmocka_unit_test(test_uninstall),
     };
     return cmocka_run_group_tests(tests, library_setup, scratch_teardown);
