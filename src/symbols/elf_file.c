@@ -47,6 +47,9 @@ ElfFile *elf_file_open(const char *path, GError **error) {
 void elf_file_free(ElfFile *file) {
     if (!file)
         return;
+    dwarf_end(file->dwarf);
+    elf_file_free(file->supplement);
+    g_slist_free_full(file->unpacked, g_free);
     elf_end(file->elf);
     if (file->fd >= 0)
         close(file->fd);
@@ -114,10 +117,67 @@ ElfFile *elf_file_open_debug(const ElfFile *file) {
     return debug ? debug : find_by_link(file);
 }
 
-ElfFile *elf_file_open_supplement(const ElfFile *file, const char *path, const void *build_id, size_t size) {
-    g_autofree char *id = hexadecimal(build_id, size);
+/* The link holds a path, a zero byte and a build id. */
+static ElfFile *open_supplement(const ElfFile *file, const Elf_Data *link) {
+    const char *path = link ? link->d_buf : NULL;
+    size_t id_start = path ? strnlen(path, link->d_size) + 1 : 0;
+    if (!path || id_start >= link->d_size)
+        return NULL;
+    g_autofree char *id = hexadecimal((const unsigned char *)path + id_start, link->d_size - id_start);
     g_autofree char *folder = real_folder(file);
     g_autofree char *whole = g_canonicalize_filename(path, folder);
     ElfFile *supplement = open_with_build_id(whole, id);
     return supplement ? supplement : find_by_build_id(id);
+}
+
+/* libdeflate is much faster than the zlib that libdw would use. Other methods are left to libdw. */
+static void unpack(ElfFile *file, Elf_Scn *section, GElf_Shdr *header) {
+    GElf_Chdr packing;
+    if (!gelf_getchdr(section, &packing) || packing.ch_type != ELFCOMPRESS_ZLIB)
+        return;
+    Elf_Data *data = elf_getdata(section, NULL);
+    size_t start = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    g_autofree void *bytes = g_try_malloc(packing.ch_size);
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    if (bytes && inflater &&
+        libdeflate_zlib_decompress(inflater, (char *)data->d_buf + start, data->d_size - start, bytes,
+                                   packing.ch_size, NULL) == LIBDEFLATE_SUCCESS) {
+        data->d_buf = bytes;
+        data->d_type = ELF_T_BYTE;
+        data->d_size = header->sh_size = packing.ch_size;
+        header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+        file->unpacked = g_slist_prepend(file->unpacked, g_steal_pointer(&bytes));
+    }
+    libdeflate_free_decompressor(inflater);
+}
+
+/* libdw reads and unpacks every section that it knows, unless the section seems to have no contents. */
+static Dwarf *begin_dwarf(ElfFile *file) {
+    static const char *const needed[] = {"info",        "abbrev", "line",   "line_str", "str",
+                                         "str_offsets", "addr",   "ranges", "rnglists", NULL};
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header, &name));) {
+        if (strcmp(name, ".gnu_debugaltlink") == 0 && header.sh_type != SHT_NOBITS) {
+            /* libdw would follow the link without checking the build id. */
+            elf_file_free(file->supplement);
+            file->supplement = open_supplement(file, elf_getdata(section, NULL));
+            header.sh_type = SHT_NOBITS;
+        } else if (!g_str_has_prefix(name, ".debug_") && !g_str_has_prefix(name, ".zdebug_")) {
+            continue;
+        } else if (g_strv_contains(needed, strchr(name, '_') + 1)) {
+            unpack(file, section, &header);
+        } else {
+            header.sh_type = SHT_NOBITS;
+        }
+        gelf_update_shdr(section, &header);
+    }
+    file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    return file->dwarf;
+}
+
+Dwarf *elf_file_dwarf(ElfFile *file) {
+    if (!file->dwarf && begin_dwarf(file) && file->supplement && begin_dwarf(file->supplement))
+        dwarf_setalt(file->dwarf, file->supplement->dwarf);
+    return file->dwarf;
 }

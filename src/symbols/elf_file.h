@@ -4,15 +4,19 @@
 
 #include "base/error.h"
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 #include <sys/stat.h>
 
-typedef struct {
+typedef struct ElfFile {
     char *path;
     int fd;
     struct stat status; /* as it was opened */
     Elf *elf;           /* its headers may be changed in memory */
     char *build_id;     /* in hexadecimal, or NULL */
+    Dwarf *dwarf;
+    GSList *unpacked;           /* the contents of compressed sections */
+    struct ElfFile *supplement; /* where dwz has moved what several files share */
 } ElfFile;
 
 ElfFile *elf_file_open(const char *path, GError **error);
@@ -25,7 +29,7 @@ Elf_Scn *elf_file_next_section(const ElfFile *file, Elf_Scn *section, GElf_Shdr 
 /* The separate debug file that matches the file's build id or the checksum in its debug link, or NULL. */
 ElfFile *elf_file_open_debug(const ElfFile *file);
 
-/* The file, made by dwz, that `file` refers to by `path` and `build_id`, or NULL. */
-ElfFile *elf_file_open_supplement(const ElfFile *file, const char *path, const void *build_id, size_t size);
+/* Its DWARF, or NULL, with only the sections that lines and inlined calls need. The file owns it. */
+Dwarf *elf_file_dwarf(ElfFile *file);
 
 #endif

@@ -1,0 +1,39 @@
+/* What an object file's DWARF says about an address: its line, and the calls that were inlined there.
+ *
+ * Addresses are the file's own virtual addresses. A compilation unit is read when it is first asked about,
+ * and its inlined calls only if those are asked for. The DebugInfo owns all names and calls that it returns;
+ * equal paths are the same pointer, and so are equal names. One thread at a time may use it and its
+ * ObjectFile. */
+#ifndef CPROF_SYMBOLS_DEBUG_INFO_H
+#define CPROF_SYMBOLS_DEBUG_INFO_H
+
+#include "symbols/inlined.h"
+#include "symbols/object_file.h"
+#include "symbols/twins.h"
+
+typedef struct DebugInfo DebugInfo;
+
+/* Does the slow part: it finds and unpacks the debug information, lists the units and sorts the functions. It
+ * touches nothing but `object`, which must outlive the result, so a worker thread may run it. A file without
+ * DWARF gives a DebugInfo that knows no line and no inlined call. */
+DebugInfo *debug_info_new(ObjectFile *object);
+void debug_info_free(DebugInfo *info);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DebugInfo, debug_info_free)
+
+/* The path as Valgrind spells it, or NULL with line 0. Ascending addresses are the fastest. */
+const char *debug_info_line(DebugInfo *info, uint64_t address, unsigned *line);
+
+/* The innermost one, or NULL where the code is the real function's own. */
+const InlinedCall *debug_info_inlined(DebugInfo *info, uint64_t address);
+
+typedef void (*PieceVisitor)(void *context, uint64_t low, uint64_t high, const InlinedCall *innermost);
+
+/* Visits, in ascending order and without a gap, the pieces [low, high) of a stretch that holds the address:
+ * one range of a unit, or the gap between two. The first gap starts at 0 and the last ends at UINT64_MAX. */
+void debug_info_visit_stretch(DebugInfo *info, uint64_t address, PieceVisitor visit, void *context);
+
+/* A new array with the Twins of every unit that has code in [low, high). Give one function's range to learn
+ * whether it has twins. Give 0 and UINT64_MAX, which reads all units, to look for a function without code. */
+GArray *debug_info_twins(DebugInfo *info, uint64_t low, uint64_t high);
+
+#endif

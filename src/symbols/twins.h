@@ -1,0 +1,20 @@
+/* Functions whose code the compiler or the linker has merged, because it was the same. */
+#ifndef CPROF_SYMBOLS_TWINS_H
+#define CPROF_SYMBOLS_TWINS_H
+
+#include "symbols/function_names.h"
+
+/* The function `name` runs as the code at `address`, which is also that of `other`. */
+typedef struct {
+    uint64_t address;
+    const char *name;
+    const char *other;
+    /* False where gcc merged them, which leaves only this trace: `name` is defined but has no code, and
+     * `other` has the same types of result, parameters and variables. There can be several such others. */
+    bool certain;
+} Twin;
+
+/* A new array with the Twins in these units, which are Dwarf_Dies. Other folders use debug_info.h. */
+GArray *twins_find(const GArray *units, FunctionNames *names);
+
+#endif
