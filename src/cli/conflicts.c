@@ -45,13 +45,30 @@ static bool check_format(Options *options, bool regions, bool diff, GError **err
     return true;
 }
 
-static bool check_files(const Options *options, GError **error) {
-    if (output_collides(options->output, options->save) ||
-        (options->save && output_is_standard(options->save) && output_is_standard(options->output)))
+/* -o and --save must leave alone each other, the baseline, and the files behind the standard streams. */
+static bool check_outputs(const Options *options, GError **error) {
+    const char *report = output_is_standard(options->output) ? "/dev/stdout" : options->output;
+    const char *saved = options->save && output_is_standard(options->save) ? "/dev/stdout" : options->save;
+    if ((g_strcmp0(report, saved) == 0 && strcmp(report, "/dev/null") != 0) || output_collides(report, saved))
         return REFUSE(error, "the report and --save would both go to %s; name another file with -o",
                       options->save);
-    if (output_collides(options->output, options->baseline))
-        return REFUSE(error, "-o would replace the baseline %s; name another file", options->output);
+    if (output_collides(report, options->baseline))
+        return REFUSE(error, "the report would replace or spoil the baseline %s; name another file with -o",
+                      options->baseline);
+    static const char *const streams[][2] = {
+        {"/dev/stdin", "input"}, {"/dev/stdout", "output"}, {"/dev/stderr", "error"}};
+    const char *const outputs[][2] = {{options->output, "-o"}, {options->save, "--save"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++)
+        for (size_t fd = 0; fd < G_N_ELEMENTS(streams); fd++)
+            if (output_collides(outputs[i][0], streams[fd][0]) && (fd == 0 || output_exists(outputs[i][0])))
+                return REFUSE(error, "%s would replace %s, which is standard %s; name another file",
+                              outputs[i][1], outputs[i][0], streams[fd][1]);
+    return true;
+}
+
+static bool check_files(const Options *options, GError **error) {
+    if (!check_outputs(options, error))
+        return false;
     for (unsigned i = 0; i < options->source_folders->len; i++)
         if (!g_file_test(options->source_folders->pdata[i], G_FILE_TEST_IS_DIR))
             return REFUSE(error, "--source-dir: there is no folder %s",
@@ -71,11 +88,36 @@ bool options_settle(Options *options, bool regions, bool diff, GError **error) {
 }
 
 bool options_check_inputs(const Options *options, char *const *inputs, size_t count, GError **error) {
+    const char *report = output_is_standard(options->output) ? "/dev/stdout" : options->output;
     for (size_t i = 0; i < count; i++) {
-        if (output_collides(options->output, inputs[i]))
-            return REFUSE(error, "-o would replace the input %s; name another file", inputs[i]);
+        if (output_collides(report, inputs[i]))
+            return REFUSE(error, "the report would replace or spoil the input %s; name another file with -o",
+                          inputs[i]);
         if (output_collides(options->save, inputs[i]))
             return REFUSE(error, "--save would replace the input %s; name another file", inputs[i]);
+    }
+    return true;
+}
+
+bool options_check_program(const Options *options, GError **error) {
+    const Request *request = &options->request;
+    g_autofree char *program = g_find_program_in_path(request->argv[0]);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+    g_ptr_array_add(texts, program);
+    g_ptr_array_add(texts, (char *)request->valgrind);
+    g_ptr_array_extend(texts, options->words, NULL, NULL);
+    g_ptr_array_extend(texts, request->valgrind_args, NULL, NULL);
+    for (unsigned i = 0; i < request->env->len; i++) {
+        const char *equals = strchr(request->env->pdata[i], '=');
+        g_ptr_array_add(texts, (char *)(equals ? equals + 1 : g_getenv(request->env->pdata[i])));
+    }
+    const char *const outputs[][2] = {{options->output, "-o"}, {options->save, "--save"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++) {
+        const char *text = output_named_in(outputs[i][0], texts);
+        if (text)
+            return REFUSE(error,
+                          "%s would replace %s, which the program is given in '%.200s'; name another file",
+                          outputs[i][1], outputs[i][0], text);
     }
     return true;
 }
@@ -90,15 +132,23 @@ bool options_check_view(const Options *options, const View *view, GError **error
 }
 
 unsigned needed_detail(const Options *options) {
-    return query_detail(&options->query) | options_format(options)->needs |
+    unsigned of_limits = 0;
+    for (unsigned i = 0; i < options->limits->len; i++)
+        of_limits |= ((const Limit *)options->limits->pdata[i])->cost == COST_INCLUSIVE ? DETAIL_CALLS : 0U;
+    return of_limits | query_detail(&options->query) | options_format(options)->needs |
            (options->stacks ? DETAIL_STACKS : 0U);
 }
 
 unsigned wanted_detail(const Options *options) {
     const Format *format = options_format(options);
-    return needed_detail(options) | format->records | format->uses | (options->save ? SAVED_DETAIL : 0U) |
-           (options->query.by == BY_INSTRUCTION ? DETAIL_LINES : 0U) |
+    unsigned of_limits = 0;
+    for (unsigned i = 0; i < options->limits->len; i++) {
+        const Limit *limit = options->limits->pdata[i];
+        of_limits |= DETAIL_CALLS | (limit->functions ? DETAIL_INLINED : 0U) |
+                     (limit->cost == COST_INCLUSIVE ? DETAIL_STACKS : 0U);
+    }
+    return of_limits | needed_detail(options) | format->records | format->uses |
+           (options->save ? SAVED_DETAIL : 0U) | (options->query.by == BY_INSTRUCTION ? DETAIL_LINES : 0U) |
            (options->query.focus || options->query.ignore ? DETAIL_OBJECTS : 0U) |
-           (options->limits->len || options->baseline ? DETAIL_FUNCTIONS : 0U) |
-           (options->limits->len ? DETAIL_CALLS : 0U);
+           (options->limits->len || options->baseline ? DETAIL_FUNCTIONS : 0U);
 }

@@ -10,6 +10,9 @@ bool options_settle(Options *options, bool regions, bool diff, GError **error);
 /* Refuses an -o or --save that would replace one of these files. */
 bool options_check_inputs(const Options *options, char *const *inputs, size_t count, GError **error);
 
+/* The same for any file that the program's arguments or variables name. */
+bool options_check_program(const Options *options, GError **error);
+
 /* Refuses a view that the format cannot draw. */
 bool options_check_view(const Options *options, const View *view, GError **error);
 

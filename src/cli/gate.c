@@ -20,15 +20,18 @@ static int judge_measurement(Gate *gate, const Options *options, const Profiler 
     return gate->why || !now->complete ? CPROF_ERROR_MEASUREMENT : 0;
 }
 
-static bool judge_limits(Gate *gate, const GPtrArray *limits) {
+static bool judge_limits(Gate *gate, const Options *options) {
+    const GPtrArray *limits = options->limits;
     bool trusted = gate->status == 0;
     for (unsigned i = 0; i < limits->len; i++) {
         Verdict verdict;
-        if (!limit_judge(limits->pdata[i], gate->functions, &verdict, &gate->error))
+        if (!limit_check(limits->pdata[i], gate->functions, options->query.inclusive, &gate->error) ||
+            !limit_judge(limits->pdata[i], gate->functions, &verdict, &gate->error))
             return false;
         if (!trusted)
             verdict = (Verdict){.limit = verdict.limit,
                                 .metric = verdict.metric,
+                                .cost = verdict.cost,
                                 .old = verdict.old,
                                 .now = verdict.now,
                                 .unsure = true};
@@ -43,6 +46,7 @@ void gate_init(Gate *gate, const Options *options, Profiler *now, Profiler *old,
     *gate = (Gate){.verdicts = g_array_new(false, false, sizeof(Verdict)),
                    .query = {.by = now->kind == PROFILER_REGIONS ? BY_PLAIN : BY_FUNCTION,
                              .metrics = options->query.metrics,
+                             .pure_callers = true,
                              .plain_names = now->kind != PROFILER_REGIONS}};
     if (options->request.ignore_failure)
         ending_accept(&now->ending);
@@ -52,7 +56,7 @@ void gate_init(Gate *gate, const Options *options, Profiler *now, Profiler *old,
     if (!options->limits->len)
         return;
     gate->functions = view_new(&gate->query, now, old, &gate->error);
-    if (!gate->functions || !judge_limits(gate, options->limits)) {
+    if (!gate->functions || !judge_limits(gate, options)) {
         g_array_set_size(gate->verdicts, 0);
         gate->status = CPROF_ERROR_USAGE;
     }

@@ -104,8 +104,7 @@ static int profile_program(Options *options, const Engine *usual, GError **error
     progress_hide(&progress);
     if ((options->baseline && !old) || !choose_program(options, error) ||
         (usual && !plan_engine(options, usual, old, error)) || !plan_check(options, old, error) ||
-        !options_check_inputs(options, (char *const *)request->argv, options->words->len - 1, error) ||
-        !options_check_inputs(options, (char *[]){"/dev/stdin"}, 1, error))
+        !options_check_program(options, error))
         return CPROF_ERROR_USAGE;
     request->progress = &progress;
     int status = run_and_present(options, usual, old, error);

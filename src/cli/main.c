@@ -40,6 +40,22 @@ static int inform(const char *request, const char *topic, GError **error) {
     return output_close(&output, known ? error : NULL) && known ? 0 : CPROF_ERROR_USAGE;
 }
 
+static const Command *require_command(const char *name, GError **error) {
+    const Command *command = command_find(name);
+    if (!command)
+        (void)REFUSE(error, "'%s' is not a command; 'cprof --help' lists them", name);
+    return command;
+}
+
+/* The version takes no further word, completions a shell, and help a command or another request. */
+static bool check_request(char **argv, const char *const *requests, GError **error) {
+    const char *extra = is_one_of(argv[0], "--version", "-V") ? argv[1] : argv[1] ? argv[2] : NULL;
+    if (extra)
+        return REFUSE(error, "'%s' is one word too many for 'cprof %s'", extra, argv[0]);
+    return !argv[1] || strcmp(argv[0], "completions") == 0 || g_strv_contains(requests, argv[1]) ||
+           require_command(argv[1], error);
+}
+
 static int dispatch(char **argv, GError **error) {
     static const char *const requests[] = {"help", "--help", "-h", "--version", "-V", "completions", NULL};
     /* Cargo runs cargo-profiler with "profiler" as its first argument. */
@@ -51,12 +67,10 @@ static int dispatch(char **argv, GError **error) {
         return CPROF_ERROR_USAGE;
     }
     if (g_strv_contains(requests, *argv))
-        return inform(argv[0], argv[1], error);
-    const Command *command = command_find(*argv);
-    if (!command) {
-        (void)REFUSE(error, "'%s' is not a command; start with cache, call, regions, report or diff", *argv);
+        return check_request(argv, requests, error) ? inform(argv[0], argv[1], error) : CPROF_ERROR_USAGE;
+    const Command *command = require_command(*argv, error);
+    if (!command)
         return CPROF_ERROR_USAGE;
-    }
     g_auto(Options) options;
     options_init(&options);
     options.as_cargo = as_cargo;

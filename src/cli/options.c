@@ -40,10 +40,10 @@ TAKER(take_choice) {
 
 /* Given again, it matches either. */
 TAKER(take_pattern) {
-    g_autoptr(Pattern) earlier = FIELD(Pattern *);
-    g_autofree char *both = earlier ? g_strdup_printf("(?|%s|%s)", pattern_text(earlier), value) : NULL;
-    FIELD(Pattern *) = pattern_new(both ? both : value, error);
-    return FIELD(Pattern *) != NULL;
+    Pattern *pattern = pattern_new(value, error);
+    if (pattern)
+        FIELD(Pattern *) = pattern_either(FIELD(Pattern *), pattern);
+    return pattern != NULL;
 }
 
 static bool parse_count(const char *value, uint64_t least, uint64_t most, size_t *count, GError **error) {

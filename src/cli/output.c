@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,16 +39,103 @@ static char *target_of(const char *path) {
     return target;
 }
 
-bool output_collides(const char *path, const char *other) {
-    if (output_is_standard(path) || output_is_standard(other) || is_stream(path))
+/* A regular file, or the place where one would be made. */
+typedef struct {
+    struct stat status; /* of the file, or of its folder */
+    char *name;         /* in that folder; NULL if the file exists */
+} Place;
+
+static void place_clear(Place *place) {
+    g_free(place->name);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+
+static bool place_find(Place *place, const char *path) {
+    if (output_is_standard(path) || !*path)
         return false;
-    struct stat one;
-    struct stat two;
-    if (stat(path, &one) == 0 && stat(other, &two) == 0)
-        return one.st_dev == two.st_dev && one.st_ino == two.st_ino;
-    g_autofree char *first = g_canonicalize_filename(path, NULL);
-    g_autofree char *second = g_canonicalize_filename(other, NULL);
-    return strcmp(first, second) == 0;
+    if (stat(path, &place->status) == 0)
+        return S_ISREG(place->status.st_mode);
+    g_autofree char *target = target_of(path);
+    g_autofree char *folder = g_path_get_dirname(target);
+    place->name = g_path_get_basename(target);
+    return stat(folder, &place->status) == 0;
+}
+
+static bool is_same_file(const struct stat *one, const struct stat *other) {
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+static bool place_is_at(const Place *place, const char *path) {
+    g_auto(Place) other = {0};
+    return place_find(&other, path) && is_same_file(&place->status, &other.status) &&
+           g_strcmp0(place->name, other.name) == 0;
+}
+
+bool output_collides(const char *path, const char *other) {
+    g_auto(Place) place = {0};
+    return place_find(&place, path) && place_is_at(&place, other);
+}
+
+/* Expands a leading ~ or variable, as a shell would: "~/data", "$DIR/data" or "${DIR}/data". */
+static char *expand(const char *word) {
+    size_t length = strcspn(word, "/");
+    g_autofree char *name =
+        *word == '$' ? g_strstrip(g_strdelimit(g_strndup(word + 1, length - 1), "{}", ' ')) : NULL;
+    const char *value = name ? g_getenv(name) : *word == '~' && length == 1 ? g_get_home_dir() : NULL;
+    return value ? g_strconcat(value, word + length, NULL) : g_strdup(word);
+}
+
+/* Adds each part of the text that could be a path: "data" from "if=data", "@data" or "wc -l <data". A path
+ * can hold these separators itself, so a few neighbouring parts are also tried together. */
+static void add_paths(GHashTable *paths, const char *text, bool after_letters) {
+    enum { MOST_PARTS = 4 };
+    static const char separators[] = " \t\n'\"`=,:;@<>|&()[]";
+    g_hash_table_add(paths, g_strdup(text));
+    for (const char *start = text; *(start += strspn(start, separators));) {
+        size_t first = strcspn(start, separators);
+        size_t length = first;
+        for (int parts = 0; parts < MOST_PARTS && length < PATH_MAX; parts++) {
+            g_autofree char *word = g_strndup(start, length);
+            g_hash_table_add(paths, expand(word));
+            /* "-idata" and "-vidata" */
+            for (size_t skip = 2;
+                 after_letters && *word == '-' && skip < length && g_ascii_isalpha(word[skip - 1]); skip++)
+                g_hash_table_add(paths, expand(word + skip));
+            if (!start[length])
+                break;
+            length += 1 + strcspn(start + length + 1, separators);
+        }
+        start += first;
+    }
+}
+
+const char *output_named_in(const char *path, const GPtrArray *texts) {
+    g_auto(Place) place = {0};
+    if (!place_find(&place, path) || is_stream(path))
+        return NULL;
+    /* "cd d && cat data" and "-C d data" name a file in two pieces. */
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    struct stat of_folder;
+    bool folder_exists = stat(folder, &of_folder) == 0;
+    bool names_folder = false;
+    const char *with_name = NULL;
+    for (unsigned i = 0; i < texts->len; i++) {
+        g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        if (texts->pdata[i])
+            add_paths(paths, texts->pdata[i], !place.name);
+        GHashTableIter iterator;
+        g_hash_table_iter_init(&iterator, paths);
+        for (void *candidate; g_hash_table_iter_next(&iterator, &candidate, NULL);) {
+            struct stat status;
+            if (place_is_at(&place, candidate))
+                return texts->pdata[i];
+            names_folder |=
+                folder_exists && stat(candidate, &status) == 0 && is_same_file(&status, &of_folder);
+            with_name = strcmp(candidate, name) == 0 ? texts->pdata[i] : with_name;
+        }
+    }
+    return names_folder ? with_name : NULL;
 }
 
 static bool refuse(const char *name, int cause, GError **error) {

@@ -21,8 +21,12 @@ bool output_is_standard(const char *path);
 /* Refuses a path that cannot be written, so that no run is wasted on it. */
 bool output_check(const char *path, GError **error);
 
-/* Whether writing one would replace the other. Either may be NULL. */
+/* Whether both lead to one regular file, or would once it is written. Either may be NULL. */
 bool output_collides(const char *path, const char *other);
+
+/* The first of a program's arguments, or other `texts`, that holds a path to the same file; or NULL. The path
+ * and any text may be NULL. */
+const char *output_named_in(const char *path, const GPtrArray *texts);
 
 /* Whether there is a file that writing would replace. */
 bool output_exists(const char *path);

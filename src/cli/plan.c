@@ -118,7 +118,7 @@ bool plan_check(const Options *options, const Profiler *old, GError **error) {
     if (!view || !options_check_view(options, view, error))
         return false;
     for (unsigned i = 0; i < options->limits->len; i++)
-        if (!limit_check(options->limits->pdata[i], view, error))
+        if (!limit_check(options->limits->pdata[i], view, options->query.inclusive, error))
             return false;
     return true;
 }

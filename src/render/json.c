@@ -183,15 +183,15 @@ static json_t *limits_of(const GArray *verdicts) {
         json_t *functions = json_array();
         for (const Culprit *culprit = verdict->culprits; culprit < verdict->culprits + verdict->culprit_count;
              culprit++)
-            json_array_append_new(functions,
-                                  json_pack("{so so so}", "function", json_of_text(culprit->label.function),
-                                            "file", json_of_text(culprit->label.file), "amount",
-                                            json_of_value(culprit->amount)));
-        json_array_append_new(limits,
-                              json_pack("{so so so sb so so}", "limit", json_of_text(verdict->limit->text),
-                                        "old", json_of_value(verdict->old), "new",
-                                        json_of_value(verdict->now), "passed", verdict->passed, "functions",
-                                        functions, "under", json_of_text(verdict->under)));
+            json_array_append_new(functions, json_pack("{so so so}", "function",
+                                                       json_of_text(culprit->row->label.function), "file",
+                                                       json_of_text(culprit->row->label.file), "amount",
+                                                       json_of_value(culprit->amount)));
+        json_array_append_new(
+            limits, json_pack("{so ss? so so sb so so}", "limit", json_of_text(verdict->limit->text), "cost",
+                              verdict->cost, "old", json_of_value(verdict->old), "new",
+                              json_of_value(verdict->now), "passed", verdict->passed, "functions", functions,
+                              "under", json_of_text(verdict->under)));
     }
     return limits;
 }

@@ -30,13 +30,12 @@ static void print_figures(FILE *out, const Report *report, json_t *root, AddFigu
     json_decref(root);
 }
 
-/* Version 1 of the Bencher Metric Format. */
+/* The original Bencher Metric Format, which every release of Bencher reads. */
 static void add_to_bencher(json_t *root, const char *benchmark, const char *event, json_t *value) {
     json_auto_t *name = json_of_text(benchmark);
     if (!json_object_get(root, json_string_value(name)))
-        json_put(root, benchmark, json_pack("[{s{}}]", "measures"));
-    json_t *measures =
-        json_object_get(json_array_get(json_object_get(root, json_string_value(name)), 0), "measures");
+        json_put(root, benchmark, json_object());
+    json_t *measures = json_object_get(root, json_string_value(name));
     json_put(measures, strcmp(event, "Ir") == 0 ? "instructions" : event, json_pack("{so}", "value", value));
 }
 

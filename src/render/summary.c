@@ -154,12 +154,19 @@ Grid *summary_limits(const Report *report) {
         return NULL;
     bool diff = view_is_diff(report->view);
     Grid *grid = grid_new(true);
+    bool of_functions = false;
+    for (unsigned i = 0; i < report->verdicts->len; i++)
+        of_functions |= g_array_index(report->verdicts, Verdict, i).cost != NULL;
     grid_add_column(grid, "Limit", GRID_CODE, 0);
+    if (of_functions)
+        grid_add_column(grid, "Cost", GRID_WORDS, 0);
     add_change_columns(grid, diff);
     grid_add_column(grid, "Result", GRID_WORDS, 0);
     for (unsigned i = 0; i < report->verdicts->len; i++) {
         const Verdict *verdict = &g_array_index(report->verdicts, Verdict, i);
         grid_add_text(grid, verdict->limit->text, TONE_PLAIN);
+        if (of_functions)
+            grid_add_text(grid, verdict->cost ? verdict->cost : "total", TONE_PLAIN);
         add_change(grid, diff, verdict->old, verdict->now,
                    figure_style(verdict->metric, report_profiler(report)));
         grid_add_text(grid,
@@ -189,7 +196,7 @@ Grid *summary_culprits(const Report *report) {
             grid_add_text(grid, culprit == verdict->culprits ? verdict->limit->text : NULL, TONE_PLAIN);
             grid_add_figure(grid, culprit->amount, figure_style(verdict->metric, report_profiler(report)),
                             verdict->limit->kind != BOUND_CAP);
-            add_function(grid, culprit->label.file, culprit->label.function);
+            add_function(grid, culprit->row->label.file, culprit->row->label.function);
         }
         if (verdict->under) {
             grid_add_text(grid, NULL, TONE_PLAIN);
@@ -235,7 +242,8 @@ char *verdict_describe(const Verdict *verdict, const Profiler *profiler) {
     Style style = figure_style(verdict->metric, profiler);
     bool cap = verdict->limit->kind == BOUND_CAP;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "the limit %s was exceeded: %s %s ", verdict->limit->text, verdict->metric->name,
+    g_string_printf(text, "the limit %s was exceeded: %s%s%s %s ", verdict->limit->text,
+                    verdict->cost ? verdict->cost : "", verdict->cost ? " " : "", verdict->metric->name,
                     cap ? "is" : "went from");
     if (!cap) {
         figure_append(text, verdict->old, style, 0);
@@ -245,7 +253,7 @@ char *verdict_describe(const Verdict *verdict, const Profiler *profiler) {
     for (size_t i = 0; i < MIN(verdict->culprit_count, 3); i++) {
         const Culprit *culprit = &verdict->culprits[i];
         g_string_append_printf(text, "%s%s (", i ? ", " : ", mostly in ",
-                               culprit->label.function ? culprit->label.function : "???");
+                               culprit->row->label.function ? culprit->row->label.function : "???");
         figure_append(text, culprit->amount, style, cap ? 0 : FIGURE_SIGNED);
         g_string_append_c(text, ')');
     }

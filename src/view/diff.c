@@ -13,8 +13,10 @@ static const char decorations[] =
 
 static GHashTable *function_aliases(const Profiler *profiler, Pattern *decoration, GStringChunk *names) {
     GHashTable *aliases = g_hash_table_new(NULL, NULL);
-    for (uint32_t i = 0; i < profiler->functions.count; i++) {
-        const char *name = profiler_function(profiler, i)->name;
+    uint32_t functions = profiler->functions.count;
+    for (uint32_t i = 0; i < functions + profiler->inlined.count; i++) {
+        const char *name = i < functions ? profiler_function(profiler, i)->name
+                                         : profiler_inlined(profiler, i - functions)->name;
         if (!name || g_hash_table_contains(aliases, name))
             continue;
         g_autofree char *plain =

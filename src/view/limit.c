@@ -1,10 +1,12 @@
 #include "view/limit.h"
 
 #include "base/error.h"
+#include "view/scope.h"
 
 #include <string.h>
 
 static bool parse_bound(Limit *limit, const char *text) {
+    /* "+2%", "-0.5%", "+1_000" or "5,000,000" */
     g_autoptr(Pattern) bound = pattern_fixed("^([-+])?(\\d+(?:[,_]\\d{3})*)(?:\\.(\\d{1,9}))?(%)?\\z");
     /* A percentage with no sign could be a cap on a rate or a relative bound. */
     if (!pattern_match(bound, text) || (pattern_at(bound, 4) && !pattern_at(bound, 1)))
@@ -26,32 +28,52 @@ static bool parse_bound(Limit *limit, const char *text) {
     return true;
 }
 
-static bool parse(Limit *limit, GError **error) {
+static const char *const cost_names[] = {[COST_SELF] = "self", [COST_INCLUSIVE] = "inclusive"};
+
+/* Divides the text before the = at `event`, which is its start or follows a colon. */
+static void divide_at(Limit *limit, const char *event) {
+    g_free(limit->functions);
+    g_free(limit->event);
+    limit->functions = event > limit->text ? g_strndup(limit->text, (size_t)(event - limit->text) - 1) : NULL;
+    limit->cost = COST_UNNAMED;
+    for (CostKind cost = COST_SELF; cost <= COST_INCLUSIVE && !limit->cost; cost++) {
+        size_t length = strlen(cost_names[cost]);
+        if (g_ascii_strncasecmp(event, cost_names[cost], length) == 0 && event[length] == '.') {
+            limit->cost = cost;
+            event += length + 1;
+        }
+    }
+    limit->event = g_strndup(event, (size_t)(strrchr(event, '=') - event));
+}
+
+/* Chooses the longest ending that names one of the `metrics`, or else what follows the last colon. */
+static void divide(Limit *limit, const GPtrArray *metrics) {
     const char *equals = strrchr(limit->text, '=');
-    const char *colon = equals ? memrchr(limit->text, ':', (size_t)(equals - limit->text)) : NULL;
-    const char *event = colon ? colon + 1 : limit->text;
-    if (!equals || event == equals || !parse_bound(limit, equals + 1))
-        return REFUSE(error, "write [FUNCTION_RE:]EVENT=BOUND, with a bound such as +2%%, +1000 or 5000000");
-    limit->event = g_strndup(event, (size_t)(equals - event));
-    if (!colon)
-        return true;
-    g_autofree char *expression = g_strndup(limit->text, (size_t)(colon - limit->text));
-    limit->functions = pattern_new(expression, error);
-    return limit->functions != NULL;
+    for (const char *event = limit->text;;) {
+        divide_at(limit, event);
+        const char *colon = memchr(event, ':', (size_t)(equals - event));
+        if (!colon || (metrics && metrics_find(metrics, limit->event, NULL)))
+            return;
+        event = colon + 1;
+    }
 }
 
 Limit *limit_new(const char *text, GError **error) {
     Limit *limit = g_new0(Limit, 1);
     limit->text = g_strdup(text);
-    if (parse(limit, error))
+    const char *equals = strrchr(text, '=');
+    if (equals && parse_bound(limit, equals + 1))
+        divide(limit, NULL);
+    if (limit->event && *limit->event)
         return limit;
-    g_prefix_error(error, "'%s': ", text);
+    (void)REFUSE(error, "'%s': write [FUNCTION_RE:]EVENT=BOUND, with a bound such as +2%%, +1000 or 5000000",
+                 text);
     limit_free(limit);
     return NULL;
 }
 
 void limit_free(Limit *limit) {
-    pattern_free(limit->functions);
+    g_free(limit->functions);
     g_free(limit->text);
     g_free(limit->event);
     g_free(limit);
@@ -64,19 +86,38 @@ static bool find_measure(const Limit *limit, const View *view, Measure *measure,
     return limit->kind == BOUND_CAP && metrics_find(view->metrics[SIDE_NOW], limit->event, error);
 }
 
-static bool check(const Limit *limit, const View *view, GError **error) {
+static bool is_of_regions(const View *view) {
+    return view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS;
+}
+
+/* Cachegrind counts a few instructions that Valgrind runs ahead of a branch, and Callgrind does not. The fast
+ * engine counts as Cachegrind when it simulates caches or branches, and otherwise as Callgrind. */
+static const char *counting_of(const Profiler *profiler) {
+    const char *engine = profiler->setup.values[SETTING_ENGINE];
+    if (g_strcmp0(engine, "fast") != 0)
+        return engine ? engine : "unknown";
+    bool simulates = profiler_find_event(profiler, "Dr") >= 0 || profiler_find_event(profiler, "Bc") >= 0;
+    return simulates ? "cachegrind" : "callgrind";
+}
+
+static bool counted_differently(const View *view, const Metric *metric, const char *const *events) {
+    const char *counting = counting_of(view->profilers[SIDE_OLD]);
+    return metric_uses(metric, view->profilers[SIDE_NOW], events) &&
+           (strcmp(counting, counting_of(view->profilers[SIDE_NOW])) != 0 ||
+            strcmp(counting, SETTING_MIXED) == 0);
+}
+
+static const char *const instruction_events[] = {"Ir", NULL};
+
+static bool refuse_counting(const View *view, const char *what, GError **error) {
+    return REFUSE(error,
+                  "%s, as the simulator was '%s' and is '%s', which count differently; record both alike",
+                  what, counting_of(view->profilers[SIDE_OLD]), counting_of(view->profilers[SIDE_NOW]));
+}
+
+static bool check_comparison(const Limit *limit, const View *view, const Metric *metric, GError **error) {
     const Profiler *now = view->profilers[SIDE_NOW];
     const Profiler *old = view->profilers[SIDE_OLD];
-    Measure measure;
-    if (!find_measure(limit, view, &measure, error))
-        return false;
-    if (measure.sides[SIDE_NOW]->per_row && !limit->functions)
-        return REFUSE(error, "%s has no total; name a region, as in 'parse:%s'", limit->event, limit->text);
-    if (limit->functions && (now->unlisted || (old && old->unlisted && limit->kind != BOUND_CAP)))
-        return REFUSE(error,
-                      "annotate text may lack these functions, cut by its threshold; use the raw profile");
-    if (limit->kind == BOUND_CAP)
-        return true;
     if (!old)
         return REFUSE(
             error,
@@ -84,14 +125,55 @@ static bool check(const Limit *limit, const View *view, GError **error) {
     if (strcmp(setup_scope(&old->setup), setup_scope(&now->setup)) != 0)
         return REFUSE(error, "the old profile counted '%s' and the new one '%s'; record both alike",
                       setup_scope(&old->setup), setup_scope(&now->setup));
-    g_autofree char *conflict = metric_uses(measure.sides[SIDE_NOW], now, miss_events)
-                                    ? setup_cache_conflict(&old->setup, &now->setup)
-                                    : NULL;
-    return !conflict || REFUSE(error, "cache misses cannot be compared, as %s; record both alike", conflict);
+    g_autofree char *conflict =
+        metric_uses(metric, now, miss_events) ? setup_cache_conflict(&old->setup, &now->setup) : NULL;
+    if (conflict)
+        return REFUSE(error, "cache misses cannot be compared, as %s; record both alike", conflict);
+    if (counted_differently(view, metric, cache_events + 1) ||
+        counted_differently(view, metric, branch_events))
+        return refuse_counting(view, "memory accesses and branches cannot be compared", error);
+    if (limit->functions && counted_differently(view, metric, instruction_events))
+        return refuse_counting(view, "a function's instructions cannot be compared", error);
+    return limit->cost != COST_INCLUSIVE || detail_require_of_old(old, DETAIL_CALLS, error);
 }
 
-bool limit_check(const Limit *limit, const View *view, GError **error) {
-    if (check(limit, view, error))
+static bool check_functions(const Limit *limit, const View *view, bool beside_inclusive, GError **error) {
+    const Profiler *now = view->profilers[SIDE_NOW];
+    const Profiler *old = view->profilers[SIDE_OLD];
+    g_autoptr(Pattern) names = pattern_new(limit->functions, error);
+    if (!names)
+        return false;
+    if (now->unlisted || (old && old->unlisted && limit->kind != BOUND_CAP))
+        return REFUSE(error,
+                      "annotate text may lack these functions, cut by its threshold; use the raw profile");
+    if (beside_inclusive && !limit->cost)
+        return REFUSE(
+            error, "the rows show inclusive costs, so say which is meant: '%s:inclusive.%s' or '%s:self.%s'",
+            limit->functions, limit->text + strlen(limit->functions) + 1, limit->functions,
+            limit->text + strlen(limit->functions) + 1);
+    return limit->cost != COST_INCLUSIVE || detail_require(now, DETAIL_CALLS, error);
+}
+
+static bool check(Limit *limit, const View *view, bool beside_inclusive, GError **error) {
+    divide(limit, view->metrics[SIDE_NOW]);
+    Measure measure;
+    if (!find_measure(limit, view, &measure, error))
+        return false;
+    if (measure.sides[SIDE_NOW]->per_row && !limit->functions)
+        return REFUSE(error, "%s has no total; name a region, as in 'parse:%s'", limit->event, limit->text);
+    if (limit->cost && is_of_regions(view))
+        return REFUSE(error,
+                      "a region's times are told apart by their events, total_ns and self_ns; drop '%s.'",
+                      cost_names[limit->cost]);
+    if (limit->cost && !limit->functions)
+        return REFUSE(error, "a total has no %s cost; name a function, as in '^parse$:%s'",
+                      cost_names[limit->cost], limit->text);
+    return (!limit->functions || check_functions(limit, view, beside_inclusive, error)) &&
+           (limit->kind == BOUND_CAP || check_comparison(limit, view, measure.sides[SIDE_NOW], error));
+}
+
+bool limit_check(Limit *limit, const View *view, bool beside_inclusive, GError **error) {
+    if (check(limit, view, beside_inclusive, error))
         return true;
     g_prefix_error(error, "--limit '%s': ", limit->text);
     return false;
@@ -112,7 +194,15 @@ static bool within(const Limit *limit, Value old, Value now) {
     return value_as_real(now) - before <= allowed + 4 * DBL_EPSILON * MAX(ABS(before), ABS(allowed));
 }
 
-static void accuse(Verdict *verdict, const Label *label, Value amount) {
+/* Whether an error of a hundredth, which two ways of counting instructions can make, might flip the verdict.
+ */
+static bool is_close(const Limit *limit, Value old, Value now) {
+    Value margin = {.kind = VALUE_REAL, .real = MAX(ABS(value_as_real(old)), ABS(value_as_real(now))) / 100};
+    return within(limit, old, value_apply(now, '+', margin)) !=
+           within(limit, old, value_apply(now, '-', margin));
+}
+
+static void add_culprit(Verdict *verdict, const Row *row, Value amount) {
     if (value_as_real(amount) <= 0)
         return;
     size_t at = verdict->culprit_count;
@@ -121,7 +211,7 @@ static void accuse(Verdict *verdict, const Label *label, Value amount) {
         if (at < MAX_CULPRITS)
             verdict->culprits[at] = verdict->culprits[at - 1];
     if (at < MAX_CULPRITS)
-        verdict->culprits[at] = (Culprit){*label, amount};
+        verdict->culprits[at] = (Culprit){row, amount};
 }
 
 /* A rate is not the sum of its rows, so a row is charged with how far the rate would fall without the
@@ -144,63 +234,157 @@ static Value share_of(const Row *row, const Row *sum, const Measure *measure, co
     return value_apply(row_value(sum, measure, ASPECT_NOW, false), '-', metric_value(metric, without));
 }
 
-/* Growth often shows in malloc or memcpy, when the change was to a function that calls them. */
-static const char *find_cause(const View *view, const Measure *measure, const Verdict *verdict) {
-    if (!verdict->culprit_count || !verdict->metric->additive || !view_has(view, DETAIL_CALLS))
-        return NULL;
-    double growth = value_as_real(value_apply(verdict->now, '-', verdict->old));
-    const Row *innermost = NULL;
-    for (size_t i = 0; growth > 0 && i < view->rows->len; i++) {
-        const Row *row = row_at(view->rows, i);
-        if (value_as_real(row_value(row, measure, ASPECT_DELTA, true)) >= 0.9 * growth &&
-            (!innermost || value_compare(row_value(row, measure, ASPECT_NOW, true),
-                                         row_value(innermost, measure, ASPECT_NOW, true)) < 0))
-            innermost = row;
+/* For each node of the new graph, the growth of the culprits that it is or leads to. */
+static double *growth_below(const Graph *graph, const Verdict *verdict) {
+    double *growth = g_new0(double, graph->nodes.count);
+    for (size_t i = 0; i < verdict->culprit_count; i++) {
+        const Row *row = verdict->culprits[i].row;
+        g_autofree bool *culprit = g_new0(bool, graph->nodes.count);
+        if (row_is_in(row, SIDE_NOW))
+            culprit[row->sides[SIDE_NOW].node] = true;
+        g_autofree uint32_t *callers = graph_reach(graph, culprit, true);
+        for (uint32_t node = 0; node < graph->nodes.count; node++)
+            if (culprit[node] || callers[node] != TALLY_ABSENT)
+                growth[node] += value_as_real(verdict->culprits[i].amount);
     }
-    return innermost && innermost->label.function != verdict->culprits[0].label.function
-               ? innermost->label.function
-               : NULL;
+    return growth;
+}
+
+/* Growth often shows in malloc or memcpy, when the change was to a function that calls them. This is the
+ * innermost function that leads to the culprits and grew with them, from the user's own code if possible. */
+static const char *find_cause(const View *view, const Measure *measure, const Verdict *verdict) {
+    static const double nearly_all = 0.9;
+    double growth = value_as_real(value_apply(verdict->now, '-', verdict->old));
+    if (!verdict->culprit_count || growth <= 0 || !verdict->metric->additive || !view_has(view, DETAIL_CALLS))
+        return NULL;
+    const Graph *graph = &view->grouped[SIDE_NOW].graph;
+    g_autofree double *below = growth_below(graph, verdict);
+    double of_culprits = 0;
+    for (size_t i = 0; i < verdict->culprit_count; i++)
+        of_culprits += value_as_real(verdict->culprits[i].amount);
+    const Row *best = NULL;
+    bool best_is_own = false;
+    for (size_t i = 0; i < view->rows->len; i++) {
+        const Row *row = row_at(view->rows, i);
+        if (!row_is_in(row, SIDE_NOW) || below[row->sides[SIDE_NOW].node] < nearly_all * of_culprits ||
+            value_as_real(row_value(row, measure, ASPECT_DELTA, true)) < nearly_all * growth)
+            continue;
+        bool own = function_is_own(
+            &(Function){.name = row->label.function, .file = row->label.file, .object = row->label.object});
+        if (!best || own > best_is_own ||
+            (own == best_is_own && value_compare(row_value(row, measure, ASPECT_NOW, true),
+                                                 row_value(best, measure, ASPECT_NOW, true)) < 0)) {
+            best = row;
+            best_is_own = own;
+        }
+    }
+    return best && best != verdict->culprits[0].row ? best->label.function : NULL;
+}
+
+/* What a limit covers of each of the view's rows. */
+typedef struct {
+    Row *rows;                  /* parallel to the view's, with just their self figures */
+    int64_t *costs[SIDE_COUNT]; /* that those point into */
+    size_t matches;             /* in the new profile */
+} Coverage;
+
+static void coverage_clear(Coverage *coverage) {
+    g_free(coverage->rows);
+    g_free(coverage->costs[SIDE_NOW]);
+    g_free(coverage->costs[SIDE_OLD]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Coverage, coverage_clear)
+
+static bool cover_functions(Coverage *coverage, const Limit *limit, Pattern *names, const View *view,
+                            Side side, GError **error) {
+    const Profiler *profiler = view->profilers[side];
+    const Graph *graph = &view->grouped[side].graph;
+    bool with_copies =
+        limit->kind == BOUND_CAP ? profiler->detail & DETAIL_INLINED : view_has(view, DETAIL_INLINED);
+    g_auto(Scope) scope;
+    scope_init(&scope, profiler, names, &view->aliases[side], with_copies);
+    g_autofree int64_t *costs =
+        limit->cost == COST_INCLUSIVE ? scope_inclusive_costs(&scope) : scope_self_costs(&scope);
+    if (!costs)
+        return REFUSE(
+            error,
+            "these functions recurse or call one another through others, and the %s's calls give only an "
+            "upper bound on their cost; record it with --stacks",
+            side == SIDE_OLD ? "old profile" : "profile");
+    int64_t *by_node = coverage->costs[side] = g_new0(int64_t, graph->nodes.count * graph->width);
+    for (uint32_t i = 0; i < profiler->functions.count; i++)
+        counts_add(by_node + graph->node_of[i] * graph->width, costs + i * graph->width, graph->width);
+    for (size_t i = 0; i < view->rows->len; i++)
+        if (row_is_in(row_at(view->rows, i), side))
+            coverage->rows[i].sides[side].self =
+                by_node + row_at(view->rows, i)->sides[side].node * graph->width;
+    coverage->matches += side == SIDE_NOW && scope.has_copies;
+    return true;
+}
+
+static bool cover(Coverage *coverage, const Limit *limit, const View *view, GError **error) {
+    g_autoptr(Pattern) names = limit->functions ? pattern_fixed(limit->functions) : NULL;
+    bool by_scope = names && !is_of_regions(view);
+    bool vanished = false;
+    coverage->rows = g_new0(Row, view->rows->len);
+    for (size_t i = 0; i < view->rows->len; i++) {
+        const Row *row = row_at(view->rows, i);
+        if (names && !pattern_match(names, row->label.function))
+            continue;
+        coverage->matches += row_is_in(row, SIDE_NOW);
+        vanished |= !row_is_in(row, SIDE_NOW);
+        coverage->rows[i] = *row;
+    }
+    if (by_scope && !cover_functions(coverage, limit, names, view, SIDE_NOW, error))
+        return false;
+    /* A cap only shows the old figure, and does not need it. */
+    bool cap = limit->kind == BOUND_CAP;
+    if (by_scope && view_is_diff(view) &&
+        !cover_functions(coverage, limit, names, view, SIDE_OLD, cap ? NULL : error) && !cap)
+        return false;
+    if (!pattern_check(names, error))
+        return false;
+    return !names || coverage->matches ||
+           REFUSE(error, "no function%s matches '%s'; it may be renamed or inlined",
+                  vanished ? " of the new profile" : "", limit->functions);
 }
 
 static bool judge(const Limit *limit, const View *view, Verdict *verdict, GError **error) {
     Measure measure;
-    if (!check(limit, view, error) || !find_measure(limit, view, &measure, error))
+    g_auto(Coverage) coverage = {0};
+    if (!find_measure(limit, view, &measure, error) || !cover(&coverage, limit, view, error))
         return false;
-    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    const Metric *metric = measure.sides[SIDE_NOW];
+    bool cap = limit->kind == BOUND_CAP;
+    if (metric->per_row && coverage.matches > 1)
+        return REFUSE(error, "%s cannot be summed over the %zu regions that match", limit->event,
+                      coverage.matches);
     int64_t sums[SIDE_COUNT][MAX_EVENTS] = {0};
-    size_t present = 0;
-    for (size_t i = 0; i < view->rows->len; i++) {
-        Row *row = row_at(view->rows, i);
-        if (limit->functions && !pattern_match(limit->functions, row->label.function))
-            continue;
-        g_ptr_array_add(chosen, row);
-        present += row_is_in(row, SIDE_NOW);
+    for (const Row *row = coverage.rows; row < coverage.rows + view->rows->len; row++)
         for (Side side = 0; side < SIDE_COUNT; side++)
             if (row_is_in(row, side))
                 counts_add(sums[side], row->sides[side].self, profiler_width(view->profilers[side]));
-    }
-    if (!pattern_check(limit->functions, error))
-        return false;
-    if (limit->functions && !present)
-        return REFUSE(error, "no function%s matches '%s'; it may be renamed or inlined",
-                      chosen->len ? " of the new profile" : "", pattern_text(limit->functions));
-    if (measure.sides[SIDE_NOW]->per_row && present > 1)
-        return REFUSE(error, "%s cannot be summed over the %zu regions that match", limit->event, present);
-
     Row sum =
         limit->functions ? (Row){.sides = {{.self = sums[SIDE_NOW]}, {.self = sums[SIDE_OLD]}}} : view->total;
-    *verdict = (Verdict){.limit = limit,
-                         .metric = measure.sides[SIDE_NOW],
-                         .old = row_value(&sum, &measure, ASPECT_OLD, false),
-                         .now = row_value(&sum, &measure, ASPECT_NOW, false)};
-    if (!value_known(verdict->now) || (limit->kind != BOUND_CAP && !value_known(verdict->old)))
+    *verdict = (Verdict){
+        .limit = limit,
+        .metric = metric,
+        .cost = limit->functions && !is_of_regions(view) ? cost_names[MAX(limit->cost, COST_SELF)] : NULL,
+        .old = coverage.costs[SIDE_NOW] && !coverage.costs[SIDE_OLD]
+                   ? NO_VALUE
+                   : row_value(&sum, &measure, ASPECT_OLD, false),
+        .now = row_value(&sum, &measure, ASPECT_NOW, false)};
+    if (!value_known(verdict->now) || (!cap && !value_known(verdict->old)))
         return REFUSE(error, "%s has no value here: it divides by zero or overflows", limit->event);
+    if (!cap && counted_differently(view, metric, instruction_events) &&
+        is_close(limit, verdict->old, verdict->now))
+        return refuse_counting(view, "the change is too near the bound to judge", error);
     verdict->passed = within(limit, verdict->old, verdict->now);
-    for (unsigned i = 0; !verdict->passed && i < chosen->len; i++) {
-        const Row *row = g_ptr_array_index(chosen, i);
-        accuse(verdict, &row->label, share_of(row, &sum, &measure, view, limit->kind == BOUND_CAP));
-    }
-    if (limit->kind != BOUND_CAP && !limit->functions)
+    for (size_t i = 0; !verdict->passed && i < view->rows->len; i++)
+        if (row_is_in(&coverage.rows[i], SIDE_NOW) || row_is_in(&coverage.rows[i], SIDE_OLD))
+            add_culprit(verdict, row_at(view->rows, i),
+                        share_of(&coverage.rows[i], &sum, &measure, view, cap));
+    if (!cap && !limit->functions)
         verdict->under = find_cause(view, &measure, verdict);
     return true;
 }

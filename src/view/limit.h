@@ -6,9 +6,15 @@
 
 typedef enum { BOUND_CAP, BOUND_CHANGE, BOUND_PERCENT } BoundKind;
 
+/* Which cost of its functions a limit names. Unnamed means self. */
+typedef enum { COST_UNNAMED, COST_SELF, COST_INCLUSIVE } CostKind;
+
 typedef struct {
     char *text;
-    Pattern *functions; /* NULL for the total */
+    /* An event's name may hold colons, so these three follow the last colon until limit_check has seen the
+     * profile's events. */
+    char *functions; /* an expression; NULL for the total */
+    CostKind cost;
     char *event;
     BoundKind kind;
     /* The bound is numerator / denominator, so that +0.1% is met exactly. */
@@ -22,27 +28,29 @@ void limit_free(Limit *limit);
 enum { MAX_CULPRITS = 5 };
 
 typedef struct {
-    Label label;
+    const Row *row;
     Value amount; /* its growth, or for a cap its cost */
 } Culprit;
 
 typedef struct {
     const Limit *limit;
     const Metric *metric;
+    const char *cost; /* "self" or "inclusive"; NULL for the total and for regions */
     Value old;
     Value now;
     bool passed;
     bool unsure; /* the measurement cannot be trusted, so it has not passed whatever its figures */
     Culprit culprits[MAX_CULPRITS]; /* of a limit that was exceeded, largest first */
     size_t culprit_count;
-    const char *under; /* the innermost caller whose calls account for nearly all the growth, or NULL */
+    const char *under; /* the function whose calls lead to nearly all the growth, or NULL */
 } Verdict;
 
 /* Refuses a limit that these profiles could only pass by accident. It looks at events and set-ups alone,
- * so it also serves before a run. */
-bool limit_check(const Limit *limit, const View *view, GError **error);
+ * so it also serves before a run. `beside_inclusive` says that the report's rows show inclusive costs. */
+bool limit_check(Limit *limit, const View *view, bool beside_inclusive, GError **error);
 
-/* `functions` is an unfiltered view of all rows by function, which the verdict points into. */
+/* For a limit that limit_check has accepted. `functions` is an unfiltered view of all rows by function,
+ * which the verdict points into. */
 bool limit_judge(const Limit *limit, const View *functions, Verdict *verdict, GError **error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "view/stacks.h"
 
-#include "view/view.h"
+#include "view/scope.h"
 
 #include <string.h>
 
@@ -96,33 +96,9 @@ Row stacks_row(const Stacks *stacks, uint32_t frame) {
     return row;
 }
 
-/* No file says what the limit was. It shows as a longest stack that begins with a function known to have a
- * caller. */
 char *stacks_warning(const Profiler *profiler) {
-    if (!(profiler->detail & DETAIL_STACKS))
-        return NULL;
-    const Tally *frames = &profiler->frames;
-    g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL);
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = tally_key(&profiler->sites, i);
-        if (site->stack != NO_STACK)
-            g_hash_table_add(called, (char *)profiler_function(profiler, site->function)->name);
-    }
-    g_autofree uint32_t *depths = g_new0(uint32_t, frames->count);
-    g_autofree const char **roots = g_new0(const char *, frames->count);
-    uint32_t deepest = 0;
-    for (uint32_t i = 0; i < frames->count; i++) {
-        const Frame *frame = tally_key(frames, i);
-        bool outermost = frame->parent == NO_STACK;
-        depths[i] = outermost ? 1 : depths[frame->parent] + 1;
-        roots[i] = outermost ? frame->name : roots[frame->parent];
-        deepest = MAX(deepest, depths[i]);
-        if (!outermost)
-            g_hash_table_add(called, (char *)frame->name);
-    }
-    for (uint32_t i = 0; i < frames->count; i++)
-        if (depths[i] == deepest && roots[i] && g_hash_table_contains(called, roots[i]))
-            return g_strdup_printf("stacks hold at most %u caller%s, so deeper ones lack their outer end",
-                                   deepest, deepest == 1 ? "" : "s");
-    return NULL;
+    unsigned depth = stacks_cut_at(profiler);
+    return depth ? g_strdup_printf("stacks hold at most %u caller%s, so deeper ones lack their outer end",
+                                   depth, depth == 1 ? "" : "s")
+                 : NULL;
 }

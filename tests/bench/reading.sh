@@ -39,11 +39,9 @@ view 30 --source malloc
 view 30 --focus tree --sort cycles
 for opcode in div call; do view 30 --opcode $opcode; done
 for format in json csv markdown folded dot bencher; do view 30 --format $format; done
-for format in json csv; do view 30 --by instruction --format $format; done
-view 30 --opcode mov --format json
-# The target is for each view in each format as it comes. These are timed too.
-for format in table markdown; do view 0 --by instruction -n 0 --format $format; done
-view 0 --save saved
+for format in json csv table markdown; do view 10 --by instruction -n 0 --format $format; done
+view 10 --opcode mov -n 0 --format json
+view 10 --save saved
 (cd "$root" && PROFILE=$scratch/large ANNOTATE_SECONDS=$stock CPROF=$cprof tests/bench/page.sh) || status=1
 
 once=$(seconds 3 './cprof report large')

@@ -43,6 +43,11 @@ static void explains_wrong_usage(void **state) {
                               {"diff a", "OLD NEW"},
                               {"diff - -", "only once"},
                               {"report --hermetic x", "does not apply"},
+                              {"help nonsense", "'nonsense' is not a command"},
+                              {"--help nonsense", "not a command"},
+                              {"help call more", "too many"},
+                              {"--version call", "too many"},
+                              {"completions bash more", "too many"},
                               {"completions", "bash"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const Ran *ran = shell_expect(2, "cprof %s", cases[i][0]);
@@ -73,11 +78,30 @@ static void builds_a_cargo_project(void **state) {
                     "cargo build failed");
 }
 
+static void adds_up_or_replaces_an_option_given_twice(void **state) {
+    (void)state;
+    write_file("three", "events: A B C\nfn=init\n1 1 9\nfn=lookup\n1 2 8\nfn=aa\n1 4 7\n");
+    const struct {
+        const char *options;
+        int64_t rest;
+    } cases[] = {{"--focus '(?i)INIT' --focus LOOKUP", 6}, {"--ignore '(?i)INIT' --ignore LOOKUP", 1},
+                 {"--focus '(i)nit' --focus '(a)\\1'", 2}, {"--focus '\\Qinit' --focus aa", 2},
+                 {"-n 2 -n 1 --sort A --sort B", 6},       {"--show B --show A -n 1", 6}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_int_equal(
+            count_at(shell_json(0, "cprof report three --format csv --format json %s", cases[i].options),
+                     "rest.A"),
+            cases[i].rest);
+    shell_expect(2, "cprof report three --focus 'a(' --focus ')'");
+    assert_contains(shell_ok("cprof help diff")->out, "Usage: cprof diff");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(takes_options_on_either_side),
         cmocka_unit_test(refuses_a_mix_with_the_corrected_command),
         cmocka_unit_test(explains_wrong_usage),
+        cmocka_unit_test(adds_up_or_replaces_an_option_given_twice),
         cmocka_unit_test(builds_a_cargo_project),
     };
     return cmocka_run_group_tests(tests, subject_setup, scratch_teardown);

@@ -96,13 +96,7 @@ static void replaces_a_file_through_its_link_and_keeps_its_mode(void **state) {
 
 static void survives_a_kill_at_any_moment_of_a_save(void **state) {
     (void)state;
-    shell_ok("mkdir kills && cd kills && seq 40000 | awk 'BEGIN { print \"events: A\" } { print \"fn=f\" $1 "
-             "\"\\n1 \" $1 }' >in && "
-             "cprof report in --save whole && cp whole saved && for n in $(seq 30); do "
-             "timeout -s KILL $(awk \"BEGIN { srand($n); print 0.005 + rand() / 10 }\") cprof report in "
-             "--save saved >/dev/null; "
-             "cmp saved whole || exit; done; timeout 60 sh -c 'until [ $(ls -A | wc -l) = 3 ]; do sleep "
-             "0.05; done'");
+    shell_ok("sh \"$ROOT/tests/cli/scripts/kill_saves.sh\"");
 }
 
 int main(void) {

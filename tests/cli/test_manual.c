@@ -62,29 +62,14 @@ static void the_readme_shows_the_demos_misses(void **state) {
 static void the_ci_recipes_catch_a_regression(void **state) {
     (void)state;
     require_program("git");
-    shell_ok("export HOME=$PWD; git init -q -b main origin && cd origin && git config user.name test && git "
-             "config user.email test@localhost && "
-             "printf 'bin: a.c\\n\\tgcc -g a.c -o bin\\n' >Makefile && "
-             "echo 'void hot(void) { for (int i = 0; i < 100000; i++); } int main(void) { hot(); }' >a.c && "
-             "git add . && git commit -qm base && "
-             "git checkout -qb harmless && echo '/* a comment */' >>a.c && git commit -qam harmless && "
-             "git checkout -qb slower && sed -i s/100000/110000/ a.c && git commit -qam slower && cd .. && "
-             "git clone -q origin job");
-    const char *recipes[][2] = {{"GitHub Actions", "summary.md"}, {"GitLab CI", "report.html"}};
+    shell_ok("HOME=$PWD sh \"$ROOT/tests/cli/scripts/repository.sh\"");
+    const char *recipes[][2] = {{"GitHub", "summary.md"}, {"GitLab", "report.html"}};
+    const char *job = "HOME=$PWD sh \"$ROOT/tests/cli/scripts/job.sh\"";
     for (size_t i = 0; i < G_N_ELEMENTS(recipes); i++) {
-        shell_ok("sed -n '/^.Ss %s/,/^.Ed/p' \"$ROOT/man/cprof-diff.1\" | sed '1,/|$/d; $d; s/\\\\e$/\\\\/' "
-                 ">steps",
-                 recipes[i][0]);
-        for (int slower = 0; slower < 2; slower++) {
-            const Ran *ran =
-                shell_expect(slower,
-                             "export HOME=$PWD; cd job && tip=$(git rev-parse origin/%s) && "
-                             "GITHUB_BASE_REF=main GITHUB_SHA=$tip "
-                             "GITHUB_STEP_SUMMARY=summary.md CI_COMMIT_SHA=$tip "
-                             "CI_MERGE_REQUEST_DIFF_BASE_SHA=$(git rev-parse origin/main) sh -e ../steps",
-                             slower ? "slower" : "harmless");
-            check_contains(ran->err, "mostly in hot", slower, __FILE__, __LINE__);
-        }
+        shell_ok("%s %s harmless", job, recipes[i][0]);
+        /* The base's program is still there, and would pass. */
+        assert_contains(shell_expect(2, "%s %s broken", job, recipes[i][0])->err, "bin] Error");
+        assert_contains(shell_expect(1, "%s %s slower", job, recipes[i][0])->err, "mostly in hot");
         assert_contains(shell_ok("cat job/%s", recipes[i][1])->out, "EXCEEDED");
     }
 }
@@ -118,14 +103,11 @@ static void fish_completes(void **state) {
 static void zsh_completes(void **state) {
     (void)state;
     require_program("zsh");
-    write_file(
-        "type.zsh",
-        "zmodload zsh/zpty\nzpty z zsh -f\n"
-        "zpty -w z 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; cprof() { echo \"got $*.\"; }'\n"
-        "zpty -w z $'cprof cal\\t--herm\\t--engine=fa\\t'\nzpty -r z screen '*got call*.*'\nprint -r "
-        "$screen\n");
-    assert_contains(shell_ok("cprof completions zsh >_cprof && TERM=xterm timeout 60 zsh type.zsh")->out,
-                    "got call --hermetic --engine=fast.");
+    assert_contains(
+        shell_ok(
+            "cprof completions zsh >_cprof && TERM=xterm timeout 60 zsh \"$ROOT/tests/cli/scripts/type.zsh\"")
+            ->out,
+        "got call --hermetic --engine=fast.");
 }
 
 int main(void) {

@@ -68,7 +68,8 @@ static void show(const Profiler *profiler, const char *formula, unsigned choice)
     g_autoptr(GArray) verdicts = g_array_new(false, false, sizeof(Verdict));
     Limit *limit = limit_new(formula, NULL);
     Verdict verdict;
-    if (view && limit && limit_judge(limit, view, &verdict, NULL))
+    if (view && limit && query.by == BY_FUNCTION && limit_check(limit, view, false, NULL) &&
+        limit_judge(limit, view, &verdict, NULL))
         g_array_append_val(verdicts, verdict);
     if (view)
         render(view, format, verdicts, choice & 16 ? (choice >> 24) + 1 : 0);

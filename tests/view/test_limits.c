@@ -181,6 +181,123 @@ static void names_the_caller_that_grew(void **state) {
                     "mostly in malloc (+50), free (+30), under copy");
 }
 
+static void blames_only_a_real_caller_and_prefers_the_users_own(void **state) {
+    (void)state;
+    write_file("old",
+               "events: A\nfl=a.c\nfn=main\n1 1\ncfn=sort\ncalls=1 1\n1 100\ncfn=draw\ncalls=1 1\n1 500\n"
+               "fn=sort\n1 100\nfn=draw\n1 500\n");
+    write_file("new",
+               "events: A\nfl=a.c\nfn=main\n1 1\ncfn=sort\ncalls=1 1\n1 520\ncfn=scan\ncalls=1 1\n1 300\n"
+               "fn=sort\n1 520\nfn=scan\n1 300\n");
+    assert_string_equal(
+        text_at(shell_json(1, "cprof diff old new --limit A=+1%% --format json"), "limits.0.under"), "main");
+    const char *form =
+        "events: A\nfl=a.c\nfn=load\n1 1\ncfi=/usr/include/c++/12/vector\ncfn=push\ncalls=1 1\n1 %d\n"
+        "fl=/usr/include/c++/12/vector\nfn=push\n1 %d\n";
+    g_autofree char *old = g_strdup_printf(form, 10, 10);
+    g_autofree char *now = g_strdup_printf(form, 90, 90);
+    write_file("old", old);
+    write_file("new", now);
+    assert_contains(shell_expect(1, "cprof diff old new --limit A=+1%%")->err, "in push (+80), under load");
+}
+
+static int64_t measured(const char *arguments, const char *subject) {
+    return count_at(shell_json(1, "cprof %s --limit '%s=0' --format json", arguments, subject),
+                    "limits.0.new");
+}
+
+static void says_which_cost_of_a_function_is_limited(void **state) {
+    (void)state;
+    const char *form = "events: A\nfn=f\n1 10\ncfn=g\ncalls=1 1\n1 %d\nfn=g\n1 %d\n";
+    g_autofree char *old = g_strdup_printf(form, 100, 100);
+    g_autofree char *now = g_strdup_printf(form, 200, 200);
+    write_file("old", old);
+    write_file("new", now);
+    assert_string_equal(
+        text_at(shell_json(0, "cprof diff old new --limit f:A=+2%% --format json"), "limits.0.cost"), "self");
+    assert_contains(shell_ok("cprof diff old new --inclusive --limit f:self.A=+2%%")->out, "  self  ");
+    assert_contains(shell_expect(1, "cprof diff old new --limit f:inclusive.A=+2%%")->err,
+                    "inclusive A went from 110 to 210, mostly in g (+100)");
+    assert_contains(shell_expect(2, "cprof diff old new --inclusive --limit f:A=+2%%")->err,
+                    "'f:inclusive.A=+2%'");
+    shell_expect(2, "cprof diff old new --limit inclusive.A=+2%%");
+    assert_contains(shell_expect(2, "cprof report " CACHES " --limit lookup:inclusive.Ir=5")->err,
+                    "no calls");
+}
+
+/* main calls a, which calls b through m; `extra` adds to that. */
+static void write_chain(const char *extra) {
+    g_autofree char *text = g_strconcat(
+        "events: A\nfn=main\n1 1\ncfn=a\ncalls=1 1\n1 1110\ncfn=b\ncalls=1 1\n1 5000\n"
+        "fn=a\n1 10\ncfn=m\ncalls=1 1\n1 1100\nfn=m\n1 100\ncfn=b\ncalls=1 1\n1 1000\nfn=b\n1 6000\n",
+        extra, NULL);
+    write_file("chain", text);
+}
+
+static void counts_nested_functions_once_or_refuses(void **state) {
+    (void)state;
+    write_chain("");
+    assert_int_equal(measured("report chain", "^[ab]$:inclusive.A"), 6110);
+    assert_int_equal(measured("report chain", ".:inclusive.A"), 6111);
+    write_chain("fn=main\ncfn=m\ncalls=1 1\n1 70\nfn=m\n1 70\n");
+    assert_contains(shell_expect(2, "cprof report chain --limit '^[ab]$:inclusive.A=1'")->err, "--stacks");
+    assert_int_equal(measured("report chain", "^[am]$:inclusive.A"), 1180);
+    write_chain("fn=b\ncfn=a\ncalls=1 1\n1 5\n");
+    assert_contains(shell_expect(2, "cprof report chain --limit '^a$:inclusive.A=1'")->err, "upper bound");
+}
+
+static void an_inclusive_limit_equals_a_run_of_that_function_alone(void **state) {
+    (void)state;
+    build_subject("");
+    shell_ok("cprof call --stacks --save stacks ./subject fib=9 ping=6 parse && cprof call --save calls "
+             "./subject fib=9 ping=6 parse");
+    const char *functions[] = {"fib", "ping", "pong", "parse"};
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+        int64_t alone = count_at(
+            shell_json(0, "cprof call --only %s --format json ./subject fib=9 ping=6 parse", functions[i]),
+            "totals.Ir");
+        g_autofree char *subject = g_strdup_printf("^%s$:inclusive.Ir", functions[i]);
+        assert_int_equal(measured("report stacks", subject), alone);
+        assert_int_equal(measured("report calls", subject), alone);
+    }
+    assert_int_equal(measured("report calls", "^p[io]ng$:inclusive.Ir"),
+                     measured("report calls", "^ping$:inclusive.Ir"));
+}
+
+static void limits_an_event_whose_name_has_colons(void **state) {
+    (void)state;
+    write_file("colons", "events: clock clock:u sched:switch\nfn=a::f\n1 1 20 300\nfn=g\n1 4 50 600\n");
+    assert_int_equal(measured("report colons", "clock:u"), 70);
+    assert_int_equal(measured("report colons", "a::f:clock:u"), 20);
+    assert_int_equal(measured("report colons", "a::f:clock"), 1);
+    assert_int_equal(measured("report colons", "(?:g):self.sched:switch"), 600);
+}
+
+static void judges_two_ways_of_counting_only_where_they_agree(void **state) {
+    (void)state;
+    write_file("callgrind", "desc: Engine: callgrind\nevents: Ir Dr Bc\nfn=f\n1 1000 10 10\n");
+    write_file("cachegrind", "desc: Engine: cachegrind\nevents: Ir Dr Bc\nfn=f\n1 1015 10 10\n");
+    write_file("simulating", "desc: Engine: fast\nevents: Ir Dr\nfn=f\n1 1015 10\n");
+    write_file("counting", "desc: Engine: fast\nevents: Ir\nfn=f\n1 1015\n");
+    const struct {
+        const char *arguments;
+        int status;
+    } cases[] = {{"callgrind simulating --limit Dr=+1%", 2},
+                 {"callgrind cachegrind --limit Bc=+50%", 2},
+                 {"callgrind cachegrind --metric x=Dr/Ir --limit x=+50%", 2},
+                 {"callgrind cachegrind --limit Ir=+2%", 2},
+                 {"callgrind cachegrind --limit Ir=+10", 2},
+                 {"callgrind cachegrind --limit f:Ir=+50%", 2},
+                 {"callgrind cachegrind --limit Ir=+5%", 0},
+                 {"callgrind cachegrind --limit Ir=+0%", 1},
+                 {"callgrind cachegrind --limit Dr=10", 0},
+                 {"cachegrind simulating --limit Dr=+0 --limit f:Ir=+0", 0},
+                 {"callgrind counting --limit f:Ir=+2%", 0},
+                 {"counting simulating --limit Ir=+0", 2}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        shell_expect(cases[i].status, "cprof diff %s", cases[i].arguments);
+}
+
 static void gives_the_error_among_many_notes(void **state) {
     (void)state;
     assert_contains(shell_expect(2, "for n in $(seq 30); do printf 'cmd: a\\nevents: Ir\\nfn=f\\n1 "
@@ -203,6 +320,12 @@ int main(void) {
         cmocka_unit_test(compares_only_like_with_like),
         cmocka_unit_test(invents_no_change),
         cmocka_unit_test(names_the_caller_that_grew),
+        cmocka_unit_test(blames_only_a_real_caller_and_prefers_the_users_own),
+        cmocka_unit_test(says_which_cost_of_a_function_is_limited),
+        cmocka_unit_test(counts_nested_functions_once_or_refuses),
+        cmocka_unit_test(an_inclusive_limit_equals_a_run_of_that_function_alone),
+        cmocka_unit_test(limits_an_event_whose_name_has_colons),
+        cmocka_unit_test(judges_two_ways_of_counting_only_where_they_agree),
         cmocka_unit_test(gives_the_error_among_many_notes),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
