@@ -44,6 +44,7 @@ ElfFile *elf_file_open(const char *path, GError **error) {
     return g_steal_pointer(&file);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a supplement is a file too.
 void elf_file_free(ElfFile *file) {
     if (!file)
         return;

@@ -209,8 +209,10 @@ static void append_pointer(FunctionNames *names, GString *out, Dwarf_Die *pointe
 static void append_type(FunctionNames *names, GString *out, Dwarf_Die *type, bool with_qualifiers) {
     int tag = dwarf_tag(type);
     Dwarf_Die target;
-    if (tag == DW_TAG_typedef && die_reference(type, DW_AT_type, &target) &&
-        die_is_scope(dwarf_tag(&target)) && !dwarf_diename(&target)) {
+    /* In `typedef struct {...} Point`, the typedef's name is the class's. */
+    bool names_class = tag == DW_TAG_typedef && die_reference(type, DW_AT_type, &target) &&
+                       die_is_scope(dwarf_tag(&target)) && !dwarf_diename(&target);
+    if (die_is_scope(tag) || names_class) {
         append_qualified(names, out, type);
     } else if (tag == DW_TAG_typedef || is_qualifier(tag)) {
         append_type_of(names, out, type, with_qualifiers);
@@ -223,8 +225,6 @@ static void append_type(FunctionNames *names, GString *out, Dwarf_Die *type, boo
     } else if (tag == DW_TAG_array_type) {
         append_type_of(names, out, type, true);
         g_string_append(out, " []");
-    } else if (die_is_scope(tag)) {
-        append_qualified(names, out, type);
     } else {
         g_string_append(out, base_type_name(dwarf_diename(type)));
     }

@@ -16,9 +16,9 @@ static bool find_definitions(void *definitions, Dwarf_Die *die, int tag, unsigne
     if (tag != DW_TAG_subprogram)
         return die_is_scope(tag);
     Definition definition = {.address = die_address(die), .die = *die};
-    static const unsigned excuses[] = {DW_AT_declaration, DW_AT_inline, DW_AT_low_pc, DW_AT_ranges,
-                                       DW_AT_artificial};
-    bool lost = true;
+    static const unsigned excuses[] = {DW_AT_declaration, DW_AT_inline, DW_AT_abstract_origin,
+                                       DW_AT_artificial,  DW_AT_low_pc, DW_AT_ranges};
+    bool lost = dwarf_diename(die) != NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(excuses); i++)
         lost = lost && !dwarf_hasattr(die, excuses[i]);
     if (definition.address || lost)
@@ -65,7 +65,10 @@ GArray *twins_find(const GArray *units, FunctionNames *names) {
     g_autoptr(GArray) definitions = g_array_new(false, false, sizeof(Definition));
     for (unsigned i = 0; i < units->len; i++) {
         unsigned first = definitions->len;
-        die_walk(&g_array_index(units, Dwarf_Die, i), find_definitions, definitions);
+        Dwarf_Die *unit = &g_array_index(units, Dwarf_Die, i);
+        /* An assembler describes each alias as a function of its own. */
+        if (dwarf_srclang(unit) != DW_LANG_Mips_Assembler)
+            die_walk(unit, find_definitions, definitions);
         Definition *all = (Definition *)definitions->data;
         for (unsigned lost = first; lost < definitions->len; lost++)
             for (unsigned kept = first; !all[lost].address && kept < definitions->len; kept++)
