@@ -16,8 +16,8 @@ static void append_frame(GString *line, const char *name) {
 
 static char *line_of(const Stacks *stacks, uint32_t innermost, Value cost) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (uint64_t frame = innermost; frame != NO_STACK; frame = stacks_frame(stacks, (uint32_t)frame)->parent)
-        g_ptr_array_add(names, (char *)stacks_frame(stacks, (uint32_t)frame)->name);
+    for (uint32_t frame = innermost; frame != NO_STACK; frame = stacks_frame(stacks, frame)->parent)
+        g_ptr_array_add(names, (char *)stacks_frame(stacks, frame)->name);
     GString *line = g_string_new(NULL);
     for (unsigned i = names->len; i-- > 0;) {
         append_frame(line, names->pdata[i]);
@@ -36,7 +36,7 @@ void folded_write(FILE *out, const Report *report) {
     g_autoptr(GString) rest = g_string_new(NULL);
     title_append(rest, view, &view->rest, NULL);
     g_auto(Stacks) stacks;
-    stacks_init(&stacks, view, rest->str);
+    stacks_init(&stacks, view, rest->str, true);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     for (uint32_t frame = 0; frame < stacks.frames.count; frame++) {
         Row row = stacks_row(&stacks, frame);

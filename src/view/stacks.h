@@ -4,18 +4,30 @@
 
 #include "view/view.h"
 
+/* A function on one path from the outermost caller. A parent always has a lower number than its children. */
+typedef struct {
+    const char *name;
+    uint32_t parent; /* NO_STACK for an outermost frame */
+    uint32_t row;    /* in the view; TALLY_ABSENT if it is not listed, or cannot be told from a namesake */
+} StackFrame;
+
 typedef struct {
     const View *view;
-    Tally frames; /* Frame: the self costs of the stack that ends there, one side after the other */
+    bool by_name; /* namesakes share their frames, and none has a row */
+    Tally frames; /* StackFrame: the self costs of the stack that ends there, one side after the other */
 } Stacks;
 
 /* Holds the stacks that end in one of the view's rows; where a profile has no stacks, one frame per row. All
  * other cost goes to an outermost frame named `rest`, which is borrowed, so the tree sums to the total. */
-void stacks_init(Stacks *stacks, const View *view, const char *rest);
+void stacks_init(Stacks *stacks, const View *view, const char *rest, bool by_name);
 void stacks_clear(Stacks *stacks);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stacks, stacks_clear)
 
-static inline const Frame *stacks_frame(const Stacks *stacks, uint32_t frame) {
+/* Keeps the `most` frames that matter most to any event. Each of them gets one child named `name`, which is
+ * borrowed, with the costs of the callees that it lost. Gives the number of frames removed. */
+uint32_t stacks_prune(Stacks *stacks, uint32_t most, const char *name);
+
+static inline const StackFrame *stacks_frame(const Stacks *stacks, uint32_t frame) {
     return tally_key(&stacks->frames, frame);
 }
 

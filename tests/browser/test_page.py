@@ -3,11 +3,12 @@
 import collections
 import os
 import pathlib
+import shutil
 import subprocess
 import tempfile
 import unittest
 
-from browser import BACKSPACE, DOWN, END, ENTER, ESCAPE, HOME, RIGHT, TAB, UP, Browser
+from browser import BACKSPACE, BROWSERS, DOWN, END, ENTER, ESCAPE, HOME, RIGHT, TAB, UP
 
 HERE = pathlib.Path(__file__).resolve().parent
 CPROF = pathlib.Path(os.environ["CPROF"])
@@ -40,16 +41,30 @@ def profile(stacks, callers=256, file="app.c"):
     return text + "totals: %d %d\n" % tuple(map(sum, zip(*stacks.values())))
 
 
+def chain(frames, cost):
+    """One sample as perf script prints it. The outermost frame is given first."""
+    return f"app 1 1.0: {cost} cycles:\n" + "".join(f"\t10 {name}+0x1 (/app)\n" for name in reversed(frames)) + "\n"
+
+
 class PageTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.folder = pathlib.Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        cls.browser = Browser()
+        cls.browser = BROWSERS[os.environ.get("CPROF_BROWSER", "chromium")]()
         cls.addClassCleanup(cls.browser.close)
         (cls.folder / "app.c").write_text("".join(f"statement {line};\n" for line in range(1, 70)))
         sources = [HERE / "program.c", CPROF.parent / "libcprof.a"]
         compiler = [os.environ.get("CC", "cc"), "-O1", "-gdwarf-4", "-pthread", f"-I{HERE.parent.parent / 'src'}"]
         subprocess.run([*compiler, *sources, "-o", cls.folder / "program"], check=True)
+        for caller in ["first", "second"]:
+            shutil.copy(HERE / "namesake.c", cls.folder / f"{caller}.c")
+            subprocess.run([*compiler, "-O0", f"-DCALLER={caller}", "-c", f"{caller}.c"], cwd=cls.folder, check=True)
+        main = "void first(void), second(void); int main(void) { first(); second(); }"
+        link = [*compiler, "first.o", "second.o", "-xc", "-", "-o", "namesakes"]
+        subprocess.run(link, input=main, text=True, cwd=cls.folder, check=True)
+
+    def setUp(self):
+        self.browser.resize(1440, 900)
 
     def show(self, command, *arguments, status=0):
         self.page = self.folder / f"{self._testMethodName}.html"
@@ -57,7 +72,7 @@ class PageTest(unittest.TestCase):
         ran = subprocess.run(line, cwd=self.folder, capture_output=True, text=True)
         self.assertEqual(ran.returncode, status, ran.stderr)
         self.browser.requests()
-        self.browser.open(self.page)
+        self.browser.open(self.page.as_uri())
         return self.browser
 
     def report(self, *texts, options=(), status=0):
@@ -68,14 +83,25 @@ class PageTest(unittest.TestCase):
 
     def tearDown(self):
         self.assertEqual(self.browser.console(), [])
-        self.assertEqual({url for url in self.browser.requests() if url.startswith(("http", "ws", "file"))},
-                         {self.page.as_uri()})
+        asked = {url.partition("#")[0] for url in self.browser.requests() if url.startswith(("http", "ws", "file"))}
+        self.assertEqual(asked - {self.page.as_uri()}, set())
 
     def listed(self):
         return self.browser.texts("#rows .name .code")
 
     def chosen(self):
         return self.browser.text("#detail h2")
+
+    def search(self, text):
+        self.browser.evaluate("document.activeElement.blur()")
+        self.browser.press("/" + BACKSPACE + text)
+
+    def view(self):
+        """All that a reader would notice of the page's state."""
+        self.browser.settle()
+        parts = ["#detail", "#head [aria-sort$=ending]", "#rows", "#boxes", "#matched", "[aria-pressed=true]"]
+        controls = self.browser.evaluate("['event', 'search'].map(id => document.getElementById(id).value)")
+        return [self.browser.text(part) for part in parts] + controls
 
     def assert_part(self, label, part):
         whole = self.browser.measure(".box", "all", "width")
@@ -101,7 +127,7 @@ class PageTest(unittest.TestCase):
         self.assertEqual(page.cells(".hottest"), [["250", "25.0%", "30", "statement 30;"]])
         self.assertEqual(page.cells(".call"), [["100", "10.0%", "", "↳ copy"]])
         self.assertNotEqual(page.style(".hottest", "", "backgroundColor"), page.style(".line", "", "backgroundColor"))
-        page.call("/back")
+        page.go(-1)
         self.assertEqual(self.chosen(), "copy")
 
     def test_event_switches(self):
@@ -129,11 +155,193 @@ class PageTest(unittest.TestCase):
         page.press("/COP")
         self.assertEqual(self.listed(), ["copy"])
         self.assertEqual(page.texts(".matched"), ["copy", "copy"])
-        self.assertEqual(page.text("#matched"), "30.0% matches")
+        self.assertEqual(page.text("#matched"), "30.0% by name")
         page.press(BACKSPACE * 3 + "app.c")
-        self.assertEqual(page.text("#matched"), "100.0% matches")
+        self.assertEqual(page.text("#matched"), "100.0% by path")
         page.press("x" + ENTER + DOWN)
         self.assertEqual(page.text("#count"), "0 of 4 functions")
+
+    def test_address_holds_the_view(self):
+        page = self.report(profile(STACKS), profile({**STACKS, ("main", "draw"): (300, 70)}))
+        views = [self.view()]
+        steps = [("#rows .code", "copy"), ("#event option", "Dr"), (".box", "draw"), ("#head button", "Function"),
+                 ("#layouts button", "Treemap"), ("#sides button", "Old"), (".box", "parse")]
+        for step in [*(lambda step=step: page.click(*step) for step in steps), lambda: self.search("a|b &#")]:
+            step()
+            views.append(self.view())
+            self.assertNotEqual(views[-1], views[-2])
+            page.command("Refresh")
+            self.assertEqual(self.view(), views[-1])
+        address = page.evaluate("location.href")
+        for earlier in reversed(views[:-1]):
+            page.go(-1)
+            self.assertEqual(self.view(), earlier)
+        page.go(3)
+        self.assertEqual(self.view(), views[3])
+        page.open("about:blank")
+        page.open(address)
+        self.assertEqual(self.view(), views[-1])
+
+    def test_address_outlasts_a_new_run(self):
+        page = self.report(profile(STACKS))
+        page.click(".box", "draw")
+        address = page.evaluate("location.href")
+        self.report(profile({("main", "fresh"): (5000, 0), **STACKS}))
+        page.open(address)
+        self.assertEqual((self.chosen(), page.texts(".box")), ("draw", ["all", "main", "draw", "copy"]))
+
+    def test_address_that_means_nothing(self):
+        page = self.report(profile(STACKS))
+        first = self.view()
+        page.open("about:blank")
+        fragment = "function=gone~1&event=constructor&layout=__proto__&side=old&zoom=%&sort=x&order=size"
+        page.open(f"{self.page.as_uri()}#{fragment}")
+        self.assertEqual(self.view(), first)
+
+    def test_held_key_reaches_the_address(self):
+        page = self.report("events: Ir\nfl=a.c\n" + "".join(f"fn=f{i}\n1 {900 - i}\n" for i in range(600)))
+        # WebDriver cannot make a key repeat.
+        events = [["keydown", False], *[["keydown", True]] * 499, ["keyup", False]]
+        send = "arguments[0].dispatchEvent(new KeyboardEvent(type, {key: 'ArrowDown', repeat, bubbles: true}))"
+        page.evaluate(f"arguments[1].forEach(([type, repeat]) => {send})", page.find("#table"), events)
+        page.command("Refresh")
+        self.assertEqual(self.chosen(), "f500")
+        self.assertTrue(page.in_sight("#rows .code", "f500"))
+        page.go(-1)
+        self.assertEqual(self.chosen(), "f0")
+
+    def test_phone_has_each_cost_beside_its_name(self):
+        large = {stack: (ir * 10**7, dr) for stack, (ir, dr) in STACKS.items()}
+        self.browser.resize(390, 844)
+        for texts, cost in [([profile(large)], "4,000,000,000"), ([profile(STACKS), profile(large)], "+3,999,999,600")]:
+            page = self.report(*texts)
+            page.evaluate("document.getElementById('listing').scrollIntoView()")
+            self.assertTrue(page.in_sight("#rows .number", cost) and page.in_sight("#rows .code", "parse"))
+            self.assertLessEqual(page.evaluate("document.documentElement.scrollWidth"), 390)
+            page.click("#sort option", "By Inclusive")
+            self.assertEqual(self.listed()[0], "main")
+            self.assertTrue(page.in_sight("#head button", "Inclusive") and page.in_sight("#rows .code", "main"))
+        page.resize(1600, 800)
+        self.assertEqual(page.texts("#head button"), ["Old", "New", "Change", "%", "Inclusive", "Function"])
+
+    def test_flame_search_counts_names(self):
+        page = self.report(profile(STACKS, file="copy.c"))
+        self.search("copy")
+        self.assertEqual(page.text("#matched"), "30.0% by name")
+        self.assertEqual(page.text("#count"), "4 of 4 functions, 3 by path")
+
+    def test_search_finds_files_shown_names_and_expressions(self):
+        long = "std::vector<std::pair<int, long>, std::allocator<std::pair<int, long> > >::insert(int)"
+        costs = [("mine.cpp", "run(int)", 9), ("vector.h", "run(int)", 8), ("vector.h", long, 7),
+                 ("b.cpp", "operator||", 6), ("b.cpp", "rerun(char*)", 5)]
+        header = "desc: I1 cache: 32768 B, 64 B, 8-way associative\ncmd: app\nevents: Ir\n"
+        page = self.report(header + "".join("fl=%s\nfn=%s\n1 %d\n" % cost for cost in costs) + "summary: 35\n")
+        shown = self.listed()[1]
+        self.assertIn("…", shown)
+        for search, found in [("mine.cpp", ["run(int)"]), (shown, [shown]), ("insert|operator", [shown, "operator||"]),
+                              ("operator||", ["operator||"]), ("run(int)|(char*)", ["run(int)", "rerun(char*)"]),
+                              ("^RUN|absent", ["run(int)"]), ("(absent", [])]:
+            self.search(search)
+            self.assertEqual(self.listed(), found, search)
+            self.assertEqual(len(page.texts(".matched")), len(found), search)
+
+    def test_namesakes_are_told_apart(self):
+        page = self.show("call", "--stacks", "./namesakes")
+        for caller, file in [("first", "first.c"), ("second", "second.c")]:
+            page.click(".box", caller)
+            page.click(".box", "helper")
+            self.assertEqual(page.texts("h4")[0], file)
+            self.assertEqual([line[-1] for line in page.cells(".callers tr")[1:]], [caller])
+            page.command("Refresh")
+            self.assertEqual(page.texts("h4")[0], file)
+            page.click("#reset")
+
+    def test_namesakes_of_one_caller(self):
+        page = self.report((HERE / "namesakes.callgrind").read_text())
+        for callee, file in [("left", "a.c"), ("right", "b.c")]:
+            page.click(".box", callee)
+            page.click(".box", "helper")
+            self.assertEqual((page.text("h4"), page.texts(".box")[-2:]), (file, ["helper", callee]))
+            page.click("#reset")
+        page.click(".box", "both")
+        page.click(".box", "helper")
+        self.assertEqual(self.chosen(), "both")
+        self.assertIn("do not say which", page.text("#readout"))
+
+    def test_detail_follows_the_first_row_until_one_is_chosen(self):
+        page = self.report(profile(STACKS))
+        page.click("#event option", "Dr")
+        self.assertEqual((self.chosen(), page.cells(".hottest")[0][0]), ("draw", "90"))
+        page.click("#rows .code", "copy")
+        page.click("#event option", "Ir")
+        self.assertEqual((self.chosen(), page.cells(".hottest")[0][0]), ("copy", "300"))
+
+    def test_search_leads_to_deep_and_thin_matches(self):
+        deep = ["main", *(f"level{i}" for i in range(80))]
+        stacks = [(deep + ["needle"], 50000), (["main", "other"], 49999), (deep[:40] + ["needle"], 1)]
+        page = self.report("".join(chain(*stack) for stack in stacks))
+        self.search("needle")
+        page.settle()
+        self.assertTrue(page.in_sight(".matched"))
+        self.assertIn("level79", page.texts(".leads"))
+        first, second = (1, "50,000", "level79"), (2, "1", "level38")
+        for button, (place, cost, caller) in [("#next", first), ("#next", second), ("#previous", first)]:
+            page.click(button)
+            page.settle()
+            self.assertEqual(page.text("#place"), f"{place} of 2 places")
+            self.assertTrue(page.in_sight(".matched") and page.in_sight(".box", caller))
+            self.assertTrue(page.text("#readout").startswith(f"{cost} cycles"))
+
+    def test_very_deep_stack(self):
+        page = self.report(chain(["main", *["descend"] * 100_000, "bottom"], 3) + chain(["main", "other"], 1))
+        self.search("bottom")
+        page.click("#next")
+        page.command("Refresh")
+        page.settle()
+        self.assertEqual(page.text("#matched"), "75.0% by name")
+        self.assertTrue(page.in_sight(".matched"))
+        self.assertLess(len(page.texts(".box")), 100)
+
+    def test_pruned_stacks_are_accounted_for(self):
+        light = "".join(chain(["main", f"a{i}", f"b{j}"], 1) for i in range(400) for j in range(500))
+        page = self.report(light + chain(["main", "heavy"], 50_000))
+        # Of 200,402 frames, 120,000 stay: main, heavy, each a, and 119,598 of the b.
+        self.assertIn("80,402 frames are drawn as (pruned); they hold 32.2%", page.text("#caveat"))
+        self.assertEqual(page.text("#readout"), "250,000 cycles · 100.0%all")
+        self.search("heavy")
+        self.assertEqual(page.text("#matched"), "20.0% by name, outside what is pruned")
+
+    def test_hottest_line_counts_calls(self):
+        page = self.report(profile(STACKS))
+        page.click("#rows .code", "main")
+        self.assertEqual(page.cells(".hottest"), [["", "", "11", "statement 11;"]])
+        self.assertEqual(page.cells(".call"), [["600", "60.0%", "", "↳ parse"], ["350", "35.0%", "", "↳ draw"]])
+
+    def test_going_to_the_hottest_line(self):
+        lines = lambda hottest: "".join(f"{line} {hottest if line == 68 else 1}\n" for line in range(1, 70))
+        for file in ["hot.h", "next.h"]:
+            (self.folder / file).write_text("inlined;\n" * 69)
+        body = f"fl=app.c\nfn=main\n{lines(1)}fi=hot.h\n{lines(9)}fi=next.h\n{lines(2)}"
+        page = self.report(f"# callgrind format\nevents: Ir\n{body}")
+        self.assertIn("hot.h:68", page.text("h3 button"))
+        page.click("h3 button")
+        self.assertEqual(page.cells(":focus"), [["9", "4.2%", "68", "inlined;"]])
+        self.assertTrue(page.in_sight(":focus .gutter") and page.in_sight("h4", "hot.h"))
+
+    def test_diff_sorts_by_growth(self):
+        now = {**STACKS, ("main", "parse"): (10, 2), ("main", "draw"): (350, 90), ("main",): (100, 1)}
+        now["main", "fresh"] = (5, 0)
+        page = self.report(profile(STACKS), profile(now))
+        by_size, by_growth = ["parse", "draw", "main", "fresh", "copy"], ["draw", "main", "fresh", "copy", "parse"]
+        self.assertEqual(self.listed(), by_size)
+        for order in [by_growth, by_growth[::-1], by_size]:
+            page.click("#head button", "Change")
+            self.assertEqual(self.listed(), order)
+        page.click("#head button", "%")
+        self.assertEqual(self.listed(), ["fresh", "main", "draw", "copy", "parse"])
+
+    def test_grouping_is_stated(self):
+        self.assertTrue(self.report(profile(STACKS)).in_sight("#grouping", "Grouped by function"))
 
     def test_keyboard(self):
         page = self.report(profile(STACKS))
@@ -190,7 +398,7 @@ class PageTest(unittest.TestCase):
         self.assertEqual([row[0] for row in page.cells("#rows .row")], ["9,007,199,254,740,993", f"{2**53:,}"])
         self.assertIn(f"{2**54 + 1:,} Ir", page.text("#readout"))
         page = self.report(profile(big), profile({**big, ("main",): (2**53 + 1, 0)}))
-        self.assertEqual(page.cells("#rows .row")[0][2], "+1")
+        self.assertEqual(page.texts("#rows .bad")[0], "+1")
 
     def test_hostile_text(self):
         file = "<img src=x onerror=alert(2)>.c"
@@ -227,8 +435,7 @@ class PageTest(unittest.TestCase):
         self.assertEqual(self.report(profile(STACKS), options=["--focus", "absent"]).text("#count"), "0 functions")
 
     def test_perf_chains(self):
-        sample = "app 1 1.0: %d cycles:\n\t10 %s+0x1 (/app)\n\t20 main+0x1 (/app)\n\n"
-        page = self.report(sample % (30, "parse") + sample % (10, "draw"))
+        page = self.report(chain(["main", "parse"], 30) + chain(["main", "draw"], 10))
         self.assert_part("parse", 0.75)
         page.click(".box", "main")
         self.assertEqual(page.cells(".callees tr")[1:], [["30", "75.0%", "parse"], ["10", "25.0%", "draw"]])
@@ -272,6 +479,17 @@ class PageTest(unittest.TestCase):
         self.assertEqual(self.chosen(), "short")
         bars = page.evaluate("[...document.querySelectorAll('.large i')].map(bar => bar.title)")
         self.assertEqual(sum(int(title.split()[-2]) for title in bars), 200)
+
+    def test_histogram_is_whole_and_in_figures(self):
+        self.browser.resize(1280, 800)
+        page = self.show("regions", "./program")
+        self.assertTrue(page.in_sight(".histogram.small") and page.in_sight(".histogram.large"))
+        for kind in [".small", ".large"]:
+            edge = page.measure(f".histogram{kind}", "", "right")
+            self.assertLessEqual(page.measure(f"{kind} i:last-child", "", "right"), edge + 1)
+        lines = page.cells(".buckets tr")[1:]
+        self.assertEqual((sum(int(line[0]) for line in lines), lines[-1][2]), (200, "100.00%"))
+        self.assertEqual(len(lines), len(page.texts(".large i")))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// The report, as html_data.c writes it, and what the reader has chosen.
+// The report, as html_data.c writes it.
 //
 // A value is a Number, a BigInt where a Number would not be exact, or null where it is not known.
 
@@ -97,33 +97,4 @@ function placeOf(row) {
 /** In a diff, "new" or "vanished" for a row that one side lacks. */
 function presenceOf(row) {
     return !isDiff ? "" : !column(rows, "inOld")[row] ? "new" : !column(rows, "inNow")[row] ? "vanished" : "";
-}
-
-const state = {
-    measure: measures.findIndex(measure => measure.sorted),
-    search: "",
-    row: null,
-};
-const watchers = [];
-
-/** Calls `react` after each change to any of these keys of the state. */
-function watch(keys, react) {
-    watchers.push({keys, react});
-}
-
-function update(changes) {
-    Object.assign(state, changes);
-    for (const {keys, react} of watchers) if (keys.some(key => key in changes)) react();
-}
-
-const lowerNames = once(() => names.map(name => name.toLowerCase()));
-
-/** For each name, whether it holds the text searched for. */
-function searchNames() {
-    const text = state.search.toLowerCase();
-    return lowerNames().map(name => name.includes(text));
-}
-
-function rowMatches(found, row) {
-    return found[rowNames[row]] || [rowFiles[row], rowObjects[row]].some(place => place && found[place]);
 }

@@ -58,7 +58,7 @@ function linksSection(title, row, near, far) {
 }
 
 function drawDetail() {
-    const {row} = state;
+    const row = currentRow();
     if (row === null) return fill(byId("detail"), element("p", "faint", "Nothing is listed."));
     const [file, object] = [rowFiles[row], rowObjects[row]];
     const place = !file ? placeOf(row) : object ? `${names[file]} · ${fileName(object)}` : names[file];
@@ -71,6 +71,7 @@ function drawDetail() {
         titled(element("p", "faint", place), object ? names[object] : ""),
         isRegions && largeHistogram(row),
         figuresSection(row),
+        isRegions && bucketTable(row),
         report.links && linksSection("Callers", row, "callee", "caller"),
         report.links && linksSection("Callees", row, "caller", "callee"),
         report.links && report.summary.estimated &&
@@ -80,6 +81,11 @@ function drawDetail() {
 }
 
 function showDetail() {
-    watch(["measure", "row"], drawDetail);
-    watch(["row"], () => (byId("detail").scrollTop = 0));
+    let drawn = {};
+    watch(ROW_KEYS, () => {
+        const wanted = {row: currentRow(), measure: state.measure};
+        if (wanted.row !== drawn.row || wanted.measure !== drawn.measure) drawDetail();
+        if (wanted.row !== drawn.row) byId("detail").scrollTop = 0;
+        drawn = wanted;
+    });
 }

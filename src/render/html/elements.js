@@ -42,18 +42,11 @@ function figureTable(headings, wordy, lines) {
     return element("table", "", element("tr", "", cells), lines.map(line => element("tr", "", line)));
 }
 
-/** Chooses a row in a way that the browser's Back button undoes. */
-function visit(row) {
-    history.replaceState(state.row, "");
-    history.pushState(row, "");
-    update({row});
-}
-
 /** A function's name, which leads to its row if it has one (`row` is not -1). */
 function functionLink(row, name) {
     const shown = row < 0 ? name : rowNames[row];
     const link = row < 0 ? element("span", "code", briefName(shown)) : button("link code", briefName(shown), () => {
-        visit(row);
+        update({row});
         byId("detail").focus({preventScroll: true});
     });
     return titled(link, names[shown]);
@@ -66,4 +59,9 @@ function onKeys(node, actions) {
         event.preventDefault();
         actions[event.key]();
     });
+}
+
+/** Firefox warns of a page that places elements within the scroll event itself. */
+function onScroll(node, draw) {
+    node.addEventListener("scroll", () => requestAnimationFrame(draw));
 }

@@ -1,6 +1,7 @@
 // How long a region's calls took, on a logarithmic axis from its shortest call to its longest.
 
 const bucketsOf = indexBy(report.buckets, "row");
+const bucketRange = bucket => ["low", "high"].map(end => formatTime(column(report.buckets, end)[bucket])).join(" to ");
 
 /** Gives the bars, and the time at any part of the axis from 0 to 1. */
 function histogramOf(row) {
@@ -18,7 +19,7 @@ function histogramOf(row) {
             width: (end(bucket) - start(bucket)) / range,
             height: Number(counts[bucket]) / tallest,
         }),
-        `${formatTime(lows[bucket])} to ${formatTime(highs[bucket])}: ${counted(counts[bucket], "call")}`));
+        `${bucketRange(bucket)}: ${counted(counts[bucket], "call")}`));
     return {bars, tallest, timeAt: part => Math.max(Math.expm1(first + part * range), 0)};
 }
 
@@ -33,4 +34,18 @@ function largeHistogram(row) {
         element("div", "histogram large", bars),
         element("div", "axis faint", [0, 0.25, 0.5, 0.75, 1].map(part => element("span", "", formatTime(timeAt(part))))),
     ];
+}
+
+/** The bars as figures. A rare slow call is too low a bar to read, and a tooltip needs a mouse. */
+function bucketTable(row) {
+    const counts = bucketsOf(row).map(bucket => column(report.buckets, "count")[bucket]);
+    const all = counts.reduce(add, 0);
+    let sum = 0;
+    const lines = bucketsOf(row).map((bucket, i) => [
+        numberCell(formatCount(counts[i])),
+        withBar(numberCell(formatShare(percent(counts[i], all)), "share"), percent(counts[i], all)),
+        numberCell(formatShare(percent((sum = add(sum, counts[i])), all), 2)),
+        element("td", "wide", bucketRange(bucket)),
+    ]);
+    return element("div", "figures buckets", figureTable(["Calls", "%", "Up to here", "Time per call"], 3, lines));
 }

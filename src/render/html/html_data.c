@@ -88,6 +88,27 @@ static json_t *rows_data(const View *view, HtmlNames *names) {
     return html_table_finish(table);
 }
 
+/* The files that a row has code from, other than the one in its label. */
+static json_t *other_files_data(const View *view, HtmlNames *names) {
+    static const char *const fields[] = {"row", "file", NULL};
+    g_auto(Tally) pairs;
+    tally_init(&pairs, 2 * sizeof(int64_t), 0);
+    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
+        g_autofree uint32_t *rows = view_rows_by_node(view, side);
+        for (uint32_t i = 0; i < view->profilers[side]->sites.count; i++) {
+            const Site *site = profiler_site(view->profilers[side], i);
+            uint32_t row = rows[view->grouped[side].graph.node_of[site->function]];
+            if (row != TALLY_ABSENT && site->file && site->file != row_at(view->rows, row)->label.file)
+                tally_add(&pairs, (const int64_t[]){
+                                      row, html_name(names, alias_path(&view->aliases[side], site->file))});
+        }
+    }
+    HtmlTable *table = html_table_new(view, fields, 0);
+    for (uint32_t i = 0; i < pairs.count; i++)
+        html_table_add(table, tally_key(&pairs, i), NULL);
+    return html_table_finish(table);
+}
+
 static json_t *buckets_data(const View *view) {
     static const char *const fields[] = {"row", "low", "high", "count", NULL};
     HtmlTable *table = html_table_new(view, fields, 0);
@@ -104,17 +125,26 @@ static json_t *buckets_data(const View *view) {
     return html_table_finish(table);
 }
 
+static int64_t index_or_none(uint32_t index) {
+    return index == UINT32_MAX ? -1 : (int64_t)index;
+}
+
 static void add_stacks(json_t *page, const View *view, const char *rest, HtmlNames *names) {
-    static const char *const fields[] = {"name", "parent", NULL};
+    /* With one more for what each of them lost, a browser still opens the page in about a second. */
+    enum { MOST_FRAMES = 120000 };
+    static const char *const fields[] = {"name", "parent", "row", NULL};
+    static const char pruned[] = "(pruned)";
     g_auto(Stacks) stacks;
-    stacks_init(&stacks, view, rest);
+    stacks_init(&stacks, view, rest, false);
+    json_put(page, "prunedFrames", json_integer(stacks_prune(&stacks, MOST_FRAMES, pruned)));
+    json_put(page, "prunedName", json_integer(html_name(names, pruned)));
     HtmlTable *table = html_table_new(view, fields, HTML_SELF);
     for (uint32_t i = 0; i < stacks.frames.count; i++) {
-        const Frame *frame = stacks_frame(&stacks, i);
+        const StackFrame *frame = stacks_frame(&stacks, i);
         Row row = stacks_row(&stacks, i);
         html_table_add(table,
-                       (const int64_t[]){html_name(names, frame->name),
-                                         frame->parent == NO_STACK ? -1 : (int64_t)frame->parent},
+                       (const int64_t[]){html_name(names, frame->name), index_or_none(frame->parent),
+                                         index_or_none(frame->row)},
                        &row);
     }
     json_put(page, "stacks", html_table_finish(table));
@@ -139,6 +169,8 @@ json_t *html_data(const Report *report) {
     json_put(page, "restName", json_integer(html_name(&names, rest->str)));
     if (report_profiler(report)->kind == PROFILER_REGIONS)
         json_put(page, "buckets", buckets_data(view));
+    else
+        json_put(page, "otherFiles", other_files_data(view, &names));
     if (view_has(view, DETAIL_CALLS))
         html_add_links(page, view, &names);
     if (report_profiler(report)->detail & DETAIL_LINES)

@@ -1,34 +1,32 @@
 // Places a tree's nodes as boxes {node, x, y, width, height}, in pixels. Siblings too small to see share one
-// box of `crumbs` with no node, so the number of boxes follows the size of the screen and not of the profile.
+// box with no node, so the number of boxes in sight follows the size of the screen, not of the profile.
 
 const FRAME_HEIGHT = 20;
-const MOST_BOXES = 6000;
 
 const sizeFrom = (nodes, first) => nodes.slice(first).reduce((sum, node) => sum + node.size, 0);
 
 /** A flame graph, outermost frame on top. The callers of `focus` stay above it, at full width. */
 function layFlames(focus, width) {
+    const NARROWEST = 3;
     const above = [];
     for (let node = focus; node; node = node.parent) above.push(node);
     const path = above.reverse().map((node, depth) => (
         {node, x: 0, y: depth * FRAME_HEIGHT, width, height: FRAME_HEIGHT, outside: node !== focus}));
     const scale = width / (focus.size || 1);
-    for (let narrowest = 2; ; narrowest *= 2) {
-        const boxes = [path.at(-1)];
-        for (const parent of boxes) {
-            let x = parent.x;
-            const children = parent.node?.children ?? [];
-            for (const [i, node] of children.entries()) {
-                const crumbs = node.size * scale < narrowest;
-                const span = (crumbs ? sizeFrom(children, i) : node.size) * scale;
-                const place = {x, y: parent.y + FRAME_HEIGHT, width: span, height: FRAME_HEIGHT};
-                if (span >= narrowest) boxes.push(crumbs ? place : {node, ...place});
-                if (crumbs) break;
-                x += span;
-            }
+    const boxes = [path.pop()];
+    for (const parent of boxes) {
+        let x = parent.x;
+        const children = parent.node?.children ?? [];
+        for (const [i, node] of children.entries()) {
+            const small = node.size * scale < NARROWEST;
+            const span = (small ? sizeFrom(children, i) : node.size) * scale;
+            const place = {x, y: parent.y + FRAME_HEIGHT, width: span, height: FRAME_HEIGHT};
+            if (span >= NARROWEST) boxes.push(small ? place : {node, ...place});
+            if (small) break;
+            x += span;
         }
-        if (boxes.length <= MOST_BOXES || narrowest > width / 2) return path.concat(boxes.slice(1));
     }
+    return path.concat(boxes);
 }
 
 /** Fills `space` with strips of the nodes, largest first. A strip grows while its boxes get more square. */

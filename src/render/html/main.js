@@ -2,10 +2,11 @@
 
 function showControls() {
     const [events, search] = [byId("event"), byId("search")];
-    fill(events, measures.map(({name, meaning}, i) =>
-        new Option(meaning ? `${name}: ${meaning}` : name, i, false, i === state.measure)));
+    fill(events, measures.map(({name, meaning}, i) => new Option(meaning ? `${name}: ${meaning}` : name, i)));
     events.onchange = () => update({measure: Number(events.value)});
-    search.oninput = () => update({search: search.value.trim()});
+    search.oninput = () => update({search: search.value.trim()}, "typing");
+    watch(["measure"], () => (events.value = state.measure));
+    watch(["search"], () => search.value.trim() !== state.search && (search.value = state.search));
     onKeys(search, {
         Enter: () => {
             stepRow(-Infinity);
@@ -18,7 +19,6 @@ function showControls() {
         search.focus();
         search.select();
     });
-    addEventListener("popstate", event => event.state in rowNames && update({row: event.state}));
 }
 
 /** The page follows the system's theme, until the button turns that round. */
@@ -35,10 +35,13 @@ function followTheme() {
 }
 
 followTheme();
+followAddress();
 document.body.classList.toggle("regions", isRegions);
 showControls();
 showSummary();
-showPicture();
 showTable();
+showPicture();
 showDetail();
-update({row: table.shown[0] ?? null});
+runWatchers();
+// Only now has the table its height.
+revealRow();

@@ -1,62 +1,75 @@
-// A function's source lines, shaded by cost, with the calls that each makes.
+// A function's source lines, each with its own cost and those of its calls, and shaded by their sum.
 
 const linesOf = indexBy(report.lines, "row");
 const lineField = (field, entry) => column(report.lines, field)[entry];
 const lineCost = entry => costs(report.lines, "self")[entry];
 const isCall = entry => lineField("callee", entry) >= 0 || lineField("calleeName", entry) >= 0;
 
+/** The row's lines that have costs, as {file, number, own, calls, weight}; `calls` are entries, costliest first. */
+function costedLines(row) {
+    const byLine = groupBy(linesOf(row), entry => `${lineField("file", entry)}:${lineField("line", entry)}`);
+    return [...byLine.values()].map(entries => {
+        const own = lineCost(entries.find(entry => !isCall(entry))) ?? null;
+        const calls = entries.filter(entry => isCall(entry) && Number(lineCost(entry)))
+            .sort((one, other) => compare(lineCost(other), lineCost(one)));
+        const parts = [own, ...calls.map(lineCost)].map(cost => Math.abs(Number(cost)));
+        const weight = measures[state.measure].additive ? parts.reduce((sum, part) => sum + part) : largest(parts);
+        return {file: lineField("file", entries[0]), number: lineField("line", entries[0]), own, calls, weight};
+    });
+}
+
 function sourceLine(className, cost, number, content) {
     const share = cost === null ? "" : formatShare(shareOf(cost));
-    return element("tr", className, numberCell(formatCost(cost)), numberCell(share, "faint"),
+    return element("tr", className, numberCell(formatCost(cost)), numberCell(share, "faint share"),
         numberCell(number, "faint gutter"), element("td", "text", content));
 }
 
-function sourceLines(number, text, entries, hottest) {
-    const own = entries.find(entry => !isCall(entry));
-    const cost = own === undefined ? null : lineCost(own);
-    const heat = Math.abs(percent(cost, hottest) ?? 0) / 100;
-    const calls = entries.filter(entry => isCall(entry) && Number(lineCost(entry)))
-        .sort((one, other) => compare(lineCost(other), lineCost(one)));
-    return [
-        styled(sourceLine(heat === 1 ? "line hottest" : "line", cost, String(number), text), {"heat-share": heat}),
-        calls.map(entry => sourceLine("call", lineCost(entry), "", [
+function sourceLines(number, text, line, hottest) {
+    const {own = null, calls = [], weight = 0} = line ?? {};
+    const drawn = [
+        sourceLine(weight && line === hottest ? "line hottest" : "line", own, String(number), text),
+        ...calls.map(entry => sourceLine("call", lineCost(entry), "", [
             `${/^ */.exec(text)[0]}↳ `, functionLink(lineField("callee", entry), lineField("calleeName", entry))])),
     ];
+    return drawn.map(each => styled(each, {"heat-share": weight && weight / hottest.weight}));
 }
 
-function sourceFile(file, entries, hottest) {
+function sourceFile(file, lines, hottest) {
     const {text, warning} = report.sources[file];
-    const byLine = groupBy(entries, entry => lineField("line", entry));
-    const shown = new Set(byLine.keys());
-    for (const line of byLine.keys())
-        for (let near = line - report.nearbyLines; near <= line + report.nearbyLines; near++)
+    const byNumber = new Map(lines.map(line => [line.number, line]));
+    const shown = new Set(byNumber.keys());
+    for (const {number} of lines)
+        for (let near = number - report.nearbyLines; near <= number + report.nearbyLines; near++)
             if (near in text) shown.add(near);
     const numbers = [...shown].sort(compare);
-    const lines = numbers.map((number, i) => [
+    const drawn = numbers.map((number, i) => [
         i > 0 && numbers[i - 1] < number - 1 && numbers[i - 1] in text && sourceLine("gap", null, "⋮", ""),
-        sourceLines(number, text[number] ?? "", byLine.get(number) ?? [], hottest),
+        sourceLines(number, text[number] ?? "", byNumber.get(number), hottest),
     ]);
-    return [
+    return element("section", "file",
         titled(element("h4", "code", fileName(file)), names[file]),
         warning && element("p", "faint", `${names[file]} ${warning}.`),
-        element("div", "source", element("table", "", lines)),
-    ];
+        element("div", "source", element("table", "", drawn)));
+}
+
+function goToHottest() {
+    const line = Object.assign(byId("detail").querySelector(".hottest"), {tabIndex: -1});
+    line.focus({preventScroll: true});
+    line.firstChild.scrollIntoView({block: "center"});
 }
 
 function sourceSection(row) {
     if (!report.lines || presenceOf(row) === "vanished") return null;
-    const entries = linesOf(row);
-    if (!entries.length) return element("p", "faint", "No line information; building with -g records it.");
-    const ownCosts = held => held.filter(entry => !isCall(entry)).map(lineCost);
-    const hottest = largest(ownCosts(entries));
+    const lines = costedLines(row).sort((one, other) => other.weight - one.weight);
+    if (!lines.length) return element("p", "faint", "No line information; building with -g records it.");
+    const [hottest] = lines;
     // The function's own file comes first, then those inlined into it, hottest first.
-    const files = [...groupBy(entries, entry => lineField("file", entry))]
-        .map(([file, held]) => ({file, held, rank: file === rowFiles[row] ? Infinity : largest(ownCosts(held))}))
-        .sort((one, other) => compare(other.rank, one.rank));
-    const jump = () => byId("detail").querySelector(".hottest")?.scrollIntoView({block: "center"});
+    const files = [...groupBy(lines, line => line.file)]
+        .sort(([one], [other]) => (other === rowFiles[row]) - (one === rowFiles[row]));
     return [
         element("h3", "", "Source", isDiff && element("span", "faint", "with the new profile's costs"),
-            hottest > 0 && button("link", "go to the hottest line", jump)),
-        files.map(({file, held}) => sourceFile(file, held, hottest)),
+            hottest.weight > 0 &&
+                button("link", `go to the hottest line, ${fileName(hottest.file)}:${hottest.number}`, goToHottest)),
+        files.map(([file, held]) => sourceFile(file, held, hottest)),
     ];
 }

@@ -5,7 +5,7 @@
 
 function addNode(tree, parent, fields) {
     const node = {parent, children: [], label: "", name: null, entry: null, row: null, ...fields};
-    Object.assign(node, {size: 0, now: 0, old: 0, matched: false});
+    Object.assign(node, {size: 0, now: 0, old: 0, matched: false, inMatch: false, holdsMatch: false, hash: null});
     parent?.children.push(node);
     tree.nodes.push(node);
     return node;
@@ -17,14 +17,11 @@ function newTree(table) {
     return tree;
 }
 
-const rowsNamed = indexBy(rows, "name");
-
 const stackTree = once(() => {
     const tree = newTree(report.stacks);
-    const parents = column(report.stacks, "parent");
+    const [parents, frameRows] = ["parent", "row"].map(field => column(report.stacks, field));
     column(report.stacks, "name").forEach((name, entry) => {
-        // Stacks hold names alone, so of namesakes the first row stands for all.
-        const row = rowsNamed(name)[0] ?? null;
+        const row = frameRows[entry] < 0 ? null : frameRows[entry];
         addNode(tree, tree.nodes[parents[entry] + 1], {label: briefName(name), name, entry, row});
     });
     return tree;
@@ -73,14 +70,35 @@ function weighTree(tree, measure, side) {
     }
 }
 
-/** Marks the nodes that match the search, and gives their size, with matches inside matches counted once. */
-function searchTree(tree) {
-    const found = state.search ? searchNames() : null;
-    let size = 0;
+/** What names a node in the page's address: a hash of the path to it. */
+function nodeKey(node) {
+    const unhashed = [];
+    for (let outer = node; outer.parent && outer.hash === null; outer = outer.parent) unhashed.push(outer);
+    const ownHash = ({row, name}) => (row === null ? nameHash(name ?? 0) : rowHash(row));
+    for (const inner of unhashed.reverse()) inner.hash = mixHash(inner.parent.hash ?? 1, ownHash(inner));
+    return node.hash?.toString(36) ?? "";
+}
+
+/** Marks the nodes that pass `test`, and those that hold one. Gives the outermost of them, largest first. */
+function markMatches(tree, test) {
+    const matches = [];
     for (const node of tree.nodes) {
-        node.matched = found !== null && (node.row === null ? found[node.name] : rowMatches(found, node.row));
-        node.inMatch = node.matched || node.parent?.inMatch;
-        if (node.matched && !node.parent.inMatch) size += node.size;
+        node.matched = node.size > 0 && Boolean(test(node));
+        node.inMatch = node.matched || Boolean(node.parent?.inMatch);
+        node.holdsMatch = false;
+        if (!node.matched) continue;
+        if (!node.parent.inMatch) matches.push(node);
+        for (let outer = node.parent; outer && !outer.holdsMatch; outer = outer.parent) outer.holdsMatch = true;
     }
-    return size;
+    return matches.sort((one, other) => other.size - one.size);
+}
+
+/** Searches the names of functions. Paths count only where no name is found: "malloc" does not mean all of malloc.c. */
+function searchTree(tree) {
+    const found = foundNames();
+    if (!found) return {matches: markMatches(tree, () => false), byPath: false};
+    const named = node => node.entry !== null && found[node.name];
+    const byPath = !tree.nodes.some(named);
+    const placed = node => (node.row === null ? found[node.name] : placeIsFound(found, node.row));
+    return {matches: markMatches(tree, byPath ? placed : named), byPath};
 }
