@@ -1,4 +1,5 @@
-/* One page that needs nothing else: the files in page/, and the report as data for their script. */
+/* One page that needs nothing else: this folder's template, styles and scripts, with the report as their
+ * data. */
 #include "base/text.h"
 #include "render/html/html_data.h"
 

@@ -1,6 +1,7 @@
 #include "render/html/html_data.h"
 
-#include "render/html/html_code.h"
+#include "base/text.h"
+#include "render/html/html_table.h"
 #include "render/row_text.h"
 #include "render/summary.h"
 #include "view/stacks.h"
@@ -154,6 +155,154 @@ static void add_stacks(json_t *page, const View *view, const char *rest, HtmlNam
     json_put(page, "stacksWarning", html_text(warning));
 }
 
+enum { WIDEST_LINE = 300 };
+
+/* A function at one end of a call: its row, or its name if it has no row. The other is -1. */
+typedef struct {
+    int64_t row;
+    int64_t name;
+} CallEnd;
+
+/* These keys are laid out as the fields of their tables. */
+typedef struct {
+    CallEnd caller;
+    CallEnd callee;
+} LinkKey;
+
+typedef struct {
+    int64_t row;
+    int64_t file;
+    int64_t line;
+    CallEnd callee; /* both -1 for the line's own cost */
+} LineKey;
+
+static CallEnd end_of(const Graph *graph, const uint32_t *rows, uint32_t node, HtmlNames *names) {
+    bool listed = rows[node] != TALLY_ABSENT;
+    return (CallEnd){listed ? (int64_t)rows[node] : -1,
+                     listed ? -1 : html_name(names, graph_function(graph, node)->name)};
+}
+
+/* A link's counts are, for each side, the number of calls, whether any has a cost, and the costs. */
+enum { LINK_CALLS, LINK_HAS_COST, LINK_COSTS };
+
+static void gather_links(Tally *links, size_t offset, const View *view, Side side, HtmlNames *names) {
+    const Graph *graph = &view->grouped[side].graph;
+    g_autofree uint32_t *rows = view_rows_by_node(view, side);
+    for (uint32_t i = 0; i < graph->edges.count; i++) {
+        const Edge *edge = tally_key(&graph->edges, i);
+        if (rows[edge->caller] == TALLY_ABSENT && rows[edge->callee] == TALLY_ABSENT)
+            continue;
+        const int64_t *costs = tally_counts(&graph->edges, i);
+        LinkKey key = {end_of(graph, rows, edge->caller, names), end_of(graph, rows, edge->callee, names)};
+        int64_t *counts = tally_at(links, &key) + offset;
+        counts_add(counts + LINK_CALLS, costs + graph->width + EDGE_CALLS, 1);
+        counts[LINK_HAS_COST] |= costs[graph->width + EDGE_OUTERMOST];
+        counts_add(counts + LINK_COSTS, costs, graph->width);
+    }
+}
+
+/* The calls to and from each row. */
+static void add_links(json_t *page, const View *view, HtmlNames *names) {
+    static const char *const fields[] = {"caller", "callerName", "callee", "calleeName", NULL};
+    size_t stride =
+        LINK_COSTS + MAX(view->grouped[SIDE_NOW].graph.width, view->grouped[SIDE_OLD].graph.width);
+    size_t sides = view_is_diff(view) ? SIDE_COUNT : 1;
+    g_auto(Tally) links;
+    tally_init(&links, sizeof(LinkKey), sides * stride);
+    for (Side side = 0; side < sides; side++)
+        gather_links(&links, side * stride, view, side, names);
+    HtmlTable *table = html_table_new(view, fields, HTML_INCLUSIVE | HTML_CALLS);
+    for (uint32_t i = 0; i < links.count; i++) {
+        Row row = {.label.role = ROLE_CALLEE};
+        for (Side side = 0; side < sides; side++) {
+            const int64_t *counts = tally_counts(&links, i) + side * stride;
+            row.sides[side] =
+                (Figures){NULL, counts[LINK_HAS_COST] ? counts + LINK_COSTS : NULL, counts, TALLY_ABSENT};
+        }
+        html_table_add(table, tally_key(&links, i), &row);
+    }
+    json_put(page, "links", html_table_finish(table));
+}
+
+/* The source listing of every row, while it is gathered. */
+typedef struct {
+    Tally lines; /* LineKey */
+    Sources *loader;
+    HtmlNames *names;
+    json_t *sources;
+} Listing;
+
+static void add_text_around(Listing *listing, const char *path, uint32_t line) {
+    const SourceFile *file = sources_load(listing->loader, path);
+    char key[24];
+    g_snprintf(key, sizeof key, "%" G_GINT64_FORMAT, html_name(listing->names, path));
+    if (!json_object_get(listing->sources, key))
+        json_put(listing->sources, key,
+                 json_pack("{ss? s{}}", "warning", source_state_warning(file->state), "text"));
+    json_t *texts = json_object_get(json_object_get(listing->sources, key), "text");
+    uint64_t last = MIN((uint64_t)line + CONTEXT_LINES, file->lines->len);
+    for (uint32_t near = line > CONTEXT_LINES ? line - CONTEXT_LINES : 1; near <= last; near++) {
+        g_snprintf(key, sizeof key, "%u", near);
+        if (json_object_get(texts, key))
+            continue;
+        g_auto(GStrv) parts = g_strsplit(file->lines->pdata[near - 1], "\t", -1);
+        g_autofree char *spaced = g_strjoinv("    ", parts);
+        g_autofree char *printable = text_printable(spaced);
+        g_autofree char *text = shorten_end(printable, WIDEST_LINE);
+        json_put(texts, key, json_of_text(text));
+    }
+}
+
+static void add_line(Listing *listing, uint32_t row, const char *path, uint32_t line, CallEnd callee,
+                     const int64_t *costs) {
+    if (counts_are_zero(costs, listing->lines.width))
+        return;
+    uint32_t known = listing->lines.count;
+    LineKey key = {row, html_name(listing->names, path), line, callee};
+    counts_add(tally_at(&listing->lines, &key), costs, listing->lines.width);
+    if (listing->lines.count > known)
+        add_text_around(listing, path, line);
+}
+
+static void gather_lines(Listing *listing, const View *view) {
+    const Profiler *profiler = view->profilers[SIDE_NOW];
+    const Graph *graph = &view->grouped[SIDE_NOW].graph;
+    g_autofree uint32_t *rows = view_rows_by_node(view, SIDE_NOW);
+    for (uint32_t i = 0; i < profiler->sites.count; i++) {
+        const Site *site = tally_key(&profiler->sites, i);
+        uint32_t row = rows[graph->node_of[site->function]];
+        if (row != TALLY_ABSENT && site->file && site->line)
+            add_line(listing, row, site->file, site->line, (CallEnd){-1, -1},
+                     tally_counts(&profiler->sites, i));
+    }
+    /* Calls that recurse would count the same cost many times over. */
+    for (uint32_t i = 0; graph->edges.count && !graph->estimated && i < profiler->calls.count; i++) {
+        const Call *call = tally_key(&profiler->calls, i);
+        uint32_t caller = graph->node_of[call->caller];
+        uint32_t callee = graph->node_of[call->callee];
+        if (rows[caller] != TALLY_ABSENT && call->file && call->line && !call->reentry && caller != callee)
+            add_line(listing, rows[caller], call->file, call->line,
+                     end_of(graph, rows, callee, listing->names), tally_counts(&profiler->calls, i));
+    }
+}
+
+/* "lines" has the costs of each row's lines and of the calls made from them, and "sources" the text of just
+ * those lines and their neighbours. Lines move between builds, so a diff has the new side's alone. */
+static void add_lines(json_t *page, const View *view, Sources *loader, HtmlNames *names) {
+    static const char *const fields[] = {"row", "file", "line", "callee", "calleeName", NULL};
+    Listing listing = {.loader = loader, .names = names, .sources = json_object()};
+    tally_init(&listing.lines, sizeof(LineKey), profiler_width(view->profilers[SIDE_NOW]));
+    gather_lines(&listing, view);
+    HtmlTable *table = html_table_new(view, fields, HTML_SELF);
+    for (uint32_t i = 0; i < listing.lines.count; i++)
+        html_table_add(table, tally_key(&listing.lines, i),
+                       &(Row){.sides[SIDE_NOW].self = tally_counts(&listing.lines, i)});
+    tally_clear(&listing.lines);
+    json_put(page, "lines", html_table_finish(table));
+    json_put(page, "sources", listing.sources);
+    json_put(page, "nearbyLines", json_integer(CONTEXT_LINES));
+}
+
 json_t *html_data(const Report *report) {
     const View *view = report->view;
     const Query *asked = view->query;
@@ -172,9 +321,9 @@ json_t *html_data(const Report *report) {
     else
         json_put(page, "otherFiles", other_files_data(view, &names));
     if (view_has(view, DETAIL_CALLS))
-        html_add_links(page, view, &names);
+        add_links(page, view, &names);
     if (report_profiler(report)->detail & DETAIL_LINES)
-        html_add_lines(page, view, report->sources, &names);
+        add_lines(page, view, report->sources, &names);
     if (view_has(view, DETAIL_STACKS))
         add_stacks(page, view, rest->str, &names);
     json_put(page, "names", json_incref(names.texts));

@@ -1,4 +1,4 @@
-/* A report as the JSON that the page's script reads; page/data.js is the other end. */
+/* A report as the JSON that the page's script reads; data.js is the other end. */
 #ifndef CPROF_RENDER_HTML_HTML_DATA_H
 #define CPROF_RENDER_HTML_HTML_DATA_H
 
