@@ -317,6 +317,12 @@ class PageTest(unittest.TestCase):
         self.assertEqual(page.cells(".hottest"), [["", "", "11", "statement 11;"]])
         self.assertEqual(page.cells(".call"), [["600", "60.0%", "", "↳ parse"], ["350", "35.0%", "", "↳ draw"]])
 
+    def test_unmarked_recursion_hides_only_its_own_calls(self):
+        call = "cfn=%s\ncalls=1 1\n%d %d\n"
+        page = self.report("events: Ir\nfl=app.c\nfn=copy\n1 10\nfn=even\n10 50\n" + call % ("odd", 11, 90) +
+                           call % ("copy", 12, 10) + "fn=odd\n20 40\n" + call % ("even", 21, 70))
+        self.assertEqual((self.chosen(), page.cells(".call")), ("even", [["10", "10.0%", "", "↳ copy"]]))
+
     def test_going_to_the_hottest_line(self):
         lines = lambda hottest: "".join(f"{line} {hottest if line == 68 else 1}\n" for line in range(1, 70))
         for file in ["hot.h", "next.h"]:

@@ -1,6 +1,7 @@
 #include "render/html/html_data.h"
 
 #include "base/text.h"
+#include "model/cycles.h"
 #include "render/html/html_table.h"
 #include "render/row_text.h"
 #include "render/summary.h"
@@ -275,12 +276,15 @@ static void gather_lines(Listing *listing, const View *view) {
             add_line(listing, row, site->file, site->line, (CallEnd){-1, -1},
                      tally_counts(&profiler->sites, i));
     }
-    /* Calls that recurse would count the same cost many times over. */
-    for (uint32_t i = 0; graph->edges.count && !graph->estimated && i < profiler->calls.count; i++) {
-        const Call *call = tally_key(&profiler->calls, i);
+    /* A call that recurses would count the same cost many times over. Where those are not marked, any call
+     * within a cycle may be one. */
+    g_autofree uint32_t *cycles = graph->estimated ? cycles_find(graph) : NULL;
+    for (uint32_t i = 0; i < profiler->calls.count; i++) {
+        const Call *call = profiler_call(profiler, i);
         uint32_t caller = graph->node_of[call->caller];
         uint32_t callee = graph->node_of[call->callee];
-        if (rows[caller] != TALLY_ABSENT && call->file && call->line && !call->reentry && caller != callee)
+        bool recurses = call->reentry || caller == callee || (cycles && cycles[caller] == cycles[callee]);
+        if (rows[caller] != TALLY_ABSENT && call->file && call->line && !recurses)
             add_line(listing, rows[caller], call->file, call->line,
                      end_of(graph, rows, callee, listing->names), tally_counts(&profiler->calls, i));
     }
