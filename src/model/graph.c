@@ -44,7 +44,7 @@ static void add_nodes(Graph *graph, const Profiler *profiler, const Aliases *ali
         const Function *namesake = defined[i] ? NULL : g_hash_table_lookup(by_name, function->name);
         if (namesake)
             function = namesake;
-        Function key = {.name = alias_function(aliases, function->name)};
+        Function key = {.name = alias_function(aliases, function->name), .form = function->form};
         if (!graph->by_name) {
             key.file = alias_path(aliases, function->file);
             key.object = alias_path(aliases, function->object);

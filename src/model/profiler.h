@@ -39,10 +39,15 @@ typedef struct {
     size_t samples;      /* if not 0, the column that counts its samples; a row with none has no value */
 } Event;
 
+/* Readers give only real functions. A view makes the others from inlined copies, or from several functions.
+ */
+typedef enum { FORM_REAL, FORM_INLINED, FORM_FOLDED } FunctionForm;
+
 typedef struct {
     const char *name;
     const char *file; /* where it is defined */
     const char *object;
+    uint64_t form; /* a FunctionForm */
 } Function;
 
 #define NO_FUNCTION UINT32_MAX
@@ -160,6 +165,7 @@ typedef struct {
     Tally calls;          /* Call */
     Tally frames;         /* a set of Frame */
     Tally inlined;        /* a set of Inlined */
+    bool uncounted_calls; /* calls have their costs but not their number, though the profile is not perf's */
     bool blind_recursion; /* an input does not mark the calls that are reentries */
 
     union {

@@ -115,7 +115,7 @@ static bool add_row(Reader *reader, const char *file, const char *function, cons
     g_autofree char *object_name = decoded(reader, object);
     Function key = {reader->levels ? symbol_parse(&(SymbolParser){.profiler = profiler}, name).name
                                    : profiler_name(profiler, name),
-                    profiler_name(profiler, file_name), profiler_name(profiler, object_name)};
+                    profiler_name(profiler, file_name), profiler_name(profiler, object_name), FORM_REAL};
     for (size_t i = 0; i < profiler_width(profiler); i++)
         if (__builtin_sub_overflow(reader->unlisted[i], costs[i], &reader->unlisted[i]))
             return REFUSE(error, "the sum of the rows overflows 64 bits");

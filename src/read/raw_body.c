@@ -20,8 +20,9 @@ void raw_body_clear(RawBody *body) {
 
 static uint32_t current_function(RawBody *body) {
     if (body->site.function == TALLY_ABSENT)
-        body->site.function = tally_add(&body->profiler->functions,
-                                        &(Function){body->function.name, body->defining_file, body->object});
+        body->site.function =
+            tally_add(&body->profiler->functions,
+                      &(Function){body->function.name, body->defining_file, body->object, FORM_REAL});
     return body->site.function;
 }
 
@@ -108,7 +109,7 @@ static const char *read_call_costs(RawBody *body, const char *at, GError **error
     at = scan_costs(at, costs, profiler_width(profiler), &(size_t){0}, error);
     if (at && profiler->wanted & DETAIL_CALLS && !body->callee_outside) {
         Function callee = {body->callee.name, body->has_callee_file ? body->callee.file : body->site.file,
-                           body->has_callee_object ? body->callee.object : body->object};
+                           body->has_callee_object ? body->callee.object : body->object, FORM_REAL};
         Call call = {.file = body->site.file,
                      .line = current_line(body),
                      .caller = current_function(body),

@@ -1,7 +1,7 @@
 #include "view/limit.h"
 
 #include "base/error.h"
-#include "view/scope.h"
+#include "view/selection.h"
 
 #include <string.h>
 
@@ -301,10 +301,10 @@ static bool cover_functions(Coverage *coverage, const Limit *limit, Pattern *nam
     const Graph *graph = &view->grouped[side].graph;
     bool with_copies =
         limit->kind == BOUND_CAP ? profiler->detail & DETAIL_INLINED : view_has(view, DETAIL_INLINED);
-    g_auto(Scope) scope;
-    scope_init(&scope, profiler, names, &view->aliases[side], with_copies);
-    g_autofree int64_t *costs =
-        limit->cost == COST_INCLUSIVE ? scope_inclusive_costs(&scope) : scope_self_costs(&scope);
+    g_auto(Selection) selection;
+    selection_init(&selection, profiler, names, &view->aliases[side], with_copies);
+    g_autofree int64_t *costs = limit->cost == COST_INCLUSIVE ? selection_inclusive_costs(&selection)
+                                                              : selection_self_costs(&selection);
     if (!costs)
         return REFUSE(
             error,
@@ -318,13 +318,13 @@ static bool cover_functions(Coverage *coverage, const Limit *limit, Pattern *nam
         if (row_is_in(row_at(view->rows, i), side))
             coverage->rows[i].sides[side].self =
                 by_node + row_at(view->rows, i)->sides[side].node * graph->width;
-    coverage->matches += side == SIDE_NOW && scope.has_copies;
+    coverage->matches += side == SIDE_NOW && selection.has_copies;
     return true;
 }
 
 static bool cover(Coverage *coverage, const Limit *limit, const View *view, GError **error) {
     g_autoptr(Pattern) names = limit->functions ? pattern_fixed(limit->functions) : NULL;
-    bool by_scope = names && !is_of_regions(view);
+    bool of_functions = names && !is_of_regions(view);
     bool vanished = false;
     coverage->rows = g_new0(Row, view->rows->len);
     for (size_t i = 0; i < view->rows->len; i++) {
@@ -335,11 +335,11 @@ static bool cover(Coverage *coverage, const Limit *limit, const View *view, GErr
         vanished |= !row_is_in(row, SIDE_NOW);
         coverage->rows[i] = *row;
     }
-    if (by_scope && !cover_functions(coverage, limit, names, view, SIDE_NOW, error))
+    if (of_functions && !cover_functions(coverage, limit, names, view, SIDE_NOW, error))
         return false;
     /* A cap only shows the old figure, and does not need it. */
     bool cap = limit->kind == BOUND_CAP;
-    if (by_scope && view_is_diff(view) &&
+    if (of_functions && view_is_diff(view) &&
         !cover_functions(coverage, limit, names, view, SIDE_OLD, cap ? NULL : error) && !cap)
         return false;
     if (!pattern_check(names, error))

@@ -1,6 +1,6 @@
 #include "view/stacks.h"
 
-#include "view/scope.h"
+#include "view/selection.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -49,7 +49,7 @@ Variation *variation_new(const GPtrArray *runs) {
         for (uint32_t i = 0; i < profiler->sites.count; i++) {
             const Site *site = tally_key(&profiler->sites, i);
             Function key = {intern(variation, profiler_function(profiler, site->function)->name),
-                            intern(variation, site->file), NULL};
+                            intern(variation, site->file), NULL, FORM_REAL};
             counts_add(tally_at(&rows, &key) + run * width, tally_counts(&profiler->sites, i), width);
         }
     }
