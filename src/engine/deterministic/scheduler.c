@@ -1,0 +1,350 @@
+#include "engine/deterministic/scheduler.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include <pub_tool_libcprint.h>
+
+/* The turn is one word, so that a task can take it from a holder that is stuck without a lock that a killed
+ * process could keep: the holder's slot plus one, or 0 for nobody; a flag; and a count of changes. */
+enum { TURN_HOLDER = 0xffff, TURN_IN_KERNEL = 1 << 16, TURN_CHANGE = 1 << 17 };
+
+#define WATCH_INTERVAL (10 * MILLISECOND)
+#define KERNEL_PATIENCE (100 * MILLISECOND)
+#define SHORTEST_SLEEP (50 * MICROSECOND)
+#define LONGEST_SLEEP (50 * MILLISECOND)
+#define RECHECK_INTERVAL (10 * MILLISECOND)
+
+/* Threads of this process that have a file open in /proc. The program must not run meanwhile, or it could get
+ * another descriptor than in other runs. */
+static _Atomic uint32_t inspectors;
+
+static Task *holder_of(uint64_t turn) {
+    return turn & TURN_HOLDER ? &shared->tasks[(turn & TURN_HOLDER) - 1] : NULL;
+}
+
+static uint32_t slot_of(const Task *task) {
+    return (uint32_t)(task - shared->tasks);
+}
+
+/* Fails if the turn is no longer as it was seen. */
+static bool change_turn(uint64_t seen, const Task *holder, uint64_t flag) {
+    uint64_t changes = (seen / TURN_CHANGE + 1) * TURN_CHANGE;
+    return atomic_compare_exchange_strong(&shared->turn, &seen,
+                                          changes | flag | (holder ? slot_of(holder) + 1 : 0));
+}
+
+/* Returns false if the time ran out. */
+static bool sleep_on(_Atomic uint32_t *word, uint32_t expected, Time duration) {
+    struct timespec timeout = {(time_t)(duration / SECOND), (long)(duration % SECOND)};
+    return KERNEL(SYS_futex, word, FUTEX_WAIT, expected, &timeout) != -ETIMEDOUT;
+}
+
+static void sleep_for(Time duration) {
+    _Atomic uint32_t unchanging = 0;
+    sleep_on(&unchanging, 0, duration);
+}
+
+static void hand_over(const Task *from, Task *to) {
+    uint64_t turn = shared->turn;
+    if (holder_of(turn) == from && change_turn(turn, to, 0) && to && to != from) {
+        to->wakeups++;
+        KERNEL(SYS_futex, &to->wakeups, FUTEX_WAKE, 1);
+    }
+}
+
+Task *scheduler_add(int process) {
+    Task *task = shared->tasks;
+    while (task < &shared->tasks[MAX_TASKS] && task->state != TASK_FREE)
+        task++;
+    if (task == &shared->tasks[MAX_TASKS])
+        return NULL;
+    int id = identity_new(0)->id;
+    *task = (Task){.state = TASK_READY, .id = id, .process = process ? process : id};
+    if (slot_of(task) == shared->task_slots)
+        shared->task_slots++;
+    shared->task_count++;
+    return task;
+}
+
+void scheduler_remove(Task *task) {
+    task->state = TASK_FREE;
+    shared->task_count--;
+}
+
+void scheduler_wake(Task *task) {
+    task->futex = 0;
+    task->state = TASK_READY;
+}
+
+void scheduler_announce_signal(int process) {
+    FOR_EACH_TASK(task) {
+        if (process == 0 || task->process == process)
+            task->may_have_signal = task->expects_signal = true;
+    }
+}
+
+/* Signals from outside come unannounced. Only waiting tasks need to be told to look: Valgrind looks for the
+ * others after each time slice. */
+static void look_for_outside_signals(void) {
+    FOR_EACH_TASK(task) {
+        if (task->id == task->process || shared->rechecks % 8 == 0)
+            task->may_have_signal = true;
+    }
+}
+
+static void remove_process(int real_process) {
+    FOR_EACH_TASK(task) {
+        if (task->real_process == real_process)
+            scheduler_remove(task);
+    }
+    shared->activity++;
+    scheduler_announce_signal(0);
+}
+
+/* The kernel's letter for the state of a thread, with 'Z' only once its whole process is dead. */
+static char host_state(int process, int thread) {
+    enum { FIELDS_TO_THREAD_COUNT = 17 };
+    char text[512];
+    VG_(sprintf)(text, "/proc/%d/task/%d/stat", process, thread);
+    Word fd = KERNEL(SYS_open, text, O_RDONLY);
+    Word length = fd < 0 ? fd : KERNEL(SYS_read, fd, text, sizeof text - 1);
+    KERNEL(SYS_close, fd);
+    if (length <= 0) {
+        /* Without /proc or a free descriptor, a process that has no program left is the sign of death. */
+        VG_(sprintf)(text, "/proc/%d/exe", process);
+        bool is_gone = KERNEL(SYS_kill, process, 0) == -ESRCH ||
+                       (length == -EMFILE && KERNEL(SYS_access, text, 0) == -ENOENT);
+        return is_gone ? 'Z' : 'R';
+    }
+    text[length] = '\0';
+    const char *state = VG_(strrchr)(text, ')') + 2;
+    const char *thread_count = state;
+    for (int i = 0; i < FIELDS_TO_THREAD_COUNT; i++)
+        thread_count = VG_(strchr)(thread_count, ' ') + 1;
+    return *state == 'Z' && VG_(strtoll10)(thread_count, NULL) > 1 ? 'R' : *state;
+}
+
+static void await_death(int real_process) {
+    while (host_state(real_process, real_process) != 'Z')
+        sleep_for(SHORTEST_SLEEP);
+    /* The kernel marks the zombie and then signals its parent, both under a lock that this call takes. */
+    KERNEL(SYS_waitid, P_ALL, 0, NULL, WEXITED | WNOHANG | WNOWAIT);
+}
+
+void scheduler_bury(int real_process) {
+    await_death(real_process);
+    remove_process(real_process);
+}
+
+static void await_departure(void) {
+    int process = shared->departing_process;
+    if (process == 0)
+        return;
+    if (!shared->only_thread_departs)
+        await_death(process);
+    while (shared->departing_thread)
+        if (!sleep_on(&shared->departing_thread, 1, WATCH_INTERVAL) && host_state(process, process) == 'Z')
+            shared->departing_thread = 0;
+    shared->departing_process = 0;
+}
+
+static bool runs_engine(int real_process) {
+    char path[32];
+    VG_(sprintf)(path, "/proc/%d/exe", real_process);
+    struct stat own = {0};
+    struct stat its = {0};
+    KERNEL(SYS_stat, "/proc/thread-self/exe", &own);
+    return KERNEL(SYS_stat, path, &its) == 0 && its.st_ino == own.st_ino && its.st_dev == own.st_dev;
+}
+
+/* Takes the turn from a holder that cannot pass it on. */
+static void watch_holder(const Task *self, uint64_t turn, Time unchanged_for) {
+    Task *holder = holder_of(turn);
+    bool may_be_blocked = turn & TURN_IN_KERNEL && unchanged_for >= KERNEL_PATIENCE;
+    if (holder->real_process == self->real_process && !may_be_blocked)
+        return;
+    inspectors++;
+    char state = shared->turn == turn ? host_state(holder->real_process, holder->real_id) : 'R';
+    inspectors--;
+    bool has_left = holder->leaves_engine && !runs_engine(holder->real_process);
+    bool is_blocked = may_be_blocked && state == 'S';
+    if (!(has_left || is_blocked || state == 'Z' || state == 'T') || !change_turn(turn, self, 0))
+        return;
+    if (has_left || state == 'Z')
+        remove_process(holder->real_process);
+    else
+        holder->is_absent = true;
+    if (has_left || state != 'Z')
+        shared->findings.outside_causes |= has_left     ? OUTSIDE_PROCESS
+                                           : is_blocked ? OUTSIDE_CALL
+                                                        : OUTSIDE_SIGNAL;
+}
+
+void scheduler_await(Task *task) {
+    uint64_t watched = 0;
+    Time unchanged_for = 0;
+    for (;;) {
+        uint32_t wakeups = task->wakeups;
+        uint64_t turn = shared->turn;
+        if (task->is_absent)
+            task->is_absent = false;
+        if (holder_of(turn) == task && !(turn & TURN_IN_KERNEL))
+            break;
+        if (holder_of(turn) == task || !holder_of(turn)) {
+            change_turn(turn, task, 0);
+            continue;
+        }
+        /* Every waiting task watches, so each does it less often when there are many. */
+        Time interval = WATCH_INTERVAL * (1 + shared->task_count / 4);
+        if (sleep_on(&task->wakeups, wakeups, interval))
+            continue;
+        unchanged_for = shared->turn == watched ? unchanged_for + interval : 0;
+        watched = shared->turn;
+        if (unchanged_for > 0 && watched == turn)
+            watch_holder(task, turn, unchanged_for);
+    }
+    while (inspectors)
+        KERNEL(SYS_sched_yield);
+    current = task;
+    await_departure();
+}
+
+void scheduler_await_unwatched(Task *task) {
+    while (holder_of(shared->turn) != task)
+        sleep_for(MILLISECOND);
+    current = task;
+}
+
+void scheduler_enter_kernel(void) {
+    uint64_t turn = shared->turn;
+    if (holder_of(turn) == current)
+        change_turn(turn, current, TURN_IN_KERNEL);
+}
+
+void scheduler_after_fork(void) {
+    inspectors = 0;
+}
+
+static Deadline next_deadline(const Task *task) {
+    Deadline timer = identity_find(task->process)->next_timer;
+    return timer.time < task->timeout.time ? timer : task->timeout;
+}
+
+static bool can_run(const Task *task) {
+    if (task->state == TASK_FREE || task->is_absent)
+        return false;
+    return task->state == TASK_READY || task->may_have_signal || next_deadline(task).time <= shared->now ||
+           (task->polls &&
+            (task->seen_activity != shared->activity || task->seen_rechecks != shared->rechecks));
+}
+
+static Task *next_task(void) {
+    /* As in the kernel, a waiting main thread has the first claim to its process's signals. */
+    FOR_EACH_TASK(task) {
+        if (task->may_have_signal && task->state == TASK_WAITING && task->id == task->process &&
+            !task->is_absent)
+            return task;
+    }
+    for (uint32_t i = 0; i < shared->task_slots; i++) {
+        Task *task = &shared->tasks[(shared->next_slot + i) % shared->task_slots];
+        if (can_run(task))
+            return task;
+    }
+    return NULL;
+}
+
+/* With every task waiting, either the outside world ends a wait or the earliest deadline does. The outside
+ * world gets the real time that the program meant it to have. */
+static void idle(void) {
+    Deadline first = {NEVER, NEVER};
+    FOR_EACH_TASK(task) {
+        if (!task->is_absent && next_deadline(task).time < first.time)
+            first = next_deadline(task);
+    }
+    Time real = host_now();
+    if (real >= first.real) {
+        shared->now = first.time;
+        return;
+    }
+    if (shared->idle_since == 0)
+        shared->idle_since = real;
+    Time duration = SHORTEST_SLEEP + (real - shared->idle_since) / 8;
+    duration = duration < LONGEST_SLEEP ? duration : LONGEST_SLEEP;
+    sleep_for(duration < first.real - real ? duration : first.real - real);
+    shared->rechecks++;
+    if (duration > MILLISECOND)
+        look_for_outside_signals();
+    current->may_have_signal = true;
+}
+
+static void pass_turn(void) {
+    Task *self = current;
+    Task *next = NULL;
+    while (!(next = next_task()))
+        idle();
+    hand_over(self, next);
+    scheduler_await(self);
+}
+
+static void finish_running(const Task *first) {
+    shared->next_slot = first ? slot_of(first) : slot_of(current) + 1;
+    shared->idle_since = 0;
+    if (shared_now() - shared->last_recheck >= RECHECK_INTERVAL) {
+        shared->last_recheck = shared->now;
+        shared->rechecks++;
+        look_for_outside_signals();
+    }
+}
+
+void scheduler_yield(const Task *first) {
+    finish_running(first);
+    pass_turn();
+}
+
+void scheduler_wait(bool has_run) {
+    Task *self = current;
+    if (has_run)
+        finish_running(NULL);
+    self->seen_activity = shared->activity;
+    self->seen_rechecks = shared->rechecks;
+    self->may_have_signal = false;
+    self->state = TASK_WAITING;
+    pass_turn();
+    self->state = TASK_READY;
+}
+
+/* If no task can run, any one will do to wait for the rest. */
+static void leave(void) {
+    Task *next = next_task();
+    FOR_EACH_TASK(task) {
+        if (!next && !task->is_absent)
+            next = task;
+    }
+    hand_over(current, next);
+}
+
+void scheduler_end_thread(void) {
+    finish_running(NULL);
+    shared->departing_process = current->real_process;
+    shared->only_thread_departs = true;
+    shared->departing_thread = 1;
+    KERNEL(SYS_set_tid_address, &shared->departing_thread);
+    scheduler_remove(current);
+    leave();
+}
+
+void scheduler_end_process(void) {
+    shared->departing_process = current->real_process;
+    shared->only_thread_departs = false;
+    scheduler_detach();
+}
+
+void scheduler_detach(void) {
+    finish_running(NULL);
+    remove_process(current->real_process);
+    leave();
+}

@@ -1,0 +1,51 @@
+/* Passes the turn among all the tasks of a run, in an order that real time does not affect.
+ *
+ * Tasks go round in the order of their slots. A waiting task also gets the turn whenever its wait may be
+ * over; if it is not, the round goes on as though the task had not been asked, so asking too often does no
+ * harm. */
+#ifndef CPROF_ENGINE_DETERMINISTIC_SCHEDULER_H
+#define CPROF_ENGINE_DETERMINISTIC_SCHEDULER_H
+
+#include "engine/deterministic/shared.h"
+
+/* A ready task for a new thread of `process`, or for a new process if that is 0. NULL if there are too many.
+ */
+Task *scheduler_add(int process);
+void scheduler_remove(Task *task);
+
+/* Returns when the calling thread, which is `task`, holds the turn. */
+void scheduler_await(Task *task);
+
+/* The same, for a task that cannot see the others in /proc and so must not judge them stuck. */
+void scheduler_await_unwatched(Task *task);
+
+/* Lets the others have a turn, starting with `first` unless that is NULL. */
+void scheduler_yield(const Task *first);
+
+/* Gives up the turn until the current task is woken or the wait that its fields describe may be over.
+ * `has_run` is false if it has only found that the same wait goes on. */
+void scheduler_wait(bool has_run);
+void scheduler_wake(Task *task);
+
+/* Has every task of a process, or of the run for 0, look for signals. */
+void scheduler_announce_signal(int process);
+
+/* Until its next scheduler_await, the current task is in a system call that may block. If that lasts, another
+ * task takes the turn. */
+void scheduler_enter_kernel(void);
+
+/* The current task gives up the turn for good. Nothing runs until the kernel has finished with the thread or
+ * process, since that closes files and sends signals. */
+void scheduler_end_thread(void);
+void scheduler_end_process(void);
+
+/* The same, for a process that goes on by itself. */
+void scheduler_detach(void);
+
+/* Waits for the end of another process, which has been sent SIGKILL. */
+void scheduler_bury(int real_process);
+
+/* Call in the child of a fork, before anything else. */
+void scheduler_after_fork(void);
+
+#endif

@@ -1,0 +1,126 @@
+/* The state of a deterministic run, in a file that all its processes map.
+ *
+ * A task is a thread of any of those processes. One task at a time holds the turn, and only that task may
+ * change what is here, apart from the atomic fields. */
+#ifndef CPROF_ENGINE_DETERMINISTIC_SHARED_H
+#define CPROF_ENGINE_DETERMINISTIC_SHARED_H
+
+#include "engine/deterministic/findings.h"
+#include "engine/deterministic/system_call.h"
+
+#include <stdatomic.h>
+
+enum { MAX_TASKS = 8192, MAX_IDENTITIES = 65536, STANDARD_STREAMS = 3, PORTS = 65536 };
+
+/* Nanoseconds. The run's own time starts at 0, and an instruction takes one. */
+typedef uint64_t Time;
+#define NEVER UINT64_MAX
+#define MICROSECOND ((Time)1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+
+typedef struct {
+    Time time;
+    Time real; /* on the host's clock: a run with nothing else to do waits until then before it skips ahead */
+} Deadline;
+
+/* A process or thread id as the program sees it. It outlasts its task, as a zombie or a group does. */
+typedef struct {
+    int id;
+    int real_id;
+    bool is_outsider;
+    Time thread_time; /* spent computing, as are the next two */
+    Time process_time;
+    Time children_time;
+    Deadline next_timer; /* of a process */
+} Identity;
+
+typedef enum { TASK_FREE, TASK_READY, TASK_WAITING } TaskState;
+
+typedef struct {
+    TaskState state;
+    int id;
+    int process;
+    _Atomic int real_id;
+    _Atomic int real_process;
+    _Atomic uint32_t wakeups; /* the futex that it sleeps on until its turn */
+    _Atomic bool is_absent;   /* blocked in the kernel or stopped, and so passed over */
+    _Atomic bool may_have_signal;
+    bool expects_signal; /* Valgrind must look for one once the current call is over */
+    bool has_started;
+    bool is_in_call; /* in a system call for which Valgrind has given up its lock */
+    bool is_in_exec;
+    bool leaves_engine; /* by that exec */
+
+    /* While it waits: */
+    Deadline timeout;
+    bool polls; /* only the task itself can tell whether the wait is over */
+    uint64_t seen_activity;
+    uint64_t seen_rechecks;
+    Addr futex; /* 0 once woken */
+    uint32_t futex_bits;
+    bool futex_is_shared;
+    uint64_t futex_ticket; /* earlier waiters have lower ones */
+
+    Addr id_to_set; /* addresses that clone and set_tid_address gave */
+    Addr id_to_clear;
+    uint64_t random_words; /* drawn so far */
+} Task;
+
+typedef struct {
+    Findings findings;
+    Time now;
+
+    _Atomic uint64_t turn; /* see scheduler.c */
+    uint32_t task_slots;   /* that have ever been used */
+    uint32_t task_count;
+    uint32_t next_slot; /* where the search for a task to run starts */
+    uint64_t activity;  /* counts what the run did that could end a polled wait */
+    uint64_t rechecks;  /* counts the times that the outside world was given a chance to */
+    Time last_recheck;
+    Time idle_since;       /* on the host's clock; 0 unless every task waits */
+    bool has_missed_input; /* the program has looked for input and gone on without */
+    int departing_process;
+    bool only_thread_departs;
+    _Atomic uint32_t departing_thread; /* cleared by the kernel */
+
+    int identities_made;
+    uint64_t futex_tickets;
+    Time alarm_over_exec[2]; /* the deadline and the interval */
+
+    uint64_t pipe_device;
+    struct {
+        uint64_t inode;
+        bool is_late; /* it has once kept the run waiting too long */
+    } streams[STANDARD_STREAMS];
+    uint8_t own_ports[PORTS / 8];
+
+    Task tasks[MAX_TASKS];
+    Identity identities[MAX_IDENTITIES];
+} Shared;
+
+extern Shared *shared;
+
+/* The task that holds the turn, when that is one of this process's. */
+extern Task *current;
+
+/* Generated code adds to this. shared_now moves it to the clocks. */
+extern uint64_t unsettled_instructions;
+
+/* Creates the file if need be. Stops Valgrind if it cannot. */
+void shared_map(const char *path);
+
+Time shared_now(void);
+Time host_now(void);
+Deadline deadline_at(Time time);
+
+/* The record of an id that the run gave out, or NULL. */
+Identity *identity_find(int id);
+Identity *identity_find_real(int real_id);
+Identity *identity_new(int real_id);
+
+#define FOR_EACH_TASK(task)                                                                                  \
+    for (Task *task = shared->tasks; task < &shared->tasks[shared->task_slots]; task++)                      \
+        if (task->state != TASK_FREE)
+
+#endif
