@@ -45,7 +45,12 @@ $(OBJECTS): $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(SRC_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/internal.a: $(filter-out %/main.o,$(OBJECTS)) $(LIBCPROF_OBJECTS)
+# The command checks a cache's geometry with the engine's own code.
+$(BUILD)/src/cli/geometry.o: src/engine/simulate/geometry.c src/engine/simulate/geometry.h
+	@mkdir -p $(@D)
+	$(CC) $(SRC_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/internal.a: $(filter-out %/main.o,$(OBJECTS)) $(BUILD)/src/cli/geometry.o $(LIBCPROF_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/cprof: $(BUILD)/src/cli/main.o $(BUILD)/internal.a

@@ -1,7 +1,9 @@
 #include "cli/options.h"
 
 #include "base/error.h"
+#include "regions/requests.h"
 #include "run/engines.h"
+#include "run/valgrind.h"
 
 #include <string.h>
 
@@ -98,8 +100,10 @@ TAKER(take_variable) {
 
 TAKER(take_region) {
     enum { LONGEST_NAME = 1023 };
+    if (strchr(value, CPROF_REGION_SEPARATOR))
+        return REFUSE(error, "a region whose name has the byte 0x1f cannot be chosen");
     return strlen(value) > LONGEST_NAME ? REFUSE(error, "a region's name has at most %d bytes", LONGEST_NAME)
-                                        : take_text(options, rule, value, error);
+                                        : take_item(options, rule, value, error);
 }
 
 TAKER(take_cache_size) {
@@ -111,21 +115,21 @@ TAKER(take_cache_size) {
     if (!all && !pattern_match(form, value))
         return REFUSE(
             error, "'%s' is neither host nor I1, D1 or LL with =BYTES,WAYS,LINE, as in D1=32768,8,64", value);
-    const char *geometry = all ? NULL : pattern_at(form, 4);
-    if (geometry) {
-        uint64_t size = g_ascii_strtoull(geometry, NULL, 10);
-        uint64_t line = g_ascii_strtoull(pattern_at(form, 6), NULL, 10);
-        uint64_t set = g_ascii_strtoull(pattern_at(form, 5), NULL, 10) * line;
-        if (size > INT32_MAX || size % set || size == line || __builtin_popcountll(size / set) != 1 ||
-            __builtin_popcountll(line) != 1 || line < 16)
-            return REFUSE(error,
-                          "Valgrind cannot simulate %s: LINE (16 or more) and BYTES / (WAYS * LINE) must be "
-                          "powers of two, and BYTES below 2 GiB",
-                          value);
+    uint64_t numbers[3] = {0};
+    for (size_t i = 0; !all && pattern_at(form, 4) && i < G_N_ELEMENTS(numbers); i++)
+        numbers[i] = g_ascii_strtoull(pattern_at(form, 4 + i), NULL, 10);
+    CacheGeometry cache = {(uint32_t)numbers[0], (uint32_t)numbers[1], (uint32_t)numbers[2]};
+    const char *problem = numbers[0] > INT32_MAX ? "the cache must be smaller than 2 GiB"
+                          : cache.size           ? geometry_problem(cache)
+                                                 : NULL;
+    if (problem)
+        return REFUSE(error, "Valgrind cannot simulate %s: %s", value, problem);
+    for (size_t level = 0; level < CACHE_LEVELS; level++) {
+        if (all || pattern_at(form, level + 1)) {
+            request->cache_sizes[level] = cache;
+            request->cache_sizes_given |= 1U << level;
+        }
     }
-    for (size_t level = 0; level < CACHE_LEVELS; level++)
-        if (all || pattern_at(form, level + 1))
-            request->cache_sizes[level] = geometry;
     request->caches = true;
     return true;
 }
@@ -158,9 +162,9 @@ static const char *color_choice(unsigned index) {
 const OptionRule option_rules[] = {
     {"Run", "engine", 0, "ENGINE", FOR_VALGRIND, take_choice, AT(engine), engine_choice,
      "the Valgrind tool that counts"},
-    {NULL, "only", 0, "FUNCTION", FOR_VALGRIND, take_text, AT(request.only), NULL,
+    {NULL, "only", 0, "FUNCTION", FOR_VALGRIND, take_item, AT(request.only), NULL,
      "count only inside this function and its callees"},
-    {NULL, "region", 0, "NAME", FOR_VALGRIND, take_region, AT(request.region), NULL,
+    {NULL, "region", 0, "NAME", FOR_VALGRIND, take_region, AT(request.regions), NULL,
      "count only inside this region of cprof.h"},
     {NULL, "branches", 0, NULL, FOR_VALGRIND, take_flag, AT(request.branches), NULL,
      "also count branches and mispredictions"},
@@ -264,7 +268,10 @@ char *option_spelling(const OptionRule *rule) {
 void options_init(Options *options) {
     *options = (Options){
         /* The host's sizes differ from machine to machine, and some cloud machines report absurd ones. */
-        .request = {.cache_sizes = {"32768,8,64", "32768,8,64", "8388608,16,64"},
+        .request = {.cache_sizes = {{32768, 8, 64}, {32768, 8, 64}, {8388608, 16, 64}},
+                    .only = g_ptr_array_new(),
+                    .regions = g_ptr_array_new(),
+                    .limited = g_ptr_array_new(),
                     .valgrind_args = g_ptr_array_new(),
                     .skipped = g_ptr_array_new(),
                     .env = g_ptr_array_new()},
@@ -282,6 +289,9 @@ void options_clear(Options *options) {
         if (rule->take == take_pattern)
             pattern_free(FIELD(Pattern *));
     GPtrArray *lists[] = {options->request.valgrind_args,
+                          options->request.only,
+                          options->request.regions,
+                          options->request.limited,
                           options->request.skipped,
                           options->request.env,
                           options->query.metrics,

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/conflicts.h"
 #include "cli/output.h"
+#include "model/scope.h"
 #include "run/program.h"
 #include "run/run.h"
 
@@ -35,20 +36,11 @@ static void record_events(Options *options) {
             record_event(request, full, metrics->pdata[i]);
 }
 
-/* Refuses an engine that the user named, with the first option that it cannot serve. */
-static bool check_engine(const Options *options, const char *source, GError **error) {
-    const Request *request = &options->request;
-    const Engine *engine = request->engine;
-    if (engine_can(engine, request))
-        return true;
-    unsigned lacking = request->needed & ~engine->detail;
-    const Engine *other = engine_choose(request, engine_of_command(request->caches), NULL);
-    return REFUSE(error, "%s does not record %s, so these options cannot work with %s%s; use --engine %s",
-                  engine->title,
-                  lacking                            ? detail_names[__builtin_ctz(lacking)]
-                  : request->only || request->region ? "inside --only or --region"
-                                                     : "branches",
-                  source, engine->name, other->name);
+static bool check_named_engine(const Request *request, const char *source, GError **error) {
+    const char *lacking = engine_lacks(request->engine, request);
+    return !lacking || REFUSE(error, "%s cannot record %s, so this does not work with %s%s; use --engine %s",
+                              request->engine->title, lacking, source, request->engine->name,
+                              engine_choose(request, engine_of_command(request->caches), NULL)->name);
 }
 
 static bool check_reader(const Request *request, GError **error) {
@@ -62,19 +54,42 @@ static bool check_reader(const Request *request, GError **error) {
                          "use --reader raw");
 }
 
+/* Takes the cache sizes that the user left open from the baseline. */
+static void copy_cache_sizes(Request *request, const Setup *old) {
+    /* "32768 B, 64 B, 8-way associative" or "32768 B, 64 B, direct-mapped" */
+    g_autoptr(Pattern) form = pattern_fixed("^(\\d{1,10}) B, (\\d{1,6}) B, (?:(\\d{1,6})-way|direct)");
+    for (size_t level = 0; level < CACHE_LEVELS; level++) {
+        if (request->cache_sizes_given & 1U << level || !pattern_match(form, old->values[SETTING_I1 + level]))
+            continue;
+        uint32_t numbers[3];
+        for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+            numbers[i] =
+                pattern_at(form, i + 1) ? (uint32_t)g_ascii_strtoull(pattern_at(form, i + 1), NULL, 10) : 1;
+        CacheGeometry cache = {.size = numbers[0], .line_size = numbers[1], .associativity = numbers[2]};
+        if (!geometry_problem(cache))
+            request->cache_sizes[level] = cache;
+    }
+}
+
 bool plan_engine(Options *options, const Engine *usual, const Profiler *old, GError **error) {
     Request *request = &options->request;
     const char *variable = g_getenv("CPROF_ENGINE");
-    request->traits = program_traits(request->argv[0]);
-    request->engine = options->engine ? &engines[options->engine - 1] : engine_named(variable);
-    if (request->engine)
-        return check_engine(options, options->engine ? "--engine " : "CPROF_ENGINE=", error) &&
-               check_reader(request, error);
-    if (variable && *variable)
+    const Engine *named = options->engine ? &engines[options->engine - 1] : engine_named(variable);
+    if (!named && variable && *variable)
         return REFUSE(error, "CPROF_ENGINE is '%s', not one of cachegrind, callgrind, fast", variable);
-    request->engine =
-        engine_choose(request, usual, old ? engine_named(old->setup.values[SETTING_ENGINE]) : NULL);
-    return check_reader(request, error);
+    request->traits = program_traits(request->argv[0]);
+    const Engine *baseline = old ? engine_named(old->setup.values[SETTING_ENGINE]) : NULL;
+    if (baseline)
+        copy_cache_sizes(request, &old->setup);
+    /* Cachegrind also counts instructions that Valgrind runs speculatively. Both sides must, or neither. */
+    bool speculative = baseline && (baseline->caches_change_ir ? profiler_find_event(old, "Dr") >= 0
+                                                               : baseline == engine_of_command(true));
+    if (baseline && !speculative && request->caches)
+        baseline = engine_of_command(false);
+    request->engine = named ? named : engine_choose(request, usual, baseline);
+    request->caches |= speculative && request->engine->caches_change_ir;
+    return (!named || check_named_engine(request, options->engine ? "--engine " : "CPROF_ENGINE=", error)) &&
+           check_reader(request, error);
 }
 
 bool plan_run(Options *options, const Engine *usual, GError **error) {
@@ -90,7 +105,14 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
     request->engine = usual;
     if (!usual)
         return true;
-    if (request->only && request->region)
+    scope_sort_names(request->only);
+    scope_sort_names(request->regions);
+    for (unsigned i = 0; i < options->limits->len; i++)
+        if (((const Limit *)options->limits->pdata[i])->functions)
+            g_ptr_array_add(request->limited,
+                            g_string_chunk_insert(options->strings,
+                                                  ((const Limit *)options->limits->pdata[i])->functions));
+    if (request->only->len && request->regions->len)
         return REFUSE(error, "--only and --region each choose what is counted; give one of them");
     if (request->keep && options->runs > 1)
         return REFUSE(error, "--keep would mix the files of several --runs; --save keeps the median run");
@@ -108,7 +130,7 @@ bool plan_check(const Options *options, const Profiler *old, GError **error) {
     g_autoptr(Profiler) foreseen = run_foresee(request);
     /* The host's cache sizes are not known yet, so they are judged after the run. */
     for (size_t level = 0; old && level < CACHE_LEVELS; level++)
-        if (!request->cache_sizes[level])
+        if (!request->cache_sizes[level].size)
             foreseen->setup.values[SETTING_I1 + level] = old->setup.values[SETTING_I1 + level];
     Query query = {.sort = options->query.sort,
                    .show = options->query.show,

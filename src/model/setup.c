@@ -1,5 +1,6 @@
 #include "model/setup.h"
 
+#include <signal.h>
 #include <string.h>
 
 const SettingName setting_names[SETTING_COUNT] = {
@@ -10,6 +11,7 @@ const SettingName setting_names[SETTING_COUNT] = {
     [SETTING_LL] = {"LL cache", "LL"},
     [SETTING_HERMETIC] = {"Hermetic", "hermetic"},
     [SETTING_SCOPE] = {"Counted", "counted"},
+    [SETTING_REGISTERS] = {"Register updates", "register_updates"},
 };
 
 bool setup_differs(const Setup *one, const Setup *other, Setting setting) {
@@ -44,18 +46,29 @@ char *setup_cache_conflict(const Setup *old, const Setup *now) {
     return NULL;
 }
 
+bool ending_note_child(Ending *ending, int signal) {
+    bool crash =
+        signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
+    if (crash && !ending->child_signal)
+        ending->child_signal = signal;
+    return crash;
+}
+
 void ending_accept(Ending *ending) {
-    ending->accepted = ending->kind == ENDING_EXIT && ending->number != 0 && !ending->stopped;
+    ending->accepted =
+        ending->kind == ENDING_EXIT && (ending->number || ending->child_signal) && !ending->stopped;
 }
 
 bool ending_failed(const Ending *ending) {
     return ending->stopped || ending->kind == ENDING_SIGNAL ||
-           (ending->kind == ENDING_EXIT && ending->number != 0 && !ending->accepted);
+           (ending->kind == ENDING_EXIT && (ending->number || ending->child_signal) && !ending->accepted);
 }
 
 char *ending_describe(const Ending *ending) {
     if (ending->stopped)
         return g_strdup(ending->stopped);
+    if (ending->kind != ENDING_SIGNAL && !ending->number && ending->child_signal)
+        return g_strdup_printf("had a child that crashed with SIG%s", sigabbrev_np(ending->child_signal));
     if (ending->kind != ENDING_SIGNAL)
         return g_strdup_printf("exited with status %d", ending->number);
     const char *name = sigabbrev_np(ending->number);

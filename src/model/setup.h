@@ -13,6 +13,7 @@ typedef enum {
     SETTING_LL,
     SETTING_HERMETIC,
     SETTING_SCOPE,
+    SETTING_REGISTERS,
     SETTING_COUNT,
 } Setting;
 
@@ -47,16 +48,21 @@ typedef enum { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL } EndingKind;
 typedef struct {
     EndingKind kind;
     int number;
-    bool accepted;       /* a non-zero exit that --ignore-failure accepts */
+    int child_signal;    /* by which one of its descendants crashed, or 0 */
+    bool accepted;       /* a non-zero exit or a child's crash that --ignore-failure accepts */
     const char *stopped; /* why cprof stopped it: STOPPED_TIMEOUT or STOPPED_SIGNAL; else NULL */
 } Ending;
 
 /* Saved files hold these words. */
 #define ENDING_ACCEPTED "accepted"
+#define ENDING_CHILD_SIGNAL "child signal "
 #define STOPPED_TIMEOUT "timed out"
 #define STOPPED_SIGNAL "was interrupted"
 
-/* --ignore-failure: accepts a non-zero exit status, never a signal or a timeout. */
+/* Records the signal that killed a descendant, if it is that of a crash, and says whether it is. */
+bool ending_note_child(Ending *ending, int signal);
+
+/* Accepts a non-zero exit status and a child's crash, never the program's own signal or a timeout. */
 void ending_accept(Ending *ending);
 bool ending_failed(const Ending *ending);
 

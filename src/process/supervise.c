@@ -38,6 +38,8 @@ typedef struct {
     int64_t last_tick;
     int64_t last_busy;
     uint64_t ticks;
+    pid_t newest_pid; /* of the machine, at the last tick */
+    unsigned pid_wraps;
 } Supervisor;
 
 static void enter_stage(Supervisor *supervisor, Stage stage, int number, pid_t spared) {
@@ -51,9 +53,13 @@ static bool reap(Supervisor *supervisor) {
     int status;
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (pid != supervisor->outcome->pid || supervisor->program_ended)
-            continue;
         Ending *ending = &supervisor->outcome->ending;
+        if (pid != supervisor->outcome->pid || supervisor->program_ended) {
+            if (WIFSIGNALED(status) && !supervisor->job->leaves_children &&
+                !g_hash_table_contains(supervisor->tree.foreign, GINT_TO_POINTER(pid)))
+                ending_note_child(ending, WTERMSIG(status));
+            continue;
+        }
         ending->kind = WIFEXITED(status) ? ENDING_EXIT : ENDING_SIGNAL;
         ending->number = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
         supervisor->program_ended = true;
@@ -114,6 +120,14 @@ static double seconds_left(const Supervisor *supervisor, int64_t now) {
     return supervisor->job->timeout - (double)(now - supervisor->started) / G_USEC_PER_SEC;
 }
 
+static void watch_pids(Supervisor *supervisor) {
+    pid_t newest = processes_newest_pid();
+    supervisor->pid_wraps += newest && newest < supervisor->newest_pid;
+    supervisor->newest_pid = newest;
+    supervisor->outcome->pids_reused |=
+        supervisor->pid_wraps > (newest >= supervisor->outcome->pid ? 0U : 1U);
+}
+
 static void keep_time(Supervisor *supervisor) {
     int64_t now = g_get_monotonic_time();
     if (seconds_left(supervisor, now) <= 0) {
@@ -123,6 +137,7 @@ static void keep_time(Supervisor *supervisor) {
     if (now - supervisor->last_tick < (int64_t)TICK_MS * 1000)
         return;
     supervisor->last_tick = now;
+    watch_pids(supervisor);
     if (supervisor->job->progress->enabled || supervisor->program_ended || supervisor->stage != RUNNING)
         watch(supervisor, now);
     int64_t idle = now - supervisor->last_busy;
@@ -217,8 +232,10 @@ bool supervise(const Job *job, Outcome *outcome, GError **error) {
     supervisor.started = supervisor.last_tick = g_get_monotonic_time();
     tree_init(&supervisor.tree, job->guard);
     bool started = start(&supervisor, error);
+    supervisor.newest_pid = outcome->pid;
     if (started)
         wait_for_all(&supervisor);
+    watch_pids(&supervisor);
     take_signals(&supervisor);
     close(supervisor.signals);
     sigprocmask(SIG_SETMASK, &before, NULL);

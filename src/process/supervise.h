@@ -27,7 +27,8 @@ typedef struct {
 typedef struct {
     pid_t pid;
     Ending ending;
-    bool stragglers; /* processes outlived the program, went idle and were stopped */
+    bool stragglers;  /* processes outlived the program, went idle and were stopped */
+    bool pids_reused; /* the kernel went through all its process numbers during the run */
 } Outcome;
 
 /* SIGINT, SIGTERM, SIGHUP, SIGQUIT and the timeout go on to all the processes, and by default none is left on

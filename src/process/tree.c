@@ -36,6 +36,12 @@ GArray *processes_list(void) {
     return processes;
 }
 
+pid_t processes_newest_pid(void) {
+    g_autofree char *text = NULL;
+    const char *last = g_file_get_contents("/proc/loadavg", &text, NULL, NULL) ? strrchr(text, ' ') : NULL;
+    return last ? (pid_t)g_ascii_strtoll(last, NULL, 10) : 0;
+}
+
 void tree_init(Tree *tree, pid_t guard) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     tree->foreign = g_hash_table_new(NULL, NULL);

@@ -16,6 +16,9 @@ typedef struct {
 /* Every live process of the machine: an array of Process. */
 GArray *processes_list(void);
 
+/* The number that the kernel gave out last, or 0 if it does not say. */
+pid_t processes_newest_pid(void);
+
 typedef struct {
     GHashTable *foreign; /* children that cprof had before, such as the tee of a shell's >(tee log) */
 } Tree;

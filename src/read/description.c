@@ -1,5 +1,7 @@
 #include "read/description.h"
 
+#include "model/scope.h"
+
 #include <string.h>
 
 char **description_words(const char *text) {
@@ -20,6 +22,9 @@ static void set(Description *description, Profiler *profiler, Setting setting, c
 static Ending parse_ending(const char *value) {
     Ending ending = {.kind = g_str_has_prefix(value, "signal") ? ENDING_SIGNAL : ENDING_EXIT};
     ending.number = (int)g_ascii_strtoll(value + strcspn(value, G_CSET_DIGITS), NULL, 10);
+    const char *child = strstr(value, ENDING_CHILD_SIGNAL);
+    if (child)
+        ending_note_child(&ending, (int)g_ascii_strtoll(child + strlen(ENDING_CHILD_SIGNAL), NULL, 10));
     ending.accepted = strstr(value, ENDING_ACCEPTED) != NULL;
     ending.stopped = strstr(value, STOPPED_TIMEOUT)  ? STOPPED_TIMEOUT
                      : strstr(value, STOPPED_SIGNAL) ? STOPPED_SIGNAL
@@ -33,6 +38,9 @@ void description_read(Description *description, Profiler *profiler, const char *
         return;
     g_autofree char *title = g_strndup(text, (size_t)(colon - text));
     const char *value = colon + 1 + strspn(colon + 1, " \t");
+    g_autofree char *scope =
+        strcmp(title, setting_names[SETTING_SCOPE].title) == 0 ? scope_normalize(value) : NULL;
+    value = scope ? scope : value;
     for (Setting setting = 0; setting < SETTING_COUNT; setting++)
         if (*value && strcmp(title, setting_names[setting].title) == 0)
             set(description, profiler, setting, value);
@@ -43,6 +51,10 @@ void description_read(Description *description, Profiler *profiler, const char *
         description->profiler = profiler_intern(profiler, value);
     if (!description->profiler)
         return;
+    /* Version 0.1.0 left this setting to Valgrind, and did not save it. Its place is before the status. */
+    const char **settings = description->setup.values;
+    if (strcmp(title, "Status") == 0 && settings[SETTING_HERMETIC] && !settings[SETTING_REGISTERS])
+        settings[SETTING_REGISTERS] = "sp-at-mem-access";
     if (strcmp(title, "Status") == 0)
         description->ending = parse_ending(value);
     else if (strcmp(title, "Complete") == 0)

@@ -50,7 +50,8 @@ static void choose_task(Reader *reader) {
     g_autofree char *program = read_program_of(header->command);
     /* Cachegrind has the process number only in the file's name, so the file stands for the process. */
     const char *name = origin->program ? origin->program : process && program ? program : reader->input->name;
-    reader->body.site.task = read_task(reader->profiler, name, process, header->thread);
+    reader->body.site.task =
+        read_task(reader->profiler, name, process, origin->thread ? origin->thread : header->thread);
 }
 
 static bool bind_events(Reader *reader, GError **error) {

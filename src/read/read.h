@@ -12,6 +12,7 @@
 /* What is known of a file beyond its text. All zeros for a user's file. */
 typedef struct {
     uint32_t process;
+    uint32_t thread; /* in place of the number in a file that has one thread */
     const char *program;
     const char *title;        /* what to call it in notes, in place of its path */
     bool escaped;             /* annotate text whose names are percent-encoded */

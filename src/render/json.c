@@ -172,7 +172,9 @@ static json_t *run_of(const Profiler *profiler, const char *title) {
                      json_of_text(title), "status",
                      ending->kind == ENDING_UNKNOWN
                          ? json_null()
-                         : json_pack("{si}", ending->kind == ENDING_EXIT ? "exit" : "signal", ending->number),
+                         : json_pack("{si so*}", ending->kind == ENDING_EXIT ? "exit" : "signal",
+                                     ending->number, "child_signal",
+                                     ending->child_signal ? json_integer(ending->child_signal) : NULL),
                      "stopped", stopped, "complete", profiler->complete, "setup", setup);
 }
 

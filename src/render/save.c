@@ -131,9 +131,11 @@ static void print_description(FILE *out, const Profiler *profiler, unsigned deta
     }
     const Ending *ending = &profiler->ending;
     const char *remark = ending->stopped ? ending->stopped : ending->accepted ? ENDING_ACCEPTED : NULL;
+    g_autofree char *child =
+        ending->child_signal ? g_strdup_printf(", " ENDING_CHILD_SIGNAL "%d", ending->child_signal) : NULL;
     if (ending->kind != ENDING_UNKNOWN)
-        fprintf(out, "desc: Status: %s %d%s%s\n", ending->kind == ENDING_EXIT ? "exit" : "signal",
-                ending->number, remark ? ", " : "", remark ? remark : "");
+        fprintf(out, "desc: Status: %s %d%s%s%s\n", ending->kind == ENDING_EXIT ? "exit" : "signal",
+                ending->number, child ? child : "", remark ? ", " : "", remark ? remark : "");
     describe(out, "desc: Complete", profiler->complete ? "yes" : "no");
     fputs("desc: Lacks:", out);
     for (size_t i = 0; i < DETAIL_COUNT; i++)

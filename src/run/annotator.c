@@ -73,12 +73,15 @@ static bool prepare(const char *dump, const char *path, const char *last_line, G
 
 /* Some packages of the Perl scripts name an interpreter that existed only where they were built. */
 static bool start_script(Helper *helper, const char **argv, const char *run, GError **error) {
-    if (helper_start(helper, argv + 1, NULL, run, ERRORS_DROPPED, NULL))
+    /* Where no more processes can start, Perl warns "Can't fork, retrying" and would do so for ever. */
+    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "PERL5OPT",
+                                         "-M5;BEGIN{$SIG{__WARN__}=sub{exit(1)if$_[0]=~/fork/}}", true);
+    if (helper_start(helper, argv + 1, env, run, ERRORS_DROPPED, NULL))
         return true;
     g_autoptr(Input) script = input_open(argv[1], NULL);
     const char *first = script ? input_line(script, NULL) : NULL;
     bool perl = first && g_str_has_prefix(first, "#!") && strstr(first, "perl");
-    return helper_start(helper, perl ? argv : argv + 1, NULL, run, ERRORS_DROPPED, error);
+    return helper_start(helper, perl ? argv : argv + 1, env, run, ERRORS_DROPPED, error);
 }
 
 bool annotator_read(Profiler *profiler, const Valgrind *valgrind, const AnnotateScript *kind,

@@ -2,7 +2,7 @@
 #ifndef CPROF_RUN_ANNOTATOR_H
 #define CPROF_RUN_ANNOTATOR_H
 
-#include "run/engines.h"
+#include "run/valgrind.h"
 
 /* Fails unless the text has every row, and so gives what the raw reader would. `run` is a private folder. */
 bool annotator_read(Profiler *profiler, const Valgrind *valgrind, const AnnotateScript *kind,

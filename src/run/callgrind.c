@@ -1,9 +1,5 @@
 #include "run/callgrind.h"
 
-#include "base/error.h"
-#include "model/profiler.h"
-#include "run/only.h"
-
 #include <string.h>
 
 /* Callgrind forgets one of two settings for a name if another name with the same first letter came before
@@ -24,36 +20,40 @@ static const struct {
     {"--dump-before=execveat", TRIGGER_PRECEDES_EXEC},
     {"--dump-before=fexecve", TRIGGER_PRECEDES_EXEC},
     {"--dump-before=pthread_create*", TRIGGER_PRECEDES_THREAD},
+    {"--dump-before=__ctype_init", TRIGGER_STARTS_THREAD},
+    {"--dump-before=clone", TRIGGER_PRECEDES_CLONE},
+    {"--dump-after=clone", TRIGGER_FOLLOWS_CLONE},
 };
 
-Trigger callgrind_trigger(const char *dump) {
-    static const char prefix[] = "desc: Trigger: ";
+DumpHeader callgrind_read_header(const char *dump) {
+    static const char range[] = "desc: Timerange: Basic block ";
+    static const char trigger[] = "desc: Trigger: ";
+    DumpHeader header = {0};
     g_autoptr(Input) input = input_open(dump, NULL);
-    const char *line = NULL;
-    while (input && (line = input_line(input, NULL)) && !g_str_has_prefix(line, prefix))
-        continue;
+    char *line = NULL;
+    while (input && (line = input_line(input, NULL)) && !g_str_has_prefix(line, trigger)) {
+        if (g_str_has_prefix(line, range)) {
+            header.from = g_ascii_strtoull(line + strlen(range), &line, 10);
+            header.to = g_ascii_strtoull(line + strspn(line, " -"), NULL, 10);
+        }
+    }
     for (size_t i = 0; line && i < G_N_ELEMENTS(triggers); i++)
-        if (g_pattern_match_simple(triggers[i].option, line + strlen(prefix)))
-            return triggers[i].trigger;
-    return TRIGGER_OTHER;
+        if (g_pattern_match_simple(triggers[i].option, line + strlen(trigger)))
+            header.trigger = triggers[i].trigger;
+    return header;
 }
 
 static bool is_needed(Trigger trigger, const Request *request) {
     if (trigger == TRIGGER_STARTS_CHILD || trigger == TRIGGER_PRECEDES_FORK)
         return !request->no_children;
-    return trigger != TRIGGER_PRECEDES_THREAD || request->recorded & DETAIL_THREADS;
+    /* These also cost two dumps for each thread. */
+    if (trigger == TRIGGER_PRECEDES_CLONE || trigger == TRIGGER_FOLLOWS_CLONE)
+        return !request->no_children && request->traits.starts_processes;
+    return (trigger != TRIGGER_PRECEDES_THREAD && trigger != TRIGGER_STARTS_THREAD) ||
+           request->recorded & DETAIL_THREADS;
 }
 
-bool callgrind_configure(Valgrind *valgrind, const Request *request, GError **error) {
-    g_autofree char *program = request->only ? g_find_program_in_path(request->argv[0]) : NULL;
-    g_autofree char *toggle = program ? only_toggle(request->only, program) : NULL;
-    if (request->only && !toggle)
-        valgrind->inside = only_pattern(request->only);
-    if (valgrind->inside && request->reader == READER_ANNOTATE)
-        return REFUSE(
-            error,
-            "--only '%s' is not one plain symbol of the program, so it needs call stacks; use --reader raw",
-            request->only);
+void callgrind_add_options(Valgrind *valgrind, const Request *request) {
     for (size_t i = 0; i < G_N_ELEMENTS(triggers); i++)
         if (is_needed(triggers[i].trigger, request))
             valgrind_add(valgrind, "%s", triggers[i].option);
@@ -65,9 +65,8 @@ bool callgrind_configure(Valgrind *valgrind, const Request *request, GError **er
         valgrind_add(valgrind, "--separate-callers=%d", MAX_STACK_DEPTH);
         valgrind_add(valgrind, "--compress-mangled=yes");
     }
-    if (toggle || request->region)
+    if (valgrind->toggle || request->regions->len)
         valgrind_add(valgrind, "--collect-atstart=no");
-    if (toggle)
-        valgrind_add(valgrind, "--toggle-collect=%s", toggle);
-    return true;
+    if (valgrind->toggle)
+        valgrind_add(valgrind, "--toggle-collect=%s", valgrind->toggle);
 }

@@ -20,10 +20,27 @@ typedef enum {
     /* Where threads are kept apart, the dump before an exec has only one of them. This tells that there were
      * others. */
     TRIGGER_PRECEDES_THREAD,
+    /* This parts a thread from an earlier one of the same number. Its function is one that each thread of
+     * glibc starts by calling, and that returns: Callgrind would take a second start_thread for recursion. */
+    TRIGGER_STARTS_THREAD,
+    /* posix_spawn starts its child in a function that only debug symbols name. After this dump there is
+     * nothing for the child to inherit but a few instructions of clone itself. */
+    TRIGGER_PRECEDES_CLONE,
+    /* This keeps the dump before it from vouching for a later child. */
+    TRIGGER_FOLLOWS_CLONE,
 } Trigger;
 
-bool callgrind_configure(Valgrind *valgrind, const Request *request, GError **error);
+/* Follows only_configure. */
+void callgrind_add_options(Valgrind *valgrind, const Request *request);
 
-Trigger callgrind_trigger(const char *dump);
+typedef struct {
+    Trigger trigger;
+    /* The basic blocks that had run at the previous dump and at this one. A child counts on from its parent.
+     */
+    uint64_t from;
+    uint64_t to;
+} DumpHeader;
+
+DumpHeader callgrind_read_header(const char *dump);
 
 #endif

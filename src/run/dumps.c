@@ -1,56 +1,38 @@
 #include "run/dumps.h"
 
-#include "base/pattern.h"
-#include "base/text.h"
-#include "run/callgrind.h"
-#include "run/engines.h"
-#include "run/log.h"
+#include "base/error.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <glib/gstdio.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/statvfs.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
 
-/* The time that one process spent in one image. */
-typedef struct {
-    uint32_t process;
-    const char *program;
-    const char *log;
-    bool forked;       /* it began with a fork, not an exec */
-    bool exec_follows; /* the process goes on in a later image */
-    bool threads_before_fork;
-    GArray *dumps;
-} Stay;
+/* A multiple of this is added to tell processes of one number apart, both here and in the names of the fast
+ * engine's files. Linux's own numbers stay below it. */
+enum { PID_STEP = 10000000 };
 
-typedef struct {
-    Survey *survey;
-    const char *run;
-    const Request *request;
-    const Outcome *outcome;
-    GPtrArray *stays;   /* in the order of their images */
-    GHashTable *latest; /* process to its last Stay */
-    GString *left_out;  /* forked children that cannot be counted */
-    unsigned left_out_count;
-} Surveyor;
-
-static void note(Survey *survey, bool problem, const char *text) {
-    g_array_append_vals(survey->notes, &(Note){text, problem}, 1);
+static Dump *dump_at(const Execution *execution, unsigned index) {
+    return &g_array_index(execution->dumps, Dump, index);
 }
 
-static void gap(Survey *survey, const char *text) {
-    survey->complete = false;
-    note(survey, true, text);
+const Dump *execution_last_dump(const Execution *execution) {
+    return execution->dumps->len ? dump_at(execution, execution->dumps->len - 1) : NULL;
 }
 
-static void fail(Survey *survey, const char *text) {
-    survey->failure = survey->failure ? survey->failure : text;
-    gap(survey, text);
+unsigned execution_count_dumps(const Execution *execution, Trigger trigger) {
+    unsigned count = 0;
+    for (unsigned i = 0; i < execution->dumps->len; i++)
+        count += dump_at(execution, i)->header.trigger == trigger;
+    return count;
 }
 
-static void stay_free(void *data) {
-    Stay *stay = data;
-    g_array_unref(stay->dumps);
-    g_free(stay);
+static void execution_free(void *data) {
+    Execution *execution = data;
+    g_array_unref(execution->log);
+    g_array_unref(execution->dumps);
+    g_free(execution);
 }
 
 static int by_name(const void *a, const void *b) {
@@ -66,65 +48,65 @@ static GPtrArray *list_folder(const char *path) {
     return names;
 }
 
-static uint32_t group_number(const Pattern *pattern, size_t group, uint32_t otherwise) {
-    return pattern_at(pattern, group) ? (uint32_t)g_ascii_strtoull(pattern_at(pattern, group), NULL, 10)
-                                      : otherwise;
+static uint32_t number_or(const char *digits, uint32_t otherwise) {
+    return digits ? (uint32_t)g_ascii_strtoull(digits, NULL, 10) : otherwise;
 }
 
-static Stay *stay_of(Surveyor *surveyor, GHashTable *stays, uint32_t process, const char *program,
-                     bool forked) {
-    Stay *stay = g_hash_table_lookup(stays, GUINT_TO_POINTER(process));
-    if (stay)
-        return stay;
-    stay = g_new(Stay, 1);
-    *stay = (Stay){.process = process,
-                   .program = program,
-                   .forked = forked,
-                   .dumps = g_array_new(false, false, sizeof(Dump))};
-    Stay *earlier = g_hash_table_lookup(surveyor->latest, GUINT_TO_POINTER(process));
-    if (earlier && !forked)
-        earlier->exec_follows = true;
-    g_hash_table_insert(stays, GUINT_TO_POINTER(process), stay);
-    g_hash_table_insert(surveyor->latest, GUINT_TO_POINTER(process), stay);
-    g_ptr_array_add(surveyor->stays, stay);
-    return stay;
+/* `known` maps a pid to its Execution in this folder. `first` is NULL for the one that made the folder. */
+static Execution *execution_of(Dumps *dumps, GHashTable *known, uint32_t pid, const char *folder,
+                               Execution *first) {
+    Execution *execution = g_hash_table_lookup(known, GUINT_TO_POINTER(pid));
+    if (execution)
+        return execution;
+    g_autofree char *log_path = g_strdup_printf("%s/log.%u", folder, pid % PID_STEP);
+    g_autoptr(Input) log = input_open(log_path, NULL);
+    g_autofree char *link = g_build_filename(folder, "program", NULL);
+    g_autofree char *program = g_file_read_link(link, NULL);
+    execution = g_new(Execution, 1);
+    *execution =
+        (Execution){.folder = folder,
+                    .program = g_string_chunk_insert_const(dumps->paths, program ? program : "a program"),
+                    .pid = pid,
+                    .first = first ? first : execution,
+                    .log = log_read(dumps->logs, log),
+                    .dumps = g_array_new(false, false, sizeof(Dump))};
+    execution->first->forks += first != NULL;
+    g_hash_table_insert(known, GUINT_TO_POINTER(pid), execution);
+    g_ptr_array_add(dumps->executions, execution);
+    return execution;
 }
 
-static void list_image(Surveyor *surveyor, const char *name, Pattern *file_name) {
-    g_autofree char *image = g_build_filename(surveyor->run, name, NULL);
-    g_autofree char *link = g_build_filename(image, "program", NULL);
-    g_autofree char *target = g_file_read_link(link, NULL);
-    const char *program = text_keep(surveyor->survey->strings, "%s", target ? target : "a program");
-    g_autoptr(GPtrArray) files = list_folder(image);
-    uint32_t owner = (uint32_t)g_ascii_strtoull(strchr(name, '-') + 1, NULL, 10);
-    if (!owner) {
+static void list_executions(Dumps *dumps, const char *folder, Pattern *file_name, const Request *request,
+                            uint32_t started) {
+    g_autoptr(GPtrArray) files = list_folder(folder);
+    uint32_t pid = number_or(strrchr(folder, '-') + 1, 0);
+    if (!pid) {
         /* A wrapper script around Valgrind may start it as a child. */
-        g_autofree char *log = g_strdup_printf("log.%d", surveyor->outcome->pid);
+        g_autofree char *log = g_strdup_printf("log.%u", started);
         bool direct = g_ptr_array_find_with_equal_func(files, log, g_str_equal, NULL);
-        owner = !direct && files->len && pattern_match(file_name, files->pdata[0])
-                    ? group_number(file_name, 2, 0)
-                    : (uint32_t)surveyor->outcome->pid;
+        pid = !direct && files->len && pattern_match(file_name, files->pdata[0])
+                  ? number_or(pattern_at(file_name, 2), 0)
+                  : started;
     }
-    g_autoptr(GHashTable) stays = g_hash_table_new(NULL, NULL);
-    unsigned first = surveyor->stays->len;
-    bool threads = false;
-    stay_of(surveyor, stays, owner, program, false);
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    Execution *first = execution_of(dumps, known, pid, folder, NULL);
     for (unsigned i = 0; i < files->len; i++) {
         if (!pattern_match(file_name, files->pdata[i]))
             continue;
-        Dump dump = {text_keep(surveyor->survey->strings, "%s/%s", image, (const char *)files->pdata[i]),
-                     NULL, group_number(file_name, 2, 0), group_number(file_name, 3, FINAL_DUMP),
-                     group_number(file_name, 4, 0)};
-        Stay *stay = stay_of(surveyor, stays, dump.process, program, dump.process != owner);
+        uint32_t owner = number_or(pattern_at(file_name, 2), 0);
+        if (request->no_children && owner != pid)
+            continue;
+        Execution *execution = execution_of(dumps, known, owner, folder, first);
+        Dump dump = {.path = text_keep(dumps->paths, "%s/%s", folder, (const char *)files->pdata[i]),
+                     .number = number_or(pattern_at(file_name, 3), FINAL_DUMP),
+                     .thread = number_or(pattern_at(file_name, 4), 0)};
         GStatBuf status;
-        if (*pattern_at(file_name, 1) == 'l')
-            stay->log = dump.path;
-        else if (g_stat(dump.path, &status) == 0 && status.st_size > 0)
-            g_array_append_val(stay->dumps, dump);
-        threads |= dump.process == owner && dump.thread > 1;
+        if (!pattern_at(file_name, 1) || g_stat(dump.path, &status) != 0 || status.st_size == 0)
+            continue;
+        if (request->engine->handover == HANDOVER_TRIGGERS)
+            dump.header = callgrind_read_header(dump.path);
+        g_array_append_val(execution->dumps, dump);
     }
-    for (unsigned i = first; i < surveyor->stays->len; i++)
-        ((Stay *)surveyor->stays->pdata[i])->threads_before_fork = threads;
 }
 
 static int in_dump_order(const void *a, const void *b) {
@@ -135,193 +117,173 @@ static int in_dump_order(const void *a, const void *b) {
     return (one->thread > other->thread) - (one->thread < other->thread);
 }
 
-static void leave_out(Surveyor *surveyor, const Stay *stay) {
-    if (++surveyor->left_out_count <= 5)
-        g_string_append_printf(surveyor->left_out, "%s%u of %s", surveyor->left_out->len ? ", " : "",
-                               stay->process, stay->program);
-    else if (surveyor->left_out_count == 6)
-        g_string_append(surveyor->left_out, " and more");
-}
-
-/* A forked child starts with its parent's counts, except under the fast engine. */
-static void take_dumps(Surveyor *surveyor, const Stay *stay) {
-    Handover handover = surveyor->request->engine->handover;
-    const Dump *dumps = (const Dump *)(void *)stay->dumps->data;
-    bool inherits = stay->forked && handover != HANDOVER_EXACT && stay->dumps->len;
-    if (inherits && callgrind_trigger(dumps->path) != TRIGGER_STARTS_CHILD) {
-        leave_out(surveyor, stay);
-        return;
-    }
-    const Stay *last = g_hash_table_lookup(surveyor->latest, GUINT_TO_POINTER(stay->process));
-    for (unsigned i = inherits; i < stay->dumps->len; i++) {
-        Dump dump = dumps[i];
-        dump.program = last->program;
-        /* When threads are dumped apart, only the forking one sheds what it inherited. */
-        if (inherits && stay->threads_before_fork && dump.thread != dumps[0].thread)
-            gap(surveyor->survey,
-                text_keep(surveyor->survey->strings,
-                          "other threads of process %u are left out: with --by thread, Callgrind "
-                          "cannot tell them from the threads of its parent",
-                          stay->process));
-        else
-            g_array_append_val(surveyor->survey->dumps, dump);
+/* Links each exec to the execution that made it: one of the same pid that wrote no final dump. Pid namespaces
+ * and long runs give one pid to several processes, which get different numbers here. */
+static void link_processes(const GPtrArray *executions) {
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < executions->len; i++) {
+        Execution *execution = executions->pdata[i];
+        g_array_sort(execution->dumps, in_dump_order);
+        execution->process = execution->pid % PID_STEP;
+        for (Execution *earlier;
+             (earlier = g_hash_table_lookup(latest, GUINT_TO_POINTER(execution->process)));
+             execution->process += PID_STEP) {
+            const Dump *last = execution_last_dump(earlier);
+            if (execution->first == execution && (!last || last->number != FINAL_DUMP)) {
+                earlier->next = execution;
+                break;
+            }
+        }
+        g_hash_table_insert(latest, GUINT_TO_POINTER(execution->process), execution);
     }
 }
 
-static bool disk_is_full(const char *path) {
-    struct statvfs disk;
-    return statvfs(path, &disk) == 0 && disk.f_blocks && disk.f_bavail * disk.f_bsize < (64U << 10);
-}
-
-static bool started_threads(const Stay *stay) {
-    for (unsigned i = 0; i < stay->dumps->len; i++)
-        if (callgrind_trigger(g_array_index(stay->dumps, Dump, i).path) == TRIGGER_PRECEDES_THREAD)
-            return true;
+/* Whether the parent's last dump before this child's first one came just before its call of clone. */
+static bool follows_clone(const Dumps *dumps, const Execution *child) {
+    uint32_t pid = number_or(log_find(child->log, LOG_PARENT), 0);
+    for (unsigned i = 0; i < dumps->executions->len; i++) {
+        const Execution *parent = dumps->executions->pdata[i];
+        for (unsigned at = 0; parent->first == child->first && parent->pid == pid && at < parent->dumps->len;
+             at++)
+            if (dump_at(parent, at)->header.to == dump_at(child, 0)->header.from)
+                return dump_at(parent, at)->header.trigger == TRIGGER_PRECEDES_CLONE;
+    }
     return false;
 }
 
-/* Explains a stay that does not end in a final dump. */
-static void explain_end(Surveyor *surveyor, const Stay *stay, bool is_program) {
-    Survey *survey = surveyor->survey;
-    const Request *request = surveyor->request;
-    const Ending *ending = &surveyor->outcome->ending;
-    const Dump *last = stay->dumps->len ? &g_array_index(stay->dumps, Dump, stay->dumps->len - 1) : NULL;
-    bool dumped_for_exec = last && (request->engine->handover == HANDOVER_EXACT ||
-                                    callgrind_trigger(last->path) == TRIGGER_PRECEDES_EXEC);
-    bool unseen_exec = dumped_for_exec || request->engine->handover == HANDOVER_LOST;
-    bool killed = is_program && ending->kind == ENDING_SIGNAL && ending->number == SIGKILL;
-    if (dumped_for_exec && request->engine->handover == HANDOVER_TRIGGERS &&
-        request->recorded & DETAIL_THREADS && started_threads(stay))
-        gap(survey, text_keep(survey->strings,
-                              "what the other threads of %s did before its exec is lost, as Callgrind keeps "
-                              "it only without --by thread",
-                              stay->program));
-    if (disk_is_full(surveyor->run))
-        fail(survey,
-             text_keep(
-                 survey->strings,
-                 "Valgrind could not write its profile: no space is left in %s; set TMPDIR to another folder",
-                 g_get_tmp_dir()));
-    else if (stay->exec_follows && request->engine->handover == HANDOVER_LOST && stay->forked)
-        note(survey, false,
-             "Cachegrind counts each child from its exec; --engine callgrind or fast counts what comes "
-             "before");
-    else if (stay->exec_follows && request->engine->handover == HANDOVER_LOST)
-        note(survey, false,
-             text_keep(
-                 survey->strings, "Cachegrind counts from the exec of %s, leaving out %s before it",
-                 ((Stay *)g_hash_table_lookup(surveyor->latest, GUINT_TO_POINTER(stay->process)))->program,
-                 stay->program));
-    else if (stay->exec_follows && !dumped_for_exec)
-        gap(survey, text_keep(survey->strings,
-                              "the work of %s before its exec is lost, as it has no function named execve; "
-                              "--engine fast counts it",
-                              stay->program));
-    else if (stay->exec_follows)
-        return;
+static void drop(Dump *dump) {
+    dump->path = NULL;
+}
 
-    else if (killed)
-        gap(survey,
-            text_keep(survey->strings,
-                      "SIGKILL, which is also how the kernel ends a program that is out of memory, left "
-                      "Valgrind no time to write the counts of %s",
-                      stay->program));
-    else if (unseen_exec && request->no_children && stay->log)
-        gap(survey, text_keep(survey->strings,
-                              "%s replaced itself with another program, which --no-children does not follow",
-                              stay->program));
-    else if (unseen_exec && request->skipped->len && stay->log)
-        note(survey, false,
-             dumped_for_exec ? "programs that match --skip-child ran uncounted"
-                             : text_keep(survey->strings,
-                                         "a process of %s is uncounted: it ran a program that matches "
-                                         "--skip-child, or was killed, which Cachegrind cannot tell apart",
-                                         stay->program));
-    else if (strcmp(stay->program, "/proc/self/exe") == 0)
-        fail(survey, "the program ran /proc/self/exe, which under Valgrind is Valgrind itself; have it run "
-                     "the path that the link names");
-    else if (is_program && !ending->stopped)
-        fail(survey,
-             text_keep(survey->strings, "Valgrind ended without writing a profile of %s", stay->program));
+/* A forked child starts with the counts that its parent had not yet dumped. */
+static void drop_inherited(const Dumps *dumps, Execution *child) {
+    Dump *first = dump_at(child, 0);
+    if (first->header.trigger == TRIGGER_STARTS_CHILD)
+        drop(first);
     else
-        gap(survey, text_keep(survey->strings, "process %u of %s left no counts; it was probably killed",
-                              stay->process, stay->program));
-}
-
-static void examine(Surveyor *surveyor, Stay *stay, bool is_program) {
-    Survey *survey = surveyor->survey;
-    g_autoptr(Input) input = stay->log ? input_open(stay->log, NULL) : NULL;
-    g_auto(Log) log;
-    log_read(&log, input);
-    survey->started |= input != NULL;
-    if (log.version)
-        survey->version = text_keep(survey->strings, "%s", log.version);
-    if (log.refused)
-        fail(survey,
-             text_keep(
-                 survey->strings,
-                 "Valgrind cannot follow %s, which is setuid, setgid or has capabilities, so it did not run; "
-                 "add --skip-child '%s'",
-                 log.refused, log.refused));
-    if (log.hint && !log.failure)
-        note(survey, false, text_keep(survey->strings, "%s: %s", stay->program, log.hint));
-    /* A program may also try an instruction, and go on without it. */
-    if (log.unsupported && log.signal)
-        gap(survey, text_keep(survey->strings, "%s: %s", stay->program, log.unsupported));
-    else if (log.signal && !is_program && !surveyor->outcome->ending.stopped &&
-             !surveyor->outcome->stragglers)
-        note(survey, false,
-             text_keep(survey->strings, "a child, %s, was killed by %s", stay->program, log.signal));
-    g_array_sort(stay->dumps, in_dump_order);
-    take_dumps(surveyor, stay);
-    if (log.failure)
-        fail(survey, text_keep(survey->strings, "%s: %s", stay->program, log.failure));
-    else if (!stay->dumps->len || g_array_index(stay->dumps, Dump, stay->dumps->len - 1).number != FINAL_DUMP)
-        explain_end(surveyor, stay, is_program);
-}
-
-Survey *survey_new(const char *run, const Request *request, const Outcome *outcome) {
-    Survey *survey = g_new(Survey, 1);
-    *survey = (Survey){.dumps = g_array_new(false, false, sizeof(Dump)),
-                       .notes = g_array_new(false, false, sizeof(Note)),
-                       .complete = true,
-                       .strings = g_string_chunk_new(1 << 12)};
-    g_autoptr(GPtrArray) stays = g_ptr_array_new_with_free_func(stay_free);
-    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
-    g_autoptr(GString) left_out = g_string_new(NULL);
-    Surveyor surveyor = {survey, run, request, outcome, stays, latest, left_out, 0};
-    g_autoptr(Pattern) file_name = pattern_fixed("^(log|out)\\.(\\d+)(?:\\.(\\d+))?(?:-(\\d+))?$");
-    g_autoptr(GPtrArray) images = list_folder(run);
-    for (unsigned i = 0; i < images->len; i++)
-        if (g_ascii_isdigit(*(const char *)images->pdata[i]))
-            list_image(&surveyor, images->pdata[i], file_name);
-    for (unsigned i = 0; i < stays->len; i++) {
-        Stay *stay = stays->pdata[i];
-        bool is_program = stay->process == ((const Stay *)stays->pdata[0])->process;
-        if (is_program || !request->no_children)
-            examine(&surveyor, stay, is_program);
+        child->mixed_with_parent = !follows_clone(dumps, child);
+    /* When threads are dumped apart, only the one that forked sheds what it inherited. */
+    bool parent_has_threads = false;
+    for (unsigned i = 0; i < child->first->dumps->len; i++)
+        parent_has_threads |= dump_at(child->first, i)->thread > 1;
+    for (unsigned i = 0; i < child->dumps->len; i++) {
+        bool mixed = parent_has_threads && dump_at(child, i)->thread != first->thread;
+        child->threads_mixed_with_parent |= mixed;
+        if (mixed || child->mixed_with_parent)
+            drop(dump_at(child, i));
     }
-    if (surveyor.left_out_count)
-        gap(survey,
-            text_keep(
-                survey->strings,
-                "%s cannot separate a child's counts from its parent's after %s, so it left out process %s; "
-                "%s",
-                request->engine->title,
-                request->engine->handover == HANDOVER_LOST ? "a fork" : "a fork that no named function made",
-                left_out->str,
-                request->engine->handover == HANDOVER_LOST ? "--engine callgrind or fast counts it"
-                                                           : "--engine fast counts it"));
-    if (disk_is_full(run) && !survey->failure)
-        note(survey, true,
-             text_keep(survey->strings, "no space is left in %s; set TMPDIR to another folder",
-                       g_get_tmp_dir()));
-    return survey;
 }
 
-void survey_free(Survey *survey) {
-    g_array_unref(survey->dumps);
-    g_array_unref(survey->notes);
-    g_string_chunk_free(survey->strings);
-    g_free(survey);
+/* A program that zeroes the counts also means those that cprof had Callgrind dump in the meantime. */
+static void drop_zeroed(const Execution *execution) {
+    uint32_t number = dump_at(execution, 0)->number;
+    unsigned written = 0;
+    for (unsigned i = 0; i < execution->log->len; i++) {
+        LogTopic topic = g_array_index(execution->log, LogMessage, i).topic;
+        for (; topic == LOG_DUMPED && written < execution->dumps->len &&
+               dump_at(execution, written)->number == number;)
+            written++;
+        number += topic == LOG_DUMPED;
+        for (unsigned at = written;
+             topic == LOG_ZEROED && at-- > 0 && dump_at(execution, at)->header.trigger != TRIGGER_OTHER;)
+            drop(dump_at(execution, at));
+    }
+}
+
+/* Valgrind gives a new thread the number of one that has ended. The dump at a thread's start holds the rest
+ * of the earlier one's work, and the dumps after it get a number of their own. */
+static void renumber_threads(Execution *execution) {
+    uint32_t highest = 0;
+    for (unsigned i = 0; i < execution->dumps->len; i++)
+        highest = MAX(highest, dump_at(execution, i)->thread);
+    if (highest < 2)
+        return;
+    g_autofree uint32_t *current = g_new0(uint32_t, highest + 1);
+    for (unsigned i = 0; i < execution->dumps->len; i++) {
+        Dump *dump = dump_at(execution, i);
+        uint32_t *number = &current[dump->thread];
+        bool reused = *number > 1 && dump->header.trigger == TRIGGER_STARTS_THREAD;
+        dump->thread = *number = *number ? *number : dump->thread;
+        if (reused)
+            *number = ++highest;
+    }
+    execution->threads_share_number = execution_count_dumps(execution, TRIGGER_PRECEDES_THREAD) >= highest;
+}
+
+static void count_dumps(Dumps *dumps, Execution *execution, Handover handover) {
+    if (execution->first != execution && handover != HANDOVER_EXACT)
+        drop_inherited(dumps, execution);
+    drop_zeroed(execution);
+    renumber_threads(execution);
+    const Execution *last = execution;
+    while (last->next)
+        last = last->next;
+    for (unsigned i = 0; i < execution->dumps->len; i++) {
+        Dump *dump = dump_at(execution, i);
+        dump->program = last->program;
+        dump->process = execution->process;
+        if (dump->path)
+            g_array_append_val(dumps->counted, *dump);
+    }
+}
+
+Dumps *dumps_find(const char *run, const Request *request, pid_t pid) {
+    Dumps *dumps = g_new(Dumps, 1);
+    *dumps = (Dumps){g_ptr_array_new_with_free_func(execution_free), g_array_new(false, false, sizeof(Dump)),
+                     log_reader_new(), g_string_chunk_new(1 << 12)};
+    /* log.4711, out.4711, or out.4711.3-02 for the third dump and the second thread */
+    g_autoptr(Pattern) file_name = pattern_fixed("^(?:log|(out))\\.(\\d+)(?:\\.(\\d+))?(?:-(\\d+))?$");
+    g_autoptr(GPtrArray) names = list_folder(run);
+    for (unsigned i = 0; i < names->len; i++)
+        if (g_ascii_isdigit(*(const char *)names->pdata[i]))
+            list_executions(dumps, text_keep(dumps->paths, "%s/%s", run, (const char *)names->pdata[i]),
+                            file_name, request, (uint32_t)pid);
+    link_processes(dumps->executions);
+    for (unsigned i = 0; i < dumps->executions->len; i++)
+        if (execution_last_dump(dumps->executions->pdata[i]))
+            count_dumps(dumps, dumps->executions->pdata[i], request->engine->handover);
+    return dumps;
+}
+
+void dumps_free(Dumps *dumps) {
+    g_ptr_array_unref(dumps->executions);
+    g_array_unref(dumps->counted);
+    log_reader_free(dumps->logs);
+    g_string_chunk_free(dumps->paths);
+    g_free(dumps);
+}
+
+/* The files hold the program's arguments, so like Valgrind's own they are for the user alone. */
+static bool copy_file(const char *from, const char *to) {
+    int target = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (target < 0)
+        return false;
+    int source = open(from, O_RDONLY | O_CLOEXEC);
+    ssize_t count;
+    while ((count = sendfile(target, source, NULL, 1 << 30)) > 0)
+        continue;
+    int cause = errno;
+    close(source);
+    if (close(target) == 0 && count == 0)
+        return true;
+    unlink(to);
+    errno = count < 0 ? cause : EIO;
+    return false;
+}
+
+bool dumps_keep(const Dumps *dumps, const char *folder, const char *name, GError **error) {
+    unsigned number = 0;
+    for (unsigned i = 0; i < dumps->counted->len; i++) {
+        const Dump *dump = &g_array_index(dumps->counted, Dump, i);
+        if (i && dump->process != dump[-1].process)
+            number = 0;
+        for (bool copied = false; !copied; number++) {
+            g_autofree char *suffix = number ? g_strdup_printf(".%u", number) : g_strdup("");
+            g_autofree char *path = g_strdup_printf("%s/%s.out.%u%s", folder, name, dump->process, suffix);
+            copied = copy_file(dump->path, path);
+            if (!copied && errno != EEXIST)
+                return REFUSE(error, "cannot write %s: %s", path, g_strerror(errno));
+        }
+    }
+    return true;
 }

@@ -1,8 +1,7 @@
 #include "run/engines.h"
 
 #include "base/error.h"
-#include "run/callgrind.h"
-#include "run/program.h"
+#include "run/only.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -45,6 +44,30 @@ static bool find_fast_engine(Valgrind *valgrind, GError **error) {
     return true;
 }
 
+/* With -v the log names the loaded objects, and tells when the counts are zeroed. */
+static bool configure_cachegrind(Valgrind *valgrind, const Request *request, G_GNUC_UNUSED GError **error) {
+    if (request->limited->len)
+        valgrind_add(valgrind, "-v");
+    return true;
+}
+
+static bool configure_callgrind(Valgrind *valgrind, const Request *request, GError **error) {
+    valgrind_add(valgrind, "-v");
+    if (request->only->len)
+        only_configure(valgrind, request);
+    callgrind_add_options(valgrind, request);
+    return !valgrind->inside || request->reader != READER_ANNOTATE ||
+           REFUSE(error, "--only does not name one plain symbol of the program, so it needs call stacks; use "
+                         "--reader raw");
+}
+
+static bool configure_fast_engine(Valgrind *valgrind, const Request *request, G_GNUC_UNUSED GError **error) {
+    for (size_t i = 0; request->caches && i < CACHE_LEVELS; i++)
+        if (!request->cache_sizes[i].size)
+            valgrind_add(valgrind, "--%s=host", setting_names[SETTING_I1 + i].key);
+    return true;
+}
+
 enum { CACHEGRIND, CALLGRIND, FAST };
 
 const Engine engines[] = {
@@ -54,10 +77,12 @@ const Engine engines[] = {
             .title = "Cachegrind",
             .simulator = "Cachegrind",
             .detail = DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_PROCESSES,
-            .abilities = CAN_BRANCHES | CAN_32_BIT | CAN_STOCK_FILES,
+            .abilities = CAN_BRANCHES | CAN_32_BIT | CAN_STOCK_FILES | CAN_HOST_CACHES,
             .handover = HANDOVER_LOST,
             .out_option = "--cachegrind-out-file=",
             .own_options = (const char *const[]){"--instr-at-start", NULL},
+            .configure = configure_cachegrind,
+            .review = only_review,
             .kind = PROFILER_CACHEGRIND,
             .kept_name = "cachegrind",
             .read = read_file,
@@ -70,14 +95,16 @@ const Engine engines[] = {
             .simulator = "Callgrind",
             .detail = DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_ADDRESSES | DETAIL_CALLS |
                       DETAIL_STACKS | DETAIL_PROCESSES | DETAIL_THREADS,
-            .abilities = CAN_BRANCHES | CAN_SCOPES | CAN_32_BIT | CAN_STOCK_FILES,
+            .abilities =
+                CAN_BRANCHES | CAN_SCOPES | CAN_32_BIT | CAN_STOCK_FILES | CAN_REQUESTS | CAN_HOST_CACHES,
             .handover = HANDOVER_TRIGGERS,
             .out_option = "--callgrind-out-file=",
             .own_options =
                 (const char *const[]){"--cacheuse", "--collect-", "--compress-", "--ct-", "--dump-",
                                       "--fn-skip", "--instr-atstart", "--separate-", "--simulate-", "--skip-",
                                       "--toggle-collect", "--zero-before", NULL},
-            .configure = callgrind_configure,
+            .configure = configure_callgrind,
+            .review = only_review,
             .kind = PROFILER_CALLGRIND,
             .kept_name = "callgrind",
             .read = read_file,
@@ -90,8 +117,10 @@ const Engine engines[] = {
             .simulator = "Cachegrind",
             .detail = DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_PROCESSES,
             .handover = HANDOVER_EXACT,
+            .caches_change_ir = true,
             .out_option = "--cachegrind-out-file=",
             .find = find_fast_engine,
+            .configure = configure_fast_engine,
             .kind = PROFILER_CACHEGRIND,
             .kept_name = "cachegrind",
             .read = read_file,
@@ -111,10 +140,24 @@ const Engine *engine_of_command(bool cache) {
     return &engines[cache ? CACHEGRIND : CALLGRIND];
 }
 
-bool engine_can(const Engine *engine, const Request *request) {
-    unsigned abilities =
-        (request->branches ? CAN_BRANCHES : 0U) | (request->only || request->region ? CAN_SCOPES : 0U);
-    return !(request->needed & ~engine->detail) && !(abilities & ~engine->abilities);
+const char *engine_lacks(const Engine *engine, const Request *request) {
+    const CacheGeometry *caches = request->cache_sizes;
+    const struct {
+        bool needed;
+        Ability ability;
+        const char *name;
+    } needs[] = {
+        {request->only->len || request->regions->len, CAN_SCOPES, "the scope of --only or --region"},
+        {request->branches, CAN_BRANCHES, "branches"},
+        {request->traits.is_32_bit, CAN_32_BIT, "32-bit programs"},
+        {request->caches && !(caches[0].size && caches[1].size && caches[2].size), CAN_HOST_CACHES,
+         "the host's caches"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
+        if (needs[i].needed && !(engine->abilities & needs[i].ability))
+            return needs[i].name;
+    unsigned detail = request->needed & ~engine->detail;
+    return detail ? detail_names[__builtin_ctz(detail)] : NULL;
 }
 
 static bool owns_option(const Engine *engine, const char *option) {
@@ -140,17 +183,17 @@ static bool is_installed(const Engine *engine, const Request *request) {
 
 /* Whether the engine runs, and counts all of the program. */
 static bool suits(const Engine *engine, const Request *request) {
-    return engine_can(engine, request) && !(request->recorded & ~engine->detail) &&
+    return !engine_lacks(engine, request) && !(request->recorded & ~engine->detail) &&
            takes_options(engine, request->valgrind_args) &&
            (!request->keep || engine->abilities & CAN_STOCK_FILES) &&
            (request->reader != READER_ANNOTATE || !engine->find) &&
-           (!request->traits.is_32_bit || engine->abilities & CAN_32_BIT) &&
+           (!(request->traits.requests & REQUESTS_OF_CALLGRIND) || engine->abilities & CAN_REQUESTS) &&
            (!request->traits.starts_processes || engine->handover != HANDOVER_LOST) &&
            is_installed(engine, request);
 }
 
 const Engine *engine_choose(const Request *request, const Engine *usual, const Engine *baseline) {
-    bool plain = !request->wanted && !request->only && !request->region;
+    bool plain = !request->wanted && !request->only->len && !request->regions->len;
     bool fast_records_all = !(request->wanted & usual->detail & ~engines[FAST].detail);
     const Engine *order[] = {baseline, plain ? usual : NULL, fast_records_all ? &engines[FAST] : NULL, usual};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)

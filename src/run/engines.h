@@ -1,52 +1,8 @@
-/* The Valgrind tools that can count, as rows of a table. Other code asks a row what it can do, never which it
- * is. */
+/* The table of engines, and the choice of one for a run. */
 #ifndef CPROF_RUN_ENGINES_H
 #define CPROF_RUN_ENGINES_H
 
-#include "read/read.h"
-#include "run/valgrind.h"
-
-/* What an engine can do, apart from recording a Detail. */
-typedef enum {
-    CAN_BRANCHES = 1 << 0,
-    CAN_SCOPES = 1 << 1, /* --only and --region */
-    CAN_32_BIT = 1 << 2,
-    CAN_STOCK_FILES = 1 << 3, /* other viewers read its files, which is what --keep is for */
-} Ability;
-
-/* What becomes of the counts at a fork or an exec. */
-typedef enum {
-    HANDOVER_LOST,     /* a child starts with its parent's counts, and an exec drops them */
-    HANDOVER_TRIGGERS, /* the same, but dumps at the C library's functions separate them; see callgrind.h */
-    HANDOVER_EXACT,    /* a child starts from nothing, and the counts are dumped before an exec */
-} Handover;
-
-/* The script that comes with a stock tool and prints its files as a table. */
-typedef struct {
-    const char *name;      /* NULL where there is none */
-    const char *all_rows;  /* the option that lifts its threshold */
-    const char *last_line; /* how the last line of a whole file starts */
-    unsigned lacks;        /* the Detail that the files have and the script's text has not */
-} AnnotateScript;
-
-struct Engine {
-    const char *name;      /* for --engine, and in a profile's set-up */
-    const char *title;     /* in sentences */
-    const char *simulator; /* the title of the engine whose cache model it has */
-    unsigned detail;       /* the Detail that it can record */
-    unsigned abilities;
-    Handover handover;
-
-    const char *out_option;                           /* names its files; it ends in OUT_FILE_SUFFIX */
-    const char *const *own_options;                   /* how those start that not every engine takes */
-    bool (*find)(Valgrind *valgrind, GError **error); /* sets the tool; NULL if it comes with Valgrind */
-    bool (*configure)(Valgrind *valgrind, const Request *request, GError **error); /* may be NULL */
-
-    ProfilerKind kind;
-    const char *kept_name; /* how the names of the files of --keep start */
-    bool (*read)(Profiler *profiler, const char *path, const Origin *origin, GError **error);
-    AnnotateScript script;
-};
+#include "run/engine.h"
 
 /* Ends with a row that has no name. */
 extern const Engine engines[];
@@ -62,8 +18,8 @@ const Engine *engine_of_command(bool cache);
  * gives way to one that would not. */
 const Engine *engine_choose(const Request *request, const Engine *usual, const Engine *baseline);
 
-/* Whether the engine has what the request cannot do without. */
-bool engine_can(const Engine *engine, const Request *request);
+/* Names something that the request cannot do without and the engine cannot record, or gives NULL. */
+const char *engine_lacks(const Engine *engine, const Request *request);
 
 /* An engine that would have given the same report in less time, or NULL. */
 const Engine *engine_faster(const Request *request);

@@ -16,8 +16,11 @@ static bool make_link(const char *target, const char *folder, const char *name) 
 
 static char *new_folder(const char *run, pid_t pid, const char *program) {
     g_autofree char *folder = g_strdup_printf("%s/%" G_GINT64_FORMAT "-%d", run, g_get_monotonic_time(), pid);
-    return mkdir(folder, 0700) == 0 && make_link(program, folder, "program") ? g_steal_pointer(&folder)
-                                                                             : NULL;
+    g_autofree char *file = program ? g_canonicalize_filename(program, NULL) : NULL;
+    return mkdir(folder, 0700) == 0 && make_link(program, folder, "program") &&
+                   make_link(file, folder, "file")
+               ? g_steal_pointer(&folder)
+               : NULL;
 }
 
 char *launcher_prepare(const char *run, const char *launcher, const char *program, const char *region,
@@ -58,6 +61,11 @@ int launcher_main(char **argv) {
         g_autofree char *region = g_file_read_link(region_link, NULL);
         if (region)
             g_setenv("CPROF_REGION", region, true);
+        /* Valgrind cannot start without a temporary folder, and a relative one is lost with the working
+         * folder. */
+        g_autofree char *temporary = g_path_get_dirname(run);
+        if (g_getenv("TMPDIR") && *g_getenv("TMPDIR") && access(g_getenv("TMPDIR"), W_OK | X_OK) != 0)
+            g_setenv("TMPDIR", temporary, true);
         argv[0] = launcher;
         g_setenv("VALGRIND_LAUNCHER", self, true);
         execv(launcher, argv);

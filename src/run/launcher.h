@@ -6,6 +6,7 @@
  *     RUN/valgrind           a link to the real launcher
  *     RUN/region             a link whose text is CPROF_REGION, which a program may have cleared
  *     RUN/TIME-PID/program   a link whose text is the program's name
+ *     RUN/TIME-PID/file      a link to that name, from the working folder at the time
  *     RUN/TIME-PID/log.PID
  *     RUN/TIME-PID/out.PID[.DUMP][-THREAD]
  */

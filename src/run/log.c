@@ -1,71 +1,114 @@
 #include "run/log.h"
 
 #include "base/pattern.h"
+#include "regions/requests.h"
 
 #include <string.h>
 
 #define DWARF_FIX "build with -gdwarf-4, or use Valgrind 3.20 or later"
-
 #define USER_FIX "if the program changes its user, run cprof as that user"
 
-/* The first line that matches fills the field. `text` has a %s for the pattern's group, if there is one. */
+/* A line takes the first row that matches. In `text`, %s stands for the pattern's group. */
 static const struct {
-    size_t field;
+    LogTopic topic;
     const char *pattern;
     const char *text;
 } messages[] = {
-    {offsetof(Log, version), "^Using Valgrind-(\\S+)", "%s"},
-    {offsetof(Log, refused), "^Warning: Can't execute setuid/setgid/setcap executable: (.*)", "%s"},
-    {offsetof(Log, signal), "^Process terminating with default action of signal \\d+ \\((\\w+)", "%s"},
-    {offsetof(Log, unsupported), "unhandled instruction bytes: 0x62",
+    /* Using Valgrind-3.19.0 and LibVEX */
+    {LOG_VERSION, "^Using Valgrind-(\\d[^\\s-]*)", "%s"},
+    {LOG_PARENT, "^Parent PID: (\\d+)", "%s"},
+    {LOG_SIGNAL, "^Process terminating with default action of signal (\\d+)", "%s"},
+    {LOG_SETUID, "^Warning: Can't execute setuid/setgid/setcap executable: (.*)", "%s"},
+    {LOG_ENTERED, "^(?:" CPROF_REGION_ENTERED "|" LOG_FUNCTION_ENTERED ")(\\d+)", "%s"},
+    /* Reading syms from /usr/lib/libc.so.6, but not from Valgrind's own callgrind-amd64-linux */
+    {LOG_OBJECT, "^Reading syms from (?!.*-linux(?:\\.so)?$)(.*)", "%s"},
+    {LOG_DUMPED, "^Start dumping at BB", ""},
+    {LOG_ZEROED, "^ *Zeroing costs", ""},
+    {LOG_UNSUPPORTED, "unhandled instruction bytes: 0x62",
      "it used an AVX-512 instruction, which Valgrind cannot run; build with -march=x86-64-v3, not "
      "-march=native"},
-    {offsetof(Log, unsupported), "unhandled instruction",
+    {LOG_UNSUPPORTED, "unhandled instruction",
      "it used an instruction that this Valgrind cannot run; build with -march=x86-64-v3, or use a newer "
      "Valgrind"},
-    {offsetof(Log, hint), "unhandled dwarf2 abbrev form code",
+    {LOG_LIMIT, "^brk segment overflow",
+     "it asked brk or sbrk for more than the 8 MB that Valgrind allows; have it take memory from mmap or "
+     "malloc"},
+    /* WARNING: unhandled amd64-linux syscall: 434 */
+    {LOG_LIMIT, "^WARNING: unhandled \\S+ syscall: (\\d+)",
+     "it made system call %s, which this Valgrind does not know and fails with ENOSYS; try a newer Valgrind"},
+    /* On x86-64, Valgrind puts the main stack below 0x1FFF000000. */
+    {LOG_LIMIT,
+     "^Stack overflow in thread #1:|^ *Access not within mapped region at address 0x1F[B-F]\\w{7}$",
+     "its stack probably overflowed, and under Valgrind only cprof's own 'ulimit -s' sets the size, up to 1 "
+     "GB"},
+    {LOG_HINT, "unhandled dwarf2 abbrev form code",
      "this Valgrind cannot read all of its DWARF 5 debug information; " DWARF_FIX},
-    {offsetof(Log, failure), "debuginfo reader: Possibly corrupted",
+    {LOG_FAILURE, "debuginfo reader: Possibly corrupted",
      "Valgrind cannot read the debug information, which may be DWARF 5 from clang; " DWARF_FIX},
-    {offsetof(Log, failure), "Valgrind's memory management: out of memory", "Valgrind ran out of memory"},
-    {offsetof(Log, failure), "cannot write the profile",
-     "the fast engine could not write its profile; " USER_FIX},
-    {offsetof(Log, failure), "Use --max-threads",
+    {LOG_FAILURE, "Valgrind's memory management: out of memory", "Valgrind ran out of memory"},
+    {LOG_FAILURE, "cannot write the profile", "the fast engine could not write its profile; " USER_FIX},
+    {LOG_FAILURE, "Use --max-threads",
      "the program has more threads than Valgrind expects; add --valgrind-arg=--max-threads=N"},
-    {offsetof(Log, failure),
-     "(?i)^(?:error: )?can(?:'t|not| not) (?:open|create) .*(?:output|cache simulation|dump)",
+    /* Error: can not open cache simulation output file */
+    {LOG_FAILURE, "(?i)^(?:error: )?can(?:'t|not| not) (?:open|create) .*(?:output|cache simulation|dump)",
      "Valgrind could not open the file for its profile; " USER_FIX},
-    {offsetof(Log, failure), "^(?:valgrind|[cC]a(?:ll|che)grind|vex): +(?!Unrecognised|Use --help|$)(.*)",
+    /* Callgrind: threads.c:247 (vgCallgrind_post_signal): Assertion 'sigNum == ...' failed. */
+    {LOG_FAILURE, "^Callgrind: (.*Assertion.*)",
+     "Callgrind lost track of the calls, as it does when a signal handler changes stacks; use --engine fast "
+     "or "
+     "cachegrind. It said: %s"},
+    /* valgrind: Unknown option: --x */
+    {LOG_FAILURE, "^(?:valgrind|[cC]a(?:ll|che)grind|vex): +(?!Unrecognised|Use --help|$)(.*)",
      "Valgrind failed: %s"},
 };
 
-void log_read(Log *log, Input *input) {
-    *log = (Log){0};
-    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
-    for (size_t i = 0; input && i < G_N_ELEMENTS(messages); i++)
-        g_ptr_array_add(patterns, pattern_fixed(messages[i].pattern));
-    for (const char *line; input && (line = input_line(input, NULL));) {
-        /* Most lines start with ==PID== or --PID--. */
-        if ((*line == '=' || *line == '-') && strchr(line, ' '))
-            line = strchr(line, ' ') + 1;
-        for (size_t i = 0; i < G_N_ELEMENTS(messages); i++) {
-            char **field = (char **)(void *)((char *)log + messages[i].field);
-            if (*field || !pattern_match(patterns->pdata[i], line))
-                continue;
-            GString *text = g_string_new(messages[i].text);
-            g_autofree char *group = strstr(text->str, "%s") ? pattern_dup(patterns->pdata[i], 1) : NULL;
-            if (group)
-                g_string_replace(text, "%s", group, 1);
-            *field = g_string_free(text, false);
-        }
-    }
+struct LogReader {
+    Pattern *prefix;
+    Pattern *patterns[G_N_ELEMENTS(messages)];
+    GStringChunk *texts;
+};
+
+LogReader *log_reader_new(void) {
+    LogReader *reader = g_new(LogReader, 1);
+    /* "==4711== ", "--4711-- ", "**4711** " or "==00:00:00:00.014 4711== " */
+    reader->prefix = pattern_fixed("^([=*-]{2})[\\d:. ]+\\1 ");
+    for (size_t i = 0; i < G_N_ELEMENTS(messages); i++)
+        reader->patterns[i] = pattern_fixed(messages[i].pattern);
+    reader->texts = g_string_chunk_new(1 << 12);
+    return reader;
 }
 
-void log_clear(Log *log) {
-    g_free(log->version);
-    g_free(log->failure);
-    g_free(log->refused);
-    g_free(log->unsupported);
-    g_free(log->signal);
-    g_free(log->hint);
+void log_reader_free(LogReader *reader) {
+    pattern_free(reader->prefix);
+    for (size_t i = 0; i < G_N_ELEMENTS(messages); i++)
+        pattern_free(reader->patterns[i]);
+    g_string_chunk_free(reader->texts);
+    g_free(reader);
+}
+
+GArray *log_read(LogReader *reader, Input *input) {
+    GArray *log = g_array_new(false, false, sizeof(LogMessage));
+    for (const char *line; input && (line = input_line(input, NULL));) {
+        if (pattern_match(reader->prefix, line))
+            line += pattern_end(reader->prefix, 0);
+        size_t i = 0;
+        while (i < G_N_ELEMENTS(messages) && !pattern_match(reader->patterns[i], line))
+            i++;
+        if (i == G_N_ELEMENTS(messages))
+            continue;
+        g_autoptr(GString) text = g_string_new(messages[i].text);
+        g_autofree char *group = strstr(text->str, "%s") ? pattern_dup(reader->patterns[i], 1) : NULL;
+        if (group)
+            g_string_replace(text, "%s", group, 1);
+        LogMessage message = {messages[i].topic, g_string_chunk_insert_const(reader->texts, text->str)};
+        g_array_append_val(log, message);
+    }
+    return log;
+}
+
+const char *log_find(const GArray *log, LogTopic topic) {
+    for (unsigned i = 0; i < log->len; i++)
+        if (g_array_index(log, LogMessage, i).topic == topic)
+            return g_array_index(log, LogMessage, i).text;
+    return NULL;
 }

@@ -1,21 +1,43 @@
-/* What Valgrind's messages say about a process. */
+/* What Valgrind's messages say about one process and program. */
 #ifndef CPROF_RUN_LOG_H
 #define CPROF_RUN_LOG_H
 
 #include "base/input.h"
 
-typedef struct {
-    char *version;
-    char *failure;     /* why Valgrind gave up, as a sentence with the fix */
-    char *refused;     /* a setuid program that it would not run */
-    char *unsupported; /* an instruction that it cannot run, as a sentence with the fix */
-    char *signal;      /* that killed the process, by name */
-    char *hint;        /* a likely reason for missing names */
-} Log;
+/* The fast engine prints this, and the name's place among those of --only, when it first enters one. */
+#define LOG_FUNCTION_ENTERED "cprof: entered function "
 
-/* Reads to the end of the input, which may be NULL. */
-void log_read(Log *log, Input *input);
-void log_clear(Log *log);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Log, log_clear)
+/* What a message is about. Those that are sentences also give the fix. */
+typedef enum {
+    LOG_VERSION,
+    LOG_PARENT,      /* the parent's process number */
+    LOG_SIGNAL,      /* the number of the signal that killed the process */
+    LOG_SETUID,      /* a program that Valgrind would not run */
+    LOG_FAILURE,     /* a sentence: why Valgrind gave up */
+    LOG_UNSUPPORTED, /* a sentence: an instruction that Valgrind cannot run */
+    LOG_LIMIT,       /* a sentence: a limit of Valgrind's that the process met, and may have survived */
+    LOG_HINT,        /* a sentence: a likely reason for missing names */
+    LOG_ENTERED,     /* the place of a name among those of --only or --region */
+    LOG_OBJECT,      /* the path of a loaded object; this and the next two need -v */
+    LOG_DUMPED,      /* Callgrind wrote a dump */
+    LOG_ZEROED,      /* Callgrind zeroed its counts */
+} LogTopic;
+
+typedef struct {
+    LogTopic topic;
+    const char *text;
+} LogMessage;
+
+/* Compiling the expressions takes longer than reading a log, so one LogReader reads all those of a run. */
+typedef struct LogReader LogReader;
+LogReader *log_reader_new(void);
+void log_reader_free(LogReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogReader, log_reader_free)
+
+/* An array of the LogMessages of an input, which may be NULL. Their texts belong to the reader. */
+GArray *log_read(LogReader *reader, Input *input);
+
+/* The text of the first message on the topic, or NULL. */
+const char *log_find(const GArray *log, LogTopic topic);
 
 #endif

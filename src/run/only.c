@@ -1,48 +1,279 @@
 #include "run/only.h"
 
+#include "model/scope.h"
 #include "process/spawn.h"
+#include "symbols/debug_info.h"
+#include "symbols/demangle.h"
 
 #include <string.h>
 
-Pattern *only_pattern(const char *function) {
-    g_autofree char *name = g_regex_escape_string(function, -1);
-    /* Only a template's name starts with a return type. A lambda's goes on after its function's signature. */
-    g_autofree char *expression = g_strconcat(
-        "(?(DEFINE)(?<angles><(?:[^<>]++|(?&angles))*+>)(?<round>\\((?:[^()]++|(?&round))*+\\)))"
-        "^(?:(?=.*>\\()(?:[^<(]|(?&angles))*? )?(?:\\(anonymous namespace\\)::)?",
-        name,
-        "(?:\\[abi:\\w+\\])?(?&angles)?(?&round)?(?: const| &&?)*(?:\\.\\w+| \\[clone [^\\]]+\\]|@.*)*$",
-        NULL);
-    return pattern_fixed(expression);
+/* A function that --only means, or that the argument of --toggle-collect would match. */
+typedef struct {
+    char *shown; /* the name that Valgrind gives it */
+    char *twin;  /* an unrelated name of the same code, or NULL */
+    bool meant;
+    bool indirect;
+} Match;
+
+static void match_clear(void *data) {
+    g_free(((Match *)data)->shown);
+    g_free(((Match *)data)->twin);
 }
 
-/* How many functions of the symbol table match; `found` gets the first. */
-static unsigned find_symbols(Pattern *pattern, const char *program, const char *table, char **found) {
-    const char *argv[] = {"nm", "--demangle", "--defined-only", table, "--", program, NULL};
-    Helper helper;
-    if (!helper_start(&helper, argv, NULL, NULL, ERRORS_DROPPED, NULL))
-        return 0;
-    unsigned count = 0;
-    for (const char *line; (line = input_line(helper.output, NULL));) {
-        /* An address, a letter for the type, and the name. */
-        const char *type = strchr(line, ' ');
-        if (!type || !type[1] || !strchr("TtWw", type[1]) || !type[2] || g_str_has_suffix(line, ".cold") ||
-            g_str_has_suffix(line, ".cold]") || !pattern_match(pattern, type + 3))
-            continue;
-        if (count++ == 0)
-            *found = g_strdup(type + 3);
+static Pattern *pattern_of(const GPtrArray *names) {
+    return scope_pattern((const char *const *)names->pdata, names->len);
+}
+
+/* A library's aliases, such as __libc_malloc for malloc, are no news to anybody. */
+static char *find_twin(const GPtrArray *aliases, const char *meant, Pattern *pattern) {
+    g_autofree char *plain = g_strndup(meant, strcspn(meant, "@"));
+    for (unsigned i = 0; i < aliases->len; i++) {
+        const char *alias = aliases->pdata[i];
+        if (!pattern_match(pattern, alias) && !strstr(alias, plain) && !strstr(plain, alias))
+            return g_strdup(alias);
     }
-    helper_finish(&helper);
-    return count;
+    return NULL;
 }
 
-char *only_toggle(const char *function, const char *program) {
-    g_autoptr(Pattern) pattern = only_pattern(function);
-    g_autofree char *found = NULL;
-    unsigned count = find_symbols(pattern, program, "--no-sort", &found);
-    if (count == 0)
-        count = find_symbols(pattern, program, "--dynamic", &found);
-    /* Valgrind may spell an intricate name in another way than nm, and it takes * for a wildcard. */
-    bool plain = count == 1 && !strpbrk(found, "<{[@?") && g_str_is_ascii(found);
-    return plain ? g_strdelimit(g_steal_pointer(&found), "*", '?') : NULL;
+/* An array of Match. `object` and `toggle` may be NULL. */
+static GArray *find_matches(ObjectFile *object, Pattern *pattern, const char *toggle) {
+    GArray *matches = g_array_new(false, false, sizeof(Match));
+    g_array_set_clear_func(matches, match_clear);
+    const GArray *functions = object ? object_file_functions(object) : NULL;
+    g_autoptr(GPtrArray) aliases = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; functions && i < functions->len; g_ptr_array_set_size(aliases, 0)) {
+        const ElfSymbol *first = &g_array_index(functions, ElfSymbol, i);
+        const char *meant = NULL;
+        bool indirect = false;
+        for (const ElfSymbol *symbol = first; i < functions->len && symbol->address == first->address;
+             symbol++, i++) {
+            char *name = demangle(symbol->name);
+            g_ptr_array_add(aliases, name);
+            indirect |= symbol->indirect;
+            meant = !meant && pattern_match(pattern, name) ? name : meant;
+        }
+        const char *shown = aliases->pdata[0];
+        /* A cold part runs only inside its function. */
+        if (!strstr(first->name, ".cold") && (meant || (toggle && g_pattern_match_simple(toggle, shown))))
+            g_array_append_vals(
+                matches,
+                &(Match){g_strdup(shown), meant ? find_twin(aliases, meant, pattern) : NULL, meant, indirect},
+                1);
+    }
+    return matches;
+}
+
+/* The program, and the libraries that it loads as it starts. */
+static GPtrArray *open_program(const char *name) {
+    GPtrArray *objects = g_ptr_array_new_with_free_func((GDestroyNotify)object_file_free);
+    g_autofree char *path = g_find_program_in_path(name);
+    ObjectFile *object = path ? object_file_open(path, NULL) : NULL;
+    if (object)
+        g_ptr_array_add(objects, object);
+    Helper ldd;
+    if (!object || object_file_is_static(object) ||
+        !helper_start(&ldd, (const char *[]){"ldd", path, NULL}, NULL, NULL, ERRORS_DROPPED, NULL))
+        return objects;
+    /* "libc.so.6 => /lib/libc.so.6 (0x7f00)" or "/lib64/ld-linux-x86-64.so.2 (0x7f00)" */
+    g_autoptr(Pattern) library = pattern_fixed("^\\s*(?:.* => )?(.*/.*) \\(0x");
+    for (const char *line; (line = input_line(ldd.output, NULL));) {
+        g_autofree char *found = pattern_match(library, line) ? pattern_dup(library, 1) : NULL;
+        object = found ? object_file_open(found, NULL) : NULL;
+        if (object)
+            g_ptr_array_add(objects, object);
+    }
+    helper_finish(&ldd);
+    return objects;
+}
+
+void only_configure(Valgrind *valgrind, const Request *request) {
+    g_autoptr(Pattern) pattern = pattern_of(request->only);
+    g_autoptr(GPtrArray) objects = open_program(request->argv[0]);
+    g_autoptr(GArray) own = find_matches(objects->len ? objects->pdata[0] : NULL, pattern, NULL);
+    const char *name = own->len == 1 ? g_array_index(own, Match, 0).shown : NULL;
+    /* Valgrind may spell an intricate name in another way, and it takes * for a wildcard. */
+    bool plain = name && request->only->len == 1 && !strpbrk(name, "<{[@?") && g_str_is_ascii(name);
+    g_autofree char *toggle =
+        plain && !(request->recorded & DETAIL_STACKS) ? g_strdelimit(g_strdup(name), "*", '?') : NULL;
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
+    g_autoptr(GPtrArray) names = g_ptr_array_copy(request->only, NULL, NULL);
+    unsigned count = 0;
+    for (unsigned i = 0; i < objects->len; i++) {
+        g_autoptr(GArray) matches = find_matches(objects->pdata[i], pattern, toggle);
+        count += matches->len;
+        for (const Match *match = (Match *)(void *)matches->data;
+             matches->len && match < &g_array_index(matches, Match, matches->len); match++)
+            if (match->meant && !pattern_match(pattern, match->shown))
+                g_ptr_array_add(names, g_string_chunk_insert(strings, match->shown));
+    }
+    if (toggle && count == 1)
+        valgrind->toggle = g_steal_pointer(&toggle);
+    else
+        valgrind->inside = pattern_of(names);
+}
+
+/* The name of a function with a cost that matches the expression, or NULL. */
+static const char *find_counted(const Profiler *profiler, const char *expression) {
+    g_autoptr(Pattern) pattern = pattern_fixed(expression);
+    g_autofree bool *seen = g_new0(bool, profiler->functions.count);
+    for (uint32_t i = 0; i < profiler->sites.count; i++) {
+        uint32_t function = profiler_site(profiler, i)->function;
+        if (!seen[function] && pattern_match(pattern, profiler_function(profiler, function)->name))
+            return profiler_function(profiler, function)->name;
+        seen[function] = true;
+    }
+    return NULL;
+}
+
+typedef struct {
+    Profiler *profiler;
+    const Request *request;
+    const Valgrind *valgrind;
+    Pattern *only;      /* NULL without --only */
+    GPtrArray *limited; /* of Pattern */
+
+    /* While one object's inlined code is visited. */
+    ObjectFile *object;
+    GHashTable *ran; /* the names of the profile's functions */
+    uint64_t next;
+} Review;
+
+/* Notes a copy that the pattern means, in a function that it does not. */
+static void check_copy(const Review *review, Pattern *pattern, uint64_t address, const InlinedCall *copy) {
+    while (copy && !pattern_match(pattern, copy->name))
+        copy = copy->outer;
+    const ElfSymbol *symbol = copy ? object_file_function_at(review->object, address) : NULL;
+    g_autofree char *host = symbol ? demangle(symbol->name) : NULL;
+    /* What ran outside the scope is not in the profile, so there every copy may have run. */
+    bool scope = pattern == review->only;
+    if (host && !pattern_match(pattern, host) && (scope || g_hash_table_contains(review->ran, host)))
+        profiler_note_gap(review->profiler,
+                          "%s leaves the inlined copies of %s out of %s; --engine fast counts them",
+                          review->request->engine->title, copy->name, scope ? "--only" : "its limit");
+}
+
+static void check_piece(void *context, uint64_t low, uint64_t high, const InlinedCall *innermost) {
+    Review *review = context;
+    review->next = high;
+    if (review->only)
+        check_copy(review, review->only, low, innermost);
+    for (unsigned i = 0; i < review->limited->len; i++)
+        check_copy(review, review->limited->pdata[i], low, innermost);
+}
+
+static void check_debug_info(Review *review) {
+    g_autoptr(DebugInfo) info = debug_info_new(review->object);
+    for (review->next = 0; review->next < UINT64_MAX;)
+        debug_info_visit_stretch(info, review->next, check_piece, review);
+    g_autoptr(GArray) twins = review->only ? debug_info_twins(info, 0, UINT64_MAX) : NULL;
+    for (unsigned i = 0; twins && i < twins->len; i++) {
+        const Twin *twin = &g_array_index(twins, Twin, i);
+        bool codeless = pattern_match(review->only, twin->name);
+        if (codeless != pattern_match(review->only, twin->other))
+            (codeless && !review->profiler->sites.count ? profiler_note_problem : profiler_note)(
+                review->profiler,
+                "%s %s its code with %s, as identical functions were merged, so that is counted as %s",
+                twin->name, twin->certain ? "shares" : "seems to share", twin->other, twin->other);
+    }
+}
+
+/* Gives the number of the object's functions that the toggle is, or should be, switched by. One that it
+ * misses counts double, since it is wrong even alone. */
+static unsigned check_object(Review *review, const char *path) {
+    Profiler *profiler = review->profiler;
+    const char *toggle = review->valgrind->toggle;
+    g_autoptr(ObjectFile) object = object_file_open(path, NULL);
+    g_autoptr(GArray) matches = find_matches(review->only ? object : NULL, review->only, toggle);
+    unsigned switches = 0;
+    for (unsigned i = 0; i < matches->len; i++) {
+        const Match *match = &g_array_index(matches, Match, i);
+        switches += toggle && match->meant && g_pattern_match_simple(toggle, match->shown) ? 1 : 2;
+        if (match->indirect)
+            profiler_note_gap(profiler,
+                              "%s is an indirect function, whose code Callgrind knows by other names; "
+                              "--engine fast counts it",
+                              match->shown);
+        else if (!toggle && !pattern_match(review->valgrind->inside, match->shown))
+            profiler_note_gap(profiler,
+                              "Callgrind knows a function of --only in %s as %s; give that name too", path,
+                              match->shown);
+        else if (match->twin)
+            profiler_note(profiler,
+                          "the function of --only shares its code with %s, whose calls are counted too",
+                          match->twin);
+    }
+    /* The system's libraries are large, and hold no copies of a user's functions. */
+    review->object = object;
+    if (object && (matches->len || !(g_str_has_prefix(path, "/usr/lib") || g_str_has_prefix(path, "/lib"))))
+        check_debug_info(review);
+    return switches;
+}
+
+static void check_objects(Review *review, const GPtrArray *executions) {
+    g_autoptr(GHashTable) checked = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) switches = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < executions->len; i++) {
+        const Execution *execution = executions->pdata[i];
+        /* A forked child has its parent's objects, and its log names only those that it adds. */
+        unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(switches, execution->first));
+        g_autoptr(GHashTable) loaded = g_hash_table_new(g_str_hash, g_str_equal);
+        for (unsigned at = 0; at < execution->log->len; at++) {
+            const LogMessage *message = &g_array_index(execution->log, LogMessage, at);
+            char *path = (char *)message->text;
+            if (message->topic != LOG_OBJECT || !g_hash_table_add(loaded, path))
+                continue;
+            if (!g_hash_table_contains(checked, path))
+                g_hash_table_insert(checked, path, GUINT_TO_POINTER(check_object(review, path)));
+            count += GPOINTER_TO_UINT(g_hash_table_lookup(checked, path));
+        }
+        g_hash_table_insert(switches, (void *)execution, GUINT_TO_POINTER(count));
+        if (review->valgrind->toggle && count > 1)
+            profiler_note_gap(review->profiler,
+                              "%s loaded another function that --only '%s' means, which Callgrind "
+                              "counts rightly only from call stacks; add --stacks, or use --engine fast",
+                              execution->program, (const char *)review->request->only->pdata[0]);
+    }
+}
+
+/* "swapcontext", Boost's "jump_fcontext", Go's "runtime.mcall.abi0" and the like. */
+#define SWITCHES_STACKS                                                                                      \
+    "^(?:_*(?:swap|set)context|(?:jump|ontop)_fcontext|runtime\\.(?:gogo|mcall)|coro(?:utine)?_transfer|"    \
+    "slp_switch|_mco_switch|co_switch|acosw)\\b"
+
+/* "pthread_create@@GLIBC_2.34", OpenMP's "GOMP_parallel" and the like. */
+#define HANDS_OUT_WORK                                                                                       \
+    "^(?:pthread_(?:create|join|barrier_wait)|GOMP_parallel|__kmpc_fork_call|rayon_core::|tbb::)"
+
+void only_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind, const Request *request) {
+    g_autoptr(Pattern) only = request->only->len ? pattern_of(request->only) : NULL;
+    g_autoptr(GPtrArray) limited = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
+    for (unsigned i = 0; i < request->limited->len; i++)
+        g_ptr_array_add(limited, pattern_new(request->limited->pdata[i], NULL));
+    g_autoptr(GHashTable) ran = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; request->limited->len && i < profiler->functions.count; i++)
+        if (profiler_function(profiler, i)->name)
+            g_hash_table_add(ran, (char *)profiler_function(profiler, i)->name);
+    if (only || request->limited->len)
+        check_objects(&(Review){profiler, request, valgrind, only, limited, .ran = ran}, dumps->executions);
+
+    unsigned of_calls = (DETAIL_CALLS | DETAIL_STACKS) & request->engine->detail;
+    const char *switcher =
+        only || request->wanted & of_calls ? find_counted(profiler, SWITCHES_STACKS) : NULL;
+    if (switcher && (only || request->recorded & of_calls)) {
+        profiler_note_gap(profiler,
+                          "the program switches stacks in %s, after which Callgrind does not know who called "
+                          "whom; use --engine fast",
+                          switcher);
+    } else if (switcher) {
+        profiler->detail &= ~of_calls;
+        profiler_note(profiler, "calls are left out, as Callgrind loses them when %s switches stacks",
+                      switcher);
+    }
+    const char *starter = only || request->regions->len ? find_counted(profiler, HANDS_OUT_WORK) : NULL;
+    if (starter)
+        profiler_note_gap(
+            profiler,
+            "the counted part shares work with other threads through %s, and Callgrind cannot say "
+            "how much they ran meanwhile; use --engine fast",
+            starter);
 }

@@ -1,18 +1,19 @@
-/* --only: counts inside one function and its callees.
+/* Scopes under the stock tools, which know functions only by the names of their symbols.
  *
  * Callgrind's --toggle-collect is cheap, but it turns counting off again when one function that matches runs
- * inside another, and leaves no trace of that. So it serves only where the program has just one symbol of the
- * name. For overloads, compiler-made copies, templates and libraries, the run records call stacks instead,
- * and the reader keeps the costs that have the function on theirs. */
+ * inside another, and leaves no trace of that. So it serves only where the program and its libraries have one
+ * function of the name. Otherwise the run records call stacks, and the reader keeps the costs that have the
+ * function on theirs. What neither way can count is found after the run, in the objects that were loaded. */
 #ifndef CPROF_RUN_ONLY_H
 #define CPROF_RUN_ONLY_H
 
-#include "base/pattern.h"
+#include "run/dumps.h"
 
-/* Matches the function's names, with or without its signature. */
-Pattern *only_pattern(const char *function);
+/* Sets the `toggle` or the `inside` of a request with --only. */
+void only_configure(Valgrind *valgrind, const Request *request);
 
-/* The argument for --toggle-collect, or NULL if stacks are needed. */
-char *only_toggle(const char *function, const char *program);
+/* Marks the profile as not complete where its scope, its inclusive costs or a function's limit would be
+ * wrong. */
+void only_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind, const Request *request);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "regions/requests.h"
 #include "symbols/object_file.h"
 
 #include <errno.h>
@@ -49,7 +50,11 @@ static char **environment(const Request *request) {
     if (request->hermetic)
         qsort(env, g_strv_length(env), sizeof *env, by_text);
     env = g_environ_unsetenv(g_environ_unsetenv(env, "CPROF_REGIONS_DIR"), "CPROF_REGION");
-    return request->region ? g_environ_setenv(env, "CPROF_REGION", request->region, true) : env;
+    g_autoptr(GString) regions = g_string_new(NULL);
+    for (unsigned i = 0; i < request->regions->len; i++)
+        g_string_append(i ? g_string_append_c(regions, CPROF_REGION_SEPARATOR) : regions,
+                        request->regions->pdata[i]);
+    return regions->len ? g_environ_setenv(env, "CPROF_REGION", regions->str, true) : env;
 }
 
 static char *locate(const char *name, GError **error) {
@@ -98,6 +103,30 @@ static const char *const process_functions[] = {
     "execlp",       "execv",       "execve",       "execveat", "execvp", "execvpe", "fexecve", "posix_spawn",
     "posix_spawnp", "pidfd_spawn", "pidfd_spawnp", "system",   "popen",  "wordexp", NULL};
 
+unsigned program_requests(const char *path) {
+    static const struct {
+        uint32_t code;
+        ClientRequest kind;
+    } requests[] = {{0x43540001, REQUEST_CALLGRIND_ZERO},
+                    {0x43540002, REQUEST_CALLGRIND_TOGGLE},
+                    {0x43540005, REQUEST_CALLGRIND_STOP},
+                    {0x43470001, REQUEST_CACHEGRIND_STOP}};
+    /* The code is stored in the request's arguments shortly before these two rotations of %rdi. */
+    static const char marker[] = "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d";
+    enum { REACH = 160 };
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+    const char *start = file ? g_mapped_file_get_contents(file) : NULL;
+    const char *end = start ? start + g_mapped_file_get_length(file) : NULL;
+    unsigned found = 0;
+    for (const char *at = start; at && (at = memmem(at, (size_t)(end - at), marker, strlen(marker))); at++) {
+        size_t reach = MIN((size_t)(at - start), REACH);
+        for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
+            if (memmem(at - reach, reach, &requests[i].code, sizeof requests[i].code))
+                found |= requests[i].kind;
+    }
+    return found;
+}
+
 ProgramTraits program_traits(const char *name) {
     g_autofree char *path = locate(name, NULL);
     if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
@@ -109,6 +138,7 @@ ProgramTraits program_traits(const char *name) {
     /* A stripped static program shows nothing of what it does. */
     ProgramTraits traits = {.is_32_bit = object_file_class(object) == ELFCLASS32,
                             .starts_processes = !*imports && object_file_is_static(object)};
+    traits.requests = program_requests(path);
     for (; *imports && !traits.starts_processes; imports++)
         traits.starts_processes = g_strv_contains(process_functions, *imports);
     return traits;

@@ -10,6 +10,9 @@ typedef struct {
     char **env;
 } Program;
 
+/* The ClientRequests that an x86-64 object has code for. Valgrind does not log those that it obeys. */
+unsigned program_requests(const char *path);
+
 /* All false for a program that cannot be found. */
 ProgramTraits program_traits(const char *name);
 

@@ -2,20 +2,31 @@
 #ifndef CPROF_RUN_REQUEST_H
 #define CPROF_RUN_REQUEST_H
 
+#include "engine/simulate/geometry.h"
 #include "process/supervise.h"
 
 typedef struct Engine Engine;
 typedef enum { READER_UNSET, READER_ANNOTATE, READER_RAW } ReaderChoice;
 
+/* The macros of callgrind.h and cachegrind.h by which a program leaves work out of its counts. */
+typedef enum {
+    REQUEST_CALLGRIND_ZERO = 1 << 0,
+    REQUEST_CALLGRIND_TOGGLE = 1 << 1,
+    REQUEST_CALLGRIND_STOP = 1 << 2,
+    REQUEST_CACHEGRIND_STOP = 1 << 3,
+    REQUESTS_OF_CALLGRIND = REQUEST_CALLGRIND_ZERO | REQUEST_CALLGRIND_TOGGLE | REQUEST_CALLGRIND_STOP,
+} ClientRequest;
+
 /* What the program's file shows before it runs. */
 typedef struct {
     bool is_32_bit;
     bool starts_processes; /* it may: it is a script, or has a function that forks or execs */
+    unsigned requests;     /* the ClientRequests that it has code for */
 } ProgramTraits;
 
 enum { CACHE_LEVELS = 3 };
 
-/* It owns nothing. Lists hold strings, and are never NULL. */
+/* It owns nothing. Lists are never NULL, and hold strings unless they say otherwise. */
 typedef struct {
     const char *const *argv;
     ProgramTraits traits;
@@ -29,9 +40,11 @@ typedef struct {
     unsigned needed;   /* the part of that which the report cannot do without */
     bool caches;
     bool branches;
-    const char *cache_sizes[CACHE_LEVELS]; /* I1, D1 and LL as SIZE,WAYS,LINE; NULL for the host's */
-    const char *only;
-    const char *region;
+    CacheGeometry cache_sizes[CACHE_LEVELS]; /* I1, D1 and LL; all zeros for the host's */
+    unsigned cache_sizes_given;              /* a bit for each level that the user chose */
+    GPtrArray *only;                         /* sorted, as is `regions`; at most one of the two has names */
+    GPtrArray *regions;
+    GPtrArray *limited; /* expressions for the functions that have limits of their own */
 
     bool no_children;
     GPtrArray *skipped;

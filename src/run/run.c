@@ -3,16 +3,18 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "model/metric.h"
+#include "model/scope.h"
 #include "process/scratch.h"
 #include "read/regions.h"
 #include "run/annotator.h"
-#include "run/keep.h"
+#include "run/gaps.h"
 #include "run/launcher.h"
-#include "run/log.h"
 #include "run/program.h"
 #include "run/region_socket.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A script starts once per dump, which would take longer than the run itself where a program forks often. */
 enum { MOST_DUMPS_TO_ANNOTATE = 16 };
@@ -27,19 +29,15 @@ typedef struct {
 
 /* All that narrows what is counted, since a limit must compare like with like. */
 static char *describe_scope(const Request *request) {
-    GString *scope = g_string_new(request->only ? "function " : request->region ? "region " : SCOPE_WHOLE);
-    g_string_append(scope, request->only ? request->only : request->region ? request->region : "");
+    g_autoptr(GString) scope = scope_describe(request->only, request->regions);
     if (request->no_children)
-        g_string_append(scope, ", without children");
+        g_string_append(scope, SCOPE_NO_CHILDREN);
     for (unsigned i = 0; i < request->skipped->len; i++)
-        g_string_append_printf(scope, ", without %s", (const char *)request->skipped->pdata[i]);
-    for (unsigned i = 0; i < request->valgrind_args->len; i++) {
-        const char *option = request->valgrind_args->pdata[i];
-        if (g_str_has_prefix(option, "--toggle-collect") || g_str_has_prefix(option, "--zero-before") ||
-            strstr(option, "-atstart=no"))
-            g_string_append_printf(scope, ", with %s", option);
-    }
-    return g_string_free(scope, false);
+        g_string_append_printf(scope, SCOPE_SKIPPED "%s", (const char *)request->skipped->pdata[i]);
+    for (unsigned i = 0; i < request->valgrind_args->len; i++)
+        if (!valgrind_is_harmless(request->valgrind_args->pdata[i]))
+            g_string_append_printf(scope, SCOPE_OPTION "%s", (const char *)request->valgrind_args->pdata[i]);
+    return scope_normalize(scope->str);
 }
 
 static void describe(Profiler *profiler, const Request *request) {
@@ -48,6 +46,7 @@ static void describe(Profiler *profiler, const Request *request) {
     profiler->command = profiler_intern(profiler, command);
     profiler->program = profiler_intern(profiler, request->argv[0]);
     profiler->setup.values[SETTING_ENGINE] = request->engine ? request->engine->name : "native";
+    profiler->setup.values[SETTING_REGISTERS] = request->engine ? VALGRIND_REGISTERS : NULL;
     profiler->setup.values[SETTING_HERMETIC] = request->hermetic ? "yes" : "no";
     profiler->setup.values[SETTING_SCOPE] = profiler_intern(profiler, scope);
     for (Setting level = SETTING_I1; !request->caches && !request->valgrind_args->len && level <= SETTING_LL;
@@ -57,13 +56,11 @@ static void describe(Profiler *profiler, const Request *request) {
 }
 
 /* In the words of Valgrind's `desc:` lines. */
-static const char *describe_cache(Profiler *profiler, const char *geometry) {
-    g_auto(GStrv) parts = g_strsplit(geometry, ",", 3);
-    g_autofree char *text =
-        strcmp(parts[1], "1") == 0
-            ? g_strdup_printf("%s B, %s B, direct-mapped", parts[0], parts[2])
-            : g_strdup_printf("%s B, %s B, %s-way associative", parts[0], parts[2], parts[1]);
-    return profiler_intern(profiler, text);
+static const char *describe_cache(Profiler *profiler, CacheGeometry cache) {
+    g_autofree char *ways = cache.associativity == 1
+                                ? g_strdup("direct-mapped")
+                                : g_strdup_printf("%u-way associative", cache.associativity);
+    return text_keep(profiler->names, "%u B, %u B, %s", cache.size, cache.line_size, ways);
 }
 
 static Profiler *new_profiler(const Request *request) {
@@ -82,7 +79,7 @@ Profiler *run_foresee(const Request *request) {
     for (const char *const *event = branch_events; *event && request->branches; event++)
         profiler_add_event(profiler, *event, NULL);
     for (size_t level = 0; request->caches && level < CACHE_LEVELS; level++)
-        if (request->cache_sizes[level])
+        if (request->cache_sizes[level].size)
             profiler->setup.values[SETTING_I1 + level] =
                 describe_cache(profiler, request->cache_sizes[level]);
     return profiler;
@@ -125,11 +122,11 @@ static void conclude(Profiler *profiler, const Run *run) {
 }
 
 /* The error for a run that counted nothing: the program's failure if it failed, and else `why`. */
-static void refuse_empty(const Run *run, const char *why, GError **error) {
-    g_autofree char *ending = ending_describe(&run->outcome.ending);
-    if (ending_failed(&run->outcome.ending))
-        (void)FAIL(error, CPROF_ERROR_PROGRAM, "%s %s, and nothing was measured: %s", run->request->argv[0],
-                   ending, why);
+static void refuse_empty(const Request *request, const Ending *ending, const char *why, GError **error) {
+    g_autofree char *how = ending_describe(ending);
+    if (ending_failed(ending))
+        (void)FAIL(error, CPROF_ERROR_PROGRAM, "%s %s, and nothing was measured: %s", request->argv[0], how,
+                   why);
     else
         (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "%s", why);
 }
@@ -143,7 +140,7 @@ static Profiler *run_natively(Run *run, GError **error) {
     if (!profiler)
         return NULL;
     if (!profiler->sites.count) {
-        refuse_empty(run,
+        refuse_empty(run->request, &run->outcome.ending,
                      profiler->notes->len
                          ? g_array_index(profiler->notes, Note, 0).text
                          : "no region ran; add #include <cprof.h> and CPROF_SCOPE(\"name\"); to a "
@@ -155,18 +152,19 @@ static Profiler *run_natively(Run *run, GError **error) {
     return g_steal_pointer(&profiler);
 }
 
-static Profiler *read_dumps(const Run *run, const Survey *survey, ReaderChoice reader, GError **error) {
+static Profiler *read_dumps(const Run *run, const GArray *dumps, ReaderChoice reader, GError **error) {
     const Request *request = run->request;
     g_autoptr(Profiler) profiler = new_profiler(request);
-    for (unsigned i = 0; i < survey->dumps->len; i++) {
-        const Dump *dump = &g_array_index(survey->dumps, Dump, i);
+    for (unsigned i = 0; i < dumps->len; i++) {
+        const Dump *dump = &g_array_index(dumps, Dump, i);
         g_autofree char *title = g_strdup_printf("Valgrind's profile of %s", dump->program);
         /* The header's few instructions that switch counting on and off are not the program's. */
         Origin origin = {.process = dump->process,
+                         .thread = dump->thread,
                          .program = dump->program,
                          .title = title,
                          .inside = run->valgrind.inside,
-                         .dropped_file = request->region ? "cprof.h" : NULL,
+                         .dropped_file = request->regions->len ? "cprof.h" : NULL,
                          .progress = progress_for_reading(request->progress)};
         if (reader == READER_ANNOTATE)
             progress_show(request->progress, "annotating");
@@ -182,14 +180,14 @@ static Profiler *read_dumps(const Run *run, const Survey *survey, ReaderChoice r
     return g_steal_pointer(&profiler);
 }
 
-static Profiler *read_run(const Run *run, const Survey *survey, GError **error) {
+static Profiler *read_run(const Run *run, const GArray *dumps, GError **error) {
     const Request *request = run->request;
     if (request->reader == READER_ANNOTATE)
-        return read_dumps(run, survey, READER_ANNOTATE, error);
+        return read_dumps(run, dumps, READER_ANNOTATE, error);
     bool plain = request->reader == READER_UNSET && !request->wanted && !request->engine->find &&
-                 !run->valgrind.inside && survey->dumps->len <= MOST_DUMPS_TO_ANNOTATE;
-    Profiler *profiler = plain ? read_dumps(run, survey, READER_ANNOTATE, NULL) : NULL;
-    return profiler ? profiler : read_dumps(run, survey, READER_RAW, error);
+                 !run->valgrind.inside && dumps->len <= MOST_DUMPS_TO_ANNOTATE;
+    Profiler *profiler = plain ? read_dumps(run, dumps, READER_ANNOTATE, NULL) : NULL;
+    return profiler ? profiler : read_dumps(run, dumps, READER_RAW, error);
 }
 
 /* Valgrind wrote its complaint to the program's standard error, so it is asked again with another program. */
@@ -200,46 +198,25 @@ static void explain_no_start(const Run *run, const char *folder, GError **error)
     Helper helper = {0};
     bool started =
         helper_start(&helper, (const char *const *)command->pdata, run->program.env, NULL, ERRORS_READ, NULL);
-    g_auto(Log) log;
-    log_read(&log, helper.output);
+    g_autoptr(LogReader) reader = log_reader_new();
+    g_autoptr(GArray) log = log_read(reader, helper.output);
+    const char *failure = log_find(log, LOG_FAILURE);
     if (started)
         helper_finish(&helper);
     g_autofree char *ending = ending_describe(&run->outcome.ending);
-    if (log.failure)
-        (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "%s", log.failure);
+    if (failure)
+        (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "%s", failure);
     else
         (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "Valgrind (%s) %s without starting %s",
                    run->valgrind.launcher, ending, run->request->argv[0]);
 }
 
-static void explain_nothing(const Run *run, const Survey *survey, GError **error) {
-    const Request *request = run->request;
-    g_autofree char *why =
-        request->only
-            ? g_strdup_printf(
-                  "the function '%s' never ran; it may be inlined or stripped, or need its namespaces",
-                  request->only)
-        : request->region
-            ? g_strdup_printf("the region '%s' never ran, or is empty; 'cprof regions' lists those that do",
-                              request->region)
-            : g_strdup("Valgrind counted nothing");
-    const char *cause = why;
-    for (unsigned i = survey->notes->len; i-- > 0;)
-        if (g_array_index(survey->notes, Note, i).problem)
-            cause = g_array_index(survey->notes, Note, i).text;
-    refuse_empty(run, cause, error);
-}
-
-static void add_hints(Profiler *profiler, const Request *request) {
-    bool has_main = request->only || request->region || ending_failed(&profiler->ending);
+static void hint_at_symbols(Profiler *profiler, const Request *request) {
+    bool has_main = request->only->len || request->regions->len || ending_failed(&profiler->ending);
     int64_t unnamed = 0;
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const char *name =
-            profiler_function(profiler, ((const Site *)tally_key(&profiler->sites, i))->function)->name;
+        const char *name = profiler_function(profiler, profiler_site(profiler, i)->function)->name;
         has_main |= g_strcmp0(name, "main") == 0;
-        if ((request->only || request->region) && name && g_str_has_prefix(name, "pthread_create"))
-            profiler_note(profiler,
-                          "threads that start inside the counted part are not themselves inside it");
         if (!name || g_str_has_prefix(name, "0x"))
             unnamed += tally_counts(&profiler->sites, i)[0];
     }
@@ -249,10 +226,17 @@ static void add_hints(Profiler *profiler, const Request *request) {
             "some code has no symbols; build it with -g and do not strip it, or install its debug package");
 }
 
+static const char *first_problem(const Profiler *profiler, const char *otherwise) {
+    for (unsigned i = 0; i < profiler->notes->len; i++)
+        if (g_array_index(profiler->notes, Note, i).problem)
+            return g_array_index(profiler->notes, Note, i).text;
+    return otherwise;
+}
+
 static Profiler *run_under_valgrind(Run *run, GError **error) {
     const Request *request = run->request;
     g_autofree char *folder = launcher_prepare(run->scratch->path, run->valgrind.launcher, request->argv[0],
-                                               request->region, error);
+                                               g_environ_getenv(run->program.env, "CPROF_REGION"), error);
     if (!folder)
         return NULL;
     g_autofree char *relaunch = g_build_filename(run->scratch->path, RELAUNCH_NAME, NULL);
@@ -261,35 +245,38 @@ static Profiler *run_under_valgrind(Run *run, GError **error) {
     if (!execute(run, command, error))
         return NULL;
 
-    g_autoptr(Survey) survey = survey_new(run->scratch->path, request, &run->outcome);
-    if (request->keep && !keep_dumps(survey, request->keep, request->engine->kept_name, error))
+    g_autoptr(Dumps) dumps = dumps_find(run->scratch->path, request, run->outcome.pid);
+    const Execution *first = dumps->executions->pdata[0];
+    if (request->keep && !dumps_keep(dumps, request->keep, request->engine->kept_name, error))
         return NULL;
-    if (!survey->started && !survey->dumps->len && !run->outcome.ending.stopped) {
+    if (!first->log->len && !dumps->counted->len && !run->outcome.ending.stopped) {
         explain_no_start(run, folder, error);
         return NULL;
     }
-    if (survey->failure && !survey->dumps->len) {
-        (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "%s", survey->failure);
-        return NULL;
-    }
-    g_autoptr(Profiler) profiler = read_run(run, survey, error);
+    g_autoptr(Profiler) profiler = read_run(run, dumps->counted, error);
     progress_hide(request->progress);
     if (!profiler)
         return NULL;
-    if (!profiler->sites.count) {
-        explain_nothing(run, survey, error);
-        return NULL;
-    }
-    for (unsigned i = 0; i < survey->notes->len; i++) {
-        const Note *note = &g_array_index(survey->notes, Note, i);
-        (note->problem ? profiler_note_problem : profiler_note)(profiler, "%s", note->text);
-    }
-    profiler->complete &= survey->complete;
-    profiler->valgrind_failed = survey->failure != NULL;
-    profiler->setup.values[SETTING_VALGRIND] = profiler_intern(profiler, survey->version);
     conclude(profiler, run);
-    add_hints(profiler, request);
-    return g_steal_pointer(&profiler);
+    gaps_explain(profiler, dumps, &run->valgrind, request, &run->outcome);
+    if (request->ignore_failure)
+        ending_accept(&profiler->ending);
+    const char *version = log_find(first->log, LOG_VERSION);
+    if (version)
+        profiler->setup.values[SETTING_VALGRIND] = profiler_intern(profiler, version);
+    hint_at_symbols(profiler, request);
+    if (profiler->sites.count)
+        return g_steal_pointer(&profiler);
+    if (profiler->valgrind_failed)
+        (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "%s", first_problem(profiler, NULL));
+    else
+        refuse_empty(request, &profiler->ending, first_problem(profiler, "Valgrind counted nothing"), error);
+    return NULL;
+}
+
+static bool prepare_keep(const char *folder, GError **error) {
+    return (g_mkdir_with_parents(folder, 0777) == 0 && access(folder, W_OK | X_OK) == 0) ||
+           REFUSE(error, "cannot keep files in %s: %s", folder, g_strerror(errno));
 }
 
 Profiler *run_program(const Request *request, GError **error) {
@@ -298,7 +285,7 @@ Profiler *run_program(const Request *request, GError **error) {
     Profiler *profiler = NULL;
     if (program_init(&run.program, request, error) &&
         (native || valgrind_init(&run.valgrind, request, error)) &&
-        (!request->keep || keep_prepare(request->keep, error)))
+        (!request->keep || prepare_keep(request->keep, error)))
         run.scratch = scratch_new_folder(error);
     if (run.scratch)
         profiler = native ? run_natively(&run, error) : run_under_valgrind(&run, error);

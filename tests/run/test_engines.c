@@ -53,6 +53,12 @@ static void the_baseline_chooses_unless_the_user_does(void **state) {
     (void)state;
     shell_ok("cprof cache --engine callgrind --save old.prof ./empty");
     assert_engine("cache --baseline old.prof --limit D1mr=+50% ./empty", "callgrind", "callgrind");
+    shell_ok("cprof cache --hermetic --cache-size D1=65536,8,64 --save sized.prof ./empty");
+    shell_ok("cprof cache --hermetic --baseline sized.prof --limit D1mr=+0 ./empty");
+    assert_int_equal(
+        count_at(shell_json(0, "cprof call --hermetic --baseline sized.prof --format json ./empty"),
+                 "totals.delta.Ir"),
+        0);
     assert_engine("cache --baseline old.prof --engine cachegrind ./empty", "cachegrind", "cachegrind");
 }
 

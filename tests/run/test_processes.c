@@ -1,8 +1,7 @@
 /* Wrappers, forks, execs and threads: every instruction counts once, or the report says what is missing. */
 #include "support/profile.h"
 
-#include <string.h>
-#include <unistd.h>
+#include <signal.h>
 
 static void counts_a_known_loop(void **state) {
     (void)state;
@@ -31,9 +30,6 @@ static void keeps_work_before_an_exec(void **state) {
     assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(1000) + SPIN(200) + SPIN(30));
     report = shell_json(0, "cprof cache --format json %s", steps);
     assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(1000) + SPIN(200) + SPIN(30));
-    report = shell_json(0, "cprof cache --engine cachegrind --format json %s", steps);
-    assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(30));
-    assert_contains(text_at(report, "notes.0"), "counts from the exec of ./subject");
 }
 
 static void counts_each_kind_of_child_once(void **state) {
@@ -68,10 +64,13 @@ static void never_doubles_a_stripped_static_program(void **state) {
     assert_in_range(count_at(report, "totals.Ir"), SPIN(1000000), SPIN(1100000));
 }
 
-static void counts_a_spawned_child_under_cachegrind(void **state) {
+static void marks_every_exec_under_cachegrind(void **state) {
     (void)state;
-    json_t *report = shell_json(0, "cprof cache --format json ./subject spin=9000 child=spawn");
-    assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(9000) + SPIN(50));
+    const char *arguments[] = {"./subject spin=9 exec spin=30", "./subject child=spawn",
+                               "--skip-child sh ./subject child=system"};
+    for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++)
+        assert_contains(shell_expect(4, "cprof cache --engine cachegrind %s", arguments[i])->err,
+                        "--engine callgrind or fast counts it");
 }
 
 static void covers_every_thread(void **state) {
@@ -89,7 +88,8 @@ static void covers_every_thread(void **state) {
 
 static void marks_threads_that_an_exec_loses(void **state) {
     (void)state;
-    json_t *report = shell_json(4, "cprof call --by thread --format json ./subject threads=2 exec spin=9");
+    json_t *report = shell_json(
+        4, "cprof call --engine callgrind --by thread --format json ./subject threads=2 exec spin=9");
     assert_false(json_is_true(member(report, "complete")));
     assert_contains(text_at(report, "notes.0"), "other threads of ./subject");
     report = shell_json(0, "cprof call --format json ./subject threads=2 exec spin=9");
@@ -147,14 +147,25 @@ static void names_a_setuid_child(void **state) {
     assert_contains(shell_expect(4, "cprof call ./privileged")->err, "setuid");
 }
 
-static void explains_what_no_engine_can_count(void **state) {
+static void fails_when_a_child_crashes(void **state) {
     (void)state;
-    shell_ok("echo 'int main(int c) { return c > 1 ? setuid(65534) : execl(\"/proc/self/exe\", \"\", \"\", "
-             "0L); }' | gcc -std=gnu89 -w -x c - -o odd");
-    assert_contains(shell_expect(4, "cprof call ./odd")->err, "under Valgrind is Valgrind itself");
-    /* Only root can change its user. */
-    if (geteuid() == 0)
-        assert_contains(shell_expect(4, "cprof call ./odd user")->err, "run cprof as that user");
+    const char *lines[] = {"call -- sh -c './subject raise=11 | cat'",
+                           "cache -- sh -c './subject raise=6; :'"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
+        assert_contains(shell_expect(3, "ulimit -c 0; cprof %s", lines[i])->err,
+                        "a child, ./subject, was killed");
+    json_t *report = shell_json(
+        0, "ulimit -c 0; cprof call --ignore-failure --save crashed.prof --format json %s", lines[0] + 5);
+    assert_int_equal(count_at(report, "status.child_signal"), SIGSEGV);
+    assert_true(json_equal(member(report, "status"),
+                           member(shell_json(0, "cprof report crashed.prof --format json"), "status")));
+    shell_expect(3, "ulimit -c 0; rm crashed.prof; cprof call --save crashed.prof %s", lines[0] + 5);
+    assert_contains(shell_expect(4, "cprof call --baseline crashed.prof --limit Ir=+1%% ./subject")->err,
+                    "a run that failed");
+    assert_contains(
+        shell_expect(3, "ulimit -c 0; cprof regions -- sh -c '(sleep 0.2; exec ./subject raise=8) &'")->err,
+        "SIGFPE");
+    assert_contains(shell_ok("cprof call -- sh -c './subject raise=15; :'")->out, "killed by SIGTERM");
 }
 
 static void waits_for_a_child_that_outlives_the_program(void **state) {
@@ -206,14 +217,14 @@ int main(void) {
         cmocka_unit_test(counts_each_kind_of_child_once),
         cmocka_unit_test(leaves_out_a_child_that_it_cannot_separate),
         cmocka_unit_test(never_doubles_a_stripped_static_program),
-        cmocka_unit_test(counts_a_spawned_child_under_cachegrind),
+        cmocka_unit_test(marks_every_exec_under_cachegrind),
         cmocka_unit_test(covers_every_thread),
         cmocka_unit_test(marks_threads_that_an_exec_loses),
         cmocka_unit_test(splits_by_process),
         cmocka_unit_test(sums_the_dumps_that_a_program_asks_for),
         cmocka_unit_test(leaves_children_out_on_request),
         cmocka_unit_test(names_a_setuid_child),
-        cmocka_unit_test(explains_what_no_engine_can_count),
+        cmocka_unit_test(fails_when_a_child_crashes),
         cmocka_unit_test(waits_for_a_child_that_outlives_the_program),
         cmocka_unit_test(marks_a_child_that_was_killed),
         cmocka_unit_test(keeps_files_that_add_up_to_the_report),

@@ -31,17 +31,7 @@ static void takes_the_highest_limit_on_open_files(void **state) {
 
 static void does_not_need_to_switch_off_randomisation(void **state) {
     (void)state;
-    write_file("deny.c",
-               "#include <linux/filter.h>\n#include <linux/seccomp.h>\n#include <sys/prctl.h>\n#include "
-               "<sys/syscall.h>\n#include <unistd.h>\n"
-               "int main(int argc, char **argv) {\n"
-               "  struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | "
-               "BPF_JEQ, SYS_personality, 0, 1),\n"
-               "    BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | 1), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};\n"
-               "  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);\n"
-               "  return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}) || "
-               "execvp(argv[1], argv + 1);\n}\n");
-    shell_ok("gcc deny.c -o deny");
+    shell_ok("gcc \"$ROOT/tests/run/programs/no_personality.c\" -o deny");
     assert_spins("./deny");
 }
 
@@ -58,7 +48,7 @@ static void simulates_fixed_caches(void **state) {
     assert_int_equal(cost_of(report, "sweep", "D1mr"), 16384);
     assert_int_equal(cost_of(report, "spin", "Bc"), 9);
     assert_string_equal(shell_ok("cprof cache --cache-size host ./subject")->err, "");
-    assert_contains(shell_expect(2, "cprof cache --cache-size D1=3000,8,64 ./subject")->err, "powers of two");
+    assert_contains(shell_expect(2, "cprof cache --cache-size D1=3000,8,64 ./subject")->err, "power of two");
 }
 
 static void takes_newlines_in_arguments(void **state) {

@@ -1,0 +1,61 @@
+#include "model/scope.h"
+
+#include "model/setup.h"
+
+#include <string.h>
+
+Pattern *scope_pattern(const char *const *functions, size_t count) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *name = g_regex_escape_string(functions[i], -1);
+        g_string_append_printf(names, "%s%s", i ? "|" : "", name);
+    }
+    /* For app::f: "app::f(int) const", "int app::f<int>(int)", "app::f[abi:cxx11]() [clone .isra.0]", but not
+     * its lambda "app::f(int)::{lambda()#1}::operator()() const". Only a template's name has a return type.
+     */
+    g_autofree char *expression = g_strconcat(
+        "(?(DEFINE)(?<angles><(?:[^<>]++|(?&angles))*+>)(?<round>\\((?:[^()]++|(?&round))*+\\)))"
+        "^(?:(?=.*>\\()(?:[^<(]|(?&angles))*? )?(?:\\(anonymous namespace\\)::)?(?:",
+        names->str,
+        ")(?:\\[abi:\\w+\\])?(?&angles)?(?&round)?(?: const| &&?)*(?:\\.\\w+| \\[clone [^\\]]+\\]|@.*)*$",
+        NULL);
+    return pattern_fixed(expression);
+}
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void scope_sort_names(GPtrArray *names) {
+    g_ptr_array_sort(names, by_text);
+    for (unsigned i = names->len; i-- > 1;)
+        if (strcmp(names->pdata[i], names->pdata[i - 1]) == 0)
+            g_ptr_array_remove_index(names, i);
+}
+
+static void append_names(GString *scope, const char *kind, const GPtrArray *names) {
+    for (unsigned i = 0; names && i < names->len; i++)
+        g_string_append_printf(scope, "%s%s %s", scope->len ? " and " : "", kind,
+                               (const char *)names->pdata[i]);
+}
+
+GString *scope_describe(const GPtrArray *functions, const GPtrArray *regions) {
+    GString *scope = g_string_new(NULL);
+    append_names(scope, "function", functions);
+    append_names(scope, "region", regions);
+    return scope->len ? scope : g_string_append(scope, SCOPE_WHOLE);
+}
+
+char *scope_normalize(const char *scope) {
+    /* Version 0.1.0 wrote ", without sh" for --skip-child sh. */
+    g_autoptr(Pattern) old_skip = pattern_fixed(", without (?!children(?:,|$))");
+    g_autofree char *reworded = pattern_replace(old_skip, scope, SCOPE_SKIPPED);
+    /* The start of ", without children" or ", with --x". */
+    g_autoptr(Pattern) clause =
+        pattern_fixed("(?=" SCOPE_NO_CHILDREN "|" SCOPE_SKIPPED "|" SCOPE_OPTION "-|" SCOPE_DURING ")");
+    g_autofree char *marked = pattern_replace(clause, reworded, "\n");
+    g_auto(GStrv) parts = g_strsplit(marked, "\n", -1);
+    if (*parts)
+        qsort(parts + 1, g_strv_length(parts) - 1, sizeof *parts, by_text);
+    return g_strjoinv("", parts);
+}

@@ -1,0 +1,134 @@
+/* --only and --region under Callgrind: the count is right, or the report says why it is not. */
+#include "support/profile.h"
+
+#define PROGRAMS "\"$ROOT\"/tests/run/programs"
+#define CALL "cprof call --engine callgrind --format json "
+
+static int setup(void **state) {
+    int failed = subject_setup(state);
+    shell_ok("gcc -O1 -g -shared -fPIC " PROGRAMS "/namesake.c -o libparse.so");
+    shell_ok("gcc -O1 -g -shared -fPIC -DNAME=load " PROGRAMS "/namesake.c -o libload.so");
+    shell_ok("g++ -O1 -g " PROGRAMS "/scopes.cpp -o scopes -pthread -ldl -L. -lparse -Wl,-rpath,\"$PWD\"");
+    return failed;
+}
+
+static int64_t spins(const char *arguments) {
+    return cost_of(shell_json(0, CALL "%s", arguments), "spin", "Ir");
+}
+
+static void assert_incomplete(const char *arguments, const char *cause) {
+    const Ran *ran = shell_expect(4, CALL "%s", arguments);
+    assert_true(json_is_false(member(parse_json(ran->out), "complete")));
+    assert_contains(ran->err, cause);
+}
+
+static void counts_through_a_namesake_in_a_library(void **state) {
+    (void)state;
+    assert_int_equal(spins("--only parse ./scopes"), SPIN(10) + SPIN(7000));
+    assert_int_equal(spins("--only load ./scopes"), SPIN(20));
+    assert_incomplete("--only load ./scopes ./libload.so", "add --stacks");
+    assert_int_equal(spins("--only load --stacks ./scopes ./libload.so"), SPIN(20) + SPIN(7000));
+}
+
+static void tells_a_pointer_from_a_reference(void **state) {
+    (void)state;
+    assert_int_equal(spins("--only 'take(char*)' ./scopes"), SPIN(300));
+}
+
+static void counts_a_function_by_either_of_its_names(void **state) {
+    (void)state;
+    json_t *report = shell_json(0, CALL "--only second_name ./scopes");
+    assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(40));
+    assert_contains(text_at(report, "notes.0"), "shares its code with original");
+    assert_int_equal(spins("--only original ./scopes"), SPIN(40));
+}
+
+static void names_merged_functions(void **state) {
+    (void)state;
+    shell_ok("gcc -O2 -g " PROGRAMS "/twins.c -o twins");
+    assert_contains(text_at(shell_json(0, CALL "--only left ./twins"), "notes.0"), "its code with");
+    assert_contains(shell(CALL "--only right ./twins 2>&1")->out, "its code with left");
+}
+
+static void marks_what_callgrind_cannot_count(void **state) {
+    (void)state;
+    assert_incomplete("--only strlen ./scopes", "indirect function");
+    assert_incomplete("--only hot ./scopes", "inlined copies of hot");
+    assert_incomplete("--limit '^hot:Ir=1000' ./scopes", "inlined copies of hot");
+    assert_incomplete("--only task ./scopes", "switches stacks");
+    assert_incomplete("--inclusive ./scopes", "switches stacks");
+    assert_incomplete("--only share ./scopes", "other threads");
+}
+
+static void saves_no_calls_that_a_stack_switch_spoiled(void **state) {
+    (void)state;
+    shell_ok(CALL "--save switched.prof ./scopes");
+    assert_contains(shell_expect(2, "cprof report --inclusive switched.prof")->err, "no calls");
+}
+
+static void obeys_client_requests_and_says_so(void **state) {
+    (void)state;
+    shell_ok("gcc -O1 -g " PROGRAMS "/requests.c -o requests");
+    const char *commands[] = {"call", "cache"};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const Ran *ran = shell_ok("cprof %s --format json ./requests", commands[i]);
+        assert_int_equal(cost_of(parse_json(ran->out), "spin", "Ir"), SPIN(10));
+        assert_contains(ran->out, "client requests");
+    }
+    assert_contains(shell_expect(4, "cprof cache --engine cachegrind ./requests")->err, "Cachegrind ignores");
+    assert_incomplete("--only measured ./requests", "toggles Callgrind's counting");
+}
+
+static void counts_every_function_that_is_named(void **state) {
+    (void)state;
+    json_t *report = shell_json(
+        0,
+        "cprof call --only ping --only parse --save both.prof --format json ./subject spin=5 parse ping=0");
+    assert_int_equal(cost_of(report, "spin", "Ir"), 2 * SPIN(100) + SPIN(4000));
+    shell_ok("cprof call --only parse --only ping --only parse --baseline both.prof --limit Ir=+0 ./subject "
+             "parse ping=0");
+    assert_contains(shell_expect(4, "cprof call --only ping --only parse ./subject parse")->err,
+                    "'ping' never ran");
+}
+
+static void counts_every_region_that_is_named(void **state) {
+    (void)state;
+    shell_ok("gcc -O1 -g -D_GNU_SOURCE -I\"$ROOT/src/regions\" " PROGRAMS
+             "/two_regions.c \"$ROOT\"/src/regions/*.c -pthread -o regions");
+    json_t *report = shell_json(0, "cprof call --region write --region read --format json ./regions");
+    assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(100) + SPIN(400));
+    assert_string_equal(text_at(report, "setup.counted"), "region read and region write");
+    assert_contains(shell_expect(4, "cprof call --region read --region absent ./regions")->err,
+                    "'absent' never ran");
+}
+
+static void compares_only_like_scopes(void **state) {
+    (void)state;
+    json_t *report = shell_json(0, CALL "--skip-child sh --skip-child cc --save skip.prof ./subject");
+    assert_string_equal(text_at(report, "setup.counted"),
+                        "whole program, except child programs named cc, except child programs named sh");
+    shell_ok("sed -i '/^desc: Register/d; s/^desc: Counted:.*/desc: Counted: whole program, without sh, "
+             "without cc/' skip.prof");
+    const char *gate =
+        "cprof call --skip-child sh --skip-child cc --baseline skip.prof --limit Ir=+9% ./subject";
+    assert_contains(shell_ok("%s --valgrind-arg=--max-threads=99 --valgrind-arg=-q", gate)->out,
+                    "differ in Register updates");
+    assert_contains(shell_expect(2, "%s --valgrind-arg=--run-libc-freeres=no", gate)->err,
+                    "record both alike");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(counts_through_a_namesake_in_a_library),
+        cmocka_unit_test(tells_a_pointer_from_a_reference),
+        cmocka_unit_test(counts_a_function_by_either_of_its_names),
+        cmocka_unit_test(names_merged_functions),
+        cmocka_unit_test(marks_what_callgrind_cannot_count),
+        cmocka_unit_test(saves_no_calls_that_a_stack_switch_spoiled),
+        cmocka_unit_test(obeys_client_requests_and_says_so),
+        cmocka_unit_test(counts_every_function_that_is_named),
+        cmocka_unit_test(counts_every_region_that_is_named),
+        cmocka_unit_test(compares_only_like_scopes),
+    };
+    return cmocka_run_group_tests(tests, setup, scratch_teardown);
+}
