@@ -48,7 +48,7 @@ endif
 # The simulator needs no Valgrind, so its test links it as ordinary code, sanitizers and all.
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
 $(BUILD)/tests/engine/test_simulator: \
-    $(patsubst %,$(BUILD)/tests/engine/hosted/%.o,compiler first_level geometry probes segment simulator)
+    $(patsubst %,$(BUILD)/tests/engine/hosted/%.o,compiler first_level probes segment simulator)
 
 $(BUILD)/tests/engine/hosted/%.o: src/engine/simulate/%.c $(wildcard src/engine/*/*.h)
 	@mkdir -p $(@D)
