@@ -21,7 +21,7 @@ after-deps: deps
 else
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
-LIBRARIES := glib-2.0 libpcre2-8 jansson zlib libelf libdw libdeflate
+LIBRARIES := glib-2.0 libpcre2-8 jansson zlib libelf libdw libdeflate capstone
 INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LIBS := $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 SRC_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' -Isrc $(INCLUDES)

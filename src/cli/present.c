@@ -3,72 +3,22 @@
 #include "base/error.h"
 #include "cli/conflicts.h"
 #include "cli/gate.h"
+#include "cli/instructions.h"
 #include "cli/output.h"
 #include "render/report.h"
 #include "render/save.h"
 #include "render/summary.h"
-#include "symbols/disassemble.h"
 #include "view/source.h"
 #include "view/stacks.h"
 
 #include <string.h>
 
-/* Applies --opcode, and gives the new side's instructions. NULL on failure. */
-static Disassembly *select_sites(const Query *query, Profiler *now, Profiler *old, GError **error) {
-    if (!detail_require(now, DETAIL_ADDRESSES, error) ||
-        (old && !detail_require_of_old(old, DETAIL_ADDRESSES, error)))
-        return NULL;
-    unsigned earlier = now->notes->len;
-    unsigned old_earlier = old ? old->notes->len : 0;
-    g_autoptr(Disassembly) code = disassembly_new(now, NULL);
-    g_autoptr(Disassembly) old_code = old ? disassembly_new(old, NULL) : NULL;
-    for (unsigned i = old_earlier; old && i < old->notes->len; i++)
-        profiler_note(now, "for the old profile, %s", g_array_index(old->notes, Note, i).text);
-    if (disassembly_select(code, old_code, query->opcode) &&
-        (!old || disassembly_select(old_code, code, query->opcode)))
-        return g_steal_pointer(&code);
-    (void)REFUSE(error, "--opcode cannot be applied: %s",
-                 now->notes->len > earlier ? g_array_index(now->notes, Note, now->notes->len - 1).text
-                                           : "the profile does not say in which files its instructions are");
-    return NULL;
-}
-
-static void *disassemble_all(void *profiler) {
-    g_autoptr(Disassembly) code = disassembly_new(profiler, NULL);
-    return disassembly_texts(code, NULL);
-}
-
-static View *disassembled_view(const Query *query, Profiler *now, Profiler *old, GError **error) {
-    g_autoptr(Disassembly) code = query->opcode ? select_sites(query, now, old, error) : NULL;
-    if (query->opcode && !code)
-        return NULL;
-    if (query->by != BY_INSTRUCTION)
-        return view_new(query, now, old, error);
-    /* When every instruction will be listed, objdump need not wait for the rows. */
-    bool every = now->detail & DETAIL_ADDRESSES &&
-                 !(query->rows || query->opcode || query->focus || query->ignore || old);
-    GThread *early = every ? g_thread_try_new("cprof", disassemble_all, now, NULL) : NULL;
-    View *view = view_new(query, now, old, error);
-    g_autofree const char **texts = early ? g_thread_join(early) : NULL;
-    if (!view)
-        return NULL;
-    if (!early) {
-        code = code ? code : disassembly_new(now, view->rows);
-        texts = disassembly_texts(code, view->rows);
-    }
-    for (size_t i = 0; i < view->rows->len; i++) {
-        Row *row = row_at(view->rows, i);
-        row->text = row_is_in(row, SIDE_NOW) ? texts[row->site] : NULL;
-    }
-    return view;
-}
-
-static View *make_view(const Options *options, Profiler *now, Profiler *old, Sources *sources,
-                       GError **error) {
-    const Query *query = &options->query;
+static View *make_view(const Options *options, Instructions *instructions, Profiler *now, Profiler *old,
+                       Sources *sources, GError **error) {
+    const Query *query = &instructions->query;
     if (!detail_require(now, options_format(options)->needs, error))
         return NULL;
-    g_autoptr(View) view = disassembled_view(query, now, old, error);
+    g_autoptr(View) view = view_new(query, now, old, error);
     if (!view || !options_check_view(options, view, error))
         return NULL;
     Pattern *chooser = query->callers ? query->callers : query->callees ? query->callees : query->source;
@@ -77,6 +27,7 @@ static View *make_view(const Options *options, Profiler *now, Profiler *old, Sou
                      pattern_text(chooser));
         return NULL;
     }
+    instructions_annotate(instructions, view);
     if (query->source)
         sources_annotate(sources, view);
     g_autofree char *cut_stacks =
@@ -98,7 +49,7 @@ static const char *title_of(const Options *options, const Profiler *profiler) {
 }
 
 /* A baseline that a bad run replaced would let the next bad run pass. */
-static bool save(const Options *options, const Profiler *profiler, bool good, GError **error) {
+static bool save(const Options *options, Profiler *profiler, bool good, GError **error) {
     if (profiler->unlisted)
         return REFUSE(
             error, "annotate text whose rows do not make up its total cannot be saved; save the raw profile");
@@ -106,6 +57,8 @@ static bool save(const Options *options, const Profiler *profiler, bool good, GE
         complain("%s was left as it was", options->save);
         return true;
     }
+    if (profiler->detail & profiler->wanted & DETAIL_ADDRESSES)
+        disassembly_record_builds(profiler);
     Output output;
     if (!output_open(&output, options->save, g_str_has_suffix(options->save, ".gz"), error))
         return false;
@@ -145,11 +98,20 @@ static void explain(const Options *options, const Report *report, const char *wh
     }
 }
 
-static bool report_on(const Options *options, const Subject *subject, const Gate *gate, GError **error) {
+static bool report_on(const Options *options, const Subject *subject, Gate *gate, GError **error) {
     Profiler *now = subject->now;
+    bool was_complete = now->complete;
+    g_auto(Instructions) instructions = {0};
+    if (!instructions_select(&instructions, &options->query, now, subject->old, error))
+        return false;
+    /* The profile was fit to be saved, but a report that could not see all its code judges no limit. */
+    if (now->complete != was_complete) {
+        gate_clear(gate);
+        gate_init(gate, options, now, subject->old, subject->old_path);
+    }
     bool confined = !subject->live && options_format(options)->traits & FORMAT_SHARED;
     g_autoptr(Sources) sources = sources_new(options->source_folders, confined, now->taken);
-    g_autoptr(View) view = make_view(options, now, subject->old, sources, error);
+    g_autoptr(View) view = make_view(options, &instructions, now, subject->old, sources, error);
     if (!view)
         return false;
     if (gate->error)

@@ -40,6 +40,7 @@ Profiler *profiler_new(ProfilerKind kind, unsigned wanted) {
     tally_add(&profiler->tasks, &(Task){0});
     tally_init(&profiler->calls, sizeof(Call), 1);
     tally_init(&profiler->frames, sizeof(Frame), 0);
+    tally_init(&profiler->builds, sizeof(Build), 1);
     tally_init(&profiler->inlined, sizeof(Inlined), 0);
     tally_add(&profiler->inlined, &(Inlined){0});
     find_typed_columns(profiler);
@@ -63,7 +64,7 @@ void profiler_free(Profiler *profiler) {
     tally_clear(&profiler->functions);
     tally_clear(&profiler->tasks);
     tally_clear(&profiler->sites);
-    g_free(profiler->selected);
+    tally_clear(&profiler->builds);
     g_array_unref(profiler->notes);
     g_array_unref(profiler->events);
     g_array_unref(profiler->derived);

@@ -107,6 +107,12 @@ typedef struct {
     uint64_t address;
 } Instruction;
 
+/* Tells whether an object file still has the code that ran. */
+typedef struct {
+    const char *object;
+    uint64_t checksum; /* 0 if the file that ran could not be had */
+} Build;
+
 /* One bar of a region's histogram: calls that took from `low` to `high` nanoseconds. */
 typedef struct {
     uint64_t low;
@@ -143,6 +149,7 @@ typedef struct {
     Ending ending;
     bool complete;
     bool valgrind_failed; /* which may be why the program did */
+    bool is_live;         /* it was not read from a file, so its paths are those of this machine */
     int64_t taken;        /* when, in microseconds since 1970; 0 if unknown */
     GArray *notes;        /* of Note */
 
@@ -159,7 +166,7 @@ typedef struct {
     Tally functions; /* a set of Function */
     Tally tasks;     /* a set of Task */
     Tally sites;     /* Site: the cost matrix */
-    bool *selected;  /* for each site, whether --opcode keeps it; NULL without that option */
+    Tally builds;    /* Build: how many inputs recorded it */
 
     /* These stay empty in a profile of regions, and where `detail` or `wanted` lacks them. */
     Tally calls;          /* Call */

@@ -28,7 +28,7 @@ Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-The cprof maintainers} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk "$tree" | cut -f 1)
 Depends: ${libraries#shlibs:Depends=}, valgrind (>= 1:3.17)
-Recommends: binutils, perl, pkg-config
+Recommends: perl, pkg-config
 Section: devel
 Priority: optional
 Description: exact instruction and cache profiles, and CI gates on them

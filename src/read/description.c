@@ -32,6 +32,14 @@ static Ending parse_ending(const char *value) {
     return ending;
 }
 
+/* A checksum in hexadecimal, a space and a path. */
+static void read_build(Profiler *profiler, const char *value) {
+    char *rest;
+    uint64_t checksum = g_ascii_strtoull(value, &rest, 16);
+    if (*rest == ' ')
+        ++*tally_at(&profiler->builds, &(Build){profiler_name(profiler, rest + 1), checksum});
+}
+
 void description_read(Description *description, Profiler *profiler, const char *text) {
     const char *colon = strchr(text, ':');
     if (!colon)
@@ -61,6 +69,8 @@ void description_read(Description *description, Profiler *profiler, const char *
         profiler->complete &= strcmp(value, "yes") == 0;
     else if (strcmp(title, "Recursion") == 0)
         description->blind_recursion = true;
+    else if (strcmp(title, "Build") == 0)
+        read_build(profiler, value);
     else if (strcmp(title, "Note") == 0)
         profiler_note(profiler, "%s", value);
     else if (strcmp(title, "Problem") == 0)

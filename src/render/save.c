@@ -142,6 +142,10 @@ static void print_description(FILE *out, const Profiler *profiler, unsigned deta
         if (!(detail & 1U << i))
             fprintf(out, " %s", detail_names[i]);
     fputc('\n', out);
+    for (uint32_t i = 0; detail & DETAIL_ADDRESSES && i < profiler->builds.count; i++) {
+        const Build *build = tally_key(&profiler->builds, i);
+        fprintf(out, "desc: Build: %" G_GINT64_MODIFIER "x %s\n", build->checksum, known(build->object));
+    }
     if (profiler->blind_recursion)
         describe(out, "desc: Recursion", "not marked");
     for (unsigned i = 0; i < profiler->notes->len; i++) {

@@ -25,6 +25,7 @@ typedef struct {
     Valgrind valgrind;
     Scratch *scratch;
     Outcome outcome;
+    int64_t start_time; /* a file that changed after it may not be the one that ran */
 } Run;
 
 /* All that narrows what is counted, since a limit must compare like with like. */
@@ -113,7 +114,8 @@ static void conclude(Profiler *profiler, const Run *run) {
     describe(profiler, run->request);
     profiler->ending = run->outcome.ending;
     profiler->complete &= profiler->ending.kind == ENDING_EXIT && !profiler->ending.stopped;
-    profiler->taken = g_get_real_time();
+    profiler->taken = run->start_time;
+    profiler->is_live = true;
     if (run->outcome.stragglers)
         profiler_note_gap(profiler,
                           "processes that %s left running went idle and were stopped; make it wait for them, "
@@ -280,7 +282,7 @@ static bool prepare_keep(const char *folder, GError **error) {
 }
 
 Profiler *run_program(const Request *request, GError **error) {
-    Run run = {.request = request};
+    Run run = {.request = request, .start_time = g_get_real_time()};
     bool native = !request->engine;
     Profiler *profiler = NULL;
     if (program_init(&run.program, request, error) &&

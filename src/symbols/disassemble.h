@@ -1,25 +1,31 @@
-/* A profile's instructions as text, through objdump. What cannot be had is noted in the profile. */
+/* The instructions at a profile's sites, from the object files that ran.
+ *
+ * A file is used if its code has the checksum that the profile recorded. Without one, the file must be older
+ * than the profile, and unless the run has just taken place, the profile's addresses must fit its code. */
 #ifndef CPROF_SYMBOLS_DISASSEMBLE_H
 #define CPROF_SYMBOLS_DISASSEMBLE_H
 
-#include "view/rows.h"
+#include "base/pattern.h"
+#include "model/profiler.h"
 
-typedef struct Disassembly Disassembly;
+typedef struct {
+    const char **texts; /* for each site; NULL if it is unknown, was not asked for or does not match */
+    GPtrArray *gaps;    /* a sentence for each part of the code that had cost and could not be seen */
+    GHashTable *lost;   /* the file names of the objects of which nothing could be seen */
+    bool saw_any;
+    GStringChunk *strings;
+} Disassembly;
 
-/* Of the instructions of `rows`, or with NULL of every site. It changes only the profile's notes and names.
- */
-Disassembly *disassembly_new(Profiler *profiler, const GArray *rows);
-void disassembly_free(Disassembly *all);
+/* Of the sites of the functions that are `wanted`, or with NULL of all. With an `opcode`, only of those whose
+ * mnemonic and operands match it. */
+Disassembly *disassembly_new(const Profiler *profiler, const bool *wanted, Pattern *opcode);
+void disassembly_free(Disassembly *disassembly);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Disassembly, disassembly_free)
 
-/* Sets the profile's `selected`, for the sites whose instruction matches. It leaves out the objects that the
- * `other` side of a diff, which may be NULL, could not disassemble. False if it does not have them all, or no
- * instruction is left. */
-bool disassembly_select(const Disassembly *all, const Disassembly *other, Pattern *opcode);
+/* Drops the objects that the other side of a diff lost, which would otherwise seem to have changed. */
+void disassembly_leave_out(Disassembly *disassembly, const Profiler *profiler, const Disassembly *other);
 
-/* A new array with the text of each site of `rows`, or with NULL of every site. The profile
- * owns the texts.
- */
-const char **disassembly_texts(Disassembly *all, const GArray *rows);
+/* Gives each object a Build, unless the inputs did, for a profile that is about to be saved. */
+void disassembly_record_builds(Profiler *profiler);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "symbols/sorted.h"
 
+#include <libdeflate.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ struct ObjectFile {
     GArray *functions;
     GArray *variables;
     GPtrArray *imports;
+    GArray *code; /* of CodeSegment */
 };
 
 ObjectFile *object_file_open(const char *path, GError **error) {
@@ -26,6 +28,7 @@ void object_file_free(ObjectFile *object) {
     g_clear_pointer(&object->functions, g_array_unref);
     g_clear_pointer(&object->variables, g_array_unref);
     g_clear_pointer(&object->imports, g_ptr_array_unref);
+    g_clear_pointer(&object->code, g_array_unref);
     elf_file_free(object->debug);
     elf_file_free(object->file);
     g_free(object);
@@ -78,6 +81,53 @@ bool object_file_code_address(const ObjectFile *object, uint64_t offset, uint64_
         }
     }
     return false;
+}
+
+typedef struct {
+    uint64_t address;
+    const Elf_Data *bytes;
+} CodeSegment;
+
+static const GArray *code_segments(ObjectFile *object) {
+    if (object->code)
+        return object->code;
+    object->code = g_array_new(false, false, sizeof(CodeSegment));
+    Elf *elf = object->file->elf;
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        if (header.p_type != PT_LOAD || !(header.p_flags & PF_X))
+            continue;
+        CodeSegment segment = {
+            header.p_vaddr, elf_getdata_rawchunk(elf, (int64_t)header.p_offset, header.p_filesz, ELF_T_BYTE)};
+        if (segment.bytes)
+            g_array_append_val(object->code, segment);
+    }
+    return object->code;
+}
+
+const uint8_t *object_file_code(ObjectFile *object, uint64_t address, size_t *size) {
+    const GArray *segments = code_segments(object);
+    for (unsigned i = 0; i < segments->len; i++) {
+        const CodeSegment *segment = &g_array_index(segments, CodeSegment, i);
+        uint64_t offset = address - segment->address;
+        if (offset < segment->bytes->d_size) {
+            *size = segment->bytes->d_size - offset;
+            return (const uint8_t *)segment->bytes->d_buf + offset;
+        }
+    }
+    return NULL;
+}
+
+uint64_t object_file_checksum(ObjectFile *object) {
+    const GArray *segments = code_segments(object);
+    uint32_t crc = 0;
+    uint32_t layout = 0;
+    for (unsigned i = 0; i < segments->len; i++) {
+        const CodeSegment *segment = &g_array_index(segments, CodeSegment, i);
+        crc = libdeflate_crc32(crc, segment->bytes->d_buf, segment->bytes->d_size);
+        layout = layout * 31 + (uint32_t)(segment->address + segment->bytes->d_size);
+    }
+    return (uint64_t)(layout | 1U << 31) << 32 | crc;
 }
 
 const char *object_file_section_at(const ObjectFile *object, uint64_t address) {

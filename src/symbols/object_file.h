@@ -32,6 +32,12 @@ unsigned object_file_machine(const ObjectFile *object);
  * be rounded down to a page, as that of a mapping is. */
 bool object_file_code_address(const ObjectFile *object, uint64_t offset, uint64_t *address);
 
+/* The code from the address to the end of its segment, with its size. NULL if there is no code there. */
+const uint8_t *object_file_code(ObjectFile *object, uint64_t address, size_t *size);
+
+/* Of all its code and where that is loaded, and never 0. Unlike a build id, every file has one. */
+uint64_t object_file_checksum(ObjectFile *object);
+
 /* The name of the loaded section that holds the address, such as ".plt", or NULL. */
 const char *object_file_section_at(const ObjectFile *object, uint64_t address);
 

@@ -1,169 +1,95 @@
 #include "symbols/targets.h"
 
 #include "base/text.h"
-
-#include <string.h>
-
-typedef struct {
-    uint64_t address;
-    const char *name; /* of the best symbol so far, or NULL */
-    uint64_t start;
-    uint32_t name_number; /* in the Names */
-    unsigned merit;
-    bool stub;
-} Target;
+#include "symbols/demangle.h"
+#include "symbols/sorted.h"
 
 struct Targets {
-    GArray *added;  /* of uint64_t */
-    Target *sorted; /* by address, each once */
-    size_t count;
-    Names names;
+    ObjectFile *object;
+    Decoder *decoder;
+    GHashTable *slots;     /* from each address that the loader fills with a symbol's, to that symbol */
+    GHashTable *demangled; /* by the symbol's own pointer */
 };
 
-Targets *targets_new(void) {
-    Targets *targets = g_new0(Targets, 1);
-    targets->added = g_array_new(false, false, sizeof(uint64_t));
-    names_init(&targets->names);
-    return targets;
+static GHashTable *read_slots(const ElfFile *file) {
+    GHashTable *slots = g_hash_table_new(NULL, NULL);
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header, &name));) {
+        GElf_Shdr symbols_header;
+        Elf_Scn *symbols = elf_getscn(file->elf, header.sh_link);
+        if (header.sh_type != SHT_RELA || !gelf_getshdr(symbols, &symbols_header) ||
+            symbols_header.sh_type != SHT_DYNSYM)
+            continue;
+        Elf_Data *relocations = elf_getdata(section, NULL);
+        GElf_Rela slot;
+        GElf_Sym symbol;
+        for (int i = 0; gelf_getrela(relocations, i, &slot); i++)
+            if (GELF_R_SYM(slot.r_info) &&
+                gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(slot.r_info), &symbol))
+                g_hash_table_insert(slots, GSIZE_TO_POINTER(slot.r_offset),
+                                    elf_strptr(file->elf, symbols_header.sh_link, symbol.st_name));
+    }
+    return slots;
+}
+
+Targets *targets_new(ObjectFile *object, Decoder *decoder) {
+    Targets targets = {object, decoder, read_slots(object_file_elf(object)),
+                       g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    return g_memdup2(&targets, sizeof targets);
 }
 
 void targets_free(Targets *targets) {
-    g_array_unref(targets->added);
-    g_free(targets->sorted);
-    names_clear(&targets->names);
+    g_hash_table_unref(targets->slots);
+    g_hash_table_unref(targets->demangled);
     g_free(targets);
 }
 
-void targets_add(Targets *targets, uint64_t address) {
-    g_array_append_val(targets->added, address);
+static const ElfSymbol *find_symbol(ObjectFile *object, uint64_t address) {
+    const ElfSymbol *symbol = object_file_function_at(object, address);
+    if (symbol || (symbol = object_file_variable_at(object, address)))
+        return symbol;
+    /* A function without a size holds only its first address. */
+    const GArray *functions = object_file_functions(object);
+    size_t count = sorted_count_up_to(functions, sizeof *symbol, address);
+    symbol = count ? &g_array_index(functions, ElfSymbol, count - 1) : NULL;
+    return symbol && symbol->address == address ? symbol : NULL;
 }
 
-/* The first target at or after the address. */
-static Target *first_from(const Targets *targets, uint64_t address) {
-    size_t first = 0;
-    for (size_t end = targets->count; first < end;) {
-        size_t middle = (first + end) / 2;
-        if (targets->sorted[middle].address < address)
-            first = middle + 1;
-        else
-            end = middle;
+/* A stub has no symbol. It jumps through the slot of its function, after at most an endbr64. */
+static const char *find_stub(Targets *targets, uint64_t address) {
+    Decoding step;
+    if (decoder_decode(targets->decoder, address, 0, &step) && strcmp(step.operation, "endbr64") == 0)
+        address += step.length;
+    bool jumps = decoder_decode(targets->decoder, address, 0, &step) && step.target == TARGET_MEMORY &&
+                 strstr(step.operation, "jmp");
+    const char *section = jumps ? object_file_section_at(targets->object, address) : NULL;
+    return section && g_str_has_prefix(section, ".plt")
+               ? g_hash_table_lookup(targets->slots, GSIZE_TO_POINTER(address + (uint64_t)step.distance))
+               : NULL;
+}
+
+static const char *readable(Targets *targets, const char *symbol) {
+    char *name = g_hash_table_lookup(targets->demangled, symbol);
+    if (!name) {
+        g_autofree char *without_version = g_strndup(symbol, strcspn(symbol, "@"));
+        g_hash_table_insert(targets->demangled, (char *)symbol, name = demangle(without_version));
     }
-    return targets->sorted + first;
+    return name;
 }
 
-static bool lies_within(const Targets *targets, const Target *target, uint64_t start, uint64_t size) {
-    return target < targets->sorted + targets->count && target->address - start < size;
-}
-
-/* The nearest symbol wins; then one that has a size, is global, and is short. */
-static void offer_symbol(void *context, const GElf_Sym *symbol, const char *name) {
-    Targets *targets = context;
-    uint64_t start = symbol->st_value;
-    unsigned merit = (symbol->st_size ? 2U : 0U) + (GELF_ST_BIND(symbol->st_info) == STB_GLOBAL);
-    for (Target *target = first_from(targets, start);
-         lies_within(targets, target, start, MAX(symbol->st_size, 1)) && *name; target++) {
-        bool better = !target->name || (start != target->start   ? start > target->start
-                                        : merit != target->merit ? merit > target->merit
-                                                                 : strlen(name) < strlen(target->name));
-        if (better)
-            *target = (Target){target->address, name, start, .merit = merit};
-    }
-}
-
-/* From each slot that the loader fills with a symbol's address, to that symbol's name. */
-static GHashTable *imports_of(Elf *elf) {
-    GHashTable *imports = g_hash_table_new(NULL, NULL);
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-        GElf_Shdr symbols_header;
-        Elf_Scn *symbols = elf_getscn(elf, header.sh_link);
-        if (header.sh_type != SHT_RELA || !gelf_getshdr(symbols, &symbols_header))
-            continue;
-        Elf_Data *table = elf_getdata(section, NULL);
-        GElf_Rela slot;
-        for (int i = 0; gelf_getrela(table, i, &slot); i++) {
-            GElf_Sym symbol;
-            if ((GELF_R_TYPE(slot.r_info) == R_X86_64_GLOB_DAT ||
-                 GELF_R_TYPE(slot.r_info) == R_X86_64_JUMP_SLOT) &&
-                gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(slot.r_info), &symbol))
-                g_hash_table_insert(imports, GSIZE_TO_POINTER(slot.r_offset),
-                                    elf_strptr(elf, symbols_header.sh_link, symbol.st_name));
-        }
-    }
-    return imports;
-}
-
-/* A stub has no symbol. It jumps through its slot, after at most an endbr64 and a bnd prefix. */
-static void name_stubs(Targets *targets, const GElf_Shdr *header, const Elf_Data *code, GHashTable *imports) {
-    enum { LATEST_JUMP = 5, JUMP_LENGTH = 6 };
-    for (Target *target = first_from(targets, header->sh_addr);
-         lies_within(targets, target, header->sh_addr, code->d_size); target++) {
-        size_t offset = target->address - header->sh_addr;
-        const char *stub = (const char *)code->d_buf + offset;
-        size_t room = MIN(code->d_size - offset, LATEST_JUMP + JUMP_LENGTH);
-        const char *jump = memmem(stub, room, "\xff\x25", 2);
-        if (!jump || jump + JUMP_LENGTH > stub + room)
-            continue;
-        int32_t distance;
-        memcpy(&distance, jump + 2, sizeof distance);
-        uint64_t slot = target->address + (uint64_t)(jump - stub + JUMP_LENGTH + GINT32_FROM_LE(distance));
-        *target = (Target){target->address, g_hash_table_lookup(imports, GSIZE_TO_POINTER(slot)),
-                           target->address, .stub = true};
-    }
-}
-
-static void name_imports(Targets *targets, Elf *elf) {
-    g_autoptr(GHashTable) imports = imports_of(elf);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, imports);
-    for (void *slot, *name; g_hash_table_iter_next(&iterator, &slot, &name);)
-        if (name)
-            offer_symbol(targets, &(GElf_Sym){.st_value = GPOINTER_TO_SIZE(slot), .st_size = 1}, name);
-    size_t titles = 0;
-    elf_getshdrstrndx(elf, &titles);
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-        const char *title = elf_strptr(elf, titles, header.sh_name);
-        const Elf_Data *code = title && g_str_has_prefix(title, ".plt") ? elf_rawdata(section, NULL) : NULL;
-        if (code && code->d_buf)
-            name_stubs(targets, &header, code, imports);
-    }
-}
-
-static int by_value(const void *a, const void *b) {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
-void targets_name(Targets *targets, Elf *elf, Binutils *binutils) {
-    if (!targets->added->len)
-        return;
-    g_array_sort(targets->added, by_value);
-    const uint64_t *added = &g_array_index(targets->added, uint64_t, 0);
-    targets->sorted = g_new(Target, targets->added->len);
-    for (size_t i = 0; i < targets->added->len; i++)
-        if (i == 0 || added[i] != added[i - 1])
-            targets->sorted[targets->count++] = (Target){.address = added[i]};
-    symbols_visit(elf, offer_symbol, targets);
-    name_imports(targets, elf);
-    GPtrArray *names = targets->names.names;
-    for (Target *target = targets->sorted; target < targets->sorted + targets->count; target++) {
-        if (target->name && (!names->len || names->pdata[names->len - 1] != target->name))
-            g_ptr_array_add(names, (char *)target->name);
-        target->name_number = names->len - 1;
-    }
-    names_demangle(&targets->names, binutils);
-}
-
-void targets_append(const Targets *targets, uint64_t address, GString *out) {
-    const Target *target = first_from(targets, address);
+void targets_append(Targets *targets, uint64_t address, GString *out) {
     text_append_hex(out, address);
-    if (!target->name)
+    const ElfSymbol *symbol = find_symbol(targets->object, address);
+    const char *name = symbol ? symbol->name : g_hash_table_lookup(targets->slots, GSIZE_TO_POINTER(address));
+    const char *stub = name ? NULL : find_stub(targets, address);
+    if (!name && !stub)
         return;
     text_append(out, " <");
-    text_append(out, targets->names.names->pdata[target->name_number]);
-    if (address > target->start) {
+    text_append(out, readable(targets, stub ? stub : name));
+    if (symbol && address > symbol->address) {
         text_append(out, "+0x");
-        text_append_hex(out, address - target->start);
+        text_append_hex(out, address - symbol->address);
     }
-    text_append(out, target->stub ? "@plt>" : ">");
+    text_append(out, stub ? "@plt>" : ">");
 }

@@ -48,6 +48,10 @@ typedef struct {
     Pattern *focus;
     Pattern *ignore;
     Pattern *opcode;
+    /* With `opcode`, for each site of the new and the old profile: its instruction if that matches, or NULL.
+     */
+    const char *const *matching;
+    const char *const *old_matching;
     const char *sort;   /* NULL for the first event shown */
     GPtrArray *show;    /* names; NULL for every event and every metric of the user's */
     GPtrArray *metrics; /* NAME=EXPR; may be NULL */

@@ -31,7 +31,7 @@ static bool keeps_function(Grouper *grouper, const Function *function) {
 
 /* A whole function is judged by the file that defines it, and other rows by the file of their code. */
 static bool keeps_site(Grouper *grouper, uint32_t number) {
-    if (grouper->query->opcode && !grouper->profiler->selected[number])
+    if (grouper->query->opcode && !grouper->query->matching[number])
         return false;
     const Site *site = tally_key(&grouper->profiler->sites, number);
     Function function = *profiler_function(grouper->profiler, site->function);

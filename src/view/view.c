@@ -230,8 +230,11 @@ static bool fill(View *view, GError **error) {
         return false;
     if (old || query->plain_names)
         aliases_init(&view->aliases[SIDE_OLD], &view->aliases[SIDE_NOW], old, now, view->names);
+    Query of_old = *query;
+    of_old.matching = query->old_matching;
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
-        rows_init(&view->grouped[side], view->profilers[side], query, &view->aliases[side]);
+        rows_init(&view->grouped[side], view->profilers[side], side == SIDE_OLD ? &of_old : query,
+                  &view->aliases[side]);
     const Pattern *patterns[] = {query->callers, query->callees, query->source,
                                  query->focus,   query->ignore,  query->opcode};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)

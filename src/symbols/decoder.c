@@ -1,0 +1,273 @@
+#include "symbols/decoder.h"
+
+#include "base/tally.h"
+#include "base/text.h"
+
+#include <capstone.h>
+
+enum { LONGEST_INSTRUCTION = 15 };
+
+typedef struct {
+    uint8_t bytes[LONGEST_INSTRUCTION];
+    uint8_t length;
+} Encoding;
+
+struct Decoder {
+    ObjectFile *object;
+    GStringChunk *strings;
+    cs_arch architecture;
+    csh capstone;
+    cs_insn *instruction;
+    GString *text;
+    /* Only for x86. Elsewhere the same bytes can mean something else at another address. */
+    Tally encodings;
+    GArray *decodings; /* of Decoding, one for each of those */
+    uint32_t count;
+};
+
+static const struct {
+    unsigned machine, class;
+    cs_arch architecture;
+    unsigned mode;
+} processors[] = {
+    {EM_X86_64, ELFCLASS64, CS_ARCH_X86, CS_MODE_64},
+    {EM_X86_64, ELFCLASS32, CS_ARCH_X86, CS_MODE_64},
+    {EM_386, ELFCLASS32, CS_ARCH_X86, CS_MODE_32},
+    {EM_AARCH64, ELFCLASS64, CS_ARCH_ARM64, 0},
+    {EM_ARM, ELFCLASS32, CS_ARCH_ARM, CS_MODE_ARM},
+    {EM_PPC64, ELFCLASS64, CS_ARCH_PPC, CS_MODE_64},
+    {EM_PPC, ELFCLASS32, CS_ARCH_PPC, CS_MODE_32},
+    {EM_S390, ELFCLASS64, CS_ARCH_SYSZ, 0},
+    {EM_MIPS, ELFCLASS64, CS_ARCH_MIPS, CS_MODE_MIPS64},
+    {EM_MIPS, ELFCLASS32, CS_ARCH_MIPS, CS_MODE_MIPS32},
+#if CS_API_MAJOR == 5
+    {EM_RISCV, ELFCLASS64, CS_ARCH_RISCV, CS_MODE_RISCV64 | CS_MODE_RISCVC},
+#endif
+};
+
+Decoder *decoder_new(ObjectFile *object, GStringChunk *strings) {
+    bool big_endian = elf_getident(object_file_elf(object)->elf, NULL)[EI_DATA] == ELFDATA2MSB;
+    for (size_t i = 0; i < G_N_ELEMENTS(processors); i++) {
+        Decoder decoder = {.object = object, .strings = strings, .architecture = processors[i].architecture};
+        unsigned mode = processors[i].mode | (big_endian ? (unsigned)CS_MODE_BIG_ENDIAN : 0);
+        if (processors[i].machine != object_file_machine(object) ||
+            processors[i].class != object_file_class(object) ||
+            cs_open(decoder.architecture, (cs_mode)mode, &decoder.capstone) != CS_ERR_OK)
+            continue;
+        if (decoder.architecture == CS_ARCH_X86)
+            cs_option(decoder.capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+        decoder.instruction = cs_malloc(decoder.capstone);
+        decoder.text = g_string_new(NULL);
+        decoder.decodings = g_array_new(false, false, sizeof(Decoding));
+        tally_init(&decoder.encodings, sizeof(Encoding), 0);
+        return g_memdup2(&decoder, sizeof decoder);
+    }
+    return NULL;
+}
+
+void decoder_free(Decoder *decoder) {
+    cs_free(decoder->instruction, 1);
+    cs_close(&decoder->capstone);
+    g_string_free(decoder->text, true);
+    g_array_unref(decoder->decodings);
+    tally_clear(&decoder->encodings);
+    g_free(decoder);
+}
+
+static bool run_capstone(Decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address) {
+    return cs_disasm_iter(decoder->capstone, &bytes, &size, &address, decoder->instruction);
+}
+
+/* Capstone 4 lacks these, which Valgrind runs. Each is read as another with the same operands. */
+static bool run_with_stand_in(Decoder *decoder, const uint8_t *bytes, size_t size) {
+    static const struct {
+        uint8_t opcode, stand_in_opcode;
+        const char *name, *stand_in_name;
+    } missing[] = {
+        {0x5a, 0x1a, "vbroadcasti128", "vbroadcastf128"},
+        {0x1e, 0xae, "rdsspd", "rdgsbasel"},
+        {0x1e, 0xae, "rdsspq", "rdgsbaseq"},
+        {0x0d, 0x18, "prefetch", "prefetchnta"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(missing); i++) {
+        uint8_t copy[LONGEST_INSTRUCTION];
+        uint8_t *opcode = memchr(memcpy(copy, bytes, size), missing[i].opcode, size);
+        if (!opcode)
+            continue;
+        *opcode = missing[i].stand_in_opcode;
+        if (run_capstone(decoder, copy, size, 0) &&
+            strcmp(decoder->instruction->mnemonic, missing[i].stand_in_name) == 0) {
+            g_strlcpy(decoder->instruction->mnemonic, missing[i].name, CS_MNEMONIC_SIZE);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a general register gives the size of the operands. A count in %cl does not. */
+static bool has_sized_register(const cs_insn *instruction) {
+    const char *operands = instruction->op_str;
+    unsigned id = instruction->id;
+    bool shifts = id == X86_INS_SHL || id == X86_INS_SAL || id == X86_INS_SHR || id == X86_INS_SAR ||
+                  id == X86_INS_ROL || id == X86_INS_ROR || id == X86_INS_RCL || id == X86_INS_RCR;
+    if (shifts && g_str_has_prefix(operands, "%cl, "))
+        operands += strlen("%cl, ");
+    bool converts = g_str_has_prefix(instruction->mnemonic + (*instruction->mnemonic == 'v'), "cvtsi2");
+    if (converts || id == X86_INS_CRC32)
+        return *operands == '%' && operands[3] != ':';
+    for (const char *at = operands; *at; at++) {
+        if (*at == '(')
+            at += strcspn(at, ")") - 1;
+        else if (*at == '%' && at[1] && at[2] && at[3] != ':')
+            return true;
+    }
+    return false;
+}
+
+/* Capstone gives nearly every mnemonic a suffix for its size. GNU's tools do so only where nothing else tells
+ * it, and theirs is the spelling that people search for. */
+static void append_x86_mnemonic(Decoder *decoder, const uint8_t *bytes) {
+    const cs_insn *instruction = decoder->instruction;
+    const char *mnemonic = instruction->mnemonic;
+    unsigned id = instruction->id;
+    bool transfers = id == X86_INS_CALL || id == X86_INS_JMP || id == X86_INS_RET;
+    if (id == X86_INS_WAIT)
+        mnemonic = "fwait";
+    else if (g_str_has_suffix(mnemonic, "movd") && (id == X86_INS_MOVQ || id == X86_INS_VMOVQ))
+        mnemonic = cs_insn_name(decoder->capstone, id);
+    else if (transfers && !strchr(mnemonic, ' '))
+        text_append(decoder->text, *bytes == 0xf3 ? "repz " : *bytes == 0x3e ? "notrack " : "");
+
+    const char *space = strrchr(mnemonic, ' ');
+    const char *word = space ? space + 1 : mnemonic;
+    const char *stem = cs_insn_name(decoder->capstone, id);
+    size_t length = strlen(word);
+    bool has_suffix =
+        length == strlen(stem) + 1 && strchr("bwlq", word[length - 1]) && g_str_has_prefix(word, stem);
+    bool drops_suffix = has_suffix && (transfers || id == X86_INS_PUSH || id == X86_INS_POP ||
+                                       has_sized_register(instruction));
+    text_append_bytes(decoder->text, mnemonic, strlen(mnemonic) - drops_suffix);
+}
+
+/* As GNU's tools have them: constants without a sign, no space after a comma, 0x before every number but a
+ * scale, and a scale of 1. */
+static void append_x86_operands(GString *out, const cs_insn *instruction) {
+    static const char suffixes[] = "bwlq";
+    char *operands = (char *)instruction->op_str;
+    const char *suffix = strchr(suffixes, instruction->mnemonic[strlen(instruction->mnemonic) - 1]);
+    if (suffix && g_str_has_prefix(operands, "$-")) {
+        uint64_t constant = (uint64_t)g_ascii_strtoll(operands + 1, &operands, 0);
+        text_append(out, "$0x");
+        text_append_hex(out, constant & UINT64_MAX >> (64 - (8 << (suffix - suffixes))));
+    }
+    unsigned commas = 0;
+    for (const char *at = operands; *at; at++) {
+        bool is_digit = g_ascii_isdigit(*at) && !g_ascii_isalnum(at[1]) && at[1] != ')' &&
+                        (at == operands || strchr("$-*: ", at[-1]));
+        commas = *at == '(' ? 0 : commas + (*at == ',');
+        if (is_digit)
+            text_append(out, "0x");
+        else if (*at == ')' && commas == 1)
+            text_append(out, ",1");
+        if (*at != ' ')
+            g_string_append_c(out, *at);
+    }
+}
+
+/* Takes the last operand off if it is an address, which shows in that it moves with the instruction. */
+static void find_target_operand(Decoder *decoder, const uint8_t *bytes, uint64_t address,
+                                Decoding *decoding) {
+    enum { FAR = 1 << 28 };
+    char *operands = decoder->instruction->op_str;
+    char *space = strrchr(operands, ' ');
+    char *last = space ? space + 1 : operands;
+    const char *number = last + (*last == '#');
+    char *end;
+    uint64_t target = g_ascii_isdigit(*number) ? g_ascii_strtoull(number, &end, 0) : 0;
+    if (!target || *end)
+        return;
+    cs_insn here = *decoder->instruction;
+    bool moves = run_capstone(decoder, bytes, here.size, address + FAR) && strcmp(here.op_str, operands) != 0;
+    *decoder->instruction = here;
+    if (moves) {
+        *(space ? space : operands) = '\0';
+        decoding->target = TARGET_OPERAND;
+        decoding->distance = (int64_t)(target - address);
+    }
+}
+
+static void find_target_in_memory(const char *operation, Decoding *decoding) {
+    const char *start = strstr(operation, "(%rip)");
+    if (!start)
+        return;
+    while (!strchr(" ,*:", start[-1]))
+        start--;
+    decoding->target = TARGET_MEMORY;
+    decoding->distance = g_ascii_strtoll(start, NULL, 16) + decoding->length;
+}
+
+static void describe(Decoder *decoder, const uint8_t *bytes, uint64_t address, Decoding *decoding) {
+    const cs_insn *instruction = decoder->instruction;
+    *decoding = (Decoding){.length = instruction->size, .number = decoder->count++};
+    find_target_operand(decoder, bytes, address, decoding);
+    GString *text = g_string_truncate(decoder->text, 0);
+    if (decoder->architecture == CS_ARCH_X86) {
+        append_x86_mnemonic(decoder, bytes);
+        append_x86_operands(g_string_append_c(text, ' '), instruction);
+        find_target_in_memory(text->str, decoding);
+    } else {
+        g_string_printf(text, "%s %s", instruction->mnemonic, instruction->op_str);
+    }
+    decoding->operation =
+        g_string_chunk_insert_len(decoder->strings, text->str, (gssize)text->len - !*instruction->op_str);
+}
+
+/* The address of a function in Thumb code is odd. Where there is no symbol, the entry point tells. */
+static bool is_thumb(ObjectFile *object, uint64_t address) {
+    const ElfSymbol *function = object_file_function_at(object, address | 1);
+    GElf_Ehdr header;
+    return function ? function->address & 1
+                    : gelf_getehdr(object_file_elf(object)->elf, &header) && header.e_entry & 1;
+}
+
+static Encoding encoding_of(const uint8_t *bytes, size_t length) {
+    Encoding encoding = {.length = (uint8_t)length};
+    memcpy(encoding.bytes, bytes, length);
+    return encoding;
+}
+
+/* No instruction is the start of another, so bytes that have been a whole instruction are one here too. */
+static bool decode_x86(Decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
+                       size_t likely_length, Decoding *decoding) {
+    Encoding encoding = encoding_of(bytes, MIN(likely_length, size));
+    uint32_t row = tally_find(&decoder->encodings, &encoding);
+    if (row == TALLY_ABSENT) {
+        if (!run_capstone(decoder, bytes, size, address) && !run_with_stand_in(decoder, bytes, size))
+            return false;
+        encoding = encoding_of(bytes, decoder->instruction->size);
+        row = tally_add(&decoder->encodings, &encoding);
+    }
+    if (row == decoder->decodings->len) {
+        describe(decoder, bytes, address, decoding);
+        g_array_append_val(decoder->decodings, *decoding);
+    }
+    *decoding = g_array_index(decoder->decodings, Decoding, row);
+    return true;
+}
+
+bool decoder_decode(Decoder *decoder, uint64_t address, uint64_t likely_length, Decoding *decoding) {
+    if (decoder->architecture == CS_ARCH_ARM) {
+        cs_option(decoder->capstone, CS_OPT_MODE,
+                  is_thumb(decoder->object, address) ? CS_MODE_THUMB : CS_MODE_ARM);
+        address &= ~UINT64_C(1);
+    }
+    size_t size;
+    const uint8_t *bytes = object_file_code(decoder->object, address, &size);
+    if (bytes && decoder->architecture == CS_ARCH_X86)
+        return decode_x86(decoder, bytes, MIN(size, LONGEST_INSTRUCTION), address,
+                          MIN(likely_length, LONGEST_INSTRUCTION), decoding);
+    if (!bytes || !run_capstone(decoder, bytes, size, address))
+        return false;
+    describe(decoder, bytes, address, decoding);
+    return true;
+}
