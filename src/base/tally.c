@@ -1,7 +1,6 @@
 #include "base/tally.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 struct TallySlot {
     uint32_t hash;
@@ -49,18 +48,10 @@ static struct TallySlot *slot_for(const Tally *tally, const void *key, uint32_t 
     }
 }
 
-void prefer_large_pages(void *memory, size_t size) {
-    enum { PAGE = 4096, WORTHWHILE = 4 << 20 };
-    size_t offset = (uintptr_t)memory % PAGE;
-    if (size >= WORTHWHILE)
-        madvise((char *)memory - offset, size + offset, MADV_HUGEPAGE);
-}
-
 static void reserve(Tally *tally, uint32_t capacity) {
     g_autofree struct TallySlot *old = tally->slots;
     size_t mask = (size_t)capacity * 2 - 1;
     tally->slots = g_new0(struct TallySlot, mask + 1);
-    prefer_large_pages(tally->slots, (mask + 1) * sizeof *tally->slots);
     for (size_t i = 0; i < (size_t)tally->capacity * 2; i++) {
         if (!old[i].row_after)
             continue;
@@ -72,13 +63,6 @@ static void reserve(Tally *tally, uint32_t capacity) {
     tally->capacity = capacity;
     tally->keys = g_realloc_n(tally->keys, capacity, tally->key_size);
     tally->counts = g_renew(int64_t, tally->counts, capacity * tally->width + 1);
-    prefer_large_pages(tally->keys, capacity * tally->key_size);
-    prefer_large_pages(tally->counts, capacity * tally->width * sizeof(int64_t));
-}
-
-void tally_reserve(Tally *tally, uint32_t rows) {
-    if (rows >= tally->capacity)
-        reserve(tally, 1U << g_bit_storage(rows));
 }
 
 void tally_init(Tally *tally, size_t key_size, size_t width) {
@@ -118,6 +102,26 @@ uint32_t tally_find(const Tally *tally, const void *key) {
 int64_t *tally_at(Tally *tally, const void *key) {
     uint32_t row = tally_add(tally, key);
     return tally_counts(tally, row);
+}
+
+uint32_t tally_take_out(Tally *tally) {
+    uint32_t rows = tally->count;
+    tally->count = 0;
+    memset(tally->slots, 0, (size_t)tally->capacity * 2 * sizeof *tally->slots);
+    return rows;
+}
+
+uint32_t tally_put_back(Tally *tally, uint32_t row, const void *key) {
+    uint32_t hash = key_hash(tally, key);
+    struct TallySlot *slot = slot_for(tally, key, hash);
+    if (slot->row_after)
+        return counts_add(tally_counts(tally, slot->row_after - 1), tally_counts(tally, row), tally->width)
+                   ? slot->row_after - 1
+                   : TALLY_ABSENT;
+    memcpy(tally->keys + tally->count * tally->key_size, key, tally->key_size);
+    memmove(tally_counts(tally, tally->count), tally_counts(tally, row), tally->width * sizeof(int64_t));
+    *slot = (struct TallySlot){hash, ++tally->count};
+    return tally->count - 1;
 }
 
 void tally_widen(Tally *tally, size_t width) {

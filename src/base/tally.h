@@ -32,11 +32,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)
 uint32_t tally_add(Tally *tally, const void *key);
 uint32_t tally_find(const Tally *tally, const void *key);
 
-/* Makes room at once, which spares a table of known size its rehashing. */
-void tally_reserve(Tally *tally, uint32_t rows);
-
-/* A hint for a large allocation: filling one in small pages costs more in faults than in work. */
-void prefer_large_pages(void *memory, size_t size);
+/* For changing keys in place: empties the tally but leaves its rows readable, and gives their number. The
+ * caller then passes each row that it keeps to tally_put_back, in order, with its new key. That gives the
+ * row's new number, which is no higher; rows with equal keys are summed, and if a sum overflows it gives
+ * TALLY_ABSENT. */
+uint32_t tally_take_out(Tally *tally);
+uint32_t tally_put_back(Tally *tally, uint32_t row, const void *key);
 
 /* Appends zero counts to every row. */
 void tally_widen(Tally *tally, size_t width);
