@@ -10,7 +10,7 @@
 #include <zlib.h>
 
 /* Small enough to stay in the processor's cache between the kernel's copy and the parser. */
-enum { FIRST_CAPACITY = 256 << 10 };
+enum { BLOCK_BYTES = 256 << 10 };
 
 Input *input_open(const char *path, GError **error) {
     bool is_stdin = strcmp(path, "-") == 0;
@@ -29,7 +29,7 @@ Input *input_adopt(int fd, const char *name) {
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
         input->modified = modified_at(&status);
     input->file = gzdopen(fd, "rb");
-    input->capacity = FIRST_CAPACITY;
+    input->capacity = BLOCK_BYTES;
     input->at = input->end = input->buffer = g_malloc(input->capacity + 1);
     return input;
 }
@@ -51,8 +51,8 @@ static bool refuse_line(Input *input, const char *at, const char *why, GError **
 
 /* The number of bytes added, 0 at the end, or -1. */
 static int read_more(Input *input, GError **error) {
-    int count =
-        gzread(input->file, input->buffer + input->filled, (unsigned)(input->capacity - input->filled));
+    int count = gzread(input->file, input->buffer + input->filled,
+                       (unsigned)MIN(input->capacity - input->filled, BLOCK_BYTES));
     int status;
     const char *message = gzerror(input->file, &status);
     if (status != Z_OK) {
@@ -68,25 +68,24 @@ static int read_more(Input *input, GError **error) {
     return count;
 }
 
-bool input_fill(Input *input, GError **error) {
-    if (input->at < input->end)
-        return true;
-    if (input->failed || input->unterminated)
-        return false;
+/* Reads until a further line is whole. At the end of the file, it supplies a missing newline only if the
+ * input holds no other line. */
+static bool add_lines(Input *input, GError **error) {
     bool first = input->bytes == 0;
-    input->filled -= (size_t)(input->end - input->buffer);
-    memmove(input->buffer, input->end, input->filled);
-    input->at = input->end = input->buffer;
-    char *newline = NULL;
-    while (!newline) {
-        if (input->filled >= MAX_LINE_BYTES)
-            return refuse_line(input, input->buffer, "the line is longer than 16 MiB", error);
-        if (input->filled == input->capacity) {
+    size_t held = (size_t)(input->end - input->at);
+    input->filled -= (size_t)(input->at - input->buffer);
+    memmove(input->buffer, input->at, input->filled);
+    for (char *newline = NULL; !newline;) {
+        if (input->filled > input->capacity - BLOCK_BYTES / 2) {
             input->capacity *= 2;
-            input->at = input->end = input->buffer = g_realloc(input->buffer, input->capacity + 1);
+            input->buffer = g_realloc(input->buffer, input->capacity + 1);
         }
+        input->at = input->buffer;
+        input->end = input->buffer + held;
+        if (input->filled - held >= MAX_LINE_BYTES)
+            return refuse_line(input, input->end, "the line is longer than 16 MiB", error);
         int count = read_more(input, error);
-        if (count < 0 || input->filled == 0)
+        if (count < 0 || (count == 0 && (held || !input->filled)))
             return false;
         const char *nul = memchr(input->buffer + input->filled - count, 0, (size_t)count);
         if (nul)
@@ -95,12 +94,20 @@ bool input_fill(Input *input, GError **error) {
         input->unterminated = count == 0;
         if (input->unterminated)
             input->buffer[input->filled++] = '\n';
-        newline = memrchr(input->buffer, '\n', input->filled);
+        newline = memrchr(input->end, '\n', input->filled - held);
+        input->end = newline ? newline + 1 : input->end;
     }
-    input->end = newline + 1;
     if (first && input->filled > 3 && memcmp(input->buffer, "\xef\xbb\xbf", 3) == 0)
         input->at += 3;
     return true;
+}
+
+bool input_read_ahead(Input *input, GError **error) {
+    return !input->failed && !input->unterminated && add_lines(input, error);
+}
+
+bool input_fill(Input *input, GError **error) {
+    return input->at < input->end || input_read_ahead(input, error);
 }
 
 char *input_line(Input *input, GError **error) {

@@ -43,6 +43,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
 /* Makes more lines available once `at` has reached `end`. False at the end, or with `failed` set. */
 bool input_fill(Input *input, GError **error);
 
+/* Adds more lines to those that the input holds, which may move. False as for input_fill. */
+bool input_read_ahead(Input *input, GError **error);
+
 /* Consumes the next line, and gives it without its trailing white space. NULL as for input_fill. */
 char *input_line(Input *input, GError **error);
 

@@ -81,3 +81,7 @@ char *text_command_line(const char *const *words) {
     }
     return g_string_free(line, false);
 }
+
+int text_compare_pointed(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}

@@ -49,6 +49,9 @@ size_t text_width(const char *text);
 /* The end of the longest start of it that fits. */
 const char *text_fitting_start(const char *text, size_t width);
 
+/* Orders a GPtrArray of strings. */
+int text_compare_pointed(const void *left, const void *right);
+
 /* What follows the last slash or backslash. */
 const char *text_file_name(const char *path);
 

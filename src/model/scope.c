@@ -1,5 +1,7 @@
 #include "model/scope.h"
 
+#include "base/text.h"
+
 #include "model/setup.h"
 
 #include <string.h>
@@ -22,12 +24,8 @@ Pattern *scope_pattern(const char *const *functions, size_t count) {
     return pattern_fixed(expression);
 }
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void scope_sort_names(GPtrArray *names) {
-    g_ptr_array_sort(names, by_text);
+    g_ptr_array_sort(names, text_compare_pointed);
     for (unsigned i = names->len; i-- > 1;)
         if (strcmp(names->pdata[i], names->pdata[i - 1]) == 0)
             g_ptr_array_remove_index(names, i);
@@ -56,6 +54,6 @@ char *scope_normalize(const char *scope) {
     g_autofree char *marked = pattern_replace(clause, reworded, "\n");
     g_auto(GStrv) parts = g_strsplit(marked, "\n", -1);
     if (*parts)
-        qsort(parts + 1, g_strv_length(parts) - 1, sizeof *parts, by_text);
+        qsort(parts + 1, g_strv_length(parts) - 1, sizeof *parts, text_compare_pointed);
     return g_strjoinv("", parts);
 }

@@ -1,13 +1,14 @@
-#include "read/annotate.h"
+/* The text of callgrind_annotate, and of cg_annotate in its Perl and its Python layout. The printed total
+ * stands, and what a threshold cut becomes cost that no row has. */
+#include "read/reader.h"
 
 #include "base/error.h"
-#include "base/pattern.h"
-#include "read/context.h"
-#include "read/description.h"
+#include "read/raw_names.h"
 
 #include <string.h>
 
-/* A count, and perhaps its share or, in the Python layout, its share and the running one. */
+/* A count, and perhaps its share or, in the Python layout, its share and the running one:
+ * "1,234", ".", "1,234 ( 6.36%)" or "1,234 (6.4%, 80.1%)". */
 #define SHARE "\\s*+(?:-?[\\d.]++%|n/a)"
 #define COUNT "(-?\\d[\\d,]*+|\\.)(?:\\s++\\(" SHARE "(?:," SHARE ")?\\))?+\\s++"
 
@@ -19,8 +20,8 @@ typedef struct {
     Section section;
     bool python;
     bool callgrind;
-    bool levels; /* names carry Callgrind's recursion levels */
-    Description description;
+    Description *description;
+    RawNames names;
     size_t columns[MAX_EVENTS];
     Pattern *row; /* a mark, each count, and the text */
     Pattern *place;
@@ -35,6 +36,7 @@ static bool read_events(Reader *reader, const char *names, GError **error) {
     g_auto(GStrv) events = description_words(names);
     if (!profiler_map_events(reader->profiler, events, reader->columns, error))
         return false;
+    /* "< 1,234 (5.0%)  56  a.c:" for two events. */
     g_autoptr(GString) row = g_string_new("^(<?)\\s*+");
     for (char **event = events; *event; event++)
         g_string_append(row, COUNT);
@@ -76,16 +78,19 @@ static bool read_preamble(Reader *reader, char *line, GError **error) {
         value = g_strrstr(line, "(creator: ");
         if (value) {
             value[strcspn(value, ")")] = '\0';
-            reader->levels =
-                description_read_creator(&reader->description, reader->profiler, strchr(value, ' ') + 1);
+            reader->names.contexts =
+                description_read_creator(reader->description, reader->profiler, strchr(value, ' ') + 1);
         }
     } else if ((value = after_prefix(line, "Command:")) || (value = after_prefix(line, "Command 1:")) ||
                (value = after_prefix(line, "Profiled target:"))) {
         reader->callgrind |= *line == 'P';
         char *process = g_strrstr(value, " (PID ");
-        if (process)
+        if (process) {
             *process = '\0';
-        read_set_command(reader->profiler, value);
+            reader->description->process = (uint32_t)g_ascii_strtoull(process + strlen(" (PID "), NULL, 10);
+        }
+        if (!reader->description->command)
+            reader->description->command = profiler_intern(reader->profiler, value);
     } else if ((value = after_prefix(line, "Timerange: Basic block")) && *value != '0') {
         return REFUSE(error, "callgrind_annotate takes running calls for self cost in a dump that is not the "
                              "first; read the raw profile instead");
@@ -97,7 +102,7 @@ static bool read_preamble(Reader *reader, char *line, GError **error) {
             return REFUSE(error, "the totals do not have one count for each event shown");
         return scan_row(reader, reader->unlisted, error) != NULL;
     } else {
-        description_read(&reader->description, reader->profiler, line);
+        description_read(reader->description, reader->profiler, line);
     }
     return true;
 }
@@ -113,9 +118,10 @@ static bool add_row(Reader *reader, const char *file, const char *function, cons
     g_autofree char *file_name = decoded(reader, g_str_has_prefix(file, "???") ? NULL : file);
     g_autofree char *name = decoded(reader, strcmp(function, "<unspecified>") == 0 ? "" : function);
     g_autofree char *object_name = decoded(reader, object);
-    Function key = {reader->levels ? symbol_parse(&(SymbolParser){.profiler = profiler}, name).name
-                                   : profiler_name(profiler, name),
-                    profiler_name(profiler, file_name), profiler_name(profiler, object_name), FORM_REAL};
+    Name parsed = raw_names_read_function(&reader->names, name);
+    reader->description->may_fork |= parsed.forks;
+    Function key = {parsed.text, profiler_name(profiler, file_name), profiler_name(profiler, object_name),
+                    FORM_REAL};
     for (size_t i = 0; i < profiler_width(profiler); i++)
         if (__builtin_sub_overflow(reader->unlisted[i], costs[i], &reader->unlisted[i]))
             return REFUSE(error, "the sum of the rows overflows 64 bits");
@@ -199,31 +205,33 @@ static bool read_all(Reader *reader, Input *input, GError **error) {
                           input->name);
     if (!profiler_add_cost(profiler, NULL, reader->unlisted, error))
         return input_blame(input, error);
-    Setup *setup = &reader->description.setup;
-    if (!reader->callgrind && !setup->values[SETTING_ENGINE])
-        setup->values[SETTING_ENGINE] = "cachegrind";
-    profiler_end_input(profiler, reader->origin->process ? DETAIL_PROCESSES : 0, setup,
-                       &reader->description.ending);
+    Description *description = reader->description;
+    if (!reader->callgrind && !description->setup.values[SETTING_ENGINE])
+        description->setup.values[SETTING_ENGINE] = "cachegrind";
+    description->detail = reader->origin->process ? DETAIL_PROCESSES : 0;
+    description->may_fork |= !reader->names.has_symbols;
     return true;
 }
 
-ProfilerKind annotate_kind(const char *header) {
-    g_autoptr(Pattern) mark = pattern_fixed("(?m)^\\s*+(?:Profile data file '|Profiled target:)");
-    return pattern_match(mark, header) ? PROFILER_CALLGRIND : PROFILER_CACHEGRIND;
-}
-
-bool annotate_read(Profiler *profiler, Input *input, const Origin *origin, GError **error) {
-    /* The file ends at the first lone colon that no more of a path follows, as it does after C: or dir:. */
+bool annotate_read(Profiler *profiler, Input *input, const Origin *origin, Description *description,
+                   GError **error) {
+    /* The colon between file and function, as in "a.c:f", "C:\x\a.php:A::b" and "php:internal:php::sleep". It
+     * is the first lone colon that no more of a path follows. */
     g_autoptr(Pattern) place =
         pattern_fixed("^php:internal:|(?<!:):(?!:)(?![^:(<\\[]*[/\\\\][^:]*:(?!:))|:(?=::)");
-    /* Brackets also end names, as in [clone .cold] and pprof's [1/2]. */
+    /* " [/usr/lib/libc.so.6]" or " [???]", but not the ends of names such as " [clone .cold]" and " [1/2]".
+     */
     g_autoptr(Pattern) object = pattern_fixed(" \\[((?:\\.{0,2}/|\\?\\?\\?|[A-Za-z]:\\\\).*)\\]$");
-    Reader reader = {.profiler = profiler,
-                     .origin = origin,
-                     .place = place,
-                     .object = object,
-                     .task = read_task(profiler, origin->program, origin->process, 0)};
+    Reader reader = {
+        .profiler = profiler,
+        .origin = origin,
+        .description = description,
+        .place = place,
+        .object = object,
+        .task = profiler_add_task(profiler, (Task){.program = origin->program, .process = origin->process})};
+    raw_names_init(&reader.names, profiler, NULL, false);
     bool read = read_all(&reader, input, error);
+    raw_names_clear(&reader.names);
     pattern_free(reader.row);
     g_free(reader.group);
     return read;

@@ -1,6 +1,7 @@
 #include "read/description.h"
 
 #include "model/scope.h"
+#include "read/read.h"
 
 #include <string.h>
 
@@ -12,6 +13,11 @@ char **description_words(const char *text) {
         text += strlen(word);
     }
     return g_strv_builder_end(words);
+}
+
+char *description_program(const Description *description) {
+    const char *command = description->command;
+    return !command || description->format ? g_strdup(command) : g_strndup(command, strcspn(command, " \t"));
 }
 
 static void set(Description *description, Profiler *profiler, Setting setting, const char *value) {
@@ -55,20 +61,26 @@ void description_read(Description *description, Profiler *profiler, const char *
     /* Before 3.6 the last level had this name. */
     if (*value && strcmp(title, "L2 cache") == 0)
         set(description, profiler, SETTING_LL, value);
+    if (strcmp(title, "Timerange") == 0)
+        description->later_dump = !g_str_has_prefix(value, "Basic block 0 ");
+    if (strcmp(text, FORKS_APART) == 0)
+        description->forks_apart = true;
     if (strcmp(title, "Profiler") == 0)
-        description->profiler = profiler_intern(profiler, value);
-    if (!description->profiler)
+        description->format = 1;
+    if (!description->format)
         return;
     /* Version 0.1.0 left this setting to Valgrind, and did not save it. Its place is before the status. */
     const char **settings = description->setup.values;
     if (strcmp(title, "Status") == 0 && settings[SETTING_HERMETIC] && !settings[SETTING_REGISTERS])
         settings[SETTING_REGISTERS] = "sp-at-mem-access";
-    if (strcmp(title, "Status") == 0)
+    if (strcmp(title, "Format") == 0)
+        description->format = (unsigned)CLAMP(g_ascii_strtoull(value, NULL, 10), 1, UINT16_MAX);
+    else if (strcmp(title, "Status") == 0)
         description->ending = parse_ending(value);
     else if (strcmp(title, "Complete") == 0)
         profiler->complete &= strcmp(value, "yes") == 0;
     else if (strcmp(title, "Recursion") == 0)
-        description->blind_recursion = true;
+        profiler->blind_recursion = true;
     else if (strcmp(title, "Build") == 0)
         read_build(profiler, value);
     else if (strcmp(title, "Note") == 0)

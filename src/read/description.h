@@ -1,5 +1,5 @@
-/* The `desc:` lines of a profile, which annotate text repeats: Valgrind's cache sizes, and the set-up that
- * --save records. */
+/* What one file says of itself, mostly in `desc:` lines, which annotate text repeats: Valgrind's cache sizes,
+ * and the set-up that --save records. */
 #ifndef CPROF_READ_DESCRIPTION_H
 #define CPROF_READ_DESCRIPTION_H
 
@@ -8,9 +8,16 @@
 typedef struct {
     Setup setup;
     Ending ending;
-    const char *profiler; /* the kind of profile that cprof saved; NULL if another program wrote the file */
-    unsigned lacks;       /* the Detail that the saved profile did not have */
-    bool blind_recursion;
+    const char *command; /* interned; in a saved file, the name that stands for it */
+    uint32_t process;
+    unsigned detail; /* the Detail that its format can hold */
+    unsigned lacks;  /* the Detail that it says it does not hold */
+    unsigned format; /* the version of a file that cprof saved; 0 if another program wrote it */
+
+    /* Under Valgrind's own tools, a forked child starts with a copy of its parent's counts. */
+    bool may_fork;    /* a function that forks has cost, or the functions have no names to tell by */
+    bool later_dump;  /* its counts do not go back to the program's start */
+    bool forks_apart; /* cprof kept the file, and knows that it has no such copy */
 } Description;
 
 /* Reads one "Title: value", and passes over a title that it does not know. Notes go to the profile. */
@@ -19,6 +26,9 @@ void description_read(Description *description, Profiler *profiler, const char *
 /* Takes the version and the engine from a creator such as "callgrind-3.19.0". True if the file is Callgrind's
  * or cprof's, so that its names carry recursion levels and it ends with its totals. */
 bool description_read_creator(Description *description, Profiler *profiler, const char *creator);
+
+/* The command without its arguments, or NULL. The caller frees it. */
+char *description_program(const Description *description);
 
 /* Splits at white space, and stops one word past the most events that a profile may have. */
 char **description_words(const char *text);

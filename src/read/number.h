@@ -6,6 +6,12 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
+
+/* Unlike g_str_has_prefix, it does not look for the end of `text`. */
+static inline bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 static inline bool is_blank(char c) {
     return c == ' ' || c == '\t' || c == '\r';

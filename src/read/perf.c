@@ -1,137 +1,221 @@
-#include "read/perf.h"
+/* The text of `perf script`, with or without call chains. Each sample costs its period, at its address. */
+#include "read/reader.h"
 
 #include "base/error.h"
-#include "base/pattern.h"
+#include "read/function_names.h"
+#include "read/jit_map.h"
 #include "read/number.h"
 
-#include <string.h>
+/* The groups of PERF_SAMPLE. */
+enum { THREAD_NAME = 1, FIRST_ID, SECOND_ID, PERIOD, EVENT, MODIFIERS, REST };
 
 typedef struct {
     Function function;
     uint64_t address;
-    int64_t offset; /* from the function's start; -1 if not given */
+    int64_t offset;   /* from the function's start; -1 if not given */
+    const char *file; /* with `line`, from -F+srcline */
+    uint32_t line;
     bool inlined;
 } Location;
+
+/* An event as the text spells it. perf can count one event in several ways at once, as cycles:u and cycles:k.
+ */
+typedef struct {
+    const char *full;
+    const char *plain; /* without its modifiers */
+    const char *scope;
+} Spelling;
 
 typedef struct {
     Profiler *profiler;
     Pattern *sample;
     Pattern *location;
-    GArray *chain;   /* of Location, innermost first */
-    GArray *seen_in; /* for each function, the last sample whose chain had it */
-    uint64_t samples;
+    Pattern *source_line;
+    GHashTable *jit_maps; /* an object's name to its JitMap, or to NULL */
+    int64_t written;      /* when the text was */
+    Spelling spellings[MAX_EVENTS];
+    Tally running; /* Function: the last sample whose chain had it */
+    unsigned detail;
+
+    /* The sample being read. */
+    int64_t number; /* from 1 */
+    GArray *chain;  /* of Location, innermost first */
     size_t column;
     int64_t period;
     uint32_t task;
-    bool open;
-    bool chained;
-    bool has_event[MAX_EVENTS];
-    bool in_user_space; /* an event was not kept to the kernel */
-    bool in_kernel;
 } Reader;
 
-static const char *group_name(Reader *reader, char *line, size_t group) {
-    line[pattern_end(reader->location, group)] = '\0';
-    const char *name = pattern_at(reader->location, group);
+/* perf names a JIT's code itself, unless the map was missing then, or belonged to another user. */
+static const char *jit_name(Reader *reader, const char *object, uint64_t address) {
+    static const char prefix[] = "/tmp/perf-";
+    if (!object || !g_str_has_prefix(object, prefix) || !g_str_has_suffix(object, ".map"))
+        return NULL;
+    if (!g_hash_table_contains(reader->jit_maps, object)) {
+        /* The text has no dates. Its run was after this machine started, and may have outlasted it a little.
+         */
+        struct timespec uptime;
+        clock_gettime(CLOCK_BOOTTIME, &uptime);
+        g_hash_table_insert(reader->jit_maps, (char *)object,
+                            jit_map_read((uint32_t)g_ascii_strtoull(object + strlen(prefix), NULL, 10),
+                                         g_get_real_time() - uptime.tv_sec * G_TIME_SPAN_SECOND,
+                                         reader->written + G_TIME_SPAN_MINUTE));
+    }
+    const JitMap *map = g_hash_table_lookup(reader->jit_maps, object);
+    return map ? profiler_name(reader->profiler, jit_map_find(map, address)) : NULL;
+}
+
+/* Ends the group in place, so the groups that it touches must have been read. */
+static const char *cut_name(Reader *reader, const Pattern *pattern, size_t group) {
+    char *name = (char *)pattern_at(pattern, group);
+    if (!name)
+        return NULL;
+    name[pattern_end(pattern, group) - pattern_start(pattern, group)] = '\0';
     return strcmp(name, "[unknown]") == 0 ? NULL : profiler_name(reader->profiler, name);
 }
 
-static bool read_location(Reader *reader, char *text) {
-    if (!pattern_match(reader->location, text))
-        return false;
-    const char *offset = pattern_at(reader->location, 3);
+/* Adds the location that has just matched. */
+static void add_location(Reader *reader) {
+    const Pattern *match = reader->location;
+    const char *offset = pattern_at(match, 3);
     Location location = {
-        .address = g_ascii_strtoull(text, NULL, 16),
+        .address = g_ascii_strtoull(pattern_at(match, 1), NULL, 16),
         .offset = offset ? g_ascii_strtoll(offset, NULL, 16) : -1,
-        .function = {.name = group_name(reader, text, 2), .object = group_name(reader, text, 4)}};
+        .function = {.name = cut_name(reader, match, 2), .object = cut_name(reader, match, 4)}};
     location.inlined = g_strcmp0(location.function.object, "inlined") == 0;
     if (location.inlined)
         location.function.object = NULL;
-    /* Inlined code belongs to the function around it, which comes next, at the same address. */
-    const Location *inner =
-        reader->chain->len ? &g_array_index(reader->chain, Location, reader->chain->len - 1) : NULL;
-    if (inner && inner->inlined && inner->address == location.address)
-        g_array_set_size(reader->chain, reader->chain->len - 1);
+    if (!location.function.name)
+        location.function.name = jit_name(reader, location.function.object, location.address);
     g_array_append_val(reader->chain, location);
-    return true;
 }
 
-static bool was_seen(Reader *reader, uint32_t function) {
-    if (function >= reader->seen_in->len)
-        g_array_set_size(reader->seen_in, function + 1);
-    uint64_t *last = &g_array_index(reader->seen_in, uint64_t, function);
-    bool seen = *last == reader->samples;
-    *last = reader->samples;
-    return seen;
+static void add_source_line(Reader *reader) {
+    const Pattern *match = reader->source_line;
+    Location *location = &g_array_index(reader->chain, Location, reader->chain->len - 1);
+    location->inlined |= pattern_at(match, 3) != NULL;
+    if (!pattern_at(match, 2))
+        return;
+    reader->detail |= DETAIL_LINES;
+    if (reader->profiler->wanted & DETAIL_LINES)
+        location->line = (uint32_t)g_ascii_strtoull(pattern_at(match, 2), NULL, 10);
+    location->file = cut_name(reader, match, 1);
+}
+
+/* Whether the function, or a piece of it, is further out in this sample's chain. */
+static bool is_running(Reader *reader, Function function) {
+    g_autofree char *whole = function_name_of_whole(&function);
+    if (whole)
+        function.name = profiler_intern(reader->profiler, whole);
+    int64_t *last = tally_at(&reader->running, &function);
+    bool running = *last == reader->number;
+    *last = reader->number;
+    return running;
+}
+
+/* Moves the site from the caller that it is in, if any, to the start of a function. */
+static bool enter(Reader *reader, Site *site, const Function *function, const int64_t *costs,
+                  GError **error) {
+    Profiler *profiler = reader->profiler;
+    Call call = {site->file,    site->line, site->function, tally_add(&profiler->functions, function),
+                 site->inlined, false};
+    site->function = call.callee;
+    site->inlined = 0;
+    call.reentry = profiler->wanted & DETAIL_CALLS && is_running(reader, *function);
+    if (call.caller == NO_FUNCTION)
+        return true;
+    if (profiler->wanted & DETAIL_STACKS)
+        site->stack = profiler_add_caller(profiler, site->stack, call.caller, call.inlined);
+    return !(profiler->wanted & DETAIL_CALLS) || profiler_add_call(profiler, &call, costs, 0, error);
 }
 
 static bool end_sample(Reader *reader, GError **error) {
-    if (!reader->open)
-        return true;
-    reader->open = false;
     Profiler *profiler = reader->profiler;
     if (!reader->chain->len)
         g_array_append_vals(reader->chain, &(Location){.offset = -1}, 1);
-    Location *chain = &g_array_index(reader->chain, Location, 0);
+    const Location *chain = &g_array_index(reader->chain, Location, 0);
     int64_t costs[MAX_EVENTS];
     memset(costs, 0, profiler_width(profiler) * sizeof(int64_t));
     costs[reader->column] = reader->period;
 
-    Site site = {.stack = NO_STACK, .task = reader->task};
+    Site site = {.function = NO_FUNCTION, .stack = NO_STACK, .task = reader->task};
+    const Location *real = chain;
     for (unsigned i = reader->chain->len; i-- > 0;) {
-        bool outermost = i + 1 == reader->chain->len;
-
-        Call call = {.caller = site.function, .callee = tally_add(&profiler->functions, &chain[i].function)};
-        call.reentry = was_seen(reader, call.callee);
-        if (!outermost && profiler->wanted & DETAIL_CALLS &&
-            !profiler_add_call(profiler, &call, costs, 0, error))
-            return false;
-        if (i > 0 && profiler->wanted & DETAIL_STACKS)
-            site.stack = profiler_add_frame(profiler, site.stack, chain[i].function.name);
-        site.function = call.callee;
+        /* An inlined copy has the address of the frame around it. perf also says "inlined" of a real function
+         * whose symbol and debug information disagree on its name. */
+        if (!chain[i].inlined || i + 1 == reader->chain->len || chain[i].address != chain[i + 1].address) {
+            real = &chain[i];
+            if (!enter(reader, &site, &real->function, costs, error))
+                return false;
+        } else {
+            reader->detail |= DETAIL_INLINED;
+            Inlined copy = {chain[i].function.name, chain[i].file, site.file, site.line, site.inlined};
+            site.inlined = profiler->wanted & DETAIL_INLINED ? tally_add(&profiler->inlined, &copy) : 0;
+        }
+        site.file = chain[i].file;
+        site.line = chain[i].line;
     }
     if (profiler->wanted & DETAIL_ADDRESSES) {
-        site.address = chain[0].address;
-        *tally_at(&profiler->perf.offsets, &(Instruction){chain[0].function.object, site.address}) =
-            chain[0].inlined ? -1 : chain[0].offset;
+        site.address = real->address;
+        *tally_at(&profiler->perf.offsets, &(Instruction){real->function.object, site.address}) =
+            real->inlined ? -1 : real->offset;
     }
+    g_array_set_size(reader->chain, 0);
     return profiler_add_cost(profiler, &site, costs, error);
 }
 
-static bool choose_event(Reader *reader, const char *event, GError **error) {
+/* While the first file is read, its columns have the full spellings as their names. */
+static bool choose_event(Reader *reader, GError **error) {
     Profiler *profiler = reader->profiler;
-    int column = profiler_find_event(profiler, event);
-    if (column < 0 && profiler->inputs)
-        return REFUSE(error, "its event %s cannot be summed with the earlier ones", event);
-    reader->column = column < 0 ? profiler_width(profiler) : (size_t)column;
-    return column >= 0 || profiler_add_event(profiler, event, error);
+    const Pattern *sample = reader->sample;
+    size_t start = pattern_start(sample, EVENT);
+    size_t end = pattern_end(sample, pattern_at(sample, MODIFIERS) ? MODIFIERS : EVENT);
+    g_autofree char *full = g_strndup(pattern_at(sample, EVENT), end - start);
+    for (reader->column = 0; reader->column < profiler_width(profiler); reader->column++)
+        if (g_strcmp0(reader->spellings[reader->column].full, full) == 0)
+            return true;
+    g_autofree char *plain = pattern_dup(sample, EVENT);
+    if (profiler->inputs) {
+        int column = profiler_find_event(profiler, full);
+        column = column < 0 ? profiler_find_event(profiler, plain) : column;
+        if (column < 0 || reader->spellings[column].full)
+            return REFUSE(error, "its event %s cannot be summed with the earlier ones", full);
+        reader->column = (size_t)column;
+    } else if (!profiler_add_event(profiler, full, error)) {
+        return false;
+    }
+    bool user = strchr(full + strlen(plain), 'u');
+    bool kernel = strchr(full + strlen(plain), 'k');
+    reader->spellings[reader->column] =
+        (Spelling){profiler_intern(profiler, full), profiler_intern(profiler, plain),
+                   user == kernel ? SCOPE_WHOLE
+                   : user         ? "user space"
+                                  : "the kernel"};
+    return true;
 }
 
-static bool begin_sample(Reader *reader, char *line, GError **error) {
+static bool begin_sample(Reader *reader, GError **error) {
     const Pattern *sample = reader->sample;
-    line[pattern_end(sample, 1)] = line[pattern_end(sample, 5)] = '\0';
-    if (!end_sample(reader, error) || !choose_event(reader, pattern_at(sample, 5), error))
+    if ((reader->number && !end_sample(reader, error)) || !choose_event(reader, error))
         return false;
+    reader->number++;
     reader->period = 1;
-    if (pattern_at(sample, 4) && !number_scan_cost(pattern_at(sample, 4), &reader->period))
-        return number_refuse(pattern_at(sample, 4), "period", error);
+    if (pattern_at(sample, PERIOD) && !number_scan_cost(pattern_at(sample, PERIOD), &reader->period))
+        return number_refuse(pattern_at(sample, PERIOD), "period", error);
     /* By default perf prints the thread alone. */
-    const char *process = pattern_at(sample, 3) ? pattern_at(sample, 2) : "0";
-    const char *thread = pattern_at(sample, pattern_at(sample, 3) ? 3 : 2);
-    reader->task =
-        read_task(reader->profiler, pattern_at(sample, 1), (uint32_t)g_ascii_strtoll(process, NULL, 10),
-                  (uint32_t)g_ascii_strtoll(thread, NULL, 10));
-    reader->open = true;
-    reader->samples++;
-    g_array_set_size(reader->chain, 0);
-    reader->has_event[reader->column] = true;
-    g_autofree char *modifiers = pattern_dup(sample, 6);
-    bool everywhere = !modifiers || !strpbrk(modifiers, "uk");
-    reader->in_user_space |= everywhere || strchr(modifiers, 'u');
-    reader->in_kernel |= everywhere || strchr(modifiers, 'k');
-    char *rest = (char *)pattern_at(sample, 7);
+    Task task = {.thread = (uint32_t)g_ascii_strtoll(pattern_at(sample, FIRST_ID), NULL, 10)};
+    if (pattern_at(sample, SECOND_ID)) {
+        task.process = task.thread;
+        task.thread = (uint32_t)g_ascii_strtoll(pattern_at(sample, SECOND_ID), NULL, 10);
+    }
+    task.program = cut_name(reader, sample, THREAD_NAME);
+    reader->task = profiler_add_task(reader->profiler, task);
+    const char *rest = pattern_at(sample, REST);
+    if (pattern_match(reader->location, rest) && pattern_at(reader->location, 4)) {
+        add_location(reader);
+        return true;
+    }
     /* A tracepoint, whose name has a colon, prints fields of its own here. */
-    return !rest || read_location(reader, rest) || strchr(pattern_at(sample, 5), ':') ||
+    return !rest || strchr(reader->spellings[reader->column].plain, ':') ||
            REFUSE(
                error,
                "'%.40s' is not an address, a symbol and an object; use the default fields of 'perf script'",
@@ -139,49 +223,90 @@ static bool begin_sample(Reader *reader, char *line, GError **error) {
 }
 
 static bool read_line(Reader *reader, char *line, GError **error) {
-    if (!*line || *line == '#')
-        return true;
+    /* A thread's name may start with a #, so samples are tried before comments. */
     if (*line != '\t' && pattern_match(reader->sample, line))
-        return begin_sample(reader, line, error);
-    if (!reader->open)
+        return begin_sample(reader, error);
+    if (!*line || *line == '#' || !reader->number)
         return true;
-    if (!read_location(reader, line))
+    if (pattern_match(reader->location, line)) {
+        add_location(reader);
+        reader->detail |= DETAIL_CALLS | DETAIL_STACKS;
+    } else if (reader->chain->len && pattern_match(reader->source_line, line)) {
+        add_source_line(reader);
+    } else {
         return REFUSE(error, "'%.40s' is neither a sample nor a frame of the default 'perf script' output",
                       line);
-    reader->chained = true;
+    }
     return true;
 }
 
-bool perf_read(Profiler *profiler, Input *input, const Origin *origin, GError **error) {
-    (void)origin;
-    g_autoptr(Pattern) sample = pattern_fixed(PERF_SAMPLE);
-    /* Both a C++ name and a path may hold brackets. */
-    g_autoptr(Pattern) location =
-        pattern_fixed("^\\s*+([0-9a-f]++) (.+?)(?:\\+0x([0-9a-f]++))? \\(((?:\\.{0,2}/|\\[).*|[^()]*+)\\)$");
-    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(Location));
-    g_autoptr(GArray) seen_in = g_array_new(false, true, sizeof(uint64_t));
-    Reader reader = {
-        .profiler = profiler, .sample = sample, .location = location, .chain = chain, .seen_in = seen_in};
-    if (profiler->kind != PROFILER_PERF)
-        return REFUSE(error, "the samples in %s cannot be summed with the earlier files' counts",
-                      input->name);
+/* An event loses its modifiers unless they tell it from another. What they restricted goes to the scope, so
+ * that a limit never compares user space with the whole. */
+static bool name_events(Reader *reader, Description *description, const char *title, GError **error) {
+    Profiler *profiler = reader->profiler;
+    const Spelling *spellings = reader->spellings;
+    g_autoptr(GPtrArray) restricted = g_ptr_array_new();
+    bool alike = true;
+    for (size_t i = 0; i < profiler_width(profiler); i++) {
+        const char *name = spellings[i].plain;
+        for (size_t other = 0; other < profiler_width(profiler); other++)
+            if (other != i && spellings[other].plain == spellings[i].plain)
+                name = spellings[i].full;
+        Event *event = profiler_event(profiler, i);
+        if (profiler->inputs && name != event->name)
+            return REFUSE(error, "%s has no %s, so it cannot be summed with the earlier files", title,
+                          event->name);
+        event->name = name;
+        alike &= strcmp(spellings[i].scope, spellings[0].scope) == 0;
+        if (name != spellings[i].full && strcmp(spellings[i].scope, SCOPE_WHOLE) != 0)
+            g_ptr_array_add(restricted, (char *)spellings[i].full);
+    }
+    g_ptr_array_sort(restricted, text_compare_pointed);
+    g_ptr_array_add(restricted, NULL);
+    g_autofree char *exceptions = g_strjoinv(", ", (char **)restricted->pdata);
+    g_autofree char *mixed = g_strconcat(SCOPE_WHOLE, *exceptions ? ", but " : "", exceptions, NULL);
+    description->setup.values[SETTING_SCOPE] = alike ? spellings[0].scope : profiler_intern(profiler, mixed);
+    return true;
+}
+
+static bool read_all(Reader *reader, Input *input, Description *description, GError **error) {
     for (char *line; (line = input_line(input, error));)
-        if (!read_line(&reader, line, error))
+        if (!read_line(reader, line, error))
             return input_blame(input, error);
     if (input->failed)
         return false;
-    if (!end_sample(&reader, error) || (!reader.samples && !REFUSE(error, "there is no whole sample")))
+    if (!(reader->number ? end_sample(reader, error) : REFUSE(error, "there is no whole sample")))
         return input_blame(input, error);
-    for (size_t i = 0; i < profiler_width(profiler); i++)
-        if (!reader.has_event[i])
-            return REFUSE(error, "%s has no %s, so it cannot be summed with the earlier files", input->name,
-                          profiler_event(profiler, i)->name);
-    const char *scope = !reader.in_kernel ? "user space" : !reader.in_user_space ? "the kernel" : SCOPE_WHOLE;
-    unsigned detail = DETAIL_ALL & ~(unsigned)(DETAIL_LINES | DETAIL_INLINED | DETAIL_REGIONS);
-    if (!reader.chained)
-        detail &= ~(unsigned)(DETAIL_CALLS | DETAIL_STACKS);
-    profiler_end_input(profiler, detail,
-                       &(Setup){.values = {[SETTING_ENGINE] = "perf", [SETTING_SCOPE] = scope}},
-                       &(Ending){0});
-    return true;
+    description->setup.values[SETTING_ENGINE] = "perf";
+    description->detail = reader->detail;
+    return name_events(reader, description, input->name, error);
+}
+
+bool perf_read(Profiler *profiler, Input *input, G_GNUC_UNUSED const Origin *origin, Description *description,
+               GError **error) {
+    g_autoptr(Pattern) timed = pattern_fixed("(?m)" PERF_TIMED_SAMPLE);
+    /* From perf record --per-thread: "app 10  250000 cpu-clock:". */
+    g_autoptr(Pattern) untimed = pattern_fixed(PERF_SAMPLE("(\\d++)\\h++"));
+    /* "55a0 f(int)+0x1 (/opt/lib (old)/x.so)": both a name and a path may hold brackets. With -F+srcline, an
+     * inlined frame ends at its offset. */
+    g_autoptr(Pattern) location = pattern_fixed("^\\s*+([0-9a-f]++) (.+?)(?:\\+0x([0-9a-f]++))?"
+                                                "(?: \\(((?:\\.{0,2}/|\\[).*|[^()]*+)\\)$|(?(3)$|(*FAIL)))");
+    /* "  a.c:7 (inlined)", or where the line is unknown "  ??:0", "  libc.so.6[27249]" or "  main+18". */
+    g_autoptr(Pattern) source_line =
+        pattern_fixed("^\\s++(?:\\?\\?:[0?]|(.*):(\\d++)|.*\\[[0-9a-f]++\\]|.*\\+\\d++)( \\(inlined\\))?$");
+    g_autoptr(GHashTable) jit_maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)jit_map_free);
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(Location));
+    Reader reader = {
+        .profiler = profiler,
+        .sample = pattern_match_bytes(timed, input->at, (size_t)(input->end - input->at)) ? timed : untimed,
+        .location = location,
+        .source_line = source_line,
+        .jit_maps = jit_maps,
+        .written = input->modified ? input->modified : g_get_real_time(),
+        .detail = DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_ADDRESSES | DETAIL_PROCESSES | DETAIL_THREADS,
+        .chain = chain};
+    tally_init(&reader.running, sizeof(Function), 1);
+    bool read = read_all(&reader, input, description, error);
+    tally_clear(&reader.running);
+    return read;
 }

@@ -1,19 +1,56 @@
-#include "read/raw.h"
-
-#include "base/error.h"
-#include "base/text.h"
-#include "read/number.h"
+/* The format that Cachegrind and Callgrind write, and that Xdebug, pprof and others borrow: its dialects,
+ * header lines and parts. Totals are summed from the self costs; a file's own only tell whether it is whole.
+ */
 #include "read/raw_body.h"
 
-#include <string.h>
+#include "base/error.h"
+#include "read/number.h"
+#include "read/saved.h"
+
+enum { CALL_GRAPH = DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_CALLS };
+
+typedef enum {
+    BY_CPROF,
+    BY_CALLGRIND,
+    BY_XDEBUG,
+    BY_OTHER,
+    BY_CACHEGRIND,
+    LIKE_CACHEGRIND,
+    DIALECT_COUNT
+} Producer;
+
+/* The first row whose mark is in the start of the file applies, and BY_OTHER if there is none. */
+static const Dialect dialects[DIALECT_COUNT] = {
+    /* "creator: cprof 0.1.0". Its `desc:` lines give the kind, and the detail that it lacks. */
+    [BY_CPROF] = {"creator: cprof ", PROFILER_CALLGRIND, DETAIL_ALL, "totals:", .exact_totals = true,
+                  .contexts = true},
+    /* "creator: callgrind-3.19.0". Its `summary:` can be far off. Early versions never define the id of an
+     * unknown object, and with --mangle-names=no all versions miss a few files and functions. */
+    [BY_CALLGRIND] = {"creator: callgrind-", PROFILER_CALLGRIND, CALL_GRAPH, "totals:", .exact_totals = true,
+                      .contexts = true, .loses_names = true, .after_command = "part: "},
+    /* "creator: xdebug 3.2.0 (PHP 8.2.0)", or "version: 0.9.6" from Xdebug 2.0, which has no creator. */
+    [BY_XDEBUG] = {"creator: xdebug|version: 0\\.9\\.6", PROFILER_CALLGRIND, CALL_GRAPH,
+                   .totals = "summary:"},
+    /* "positions: line", or another line that Cachegrind never writes. */
+    [BY_OTHER] = {"creator:|version:|positions:|calls=", PROFILER_CALLGRIND, .detail = CALL_GRAPH},
+    /* Cachegrind does not sign its files: "cmd: ./bin", and later "events: Ir I1mr". */
+    [BY_CACHEGRIND] = {"cmd:(*COMMIT)(?s:.*?)^\\h*+events:\\h*+Ir\\b", PROFILER_CACHEGRIND, 0, "summary:",
+                       .exact_totals = true, .after_command = "events: Ir", .engine = "cachegrind"},
+    /* "cmd: ./bin" with other events, as written by hand. */
+    [LIKE_CACHEGRIND] = {"cmd:", .kind = PROFILER_CACHEGRIND},
+};
 
 /* A file is one or more parts: header lines, an `events:` line, a body, and perhaps its totals. */
 typedef struct {
     Profiler *profiler;
     Input *input;
     const Origin *origin;
-    RawHeader header;
+    const Dialect *dialect;
+    Description *description;
     RawBody body;
+    Saved saved;
+    uint32_t thread;
+    GArray *meanings; /* of Event: long names, which may come before their events */
 
     /* Log text can imitate a header. So the last `events:` before the first cost counts, and only what is
      * wrong after that line is an error. */
@@ -22,7 +59,7 @@ typedef struct {
     bool bound; /* the columns are those of `events` */
     bool has_costs;
     GError *deferred;
-    bool in_command; /* Valgrind writes the newlines of a program's arguments as they are */
+    bool in_command;
 
     bool open;  /* a part has begun, and its totals have not come */
     bool cut;   /* a part ended without them, or with higher ones */
@@ -30,28 +67,44 @@ typedef struct {
     int64_t before_part[MAX_EVENTS];
 } Reader;
 
-/* For a line that is still in the input, and so ends in a newline and not in a zero. */
-static bool starts_with(const char *line, const char *prefix) {
-    return strncmp(line, prefix, strlen(prefix)) == 0;
+/* Whether one of the lines that the input holds starts with a match, indentation aside. */
+static bool has_line(const Input *input, const char *mark) {
+    g_autofree char *expression = g_strdup_printf("(?m)^\\h*+(?:%s)", mark);
+    g_autoptr(Pattern) pattern = pattern_fixed(expression);
+    return pattern_match_bytes(pattern, input->at, (size_t)(input->end - input->at));
 }
 
-/* Other producers, and files written by hand, may have Cachegrind's shape and no totals. */
-static bool ends_with_totals(const Reader *reader) {
-    const RawHeader *header = &reader->header;
-    return header->by_callgrind ||
-           (raw_header_is_cachegrinds(header) && reader->events &&
-            (g_strcmp0(reader->events[0], "Ir") == 0 || header->description.setup.values[SETTING_I1]));
+static const Dialect *find_dialect(const Input *input, const Origin *origin) {
+    /* In cprof's own run, the program's arguments could imitate any mark; but they come after the creator. */
+    if (origin->process) {
+        Input signature = *input;
+        char *command = memmem(input->at, (size_t)(input->end - input->at), "cmd:", strlen("cmd:"));
+        signature.end = command ? command : input->end;
+        return &dialects[has_line(&signature, dialects[BY_CALLGRIND].mark) ? BY_CALLGRIND : BY_CACHEGRIND];
+    }
+    for (const Dialect *dialect = dialects; dialect < dialects + DIALECT_COUNT; dialect++)
+        if (has_line(input, dialect->mark))
+            return dialect;
+    return &dialects[BY_OTHER];
+}
+
+ProfilerKind raw_kind(const Input *input) {
+    const Dialect *dialect = find_dialect(input, &(Origin){0});
+    if (dialect == &dialects[BY_CPROF] && has_line(input, "desc: Profiler: perf"))
+        return PROFILER_PERF;
+    if (dialect == &dialects[BY_CPROF] && has_line(input, "desc: Profiler: cachegrind"))
+        return PROFILER_CACHEGRIND;
+    return dialect->kind;
 }
 
 static void choose_task(Reader *reader) {
     const Origin *origin = reader->origin;
-    const RawHeader *header = &reader->header;
-    uint32_t process = origin->process ? origin->process : header->process;
-    g_autofree char *program = read_program_of(header->command);
+    uint32_t process = origin->process ? origin->process : reader->description->process;
+    g_autofree char *program = description_program(reader->description);
     /* Cachegrind has the process number only in the file's name, so the file stands for the process. */
     const char *name = origin->program ? origin->program : process && program ? program : reader->input->name;
-    reader->body.site.task =
-        read_task(reader->profiler, name, process, origin->thread ? origin->thread : header->thread);
+    reader->body.site.task = profiler_add_task(
+        reader->profiler, (Task){name, process, origin->thread ? origin->thread : reader->thread, NULL});
 }
 
 static bool bind_events(Reader *reader, GError **error) {
@@ -86,34 +139,92 @@ static bool read_totals(Reader *reader, const char *at, GError **error) {
         reader->stale |= differs;
     }
     memcpy(reader->before_part, totals, sizeof reader->before_part);
-    reader->open = false;
     return true;
 }
 
 static bool is_totals(const Reader *reader, const char *line) {
-    return starts_with(line, reader->header.by_callgrind ? "totals:" : "summary:");
+    return reader->events && reader->dialect->totals && starts_with(line, reader->dialect->totals);
 }
 
+static bool read_positions(Positions *positions, const char *value, GError **error) {
+    g_auto(GStrv) words = description_words(value);
+    size_t count = g_strv_length(words);
+    if (count == 0 || count > MAX_POSITIONS)
+        return REFUSE(error, "'positions:' takes one to three of instr, bb and line");
+    *positions = (Positions){count, MAX_POSITIONS, MAX_POSITIONS};
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(words[i], "line") == 0)
+            positions->line_at = i;
+        else if (strcmp(words[i], "instr") == 0 || strcmp(words[i], "addr") == 0)
+            positions->address_at = i;
+        else if (strcmp(words[i], "bb") != 0)
+            return REFUSE(error, "'%.40s' is not a kind of position", words[i]);
+    }
+    return true;
+}
+
+static bool read_event(Reader *reader, const char *value, GError **error) {
+    /* A name, perhaps a formula, and perhaps a meaning: "Sum = A + 2 B : what it is". */
+    g_autoptr(Pattern) form = pattern_fixed("^([^\\s=:]++)\\s*+(?:=\\s*+([^:]*+))?(?::\\s*+(.*))?$");
+    if (!pattern_match(form, value))
+        return true;
+    Profiler *profiler = reader->profiler;
+    g_autofree char *name = pattern_dup(form, 1);
+    g_autofree char *formula = pattern_dup(form, 2);
+    Event event = {.name = profiler_intern(profiler, name),
+                   .meaning = profiler_intern(profiler, pattern_at(form, 3)),
+                   .formula = formula ? profiler_intern(profiler, g_strchomp(formula)) : NULL};
+    GArray *events = formula ? profiler->derived : reader->meanings;
+    for (unsigned i = 0; i < events->len; i++)
+        if (g_array_index(events, Event, i).name == event.name)
+            return g_array_index(events, Event, i).formula == event.formula ||
+                   REFUSE(error, "%s was defined otherwise before", name);
+    if (events->len == MAX_EVENTS)
+        return REFUSE(error, "there are more than %d 'event:' lines", MAX_EVENTS);
+    g_array_append_val(events, event);
+    return true;
+}
+
+static void begin_events(Reader *reader, const char *names) {
+    reader->cut |= reader->input->unterminated || (reader->open && reader->bound && reader->dialect->totals);
+    g_strfreev(reader->events);
+    g_clear_error(&reader->deferred);
+    reader->events = description_words(names);
+    reader->events_line = reader->input->line;
+    reader->bound = false;
+    reader->open = true;
+    saved_restart(&reader->saved, &reader->body);
+}
+
+/* Reads a "key: value" line, and passes over a key that it does not know. */
 static bool read_header(Reader *reader, const char *key, char *value, GError **error) {
+    Description *description = reader->description;
     if (!raw_body_flush(&reader->body, error))
         return false;
+    if (strcmp(key, "event") == 0)
+        return read_event(reader, value, error);
+    if (strcmp(key, "positions") == 0)
+        return read_positions(&reader->body.positions, value, error);
     if (strcmp(key, "events") == 0) {
-        reader->cut |= reader->open && reader->bound && ends_with_totals(reader);
-        g_strfreev(reader->events);
-        g_clear_error(&reader->deferred);
-        reader->events = description_words(value);
-        reader->events_line = reader->input->line;
-        reader->bound = false;
-        reader->open = true;
-        return true;
-    }
-    reader->in_command = strcmp(key, "cmd") == 0 && reader->origin->process;
-    if (strcmp(key, "part") == 0 && !reader->open) {
+        begin_events(reader, value);
+    } else if (strcmp(key, "part") == 0 && !reader->open) {
         reader->open = true;
         reader->bound = false;
+    } else if (strcmp(key, "desc") == 0) {
+        description_read(description, reader->profiler, value);
+    } else if (strcmp(key, "cmd") == 0) {
+        if (!description->command)
+            description->command = profiler_intern(reader->profiler, value);
+        reader->in_command = reader->origin->process;
+    } else if (strcmp(key, "creator") == 0) {
+        description_read_creator(description, reader->profiler, value);
+    } else if (strcmp(key, "version") == 0) {
+        reader->body.positions = LINES_ONLY;
+    } else if (strcmp(key, "pid") == 0) {
+        description->process = (uint32_t)g_ascii_strtoull(value, NULL, 10);
+    } else if (strcmp(key, "thread") == 0) {
+        reader->thread = (uint32_t)g_ascii_strtoull(value, NULL, 10);
     }
-    if (!raw_header_read(&reader->header, reader->profiler, key, value, error))
-        return false;
     if (reader->bound)
         choose_task(reader);
     return true;
@@ -129,8 +240,8 @@ static bool read_other_line(Reader *reader, char *line, GError **error) {
         line[length] = '\0';
         return read_header(reader, line, (char *)skip_blanks(line + length + 1), error);
     }
-    if (reader->header.description.profiler)
-        raw_body_read_remark(&reader->body, line);
+    if (*line == '#' && reader->description->format)
+        return saved_read_comment(&reader->saved, &reader->body, line, error);
     /* Xdebug puts a banner between runs, and Valgrind's log lines start alike. */
     return !*line || *line == '#' || g_str_has_prefix(line, "==") ||
            REFUSE(error, "'%.40s' is not part of the format", line);
@@ -149,62 +260,69 @@ static bool fail_or_defer(Reader *reader, GError *problem, bool fatal, GError **
 
 static bool read_next(Reader *reader, GError **error) {
     Input *input = reader->input;
+    const Dialect *dialect = reader->dialect;
     GError *problem = NULL;
     input->at = (char *)skip_blanks(input->at);
-    if (G_UNLIKELY(reader->in_command) &&
-        !starts_with(input->at, reader->header.by_callgrind ? "part: " : "events: Ir"))
+    if (G_UNLIKELY(reader->in_command) && !starts_with(input->at, dialect->after_command))
         return input_line(input, NULL) != NULL;
     reader->in_command = false;
-    /* Valgrind ends every line, so the rest of this one is lost. */
-    if (G_UNLIKELY(input->unterminated) && ends_with_totals(reader) && !is_totals(reader, input->at)) {
+    /* The file stops in the middle of this line, so the line's numbers and names cannot be trusted. */
+    if (G_UNLIKELY(input->unterminated) && dialect->totals && (reader->open || dialect->exact_totals) &&
+        !is_totals(reader, input->at)) {
         reader->cut |= *input_line(input, NULL) != '\0';
         return true;
     }
     if (raw_is_cost_line(*input->at) && reader->events) {
         if (!reader->bound && !bind_events(reader, error))
             return false;
-        reader->has_costs = reader->open = true;
+        reader->has_costs = true;
+        reader->open |= dialect->exact_totals;
         return raw_body_read_costs(&reader->body, input, error) || input_blame(input, error);
     }
     char *line = input_line(input, NULL);
-    if (G_UNLIKELY(*line == 't' || *line == 's') && reader->events && ends_with_totals(reader) &&
-        is_totals(reader, line)) {
+    if (G_UNLIKELY(*line == 't' || *line == 's') && is_totals(reader, line)) {
         if (!reader->bound && !bind_events(reader, error))
             return false;
-        return (raw_body_flush(&reader->body, error) && read_totals(reader, strchr(line, ':') + 1, error)) ||
+        reader->open = false;
+        return !dialect->exact_totals ||
+               (raw_body_flush(&reader->body, error) && read_totals(reader, strchr(line, ':') + 1, error)) ||
                input_blame(input, error);
     }
+    /* The first comment of a saved file may name a region, which belongs to the file's task. */
+    if (G_UNLIKELY(!reader->bound) && reader->events && starts_with(line, "#:") &&
+        !bind_events(reader, error))
+        return false;
     if (read_other_line(reader, line, &problem))
         return true;
     /* To pass over a bad `positions:` or `event:` would misread the costs. */
     return fail_or_defer(reader, problem,
-                         reader->has_costs || strcmp(line, "positions") == 0 || strcmp(line, "event") == 0,
+                         reader->bound || reader->has_costs || strcmp(line, "positions") == 0 ||
+                             strcmp(line, "event") == 0,
                          error);
 }
 
 static void describe(Reader *reader) {
     Profiler *profiler = reader->profiler;
-    RawHeader *header = &reader->header;
-    Description *description = &header->description;
-    unsigned detail = DETAIL_PROCESSES | (header->line_at < MAX_POSITIONS ? DETAIL_LINES : 0U) |
-                      (header->address_at < MAX_POSITIONS ? DETAIL_ADDRESSES : 0U) |
-                      (header->thread ? DETAIL_THREADS : 0U) |
-                      (reader->body.names.stacked ? DETAIL_STACKS : 0U);
-    if (raw_header_is_cachegrinds(header) && ends_with_totals(reader) &&
-        !description->setup.values[SETTING_ENGINE])
-        description->setup.values[SETTING_ENGINE] = "cachegrind";
-    if (!raw_header_is_cachegrinds(header)) {
-        profiler->blind_recursion |= !header->by_callgrind || description->blind_recursion;
-        detail |= DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_CALLS;
-    }
+    const Dialect *dialect = reader->dialect;
+    const RawBody *body = &reader->body;
+    Description *description = reader->description;
+    description->detail =
+        dialect->detail | DETAIL_PROCESSES | (body->positions.line_at < MAX_POSITIONS ? DETAIL_LINES : 0U) |
+        (body->positions.address_at < MAX_POSITIONS ? DETAIL_ADDRESSES : 0U) |
+        (reader->thread ? DETAIL_THREADS : 0U) | (body->names.has_callers ? DETAIL_STACKS : 0U);
     /* A dump too short to have any name says nothing on what its run recorded. */
     if (!reader->has_costs && profiler->inputs)
-        detail = DETAIL_ALL;
-    if (description->profiler && !profiler->program)
-        profiler->program = header->command;
-    read_set_command(profiler, header->command);
-    raw_header_name_events(header, profiler);
-    profiler_end_input(profiler, detail & ~description->lacks, &description->setup, &description->ending);
+        description->detail = DETAIL_ALL;
+    profiler->blind_recursion |= body->has_calls && !dialect->contexts;
+    if (!description->setup.values[SETTING_ENGINE])
+        description->setup.values[SETTING_ENGINE] = dialect->engine;
+    description->may_fork = dialect->after_command && (body->forks || !body->names.has_symbols);
+    for (unsigned i = 0; i < reader->meanings->len; i++) {
+        const Event *named = &g_array_index(reader->meanings, Event, i);
+        int column = profiler_find_event(profiler, named->name);
+        if (column >= 0)
+            profiler_event(profiler, (size_t)column)->meaning = named->meaning;
+    }
 }
 
 static bool read_all(Reader *reader, GError **error) {
@@ -221,7 +339,7 @@ static bool read_all(Reader *reader, GError **error) {
     if (!raw_body_flush(&reader->body, error))
         return input_blame(input, error);
     const char *title = reader->origin->title ? reader->origin->title : text_file_name(input->name);
-    if (reader->cut || (reader->open && ends_with_totals(reader)))
+    if (reader->cut || (reader->open && reader->dialect->totals))
         profiler_note_gap(reader->profiler,
                           "%s was cut short: its costs do not end in totals that match them", title);
     else if (reader->body.in_call)
@@ -229,6 +347,11 @@ static bool read_all(Reader *reader, GError **error) {
     else if (reader->stale)
         profiler_note(reader->profiler,
                       "the costs in %s add up to more than its own totals, which are ignored", title);
+    if (reader->body.names.lost)
+        profiler_note(reader->profiler,
+                      "%s lacks some names, which Callgrind loses with --mangle-names=no; "
+                      "--compress-strings=no keeps them",
+                      title);
     if (reader->body.names.too_deep)
         profiler_note_gap(
             reader->profiler,
@@ -238,29 +361,23 @@ static bool read_all(Reader *reader, GError **error) {
     return true;
 }
 
-ProfilerKind raw_kind(const char *header) {
-    if (strstr(header, "\ndesc: Profiler: perf"))
-        return PROFILER_PERF;
-    g_autoptr(Pattern) foreign = pattern_fixed("(?m)^\\s*(?:creator:|version:|positions:|ob=|calls=)");
-    return strstr(header, "\ndesc: Profiler: cachegrind") ||
-                   (strstr(header, "cmd:") && !pattern_match(foreign, header))
-               ? PROFILER_CACHEGRIND
-               : PROFILER_CALLGRIND;
-}
+bool raw_read(Profiler *profiler, Input *input, const Origin *origin, Description *description,
+              GError **error) {
+    g_autoptr(GArray) meanings = g_array_new(false, false, sizeof(Event));
+    Reader reader = {.profiler = profiler,
+                     .input = input,
+                     .origin = origin,
+                     .dialect = find_dialect(input, origin),
+                     .description = description,
+                     .meanings = meanings};
+    memcpy(reader.before_part, profiler->totals, sizeof reader.before_part);
+    raw_body_init(&reader.body, profiler, origin, reader.dialect);
+    saved_init(&reader.saved);
 
-bool raw_read(Profiler *profiler, Input *input, const Origin *origin, GError **error) {
-    g_autofree Reader *reader = g_new0(Reader, 1);
-    reader->profiler = profiler;
-    reader->input = input;
-    reader->origin = origin;
-    memcpy(reader->before_part, profiler->totals, sizeof reader->before_part);
-    raw_header_init(&reader->header);
-    raw_body_init(&reader->body, profiler, origin, &reader->header);
-
-    bool read = read_all(reader, error);
-    raw_body_clear(&reader->body);
-    raw_header_clear(&reader->header);
-    g_strfreev(reader->events);
-    g_clear_error(&reader->deferred);
+    bool read = read_all(&reader, error);
+    saved_clear(&reader.saved);
+    raw_body_clear(&reader.body);
+    g_strfreev(reader.events);
+    g_clear_error(&reader.deferred);
     return read;
 }

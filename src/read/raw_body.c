@@ -5,13 +5,15 @@
 
 #include <string.h>
 
-void raw_body_init(RawBody *body, Profiler *profiler, const Origin *origin, RawHeader *header) {
+void raw_body_init(RawBody *body, Profiler *profiler, const Origin *origin, const Dialect *dialect) {
     *body = (RawBody){.profiler = profiler,
                       .origin = origin,
-                      .header = header,
-                      .site = {.function = TALLY_ABSENT, .stack = NO_STACK}};
-    raw_names_init(&body->names, profiler);
-    body->names.inside = origin->inside;
+                      .dialect = dialect,
+                      .positions = LINES_ONLY,
+                      .function.stack = NO_STACK,
+                      .site = {.function = NO_FUNCTION, .stack = NO_STACK}};
+    raw_names_init(&body->names, profiler, origin->inside, dialect->contexts);
+    body->names.tolerant = dialect->loses_names;
 }
 
 void raw_body_clear(RawBody *body) {
@@ -19,10 +21,10 @@ void raw_body_clear(RawBody *body) {
 }
 
 static uint32_t current_function(RawBody *body) {
-    if (body->site.function == TALLY_ABSENT)
+    if (body->site.function == NO_FUNCTION)
         body->site.function =
             tally_add(&body->profiler->functions,
-                      &(Function){body->function.name, body->defining_file, body->object, FORM_REAL});
+                      &(Function){body->function.text, body->defining_file, body->object, FORM_REAL});
     return body->site.function;
 }
 
@@ -31,6 +33,7 @@ bool raw_body_flush(RawBody *body, GError **error) {
     if (!width)
         return true;
     current_function(body);
+    body->forks |= body->function.forks;
     bool added =
         body->function.outside || origin_drops(body->origin, body->site.file)
             ? counts_add(body->skipped, body->pending, width) ||
@@ -47,7 +50,7 @@ static bool ends_word(char c) {
 
 /* Each position is absolute, or relative to the same column of the last cost line. NULL on an error. */
 static const char *scan_positions(RawBody *body, const char *at, GError **error) {
-    for (size_t i = 0; i < body->header->positions; i++) {
+    for (size_t i = 0; i < body->positions.count; i++) {
         const char *start = at = skip_blanks(at);
         uint64_t number = 0;
         if (*start == '*') {
@@ -98,7 +101,7 @@ static const char *scan_costs(const char *at, int64_t *sums, size_t width, size_
 }
 
 static uint32_t current_line(const RawBody *body) {
-    uint64_t line = body->position[body->header->line_at];
+    uint64_t line = body->position[body->positions.line_at];
     return body->profiler->wanted & DETAIL_LINES && line <= UINT32_MAX ? (uint32_t)line : 0;
 }
 
@@ -107,13 +110,14 @@ static const char *read_call_costs(RawBody *body, const char *at, GError **error
     int64_t costs[MAX_EVENTS];
     memset(costs, 0, profiler_width(profiler) * sizeof(int64_t));
     at = scan_costs(at, costs, profiler_width(profiler), &(size_t){0}, error);
-    if (at && profiler->wanted & DETAIL_CALLS && !body->callee_outside) {
-        Function callee = {body->callee.name, body->has_callee_file ? body->callee.file : body->site.file,
-                           body->has_callee_object ? body->callee.object : body->object, FORM_REAL};
+    if (at && profiler->wanted & DETAIL_CALLS && !body->callee.outside) {
+        Function callee = {body->callee.text, body->has_callee_file ? body->callee_file : body->site.file,
+                           body->has_callee_object ? body->callee_object : body->object, FORM_REAL};
         Call call = {.file = body->site.file,
                      .line = current_line(body),
                      .caller = current_function(body),
-                     .reentry = body->callee_reentry};
+                     .inlined = body->site.inlined,
+                     .reentry = body->callee.reentry};
         call.callee = tally_add(&profiler->functions, &callee);
         int64_t ordered[MAX_EVENTS];
         for (size_t i = 0; i < profiler_width(profiler); i++)
@@ -128,7 +132,7 @@ static const char *read_call_costs(RawBody *body, const char *at, GError **error
 static bool move_to_position(RawBody *body, GError **error) {
     uint32_t line = current_line(body);
     uint64_t address =
-        body->profiler->wanted & DETAIL_ADDRESSES ? body->position[body->header->address_at] : 0;
+        body->profiler->wanted & DETAIL_ADDRESSES ? body->position[body->positions.address_at] : 0;
     if (line == body->site.line && address == body->site.address)
         return true;
     bool flushed = raw_body_flush(body, error);
@@ -170,9 +174,10 @@ typedef enum {
     CALLEE_OBJECT,
     CALLEE_FILE,
     CALLEE,
-    JUMP_TARGET,
+    DEFINITION, /* it matters only because it may define an id */
     CALLS,
-    JUMP
+    RECURSION_LEVEL,
+    IGNORED,
 } Keyword;
 
 /* The most frequent come first. */
@@ -181,14 +186,26 @@ static const struct {
     Keyword keyword;
     NameSpace space;
 } keywords[] = {
-    {"calls", CALLS, NAMES_COUNT},         {"cfn", CALLEE, NAMES_FUNCTIONS},
-    {"fn", FUNCTION, NAMES_FUNCTIONS},     {"cfi", CALLEE_FILE, NAMES_FILES},
-    {"fi", FILE_OF_CODE, NAMES_FILES},     {"fe", FILE_OF_CODE, NAMES_FILES},
-    {"fl", FILE_OF_FUNCTION, NAMES_FILES}, {"cob", CALLEE_OBJECT, NAMES_OBJECTS},
-    {"ob", OBJECT, NAMES_OBJECTS},         {"cfl", CALLEE_FILE, NAMES_FILES},
-    {"jcnd", JUMP, NAMES_COUNT},           {"jump", JUMP, NAMES_COUNT},
-    {"jfi", JUMP_TARGET, NAMES_FILES},     {"jfn", JUMP_TARGET, NAMES_FUNCTIONS},
+    {"calls", CALLS, NAMES_COUNT},
+    {"cfn", CALLEE, NAMES_FUNCTIONS},
+    {"fn", FUNCTION, NAMES_FUNCTIONS},
+    {"cfi", CALLEE_FILE, NAMES_FILES},
+    {"fi", FILE_OF_CODE, NAMES_FILES},
+    {"fe", FILE_OF_CODE, NAMES_FILES},
+    {"fl", FILE_OF_FUNCTION, NAMES_FILES},
+    {"cob", CALLEE_OBJECT, NAMES_OBJECTS},
+    {"ob", OBJECT, NAMES_OBJECTS},
+    {"cfl", CALLEE_FILE, NAMES_FILES},
+    {"jcnd", IGNORED, NAMES_COUNT},
+    {"jump", IGNORED, NAMES_COUNT},
+    {"jfi", DEFINITION, NAMES_FILES},
+    {"jfn", DEFINITION, NAMES_FUNCTIONS},
     {"rcalls", CALLS, NAMES_COUNT},
+    /* From --dump-bbs=yes and --mangle-names=no. */
+    {"bb", IGNORED, NAMES_COUNT},
+    {"ln", IGNORED, NAMES_COUNT},
+    {"frfn", DEFINITION, NAMES_FUNCTIONS},
+    {"rec", RECURSION_LEVEL, NAMES_COUNT},
 };
 
 static bool read_calls(RawBody *body, const char *value, GError **error) {
@@ -199,40 +216,36 @@ static bool read_calls(RawBody *body, const char *value, GError **error) {
     if (body->uncounted)
         body->call_count = 0;
     body->uncounted = false;
-    body->in_call = true;
+    body->in_call = body->has_calls = true;
     return true;
 }
 
-void raw_body_read_remark(RawBody *body, const char *line) {
-    body->uncounted |= strcmp(line, "# uncounted") == 0;
-    if (g_str_has_prefix(line, "# name length "))
-        body->names.name_length = g_ascii_strtoull(strrchr(line, ' '), NULL, 10);
-}
-
-static bool move_to(RawBody *body, Keyword keyword, const Symbol *symbol, GError **error) {
+static bool move_to(RawBody *body, Keyword keyword, const Name *name, GError **error) {
     if (!raw_body_flush(body, error))
         return false;
     if (keyword != FILE_OF_CODE)
-        body->site.function = TALLY_ABSENT;
+        body->site.function = NO_FUNCTION;
     if (keyword == OBJECT) {
-        body->object = symbol->name;
+        body->object = name->text;
     } else if (keyword == FUNCTION) {
         /* Some producers write fi= where they mean fl=. */
         if (!body->has_defining_file)
             body->defining_file = body->site.file;
-        body->function = *symbol;
+        /* A stack that did not come with the last name came from a comment, and lasts until the next one. */
+        if (name->stack != body->function.stack)
+            body->site.stack = name->stack;
+        body->function = *name;
         body->site.file = body->defining_file;
-        body->site.stack = symbol->stack;
         body->has_callee_file = body->has_callee_object = false;
     } else {
-        body->site.file = symbol->name;
+        body->site.file = name->text;
     }
     if (keyword == FILE_OF_FUNCTION) {
-        body->defining_file = symbol->name;
+        body->defining_file = name->text;
         body->has_defining_file = true;
         /* In Cachegrind's format a function ends with its file. */
-        if (raw_header_is_cachegrinds(body->header))
-            body->function.name = NULL;
+        if (!(body->dialect->detail & DETAIL_FUNCTIONS))
+            body->function.text = NULL;
     }
     return true;
 }
@@ -249,33 +262,31 @@ bool raw_body_read_name(RawBody *body, const char *key, size_t key_length, char 
     if (body->in_call)
         return REFUSE(error, "a cost line must follow 'calls='");
     Keyword keyword = keywords[found].keyword;
-    body->header->foreign |= keyword != FILE_OF_FUNCTION && keyword != FILE_OF_CODE && keyword != FUNCTION;
     if (keyword == CALLS)
         return read_calls(body, value, error);
-    if (keyword == JUMP)
+    /* These levels belong to cost lines, so a call does not say which level it starts. */
+    body->profiler->blind_recursion |= keyword == RECURSION_LEVEL;
+    if (keywords[found].space == NAMES_COUNT)
         return true;
 
-    Symbol symbol;
-    body->names.split = body->header->by_callgrind;
-    if (!raw_names_read(&body->names, keywords[found].space, value, &symbol, error))
+    Name name;
+    if (!raw_names_read(&body->names, keywords[found].space, value, &name, error))
         return false;
     switch (keyword) {
     case CALLEE_OBJECT:
-        body->callee.object = symbol.name;
+        body->callee_object = name.text;
         body->has_callee_object = true;
         return true;
     case CALLEE_FILE:
-        body->callee.file = symbol.name;
+        body->callee_file = name.text;
         body->has_callee_file = true;
         return true;
     case CALLEE:
-        body->callee.name = symbol.name;
-        body->callee_reentry = symbol.reentry;
-        body->callee_outside = symbol.outside;
+        body->callee = name;
         return true;
-    case JUMP_TARGET:
+    case DEFINITION:
         return true;
     default:
-        return move_to(body, keyword, &symbol, error);
+        return move_to(body, keyword, &name, error);
     }
 }

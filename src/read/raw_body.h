@@ -2,32 +2,58 @@
 #ifndef CPROF_READ_RAW_BODY_H
 #define CPROF_READ_RAW_BODY_H
 
-#include "read/raw_header.h"
 #include "read/raw_names.h"
-#include "read/read.h"
+#include "read/reader.h"
+
+/* How one producer uses the format. */
+typedef struct {
+    const char *mark; /* a regular expression for a line that tells the producer's files from later rows' */
+    ProfilerKind kind;
+    unsigned detail;           /* what all its files record */
+    const char *totals;        /* the key of a line that no whole part lacks; NULL if there is none */
+    bool exact_totals;         /* that line ends the part, and is the sum of its costs */
+    bool contexts;             /* function names carry Callgrind's recursion levels and callers */
+    bool loses_names;          /* it may refer to an id that it never defined */
+    const char *after_command; /* Valgrind writes this line after "cmd:", whose arguments may hold newlines */
+    const char *engine;        /* where the file does not name it */
+} Dialect;
+
+enum { MAX_POSITIONS = 3 };
+
+/* The numbers that start a cost line, and which are the address and the line: MAX_POSITIONS if none is. */
+typedef struct {
+    size_t count;
+    size_t address_at;
+    size_t line_at;
+} Positions;
+
+#define LINES_ONLY ((Positions){.count = 1, .address_at = MAX_POSITIONS, .line_at = 0})
 
 typedef struct {
     Profiler *profiler;
     const Origin *origin;
-    RawHeader *header;
+    const Dialect *dialect;
     RawNames names;
+    Positions positions;
     size_t columns[MAX_EVENTS]; /* of the file's events */
 
     const char *object;
     const char *defining_file; /* the last fl= */
     bool has_defining_file;
-    Symbol function;
-    Site site; /* its `function` is TALLY_ABSENT until a cost needs it */
+    Name function;
+    Site site; /* its `function` is NO_FUNCTION until a cost needs it */
     uint64_t position[MAX_POSITIONS + 1];
 
-    Function callee;
-    bool callee_reentry;
-    bool callee_outside;
+    Name callee;
+    const char *callee_file;
+    const char *callee_object;
     bool has_callee_file;
     bool has_callee_object;
     bool in_call; /* the next cost line is a call's */
     int64_t call_count;
     bool uncounted; /* the next calls= stands for calls=0, as in the files that cprof saves */
+    bool has_calls;
+    bool forks; /* a function that forks has cost */
 
     /* Cost lines of one site follow each other, so they are summed here before the site is looked up. */
     int64_t pending[MAX_EVENTS];
@@ -35,7 +61,7 @@ typedef struct {
     int64_t skipped[MAX_EVENTS]; /* what the origin leaves out, in the file's order, since the last totals */
 } RawBody;
 
-void raw_body_init(RawBody *body, Profiler *profiler, const Origin *origin, RawHeader *header);
+void raw_body_init(RawBody *body, Profiler *profiler, const Origin *origin, const Dialect *dialect);
 void raw_body_clear(RawBody *body);
 
 static inline bool raw_is_cost_line(char first) {
@@ -47,9 +73,6 @@ bool raw_body_read_costs(RawBody *body, Input *input, GError **error);
 
 /* Reads a "key=value" line. */
 bool raw_body_read_name(RawBody *body, const char *key, size_t key_length, char *value, GError **error);
-
-/* Reads a comment of a file that cprof saved, which has in them what the format cannot say. */
-void raw_body_read_remark(RawBody *body, const char *line);
 
 /* Moves the pending costs to the profile. */
 bool raw_body_flush(RawBody *body, GError **error);

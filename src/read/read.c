@@ -1,63 +1,42 @@
-#include "read/read.h"
+#include "read/reader.h"
 
 #include "base/error.h"
-#include "base/pattern.h"
-#include "read/annotate.h"
-#include "read/perf.h"
-#include "read/raw.h"
+#include "read/function_names.h"
 
 #include <glib/gstdio.h>
-#include <string.h>
-
-typedef bool Reader(Profiler *profiler, Input *input, const Origin *origin, GError **error);
 
 typedef struct {
     const char *mark;
-    Reader *read;
-    ProfilerKind (*kind)(const char *header); /* NULL for perf */
+    FormatReader *read;
+    ProfilerKind kind; /* but a raw file's dialect gives its own */
 } Format;
 
 /* The first line that bears one of these marks decides, so log text may come before it. */
 static const Format formats[] = {
-    {"^\\s*(?:events:|# callgrind format|creator: |desc: )", raw_read, raw_kind},
-    {"^\\s*(?:Events recorded:|Profile data file '|-- Metadata)", annotate_read, annotate_kind},
-    {PERF_SAMPLE, perf_read, NULL},
+    /* "events: Ir" */
+    {"^\\s*(?:events:|# callgrind format|creator: |desc: )", raw_read, PROFILER_CALLGRIND},
+    /* "Profile data file 'callgrind.out.7' (creator: callgrind-3.19.0)" */
+    {"^\\s*(?:Profile data file '|Profiled target:)", annotate_read, PROFILER_CALLGRIND},
+    /* "Events recorded:  Ir" */
+    {"^\\s*(?:Events recorded:|-- Metadata)", annotate_read, PROFILER_CACHEGRIND},
+    {PERF_TIMED_SAMPLE, perf_read, PROFILER_PERF},
+    /* A sample without a time looks like log text, so its location is the mark: " 55a0 zip+0x1 (/bin/gzip)".
+     */
+    {"(?:^|:)\\s++[0-9a-f]++ (?:.+\\+0x[0-9a-f]++|\\[unknown\\]) \\(.+\\)\\s*$", perf_read, PROFILER_PERF},
 };
 
-static const Format *detect_in_block(Input *input, Pattern **marks) {
-    for (const char *line = input->at; line < input->end;) {
+static const Format *find_mark(const char *line, const char *last, Pattern **marks) {
+    while (line < last) {
         const char *end = rawmemchr(line, '\n');
-        size_t length = MIN((size_t)(end - line), 1024);
         for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-            if (pattern_match_bytes(marks[i], line, length))
+            if (pattern_match_bytes(marks[i], line, MIN((size_t)(end - line), 1024)))
                 return &formats[i];
         line = end + 1;
     }
     return NULL;
 }
 
-/* A header can straddle two blocks of a long log, so its lines before the mark must be ones that a reader
- * can do without. */
-static const Format *detect(Input *input, GError **error) {
-    g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        g_ptr_array_add(marks, pattern_fixed(formats[i].mark));
-    while (input->bytes <= MAX_LINE_BYTES && input_fill(input, error)) {
-        const char *return_only = input->unterminated && input->line == 0
-                                      ? memchr(input->at, '\r', (size_t)(input->end - input->at))
-                                      : NULL;
-        if (return_only && return_only[1] != '\n') {
-            (void)REFUSE(error,
-                         "%s:1: its lines end in carriage returns alone; convert them with tr '\\r' '\\n'",
-                         input->name);
-            return NULL;
-        }
-        const Format *format = detect_in_block(input, (Pattern **)marks->pdata);
-        if (format)
-            return format;
-        while (input->at < input->end)
-            input_line(input, NULL);
-    }
+static void refuse_unknown(const Input *input, GError **error) {
     if (input->failed && input->filled >= 8 && memcmp(input->buffer, "PERFILE2", 8) == 0) {
         g_clear_error(error);
         (void)REFUSE(error, "%s is perf's binary data; use: perf script -i %s | cprof report -", input->name,
@@ -70,12 +49,66 @@ static const Format *detect(Input *input, GError **error) {
                      "%s:1: not a profile: it has no 'events:' line, annotate table or 'perf script' sample",
                      input->name);
     }
+}
+
+/* Consumes nothing before the mark, which may be in the middle of a header. */
+static const Format *detect(Input *input, GError **error) {
+    g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        g_ptr_array_add(marks, pattern_fixed(formats[i].mark));
+    for (size_t searched = 0; input->bytes <= MAX_LINE_BYTES; searched = (size_t)(input->end - input->at)) {
+        if (!input_read_ahead(input, error)) {
+            /* A last line that has no newline comes only after the others have gone. */
+            for (searched = 0; input->at < input->end;)
+                input_line(input, NULL);
+            if (!input_fill(input, error))
+                break;
+        }
+        const char *return_only = input->unterminated && input->line == 0
+                                      ? memchr(input->at, '\r', (size_t)(input->end - input->at))
+                                      : NULL;
+        if (return_only && return_only[1] != '\n') {
+            (void)REFUSE(error,
+                         "%s:1: its lines end in carriage returns alone; convert them with tr '\\r' '\\n'",
+                         input->name);
+            return NULL;
+        }
+        const Format *format = find_mark(input->at + searched, input->end, (Pattern **)marks->pdata);
+        if (!format)
+            continue;
+        /* A raw file's dialect shows in its header, which a long command line stretches. */
+        while (format->read == raw_read && input->bytes <= MAX_LINE_BYTES &&
+               !memmem(input->at, (size_t)(input->end - input->at), "events:", strlen("events:")) &&
+               input_read_ahead(input, error))
+            continue;
+        return input->failed ? NULL : format;
+    }
+    refuse_unknown(input, error);
     return NULL;
+}
+
+static bool read_input(Profiler *profiler, FormatReader *read, Input *input, const Origin *origin,
+                       Description *description, GError **error) {
+    bool whole = read(profiler, input, origin, description, error);
+    if (description->format > SAVED_FORMAT) {
+        g_clear_error(error);
+        return REFUSE(error, "%s was saved by a newer cprof, in format %u; this one reads up to format %d",
+                      input->name, description->format, SAVED_FORMAT);
+    }
+    if (!whole)
+        return false;
+    if (description->format == 1)
+        description->lacks |= DETAIL_INLINED | DETAIL_REGIONS;
+    if (input->modified && (!profiler->taken || input->modified < profiler->taken))
+        profiler->taken = input->modified;
+    profiler_end_input(profiler, description->detail & ~description->lacks, &description->setup,
+                       &description->ending);
+    return true;
 }
 
 /* The first file creates the sum, so its header decides the kind. */
 static bool add_file(Profiler **sum, unsigned wanted, const char *path, const Origin *origin,
-                     GError **error) {
+                     Description *description, GError **error) {
     g_autoptr(Input) input = input_open(path, error);
     if (!input)
         return false;
@@ -83,17 +116,71 @@ static bool add_file(Profiler **sum, unsigned wanted, const char *path, const Or
     const Format *format = detect(input, error);
     if (!format)
         return false;
-    if (!*sum) {
-        g_autofree char *header = g_strndup(input->at, (size_t)(input->end - input->at));
-        *sum = profiler_new(format->kind ? format->kind(header) : PROFILER_PERF, wanted);
-    }
-    if (input->modified && (!(*sum)->taken || input->modified < (*sum)->taken))
-        (*sum)->taken = input->modified;
-    return format->read(*sum, input, origin, error);
+    ProfilerKind kind = format->read == raw_read && !origin->process ? raw_kind(input) : format->kind;
+    if (!*sum)
+        *sum = profiler_new(kind, wanted);
+    if ((kind == PROFILER_PERF) != profiler_is_sampled(*sum))
+        return REFUSE(error, "%s cannot be summed with the earlier files, as only some are perf's samples",
+                      input->name);
+    return read_input(*sum, format->read, input, origin, description, error);
 }
 
 bool read_file(Profiler *profiler, const char *path, const Origin *origin, GError **error) {
-    return add_file(&profiler, profiler->wanted, path, origin, error);
+    return add_file(&profiler, profiler->wanted, path, origin, &(Description){0}, error);
+}
+
+bool read_annotate_text(Profiler *profiler, Input *input, const Origin *origin, GError **error) {
+    return read_input(profiler, annotate_read, input, origin, &(Description){0}, error);
+}
+
+/* One of the user's files. */
+typedef struct {
+    const char *path;
+    Description description;
+    int64_t total; /* of its first event */
+} Summand;
+
+/* "a + b + c + 4 more", with each name once. NULL if no file has a name. */
+static const char *name_sum(Profiler *sum, const GArray *summands, bool with_arguments) {
+    enum { MOST_NAMES = 3 };
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned i = 0; i < summands->len; i++) {
+        const Description *description = &g_array_index(summands, Summand, i).description;
+        g_autofree char *program = description_program(description);
+        const char *name = profiler_name(sum, with_arguments ? description->command : program);
+        if (g_hash_table_add(seen, (char *)name) && g_hash_table_size(seen) <= MOST_NAMES)
+            g_string_append_printf(text, "%s%s", text->len ? " + " : "", name ? name : "unnamed");
+    }
+    unsigned count = g_hash_table_size(seen);
+    if (count > MOST_NAMES)
+        g_string_append_printf(text, " + %u more", count - MOST_NAMES);
+    return count == 1 && g_hash_table_contains(seen, NULL) ? NULL : profiler_intern(sum, text->str);
+}
+
+/* No file says that its process was forked. A parent and its child have the same command, both count from the
+ * program's start, and both have run part of the fork. Equal totals are those of a run that was repeated. */
+static void note_forks(Profiler *sum, const GArray *summands) {
+    g_autoptr(GHashTable) by_command = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < summands->len; i++) {
+        const Summand *file = &g_array_index(summands, Summand, i);
+        const Description *description = &file->description;
+        if (!description->command || description->format || description->later_dump ||
+            description->forks_apart)
+            continue;
+        const Summand *other = g_hash_table_lookup(by_command, description->command);
+        if (!other || (description->may_fork && !other->description.may_fork))
+            g_hash_table_insert(by_command, (char *)description->command, (void *)file);
+        if (other && (description->may_fork || other->description.may_fork) && other->total != file->total &&
+            (!description->process || description->process != other->description.process)) {
+            profiler_note_gap(
+                sum,
+                "%s and %s may be a parent and its forked child, whose file repeats the parent's "
+                "counts; record the program with cprof, which counts each process once",
+                other->path, file->path);
+            return;
+        }
+    }
 }
 
 /* Callgrind's --separate-threads leaves NAME empty beside NAME-01, and a shell pattern brings both. */
@@ -105,30 +192,24 @@ static bool is_thread_base(const char *path, GHashTable *all) {
 
 Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProgress progress,
                      GError **error) {
-    g_autoptr(Profiler) profiler = NULL;
+    g_autoptr(Profiler) sum = NULL;
+    g_autoptr(GArray) summands = g_array_new(false, false, sizeof(Summand));
     g_autoptr(GHashTable) all = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < count; i++)
         g_hash_table_add(all, paths[i]);
-    for (size_t i = 0; i < count; i++)
-        if (!is_thread_base(paths[i], all) &&
-            !add_file(&profiler, wanted, paths[i], &(Origin){.progress = progress}, error))
+    for (size_t i = 0; i < count; i++) {
+        if (is_thread_base(paths[i], all))
+            continue;
+        Summand summand = {.path = paths[i]};
+        int64_t before = sum ? sum->gains[0] : 0;
+        if (!add_file(&sum, wanted, paths[i], &(Origin){.progress = progress}, &summand.description, error))
             return NULL;
-    return g_steal_pointer(&profiler);
-}
-
-char *read_program_of(const char *command) {
-    return command ? g_strndup(command, strcspn(command, " \t")) : NULL;
-}
-
-void read_set_command(Profiler *profiler, const char *command) {
-    if (profiler->command || !command || !*command)
-        return;
-    g_autofree char *program = read_program_of(command);
-    profiler->command = profiler_intern(profiler, command);
-    if (!profiler->program)
-        profiler->program = profiler_intern(profiler, program);
-}
-
-uint32_t read_task(Profiler *profiler, const char *program, uint32_t process, uint32_t thread) {
-    return profiler_add_task(profiler, (Task){.program = program, .process = process, .thread = thread});
+        summand.total = sum->gains[0] - before;
+        g_array_append_val(summands, summand);
+    }
+    g_assert(sum);
+    sum->command = name_sum(sum, summands, true);
+    sum->program = name_sum(sum, summands, false);
+    note_forks(sum, summands);
+    return function_names_settle(sum, error) ? g_steal_pointer(&sum) : NULL;
 }

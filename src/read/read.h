@@ -4,10 +4,14 @@
 
 #include "base/input.h"
 #include "base/pattern.h"
-#include "base/text.h"
 #include "model/profiler.h"
 
-#include <string.h>
+/* The version of the files that --save writes, and so the newest that can be read. */
+enum { SAVED_FORMAT = 2 };
+
+/* The `desc:` line that --keep adds to Valgrind's files: none of them repeats the counts of a parent process.
+ */
+#define FORKS_APART "Forks: counted apart"
 
 /* What is known of a file beyond its text. All zeros for a user's file. */
 typedef struct {
@@ -21,24 +25,13 @@ typedef struct {
     ReadProgress progress;
 } Origin;
 
-static inline bool origin_drops(const Origin *origin, const char *file) {
-    return origin->dropped_file && file && strcmp(text_file_name(file), origin->dropped_file) == 0;
-}
-
-/* Tells the format from the content. After a failure the profile is only fit to be freed. */
+/* Add one file of a run. The first tells the format from the content; the second takes what an annotate
+ * script prints. After a failure the profile is only fit to be freed. */
 bool read_file(Profiler *profiler, const char *path, const Origin *origin, GError **error);
+bool read_annotate_text(Profiler *profiler, Input *input, const Origin *origin, GError **error);
 
-/* The sum of a user's files; NULL on failure. */
+/* The sum of a user's files, with its functions' names settled; NULL on failure. */
 Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProgress progress,
                      GError **error);
-
-/* For the readers: the first word of a command line, or NULL for NULL. */
-char *read_program_of(const char *command);
-
-/* For the readers: takes the first input's command line as the profile's. */
-void read_set_command(Profiler *profiler, const char *command);
-
-/* For the readers: the task of a file's costs, keeping only what the profile wants. */
-uint32_t read_task(Profiler *profiler, const char *program, uint32_t process, uint32_t thread);
 
 #endif

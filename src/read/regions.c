@@ -1,7 +1,6 @@
 #include "read/regions.h"
 
 #include "base/error.h"
-#include "read/read.h"
 #include "regions/statistics.h"
 #include "regions/text.h"
 
@@ -153,10 +152,11 @@ static bool add_row(Profiler *profiler, const Key *key, const struct cprof_stati
         costs[i] =
             field->unit == CPROF_UNIT_REAL_NS ? llround(*(const double *)value) : *(const int64_t *)value;
     }
-    Site site = {.function = tally_add(&profiler->functions,
-                                       &(Function){.name = profiler_intern(profiler, key->name)}),
-                 .stack = NO_STACK,
-                 .task = read_task(profiler, NULL, (uint32_t)key->pid, key->thread)};
+    Site site = {
+        .function =
+            tally_add(&profiler->functions, &(Function){.name = profiler_intern(profiler, key->name)}),
+        .stack = NO_STACK,
+        .task = profiler_add_task(profiler, (Task){.process = (uint32_t)key->pid, .thread = key->thread})};
     g_ptr_array_add(profiler->regions.histograms, histogram_of(&stats));
     return profiler_add_cost(profiler, &site, costs, error);
 }

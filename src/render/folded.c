@@ -27,10 +27,6 @@ static char *line_of(const Stacks *stacks, uint32_t innermost, Value cost) {
     return g_string_free(line, false);
 }
 
-static int line_compare(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void folded_write(FILE *out, const Report *report) {
     const View *view = report->view;
     g_autoptr(GString) rest = g_string_new(NULL);
@@ -44,7 +40,7 @@ void folded_write(FILE *out, const Report *report) {
         if (value_as_real(cost) != 0)
             g_ptr_array_add(lines, line_of(&stacks, frame, cost));
     }
-    g_ptr_array_sort(lines, line_compare);
+    g_ptr_array_sort(lines, text_compare_pointed);
     for (unsigned i = 0; i < lines->len; i++)
         fprintf(out, "%s\n", (const char *)lines->pdata[i]);
 }

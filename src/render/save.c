@@ -1,6 +1,7 @@
 #include "render/save.h"
 
 #include "base/text.h"
+#include "read/read.h"
 #include "render/figure.h"
 
 #include <string.h>
@@ -8,26 +9,39 @@
 /* KCachegrind binds a function's id to one file and object, so namesakes get ids of their own. */
 typedef struct {
     uint32_t function;
-    uint32_t stack;
-    uint64_t reentry;
+    uint32_t reentry;
 } Context;
+
+/* The numbers of an "at" comment. */
+typedef struct {
+    uint32_t frame;
+    uint32_t inlined;
+    uint32_t region;
+} Place;
 
 typedef struct {
     FILE *out;
     const Profiler *profiler;
-    bool addresses;
+    unsigned detail;
     GHashTable *objects; /* name to id */
     GHashTable *files;
+    GHashTable *names; /* name to its row in the table of names */
     Tally contexts;
-    bool placed;
-    Context context;
+    uint32_t function; /* NO_FUNCTION before the first */
     const char *object;
     const char *file;
+    Place place;
     GString *line;
 } Saver;
 
 static const char *known(const char *name) {
     return name ? name : "???";
+}
+
+static void print_line(Saver *saver) {
+    g_string_append_c(saver->line, '\n');
+    fwrite(saver->line->str, 1, saver->line->len, saver->out);
+    g_string_truncate(saver->line, 0);
 }
 
 static void print_path(Saver *saver, const char *key, GHashTable *ids, const char *path) {
@@ -51,30 +65,93 @@ static void print_function(Saver *saver, const char *key, const Context *context
     fprintf(saver->out, "%s=(%u)", key, id + 1);
     if (id == count)
         fprintf(saver->out, " %s%s", name, context->reentry ? "'2" : "");
-    for (uint64_t stack = context->stack; id == count && stack != NO_STACK;) {
-        const Frame *frame = tally_key(&saver->profiler->frames, (uint32_t)stack);
-        fprintf(saver->out, "'%s", known(frame->name));
-        stack = frame->parent;
-    }
     fputc('\n', saver->out);
 }
 
-static void move_to(Saver *saver, Context context, const char *file) {
-    if (!saver->placed || memcmp(&context, &saver->context, sizeof context) != 0) {
-        const Function *function = profiler_function(saver->profiler, context.function);
+/* The name's row, which is written first if it is new. */
+static uint32_t name_row(Saver *saver, const char *name) {
+    uint32_t row = GPOINTER_TO_UINT(g_hash_table_lookup(saver->names, name));
+    if (row || !name)
+        return row;
+    fputs("#: name \"", saver->out);
+    for (const char *at = name; *at; at++) {
+        if (g_ascii_iscntrl(*at) || *at == '%')
+            fprintf(saver->out, "%%%02X", (unsigned)*at);
+        else
+            fputc(*at, saver->out);
+    }
+    fputs("\"\n", saver->out);
+    row = g_hash_table_size(saver->names) + 1;
+    g_hash_table_insert(saver->names, (char *)name, GUINT_TO_POINTER(row));
+    return row;
+}
+
+static void print_comment(Saver *saver, const char *key, const uint32_t *numbers, size_t count) {
+    g_string_append(saver->line, key);
+    for (size_t i = 0; i < count; i++) {
+        g_string_append_c(saver->line, ' ');
+        figure_append(saver->line, value_count(numbers[i]), STYLE_EXACT, 0);
+    }
+    print_line(saver);
+}
+
+static uint32_t inlined_row(const Saver *saver, uint32_t copy) {
+    return saver->detail & DETAIL_INLINED ? copy : 0;
+}
+
+static uint32_t frame_row(const Saver *saver, uint64_t frame) {
+    return saver->detail & DETAIL_STACKS && frame != NO_STACK ? (uint32_t)frame + 1 : 0;
+}
+
+static void print_inlined(Saver *saver) {
+    for (uint32_t i = 1; i < saver->profiler->inlined.count; i++) {
+        const Inlined *copy = profiler_inlined(saver->profiler, i);
+        uint32_t row[] = {name_row(saver, copy->name), 0, 0, copy->call_line, copy->outer};
+        row[1] = name_row(saver, copy->file);
+        row[2] = name_row(saver, copy->call_file);
+        print_comment(saver, "#: inlined", row, G_N_ELEMENTS(row));
+    }
+}
+
+static void print_frames(Saver *saver) {
+    const Profiler *profiler = saver->profiler;
+    g_autofree uint32_t *function_rows = g_new0(uint32_t, profiler->functions.count);
+    uint32_t functions = 0;
+    for (uint32_t i = 0; i < profiler->frames.count; i++) {
+        const Frame *frame = profiler_frame(profiler, i);
+        bool resolved = frame->function != NO_FUNCTION;
+        if (resolved && !function_rows[frame->function]) {
+            const Function *function = profiler_function(profiler, frame->function);
+            uint32_t names[3] = {name_row(saver, function->name)};
+            names[1] = name_row(saver, function->file);
+            names[2] = name_row(saver, function->object);
+            print_comment(saver, "#: function", names, G_N_ELEMENTS(names));
+            function_rows[frame->function] = ++functions;
+        }
+        uint32_t row[] = {frame_row(saver, frame->parent), resolved ? function_rows[frame->function] : 0,
+                          inlined_row(saver, frame->inlined), resolved ? 0 : name_row(saver, frame->name)};
+        print_comment(saver, "#: frame", row, G_N_ELEMENTS(row));
+    }
+}
+
+static void move_to(Saver *saver, uint32_t number, const char *file, Place place) {
+    if (number != saver->function) {
+        const Function *function = profiler_function(saver->profiler, number);
         fputc('\n', saver->out);
-        if (!saver->placed || function->object != saver->object)
+        if (saver->function == NO_FUNCTION || function->object != saver->object)
             print_path(saver, "ob", saver->objects, function->object);
         print_path(saver, "fl", saver->files, function->file);
-        print_function(saver, "fn", &context);
-        saver->placed = true;
-        saver->context = context;
+        print_function(saver, "fn", &(Context){number, false});
+        saver->function = number;
         saver->object = function->object;
         saver->file = function->file;
     }
     if (file != saver->file)
         print_path(saver, "fi", saver->files, file);
+    if (memcmp(&place, &saver->place, sizeof place) != 0)
+        print_comment(saver, "#: at", (uint32_t[]){place.frame, place.inlined, place.region}, 3);
     saver->file = file;
+    saver->place = place;
 }
 
 /* Ends the line that has been begun. Trailing zeros are left out, as the format allows. */
@@ -86,13 +163,11 @@ static void print_costs(Saver *saver, const int64_t *costs) {
         g_string_append_c(saver->line, ' ');
         figure_append(saver->line, value_count(costs[i]), STYLE_EXACT, 0);
     }
-    g_string_append_c(saver->line, '\n');
-    fwrite(saver->line->str, 1, saver->line->len, saver->out);
-    g_string_truncate(saver->line, 0);
+    print_line(saver);
 }
 
 static void append_position(Saver *saver, uint64_t address, uint32_t line) {
-    if (saver->addresses) {
+    if (saver->detail & DETAIL_ADDRESSES) {
         figure_append(saver->line, value_count((int64_t)address), STYLE_ADDRESS, 0);
         g_string_append_c(saver->line, ' ');
     }
@@ -102,12 +177,12 @@ static void append_position(Saver *saver, uint64_t address, uint32_t line) {
 static void print_call(Saver *saver, const Call *call, const int64_t *costs) {
     const Function *callee = profiler_function(saver->profiler, call->callee);
     int64_t count = costs[profiler_width(saver->profiler)];
-    move_to(saver, (Context){call->caller, NO_STACK, false}, call->file);
+    move_to(saver, call->caller, call->file, (Place){.inlined = inlined_row(saver, call->inlined)});
     if (callee->object != saver->object)
         print_path(saver, "cob", saver->objects, callee->object);
     if (callee->file != saver->file)
         print_path(saver, "cfi", saver->files, callee->file);
-    print_function(saver, "cfn", &(Context){call->callee, NO_STACK, call->reentry});
+    print_function(saver, "cfn", &(Context){call->callee, call->reentry != 0});
     /* callgrind_annotate would take the cost after calls=0 for self cost. */
     g_string_printf(saver->line, "%scalls=%" G_GINT64_FORMAT " ", count ? "" : "# uncounted\n",
                     MAX(count, 1));
@@ -125,6 +200,7 @@ static void describe(FILE *out, const char *title, const char *value) {
 
 static void print_description(FILE *out, const Profiler *profiler, unsigned detail) {
     describe(out, "desc: Profiler", profiler_kind_name(profiler));
+    fprintf(out, "desc: Format: %d\n", SAVED_FORMAT);
     for (Setting setting = 0; setting < SETTING_COUNT; setting++) {
         g_autofree char *title = g_strconcat("desc: ", setting_names[setting].title, NULL);
         describe(out, title, profiler->setup.values[setting]);
@@ -174,25 +250,35 @@ void save_write(FILE *out, const Profiler *profiler, const char *label) {
     unsigned detail = profiler->detail & profiler->wanted & ~(unsigned)(DETAIL_PROCESSES | DETAIL_THREADS);
     g_autoptr(GHashTable) objects = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) line = g_string_new(NULL);
     Saver saver = {.out = out,
                    .profiler = profiler,
-                   .addresses = detail & DETAIL_ADDRESSES,
+                   .detail = detail,
                    .objects = objects,
                    .files = files,
+                   .names = names,
+                   .function = NO_FUNCTION,
                    .line = line};
     tally_init(&saver.contexts, sizeof(Context), 0);
 
     fputs("# callgrind format\nversion: 1\ncreator: cprof " CPROF_VERSION "\n", out);
     describe(out, "cmd", label);
     print_description(out, profiler, detail);
-    fprintf(out, "positions: %sline\n", saver.addresses ? "instr " : "");
+    fprintf(out, "positions: %sline\n", detail & DETAIL_ADDRESSES ? "instr " : "");
     print_events(out, profiler);
     g_string_assign(line, "summary:");
     print_costs(&saver, profiler->totals);
+    if (detail & DETAIL_INLINED)
+        print_inlined(&saver);
+    if (detail & DETAIL_STACKS)
+        print_frames(&saver);
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = tally_key(&profiler->sites, i);
-        move_to(&saver, (Context){site->function, site->stack, false}, site->file);
+        const Site *site = profiler_site(profiler, i);
+        const char *region = detail & DETAIL_REGIONS ? profiler_task(profiler, site->task)->region : NULL;
+        move_to(&saver, site->function, site->file,
+                (Place){frame_row(&saver, site->stack), inlined_row(&saver, site->inlined),
+                        name_row(&saver, region)});
         append_position(&saver, site->address, site->line);
         print_costs(&saver, tally_counts(&profiler->sites, i));
     }

@@ -1,5 +1,21 @@
 /* --save: a whole profile as one part in the callgrind format. Users store these files, so every later
- * release must read what this writes. */
+ * release must read what this writes.
+ *
+ * What the format cannot say is in comments, which other programs pass over. Four tables come first. Their
+ * rows are numbered from 1 in order, a row refers only to earlier ones, and 0 stands for none:
+ *
+ *     #: name "TEXT"                                     with %XX for a control character or a %
+ *     #: function NAME FILE OBJECT                       three names
+ *     #: inlined NAME FILE CALL_FILE CALL_LINE OUTER     as in Inlined
+ *     #: frame PARENT FUNCTION INLINED NAME              the name only where the function is unknown
+ *
+ * These apply to the lines after them:
+ *
+ *     #: at FRAME INLINED REGION     the stack, inlined copy and region name of costs and calls, until the
+ * next # name length N                the next function's name is N bytes long, whatever apostrophes it holds
+ *     # uncounted                    the next calls= stands for calls=0
+ *
+ * Format 1 had only the last two, and spelled a stack out in the function's name, as Callgrind does. */
 #ifndef CPROF_RENDER_SAVE_H
 #define CPROF_RENDER_SAVE_H
 
@@ -8,7 +24,7 @@
 #include <stdio.h>
 
 /* The Detail that a saved file keeps. */
-#define SAVED_DETAIL (DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_CALLS)
+#define SAVED_DETAIL (DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_CALLS | DETAIL_INLINED)
 
 /* `label` stands for the command, and may be NULL. */
 void save_write(FILE *out, const Profiler *profiler, const char *label);

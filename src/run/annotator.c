@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/pattern.h"
-#include "read/annotate.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -96,7 +95,7 @@ bool annotator_read(Profiler *profiler, const Valgrind *valgrind, const Annotate
         return false;
     origin.escaped = true;
     g_autoptr(GError) problem = NULL;
-    bool read = annotate_read(profiler, helper.output, &origin, &problem);
+    bool read = read_annotate_text(profiler, helper.output, &origin, &problem);
     if (!helper_finish(&helper))
         return FAIL(error, CPROF_ERROR_MEASUREMENT, "%s failed, or its interpreter is missing", script);
     if (!read)

@@ -1,10 +1,13 @@
 #include "run/dumps.h"
 
 #include "base/error.h"
+#include "base/text.h"
+#include "read/read.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -259,9 +262,14 @@ static bool copy_file(const char *from, const char *to) {
     if (target < 0)
         return false;
     int source = open(from, O_RDONLY | O_CLOEXEC);
-    ssize_t count;
-    while ((count = sendfile(target, source, NULL, 1 << 30)) > 0)
-        continue;
+    /* The added line goes first, except that Callgrind's files must start with their signature. */
+    static const char signature[] = "# callgrind format\n";
+    char start[sizeof signature] = "";
+    bool is_signed = read(source, start, strlen(signature)) > 0 && strcmp(start, signature) == 0;
+    off_t offset = is_signed ? (off_t)strlen(signature) : 0;
+    ssize_t count = dprintf(target, "%sdesc: " FORKS_APART "\n", is_signed ? signature : "");
+    while (count > 0)
+        count = sendfile(target, source, &offset, 1 << 30);
     int cause = errno;
     close(source);
     if (close(target) == 0 && count == 0)

@@ -35,10 +35,6 @@ static const char *const hermetic_env[] = {
     NULL,
 };
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static char **environment(const Request *request) {
     char **env = request->hermetic ? g_strdupv((char **)hermetic_env) : g_get_environ();
     for (unsigned i = 0; i < request->env->len; i++) {
@@ -48,7 +44,7 @@ static char **environment(const Request *request) {
             env = g_environ_setenv(env, parts[0], value, true);
     }
     if (request->hermetic)
-        qsort(env, g_strv_length(env), sizeof *env, by_text);
+        qsort(env, g_strv_length(env), sizeof *env, text_compare_pointed);
     env = g_environ_unsetenv(g_environ_unsetenv(env, "CPROF_REGIONS_DIR"), "CPROF_REGION");
     g_autoptr(GString) regions = g_string_new(NULL);
     for (unsigned i = 0; i < request->regions->len; i++)

@@ -5,6 +5,7 @@
 #include "model/metric.h"
 #include "model/scope.h"
 #include "process/scratch.h"
+#include "read/function_names.h"
 #include "read/regions.h"
 #include "run/annotator.h"
 #include "run/gaps.h"
@@ -170,16 +171,19 @@ static Profiler *read_dumps(const Run *run, const GArray *dumps, ReaderChoice re
                          .progress = progress_for_reading(request->progress)};
         if (reader == READER_ANNOTATE)
             progress_show(request->progress, "annotating");
-        if (reader == READER_RAW ? request->engine->read(profiler, dump->path, &origin, error)
-                                 : annotator_read(profiler, &run->valgrind, &request->engine->script,
-                                                  dump->path, run->scratch->path, origin, error))
+        bool read = reader == READER_RAW ? request->engine->read(profiler, dump->path, &origin, error)
+                                         : annotator_read(profiler, &run->valgrind, &request->engine->script,
+                                                          dump->path, run->scratch->path, origin, error);
+        bool last_of_process = i + 1 == dumps->len || dump[1].process != dump->process;
+        if (read &&
+            (!last_of_process || function_names_from_jit(profiler, dump->process, run->start_time, error)))
             continue;
         if (error)
             (*error)->code = CPROF_ERROR_MEASUREMENT;
         g_prefix_error(error, "cannot read %s: ", title);
         return NULL;
     }
-    return g_steal_pointer(&profiler);
+    return function_names_settle(profiler, error) ? g_steal_pointer(&profiler) : NULL;
 }
 
 static Profiler *read_run(const Run *run, const GArray *dumps, GError **error) {
@@ -219,10 +223,10 @@ static void hint_at_symbols(Profiler *profiler, const Request *request) {
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const char *name = profiler_function(profiler, profiler_site(profiler, i)->function)->name;
         has_main |= g_strcmp0(name, "main") == 0;
-        if (!name || g_str_has_prefix(name, "0x"))
-            unnamed += tally_counts(&profiler->sites, i)[0];
+        if (!name || g_str_has_prefix(name, "0x") || *name == '[')
+            unnamed += profiler_instructions(profiler, tally_counts(&profiler->sites, i));
     }
-    if (unnamed > (has_main ? profiler->totals[0] / 4 : 0))
+    if (unnamed > (has_main ? profiler_instructions(profiler, profiler->totals) / 4 : 0))
         profiler_note(
             profiler,
             "some code has no symbols; build it with -g and do not strip it, or install its debug package");

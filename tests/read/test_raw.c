@@ -123,6 +123,65 @@ static void never_shows_a_cut_file_as_complete(void **state) {
                     "unexpected end of file");
 }
 
+static void knows_how_each_producer_ends_a_file(void **state) {
+    (void)state;
+    const char *xdebug =
+        "version: 1\ncreator: xdebug 3.3.1 (PHP 8.3.0)\ncmd: a.php\nevents: Time\nfn=f\n1 5\n";
+    const struct {
+        const char *start;
+        const char *end;
+        int status;
+    } cases[] = {
+        {xdebug, "", 4},
+        {xdebug, "2 7", 4},
+        {xdebug, "summary: 9\n", 0},
+        {xdebug, "fn={main}\nsummary: 9\n0 1", 0},
+        {xdebug, "summary: 9\n==== NEW PROFILING FILE\nevents: Time\nfn=f\n1 5\n", 4},
+        {"version: 0.9.6\ncmd: a.php\nevents: Time\n", "fn=f\n1 5\n", 4},
+        {"cmd: a\nevents: Ir\nob=a\nfl=a.c\nfn=f\n1 5\n", "", 4},
+        {"cmd: a\nevents: Ir\nob=a\nfl=a.c\nfn=f\n1 5\n", "summary: 5\n", 0},
+        {"version: 1\ncmd: a\nevents: Ir\n", "fn=f\n1 5\n", 0},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = g_strconcat(cases[i].start, cases[i].end, NULL);
+        write_file("p", text);
+        shell_expect(cases[i].status, "cprof report p");
+    }
+    shell_expect(4, "{ echo 'desc: I1 cache: 1 B'; printf 'cmd: %%0900000d\\nevents: Ir\\nfn=f\\n1 5\\n' 0; "
+                    "} | cprof report -");
+}
+
+static void takes_a_name_that_callgrind_lost_for_unknown(void **state) {
+    (void)state;
+    json_t *report = report_of("creator: callgrind-0.10.1\nevents: A\nob=(1) a\nfn=f\n1 1\nob=(2)\nfn=g\n1 "
+                               "2\nfl=(7)\nfn=(8)\n1 4\ntotals: 7\n",
+                               "--by function");
+    assert_null(text_at(function_row(report, "g"), "object"));
+    assert_int_equal(cost_of(report, "(unnamed 8)", "A"), 4);
+    assert_contains(text_at(report, "notes.0"), "lacks some names");
+}
+
+static void reads_callgrinds_rarer_layouts(void **state) {
+    (void)state;
+    const char *options[] = {"", "--mangle-names=no --separate-callers=2 --compress-strings=no",
+                             "--dump-bbs=yes --dump-bb=yes --dump-instr=yes"};
+    json_t *first = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        json_t *report = shell_json(0,
+                                    "valgrind -q --tool=callgrind --callgrind-out-file=p %s /bin/true && "
+                                    "cprof report p --by function -n 0 --format json",
+                                    options[i]);
+        first = first ? first : report;
+        assert_true(json_equal(member(report, "functions"), member(first, "functions")));
+    }
+    assert_int_equal(
+        count_at(shell_json(
+                     0, "valgrind -q --tool=callgrind --callgrind-out-file=p --mangle-names=no /bin/true && "
+                        "cprof report p --format json"),
+                 "totals.Ir"),
+        count_at(first, "totals.Ir"));
+}
+
 static void names_the_line_of_a_fault(void **state) {
     (void)state;
     const char *cases[][2] = {
@@ -211,6 +270,9 @@ int main(void) {
         cmocka_unit_test(sums_parts_and_files),
         cmocka_unit_test(reads_files_as_people_save_them),
         cmocka_unit_test(never_shows_a_cut_file_as_complete),
+        cmocka_unit_test(knows_how_each_producer_ends_a_file),
+        cmocka_unit_test(takes_a_name_that_callgrind_lost_for_unknown),
+        cmocka_unit_test(reads_callgrinds_rarer_layouts),
         cmocka_unit_test(names_the_line_of_a_fault),
         cmocka_unit_test(stays_small_at_its_limits),
         cmocka_unit_test(gives_the_total_of_every_profile_in_the_corpus),

@@ -49,7 +49,7 @@ static void splits_file_from_function(void **state) {
         {"php:internal:php::sleep", "php:internal", "php::sleep"},
         {"/a:b/c.c:f [/o]", "/a:b/c.c", "f"},
         {"a.go:line2000 [1/2]", "a.go", "line2000 [1/2]"},
-        {"vector:f[abi:cxx11]() [clone .cold] [/o]", "vector", "f[abi:cxx11]() [clone .cold]"}};
+        {"vector:f[abi:cxx11]() [clone .isra.0] [/o]", "vector", "f[abi:cxx11]() [clone .isra.0]"}};
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         g_autofree char *text =
             g_strdup_printf("Profile data file 'x'\nEvents shown: A\n5 (100.0%%)  PROGRAM TOTALS\nA  "
@@ -84,7 +84,7 @@ static void reads_flat_perf_samples(void **state) {
     json_t *report = shell_json(0, "cprof report flat --by instruction --format json");
     assert_string_equal(text_at(report, "functions.0.address"), "0x55a0");
     assert_int_equal(count_at(report, "functions.0.costs.cpu-clock"), 550);
-    assert_null(text_at(report, "functions.1.function"));
+    assert_string_equal(text_at(report, "functions.1.function"), "[gzip]");
     assert_contains(shell_expect(2, "cprof report flat --inclusive")->err, "perf record -g");
     assert_contains(shell_expect(2, "echo oops >>flat; cprof report flat")->err, "flat:4:");
 }
@@ -114,6 +114,48 @@ static void keeps_perf_profiles_comparable(void **state) {
                     "user has no page-faults");
 }
 
+static void reads_any_thread_name_with_or_without_times(void **state) {
+    (void)state;
+    const char *names[] = {"#1 io", "", "worker 7", "12", "a 1 b:", "# x"};
+    const char *layouts[] = {"%s 11 5.000002: 900 c:\n\t12 f+0x1 (/a)\n\n",
+                             "%16s 11 [003] 5.000002: 900 c: 12 f+0x1 (/a)\n",
+                             "%s 11   900 c: \n\t12 f+0x1 (/a)\n\n", "%16s 10/11 900 c:u: 12 f+0x1 (/a)\n"};
+    for (size_t name = 0; name < G_N_ELEMENTS(names); name++) {
+        for (size_t layout = 0; layout < G_N_ELEMENTS(layouts); layout++) {
+            json_t *report = shell_json(0,
+                                        "{ echo '# cmdline : perf record'; printf '%s' '%s' '%s'; } | cprof "
+                                        "report - --by thread --format json",
+                                        layouts[layout], names[name], names[name]);
+            assert_int_equal(count_at(report, "functions.0.costs.c"), 1800);
+            assert_int_equal(count_at(report, "functions.0.thread"), 11);
+            const char *program = text_at(report, "functions.0.program");
+            assert_string_equal(program ? program : "", names[name]);
+        }
+    }
+}
+
+static void keeps_one_event_with_other_modifiers_apart(void **state) {
+    (void)state;
+    write_file("both", "a 1 1.0: 4 c:u: 1 f+0x1 (/a)\na 1 1.1: 10 c: 1 f+0x1 (/a)\n");
+    json_t *report = shell_json(0, "tac both | cprof report both - --format json");
+    assert_int_equal(count_at(report, "totals.c"), 20);
+    assert_int_equal(count_at(report, "totals.c:u"), 8);
+    shell_expect(2, "head -n 1 both | cprof report both -");
+    shell_expect(2, "tail -n 1 both | cprof report - both");
+    shell_ok("sed 's/ c: / d: /' both >restricted; sed 's/c:u/c/' restricted >whole");
+    assert_contains(shell_expect(2, "cprof diff whole restricted --limit c=+1%%")->err, "but c:u");
+}
+
+static void reads_perfs_source_lines(void **state) {
+    (void)state;
+    write_file("p", "  a 1 1.0: 4 c: 1 f+0x1 (/a)\n  a.c:7\n  a 1 1.1: 3 c: f1 g+0x1 ([kernel.kallsyms])\n  "
+                    "[kernel.kallsyms][f1]\n");
+    json_t *report = shell_json(0, "cprof report p --by line --format json");
+    assert_int_equal(count_at(report, "totals.c"), 7);
+    assert_string_equal(text_at(report, "functions.0.file"), "a.c");
+    assert_int_equal(count_at(report, "functions.0.line"), 7);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_both_cg_annotate_layouts),
@@ -125,6 +167,9 @@ int main(void) {
         cmocka_unit_test(reads_flat_perf_samples),
         cmocka_unit_test(refuses_text_that_it_would_misread),
         cmocka_unit_test(keeps_perf_profiles_comparable),
+        cmocka_unit_test(reads_any_thread_name_with_or_without_times),
+        cmocka_unit_test(keeps_one_event_with_other_modifiers_apart),
+        cmocka_unit_test(reads_perfs_source_lines),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
 }

@@ -1,0 +1,30 @@
+/* What the readers of the formats have in common. Private to this folder. */
+#ifndef CPROF_READ_READER_H
+#define CPROF_READ_READER_H
+
+#include "base/text.h"
+#include "read/description.h"
+#include "read/read.h"
+
+/* Adds the input's costs to the profile, and fills in the description, which starts out zeroed. */
+typedef bool FormatReader(Profiler *profiler, Input *input, const Origin *origin, Description *description,
+                          GError **error);
+
+FormatReader raw_read, annotate_read, perf_read;
+
+/* The kind of profile that a raw file makes, from the lines that the input holds. */
+ProfilerKind raw_kind(const Input *input);
+
+/* The first line of a sample of `perf script`: thread name, process or thread, thread, the `timing`, event,
+ * modifiers, and the rest. The name may be empty, or hold anything.
+ * "my app 41/42 [001] 10.000300:  500 cycles:u:  55a0 zip+0x1 (/bin/gzip)" */
+#define PERF_SAMPLE(timing)                                                                                  \
+    "^\\h*+(.{0,64}?)\\h*+(?<!\\S)(-?\\d++)(?:/(-?\\d++))?\\h++(?:\\[\\d++\\]\\h++)?" timing                 \
+    "(\\S+?)(?::([ukhIGHpPSDWeb]++))?:(?:\\s++(.*))?$"
+#define PERF_TIMED_SAMPLE PERF_SAMPLE("\\d++\\.\\d++:\\h++(?:(\\d++)\\h++)?")
+
+static inline bool origin_drops(const Origin *origin, const char *file) {
+    return origin->dropped_file && file && strcmp(text_file_name(file), origin->dropped_file) == 0;
+}
+
+#endif

@@ -1,0 +1,132 @@
+#include "read/saved.h"
+
+#include "base/error.h"
+#include "read/number.h"
+
+typedef struct {
+    Saved *saved;
+    const char *at;
+    bool bad;
+} Fields;
+
+void saved_init(Saved *saved) {
+    static const uint32_t none[SAVED_TABLES] = {[SAVED_FUNCTIONS] = NO_FUNCTION, [SAVED_FRAMES] = NO_STACK};
+    for (SavedTable table = 0; table < SAVED_TABLES; table++) {
+        saved->tables[table] = g_ptr_array_new();
+        g_ptr_array_add(saved->tables[table], GUINT_TO_POINTER(none[table]));
+    }
+}
+
+void saved_clear(Saved *saved) {
+    for (SavedTable table = 0; table < SAVED_TABLES; table++)
+        g_ptr_array_unref(saved->tables[table]);
+}
+
+void saved_restart(Saved *saved, RawBody *body) {
+    body->site.stack = body->function.stack;
+    body->site.inlined = 0;
+    for (SavedTable table = 0; table < SAVED_TABLES; table++)
+        g_ptr_array_set_size(saved->tables[table], 1);
+}
+
+static uint32_t next_number(Fields *fields, uint32_t most) {
+    uint64_t number = 0;
+    const char *end = number_scan(skip_blanks(fields->at), &number);
+    fields->bad |= !end || number > most;
+    fields->at = end ? end : fields->at;
+    return fields->bad ? 0 : (uint32_t)number;
+}
+
+static void *next_in(Fields *fields, SavedTable table) {
+    const GPtrArray *rows = fields->saved->tables[table];
+    return rows->pdata[next_number(fields, rows->len - 1)];
+}
+
+static uint32_t next_row(Fields *fields, SavedTable table) {
+    return GPOINTER_TO_UINT(next_in(fields, table));
+}
+
+static bool skip_word(Fields *fields, const char *word) {
+    bool found = starts_with(fields->at, word);
+    fields->at += found ? strlen(word) : 0;
+    return found;
+}
+
+static void read_name(Fields *fields, Profiler *profiler) {
+    size_t length = strlen(fields->at);
+    fields->bad = length < 2 || fields->at[0] != '"' || fields->at[length - 1] != '"';
+    if (fields->bad)
+        return;
+    g_autofree char *escaped = g_strndup(fields->at + 1, length - 2);
+    g_autofree char *name = g_uri_unescape_string(escaped, NULL);
+    fields->bad = !name;
+    fields->at += length;
+    g_ptr_array_add(fields->saved->tables[SAVED_NAMES], (char *)profiler_intern(profiler, name));
+}
+
+/* A row that the profile does not want stands for none. */
+static void add_row(Fields *fields, SavedTable table, bool wanted, Tally *set, const void *key) {
+    GPtrArray *rows = fields->saved->tables[table];
+    g_ptr_array_add(rows, wanted ? GUINT_TO_POINTER(tally_add(set, key)) : rows->pdata[0]);
+}
+
+static void read_function(Fields *fields, Profiler *profiler) {
+    Function function = {.name = next_in(fields, SAVED_NAMES)};
+    function.file = next_in(fields, SAVED_NAMES);
+    function.object = next_in(fields, SAVED_NAMES);
+    add_row(fields, SAVED_FUNCTIONS, profiler->wanted & DETAIL_STACKS, &profiler->functions, &function);
+}
+
+static void read_inlined(Fields *fields, Profiler *profiler) {
+    Inlined copy = {.name = next_in(fields, SAVED_NAMES)};
+    copy.file = next_in(fields, SAVED_NAMES);
+    copy.call_file = next_in(fields, SAVED_NAMES);
+    copy.call_line = next_number(fields, UINT32_MAX);
+    copy.outer = next_row(fields, SAVED_INLINED);
+    add_row(fields, SAVED_INLINED, profiler->wanted & DETAIL_INLINED, &profiler->inlined, &copy);
+}
+
+static void read_frame(Fields *fields, Profiler *profiler) {
+    Frame frame = {.parent = next_row(fields, SAVED_FRAMES)};
+    frame.function = next_row(fields, SAVED_FUNCTIONS);
+    frame.inlined = next_row(fields, SAVED_INLINED);
+    frame.name = next_in(fields, SAVED_NAMES);
+    if (frame.function != NO_FUNCTION)
+        frame.name = profiler_function(profiler, frame.function)->name;
+    add_row(fields, SAVED_FRAMES, profiler->wanted & DETAIL_STACKS, &profiler->frames, &frame);
+}
+
+static void read_place(Fields *fields, Profiler *profiler, Site *site) {
+    site->stack = next_row(fields, SAVED_FRAMES);
+    site->inlined = next_row(fields, SAVED_INLINED);
+    const char *region = next_in(fields, SAVED_NAMES);
+    Task task = *profiler_task(profiler, site->task);
+    if (region != task.region) {
+        task.region = region;
+        site->task = profiler_add_task(profiler, task);
+    }
+}
+
+bool saved_read_comment(Saved *saved, RawBody *body, const char *line, GError **error) {
+    Fields fields = {.saved = saved, .at = line};
+    if (skip_word(&fields, "#: at ")) {
+        if (!raw_body_flush(body, error))
+            return false;
+        read_place(&fields, body->profiler, &body->site);
+    } else if (skip_word(&fields, "#: frame ")) {
+        read_frame(&fields, body->profiler);
+    } else if (skip_word(&fields, "#: inlined ")) {
+        read_inlined(&fields, body->profiler);
+    } else if (skip_word(&fields, "#: function ")) {
+        read_function(&fields, body->profiler);
+    } else if (skip_word(&fields, "#: name ")) {
+        read_name(&fields, body->profiler);
+    } else if (skip_word(&fields, "# name length ")) {
+        body->names.length = next_number(&fields, UINT32_MAX);
+    } else {
+        body->uncounted |= strcmp(line, "# uncounted") == 0;
+        return true;
+    }
+    return (!fields.bad && !*fields.at) ||
+           REFUSE(error, "'%.40s' is malformed, or refers to a row that was never defined", line);
+}
