@@ -27,7 +27,8 @@ static const Dialect dialects[DIALECT_COUNT] = {
     /* "creator: callgrind-3.19.0". Its `summary:` can be far off. Early versions never define the id of an
      * unknown object, and with --mangle-names=no all versions miss a few files and functions. */
     [BY_CALLGRIND] = {"creator: callgrind-", PROFILER_CALLGRIND, CALL_GRAPH, "totals:", .exact_totals = true,
-                      .contexts = true, .loses_names = true, .after_command = "part: "},
+                      .contexts = true, .loses_names = true, .calls_keep_base = true,
+                      .after_command = "part: "},
     /* "creator: xdebug 3.2.0 (PHP 8.2.0)", or "version: 0.9.6" from Xdebug 2.0, which has no creator. */
     [BY_XDEBUG] = {"creator: xdebug|version: 0\\.9\\.6", PROFILER_CALLGRIND, CALL_GRAPH,
                    .totals = "summary:"},

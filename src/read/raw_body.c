@@ -129,6 +129,18 @@ static const char *read_call_costs(RawBody *body, const char *at, GError **error
     return at;
 }
 
+/* Callgrind does not count from the position of a call. That shows where the call's instruction has no cost
+ * of its own, because the call began before the counts were last dumped or zeroed. */
+static const char *read_call_line(RawBody *body, const char *at, GError **error) {
+    uint64_t base[G_N_ELEMENTS(body->position)];
+    memcpy(base, body->position, sizeof base);
+    at = scan_positions(body, at, error);
+    at = at ? read_call_costs(body, at, error) : NULL;
+    if (body->dialect->calls_keep_base)
+        memcpy(body->position, base, sizeof base);
+    return at;
+}
+
 static bool move_to_position(RawBody *body, GError **error) {
     uint32_t line = current_line(body);
     uint64_t address =
@@ -148,10 +160,9 @@ bool raw_body_read_costs(RawBody *body, Input *input, GError **error) {
     while (at < input->end && raw_is_cost_line(*at)) {
         input->line++;
         const char *line = at;
-        at = scan_positions(body, at, error);
-        if (at && body->in_call) {
-            at = read_call_costs(body, at, error);
-        } else if (at) {
+        if (body->in_call) {
+            at = read_call_line(body, at, error);
+        } else if ((at = scan_positions(body, at, error))) {
             at = placed && !move_to_position(body, error)
                      ? NULL
                      : scan_costs(at, body->pending, width, &body->pending_width, error);

@@ -14,6 +14,7 @@ typedef struct {
     bool exact_totals;         /* that line ends the part, and is the sum of its costs */
     bool contexts;             /* function names carry Callgrind's recursion levels and callers */
     bool loses_names;          /* it may refer to an id that it never defined */
+    bool calls_keep_base;      /* relative positions do not count from the line of a call */
     const char *after_command; /* Valgrind writes this line after "cmd:", whose arguments may hold newlines */
     const char *engine;        /* where the file does not name it */
 } Dialect;

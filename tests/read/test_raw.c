@@ -34,6 +34,15 @@ static void keeps_names_whole(void **state) {
     assert_int_equal(cost_of(report_of("events: A\nfn=f'2\n1 5\n", ""), "f'2", "A"), 5);
 }
 
+static void counts_positions_from_a_call_only_where_its_writer_does(void **state) {
+    (void)state;
+#define BODY "events: Ir\nfn=f\n10 5\ncfn=g\ncalls=0 1\n+2 100\n+3 7\ntotals: 12\n"
+    assert_int_equal(count_at(report_of("creator: callgrind-3.19.0\n" BODY, "--by line"), "functions.0.line"),
+                     13);
+    assert_int_equal(count_at(report_of(BODY, "--by line"), "functions.0.line"), 15);
+#undef BODY
+}
+
 static void reads_every_spelling_of_a_number(void **state) {
     (void)state;
     json_t *report = report_of("positions: instr line\nevents: A B C\nfn=f\n0x10 7 0x1f -4 .\n+2 "
@@ -264,6 +273,7 @@ static void saves_names_and_recursion_of_any_mix(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_names_whole),
+        cmocka_unit_test(counts_positions_from_a_call_only_where_its_writer_does),
         cmocka_unit_test(reads_every_spelling_of_a_number),
         cmocka_unit_test(never_takes_a_call_for_self_cost),
         cmocka_unit_test(returns_from_an_inlined_file),
