@@ -33,10 +33,11 @@ $(ENGINE_OBJECTS): $(BUILD)/%.o: %.c $(ENGINE_DIR)/valgrind-version
 	@mkdir -p $(@D)
 	$(CC) $(ENGINE_CFLAGS) $(WARNINGS) -O2 -gdwarf-4 -MMD -MP -c -o $@ $<
 
-# The wrapped functions are in shortcuts.c. Unused sections go because the image must be small (memory.h).
-$(ENGINE_DIR)/cprof-amd64-linux: $(ENGINE_OBJECTS) $(VALGRIND_ARCHIVES)
-	$(CC) -static -nodefaultlibs -nostartfiles -u _start -Wl,--gc-sections \
-	    -Wl,--wrap=sanityCheckIRSB,--wrap=cprop_BB,--wrap=do_deadcode_BB \
+# The wrapped functions are in shortcuts.c and codegen.c. Unused sections go because the image must be small (memory.h).
+$(ENGINE_DIR)/cprof-amd64-linux: $(ENGINE_OBJECTS) $(VALGRIND_ARCHIVES) src/engine/engine.ld
+	$(CC) -static -nodefaultlibs -nostartfiles -u _start -Wl,--gc-sections -Wl,-T,src/engine/engine.ld \
+	    -Wl,--wrap=sanityCheckIRSB,--wrap=cprop_BB,--wrap=do_deadcode_BB,--wrap=emit_AMD64Instr \
+	    -Wl,--wrap=vgModuleLocal_read_debuginfo_dwarf3,--wrap=vgModuleLocal_read_callframe_info_dwarf3 \
 	    $(DETERMINISTIC_WRAPPED:%=-Wl,--wrap=%) \
 	    -Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \
 	    -o $@ $(ENGINE_OBJECTS) -Wl,--start-group $(VALGRIND_ARCHIVES) -lgcc -Wl,--end-group
@@ -48,9 +49,9 @@ endif
 # The simulator needs no Valgrind, so its test links it as ordinary code, sanitizers and all.
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
 $(BUILD)/tests/engine/test_simulator: \
-    $(patsubst %,$(BUILD)/tests/engine/hosted/%.o,compiler first_level probes segment simulator)
+    $(patsubst %,$(BUILD)/tests/engine/hosted/%.o,count/segment $(addprefix simulate/,compiler first_level probes simulator))
 
-$(BUILD)/tests/engine/hosted/%.o: src/engine/simulate/%.c $(wildcard src/engine/*/*.h)
+$(BUILD)/tests/engine/hosted/%.o: src/engine/%.c $(wildcard src/engine/*.h src/engine/*/*.h)
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -Isrc $(WARNINGS) $(CFLAGS) -c -o $@ $<
 endif

@@ -1,63 +1,89 @@
-/* cprof's own Valgrind tool: Cachegrind's counts and file format, sooner.
+/* cprof's own Valgrind tool: the counts of Callgrind or of Cachegrind, sooner. CONTRIBUTING.md explains it.
  *
- * While translating:  instrument  cuts a block into segments (segment), which blocks keeps
- *                     lines       finds the source line that each instruction is charged to
- *                     codegen     adds the code that counts a segment's runs or records its addresses
- *                     lanes and shortcuts save time that Valgrind itself would spend
- * While running:      trace       collects the records, and ring carries them to a second thread
- *                     simulator   replays them through the caches (first_level, last_level)
- *                     compiler    turns the tests (probes) of a busy segment into machine code
- * At exit and exec:   blocks      multiplies the runs out into the costs of lines
- *                     profile     writes them
+ *     translate       cuts the program's blocks into segments, and adds the code that counts them
+ *     simulate        replays a trace of those through the caches and the branch predictors
+ *     count           follows calls, threads and regions, and keeps the counts of each context
+ *     deterministic   fixes randomness, clocks and the order of threads
+ *     system          memory, and the services of Linux that Valgrind lacks
  *
- * This file ties those to the life of the process. There is no C library here: only Valgrind's core, and
- * what kernel and memory add to it. */
+ * This file ties those to the life of the process. There is no C library here, only Valgrind's core. */
+#include "engine/count/calls.h"
 #include "engine/deterministic/deterministic.h"
+#include "engine/dump.h"
 #include "engine/options.h"
-#include "engine/profile.h"
+#include "engine/requests.h"
 #include "engine/simulate/trace.h"
 #include "engine/system/linux.h"
 #include "engine/system/memory.h"
-#include "engine/translate/blocks.h"
 #include "engine/translate/codegen.h"
+#include "engine/translate/functions.h"
 #include "engine/translate/instrument.h"
-#include "engine/translate/lines.h"
 
-#include <pub_tool_libcbase.h>
-#include <pub_tool_libcprint.h>
 #include <pub_tool_libcproc.h>
-#include <pub_tool_mallocfree.h>
+#include <pub_tool_machine.h>
 #include <pub_tool_options.h>
+#include <pub_tool_threadstate.h>
 #include <pub_tool_vkiscnums.h>
 
 enum { TYPICAL_TRANSLATION_SIZE = 300 };
 
-static UInt parts_written;
+static ThreadId current_thread;
+static bool dumped_for_exec;
 
-static void write_profile(const char *suffix) {
-    char *name = VG_(expand_file_name)(OPTION_OUT_FILE, options.out_file);
-    char *path = VG_(malloc)("cprof.path", VG_(strlen)(name) + VG_(strlen)(suffix) + 1);
-    VG_(sprintf)(path, "%s%s", name, suffix);
-    blocks_settle();
-    profile_write(path);
-    VG_(free)(path);
-    VG_(free)(name);
+static void switch_thread(ThreadId thread) {
+    if (thread != current_thread)
+        trace_post(threads_run, current_thread = thread, 0);
 }
 
-/* An exec that succeeds gives no notice, and one that fails must not count anything twice. */
-static void write_part(void) {
-    char suffix[16];
-    VG_(sprintf)(suffix, ".%u", ++parts_written);
-    write_profile(suffix);
-    lines_zero();
+static void start_running(ThreadId thread, ULong blocks_run) {
+    (void)blocks_run;
+    switch_thread(thread);
+    trace_start_running(thread);
+}
+
+static void stop_running(ThreadId thread, ULong blocks_run) {
+    (void)blocks_run;
+    trace_stop_running(thread);
+}
+
+static void create_thread(ThreadId parent, ThreadId child) {
+    (void)parent;
+    trace_post(threads_create, child, 0);
+}
+
+static void end_thread(ThreadId thread) {
+    trace_post(threads_end, thread, 0);
+    if (thread == current_thread)
+        current_thread = VG_INVALID_THREADID;
+}
+
+static void enter_handler(ThreadId thread, Int signal, Bool on_own_stack) {
+    (void)signal, (void)on_own_stack;
+    switch_thread(thread);
+    trace_post(threads_enter_handler, VG_(get_IP)(thread), VG_(get_SP)(thread));
+}
+
+static void leave_handler(ThreadId thread, Int signal) {
+    (void)signal;
+    switch_thread(thread);
+    trace_post(threads_leave_handler, VG_(get_IP)(thread), VG_(get_SP)(thread));
+}
+
+static void write_dump(DumpEnd end) {
+    trace_flush();
+    dump_write(end);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): Valgrind fixes the type. */
 static void before_system_call(ThreadId thread, UInt number, UWord *arguments, UInt argument_count) {
     (void)thread, (void)argument_count;
-    /* A search of PATH tries many files that do not exist. */
-    if (number == __NR_execveat || (number == __NR_execve && !linux_path_is_missing(arguments[0])))
-        write_part();
+    /* An exec that succeeds gives no notice. A search of PATH tries many files that do not exist. */
+    dumped_for_exec =
+        number == __NR_execveat || (number == __NR_execve && !linux_path_is_missing(arguments[0]));
+    if (dumped_for_exec)
+        write_dump(DUMP_AT_EXEC);
+    if (number == __NR_exit_group && !options.simulates)
+        calls_drop_last_segment();
     /* The kernel refuses some namespaces to a process with a second thread. */
     if (number == __NR_unshare || number == __NR_setns)
         trace_stop_thread();
@@ -67,33 +93,38 @@ static void before_system_call(ThreadId thread, UInt number, UWord *arguments, U
 static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UInt argument_count,
                               SysRes result) {
     (void)argument_count;
+    /* The exec failed, so the dump must not end as if another program had taken over. */
+    if (dumped_for_exec)
+        write_dump(DUMP_AT_REQUEST);
+    dumped_for_exec = false;
     deterministic_after_system_call(thread, number, arguments, result);
 }
 
 /* The child inherits the caches as they are at the fork, but no thread. */
 static void before_fork(ThreadId thread) {
-    (void)thread;
+    switch_thread(thread);
     trace_stop_thread();
 }
 
 static void start_child(ThreadId thread) {
     (void)thread;
-    blocks_settle();
-    lines_zero();
-    parts_written = 0;
+    threads_forget_others();
+    dump_discard();
+    dump_open();
 }
 
 static void start(void) {
-    options_check();
+    options_settle();
     memory_pad_like_cachegrind();
-    lines_init();
-    blocks_init();
-    if (options.simulate_caches) {
+    functions_init();
+    threads_init(VG_N_THREADS);
+    if (options.simulates) {
         trace_init();
     } else {
         /* As in Callgrind. Joining blocks is slow, and runs some instructions that the program would skip. */
         VG_(clo_vex_control).guest_chase = False;
     }
+    dump_open();
     VG_(atfork)(before_fork, NULL, start_child);
     deterministic_start();
 }
@@ -105,7 +136,7 @@ static IRSB *finish_block(IRSB *block) {
 static void finish(Int exit_code) {
     (void)exit_code;
     trace_stop_thread();
-    write_profile("");
+    dump_write(DUMP_AT_EXIT);
     deterministic_finish();
 }
 
@@ -123,7 +154,13 @@ static void describe_tool(void) {
 
     VG_(basic_tool_funcs)(start, instrument_block, finish);
     VG_(needs_final_IR_tidy_pass)(finish_block);
-    VG_(needs_superblock_discards)(blocks_discard);
+    VG_(needs_client_requests)(requests_handle);
+    VG_(track_start_client_code)(start_running);
+    VG_(track_stop_client_code)(stop_running);
+    VG_(track_pre_thread_ll_create)(create_thread);
+    VG_(track_pre_thread_ll_exit)(end_thread);
+    VG_(track_pre_deliver_signal)(enter_handler);
+    VG_(track_post_deliver_signal)(leave_handler);
     VG_(needs_syscall_wrapper)(before_system_call, after_system_call);
     options_register();
 }

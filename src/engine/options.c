@@ -7,16 +7,49 @@
 #include <pub_tool_libcbase.h>
 #include <pub_tool_libcprint.h>
 #include <pub_tool_machine.h>
+#include <pub_tool_mallocfree.h>
 #include <pub_tool_options.h>
 #include <pub_tool_tooliface.h>
 
+/* Part of Valgrind's core. */
+extern void VG_(machine_get_VexArchInfo)(VexArch *architecture, VexArchInfo *host);
+
 Options options = {
-    .out_file = "cachegrind.out.%p",
-    .simulate_caches = true,
+    .out_file = "cprof.out.%p",
+    .collect_at_start = true,
+    .instrument_at_start = true,
     .caches = {{32768, 8, 64}, {32768, 8, 64}, {8388608, 16, 64}},
 };
 
-const char *const level_names[LEVEL_COUNT] = {"I1", "D1", "LL"};
+typedef void Parser(void *field, const char *argument, const char *value);
+static Parser parse_text, parse_flag, parse_name, parse_cache;
+
+static const struct {
+    const char *name;
+    Parser *parse;
+    void *field;
+    const char *help;
+} rules[] = {
+    {OPTION_OUT_FILE, parse_text, &options.out_file, "where the dump goes"},
+    {"--socket-folder", parse_text, &options.socket_folder, "where cprof answers questions"},
+    {"--cache-sim", parse_flag, &options.cache_sim, "simulate the caches"},
+    {"--branch-sim", parse_flag, &options.branch_sim, "simulate branch prediction"},
+    {"--I1", parse_cache, &options.caches[LEVEL_I1], "the instruction cache: SIZE,WAYS,LINE or host"},
+    {"--D1", parse_cache, &options.caches[LEVEL_D1], "the data cache"},
+    {"--LL", parse_cache, &options.caches[LEVEL_LL], "the last-level cache"},
+    {"--calls", parse_flag, &options.calls, "record calls and their costs"},
+    {"--stacks", parse_flag, &options.stacks, "keep call stacks apart"},
+    {"--inlined-frames", parse_flag, &options.inlined, "and those through different inlined functions"},
+    {"--threads", parse_flag, &options.threads, "keep threads apart"},
+    {"--regions", parse_flag, &options.regions, "keep regions apart"},
+    {"--scoped", parse_flag, &options.scoped, "count only inside the functions that cprof names"},
+    {"--region", parse_name, &options.chosen_regions, "count inside this region"},
+    {"--count-from", parse_name, &options.count_from, "switch a thread on as this symbol returns"},
+    {"--count-until", parse_name, &options.count_until, "switch it off as this one is entered"},
+    {"--collect-atstart", parse_flag, &options.collect_at_start, "whether a thread starts switched on"},
+    {"--instr-atstart", parse_flag, &options.instrument_at_start, "whether a process does"},
+    {"--instr-at-start", parse_flag, &options.instrument_at_start, "the same"},
+};
 
 /* What follows "NAME=" at the start of the argument, or NULL. */
 static const char *value_of(const char *argument, const char *name) {
@@ -35,27 +68,56 @@ static uint32_t parse_field(const char *argument, const char **text, char termin
     return (uint32_t)value;
 }
 
-static CacheGeometry parse_geometry(const char *argument, const char *text) {
-    CacheGeometry geometry;
-    geometry.size = parse_field(argument, &text, ',');
-    geometry.associativity = parse_field(argument, &text, ',');
-    geometry.line_size = parse_field(argument, &text, '\0');
-    const char *problem = geometry_problem(geometry);
-    if (problem)
-        VG_(fmsg_bad_option)(argument, "Cannot simulate this cache: %s.\n", problem);
-    return geometry;
+static CacheGeometry host_cache(const char *argument, Level level) {
+    static const VexCacheKind kinds[LEVEL_COUNT] = {INSN_CACHE, DATA_CACHE, UNIFIED_CACHE};
+    VexArchInfo host;
+    VG_(machine_get_VexArchInfo)(NULL, &host);
+    const VexCacheInfo *known = &host.hwcache_info;
+    for (const VexCache *cache = known->caches; cache < known->caches + known->num_caches; cache++)
+        if (cache->kind == kinds[level] && cache->level == (level == LEVEL_LL ? known->num_levels : 1))
+            return geometry_nearest((CacheGeometry){cache->sizeB, cache->assoc, cache->line_sizeB});
+    VG_(fmsg_bad_option)(argument, "This machine does not tell the size of that cache.\n");
+    VG_(exit)(1);
 }
 
-static bool parse_cache_option(const char *argument) {
-    if (VG_(strncmp)(argument, "--", 2) != 0)
-        return false;
-    for (Level level = 0; level < LEVEL_COUNT; level++) {
-        const char *value = value_of(argument + 2, level_names[level]);
-        if (value) {
-            options.caches[level] = parse_geometry(argument, value);
-            return true;
-        }
+static void parse_cache(void *field, const char *argument, const char *value) {
+    CacheGeometry *cache = field;
+    if (VG_(strcmp)(value, "host") == 0) {
+        *cache = host_cache(argument, (Level)(cache - options.caches));
+    } else {
+        cache->size = parse_field(argument, &value, ',');
+        cache->associativity = parse_field(argument, &value, ',');
+        cache->line_size = parse_field(argument, &value, '\0');
     }
+    const char *problem = geometry_problem(*cache);
+    if (problem)
+        VG_(fmsg_bad_option)(argument, "Cannot simulate this cache: %s.\n", problem);
+}
+
+static void parse_text(void *field, const char *argument, const char *value) {
+    (void)argument;
+    *(const char **)field = value;
+}
+
+static void parse_flag(void *field, const char *argument, const char *value) {
+    *(bool *)field = VG_(strcmp)(value, "yes") == 0;
+    if (!*(bool *)field && VG_(strcmp)(value, "no") != 0)
+        VG_(fmsg_bad_option)(argument, "Expected yes or no.\n");
+}
+
+static void parse_name(void *field, const char *argument, const char *value) {
+    (void)argument;
+    NameList *names = field;
+    const char **items =
+        VG_(realloc)("cprof.names", (void *)names->items, (names->count + 1) * sizeof *items);
+    items[names->count++] = value;
+    names->items = items;
+}
+
+bool names_contain(const NameList *names, const char *name) {
+    for (unsigned i = 0; i < names->count; i++)
+        if (VG_(strcmp)(names->items[i], name) == 0)
+            return true;
     return false;
 }
 
@@ -63,27 +125,19 @@ static Bool parse_option(const HChar *argument) {
     /* Valgrind also offers options while the program runs, when the caches are already built. */
     if (VG_(Clo_Mode)() != cloP)
         return False;
-    const char *out_file = value_of(argument, OPTION_OUT_FILE);
-    if (out_file)
-        options.out_file = out_file;
-    else if (VG_(strcmp)(argument, "--cache-sim=yes") == 0)
-        options.simulate_caches = true;
-    else if (VG_(strcmp)(argument, "--cache-sim=no") == 0)
-        options.simulate_caches = false;
-    else
-        return VG_(strcmp)(argument, "--branch-sim=no") == 0 || parse_cache_option(argument) ||
-               deterministic_parse_option(argument);
-    return True;
+    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
+        const char *value = value_of(argument, rules[i].name);
+        if (value) {
+            rules[i].parse(rules[i].field, argument, value);
+            return True;
+        }
+    }
+    return deterministic_parse_option(argument);
 }
 
 static void print_usage(void) {
-    static const char usage[] = "    " OPTION_OUT_FILE "=FILE  where the profile goes [cachegrind.out.%p]\n"
-                                "    --cache-sim=yes|no          simulate the caches [yes]\n"
-                                "    --I1=SIZE,WAYS,LINE         the instruction cache [32768,8,64]\n"
-                                "    --D1=SIZE,WAYS,LINE         the data cache [32768,8,64]\n"
-                                "    --LL=SIZE,WAYS,LINE         the last-level cache [8388608,16,64]\n"
-                                "    --branch-sim=no             branches are never simulated\n";
-    VG_(printf)("%s", usage);
+    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
+        VG_(printf)("    %-18s %s\n", rules[i].name, rules[i].help);
 }
 
 static void print_debug_usage(void) {
@@ -102,9 +156,16 @@ uint32_t options_shortest_line(void) {
     return shortest;
 }
 
-void options_check(void) {
+void options_settle(void) {
+    options.simulates = options.cache_sim || options.branch_sim;
+    options.follows_calls =
+        !options.simulates || options.calls || options.stacks || options.scoped || options.count_from.count;
+    options.keeps_totals = options.calls || options.scoped || !options.collect_at_start;
+    options.setup =
+        (options.cache_sim ? DUMP_HAS_CACHES : 0U) | (options.branch_sim ? DUMP_HAS_BRANCHES : 0U);
+    options.width = options.keeps_totals ? dump_width(options.setup) : 1;
     Int widest = VG_(machine_get_size_of_largest_guest_register)();
-    if (options.simulate_caches && options_shortest_line() < (uint32_t)widest) {
+    if (options.cache_sim && options_shortest_line() < (uint32_t)widest) {
         VG_(fmsg)("Every cache line must hold this machine's widest register, %d bytes.\n", widest);
         VG_(exit)(1);
     }

@@ -1,26 +1,45 @@
-/* The engine's command line, which is the part of Cachegrind's that cprof uses. */
+/* The engine's command line. It spells an option as Cachegrind or Callgrind does, where they have it. */
 #ifndef CPROF_ENGINE_OPTIONS_H
 #define CPROF_ENGINE_OPTIONS_H
 
 #include "engine/simulate/simulator.h"
 
 typedef struct {
+    const char *const *items;
+    unsigned count;
+} NameList;
+
+typedef struct {
+    /* What the command line says; print_usage has their meanings. */
     const char *out_file; /* before Valgrind expands %p */
-    bool simulate_caches;
+    const char *socket_folder;
     CacheGeometry caches[LEVEL_COUNT];
+    bool cache_sim, branch_sim;
+    bool calls, stacks, inlined, threads, regions;
+    bool scoped;
+    bool collect_at_start, instrument_at_start;
+    NameList chosen_regions, count_from, count_until;
+
+    /* What follows from that. */
+    bool simulates; /* counts are Cachegrind's, made by replaying a trace; otherwise they are Callgrind's */
+    bool follows_calls;
+    bool keeps_totals;
+    unsigned setup; /* DumpSetup */
+    unsigned width; /* of the totals */
 } Options;
 
-#define OPTION_OUT_FILE "--cachegrind-out-file"
+#define OPTION_OUT_FILE "--cprof-out-file"
 
 /* Constant once Valgrind has read the command line. */
 extern Options options;
-extern const char *const level_names[LEVEL_COUNT];
 
 /* Offers the options to Valgrind, which stops at a bad one. */
 void options_register(void);
 
-/* Stops Valgrind if a register could span three lines. Call after the command line is read. */
-void options_check(void);
+/* Call after the command line is read. Stops Valgrind if a register could span three lines. */
+void options_settle(void);
+
+bool names_contain(const NameList *names, const char *name);
 
 uint32_t options_shortest_line(void);
 

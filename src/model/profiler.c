@@ -110,6 +110,13 @@ bool profiler_add_event(Profiler *profiler, const char *name, GError **error) {
     return true;
 }
 
+void profiler_add_valgrind_events(Profiler *profiler, bool caches, bool branches) {
+    for (const char *const *event = cache_events; *event && (caches || event == cache_events); event++)
+        profiler_add_event(profiler, *event, NULL);
+    for (const char *const *event = branch_events; *event && branches; event++)
+        profiler_add_event(profiler, *event, NULL);
+}
+
 static bool refuse_events(const Profiler *profiler, char **names, GError **error) {
     g_autofree char *these = g_strjoinv(" ", names);
     g_autoptr(GString) earlier = g_string_new(NULL);

@@ -1,5 +1,6 @@
 #include "model/setup.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 
@@ -21,6 +22,12 @@ bool setup_differs(const Setup *one, const Setup *other, Setting setting) {
 
 const char *setup_scope(const Setup *setup) {
     return setup->values[SETTING_SCOPE] ? setup->values[SETTING_SCOPE] : SCOPE_WHOLE;
+}
+
+char *setup_describe_cache(uint64_t size, uint64_t associativity, uint64_t line_size) {
+    g_autofree char *ways = g_strdup_printf("%" PRIu64 "-way associative", associativity);
+    return g_strdup_printf("%" PRIu64 " B, %" PRIu64 " B, %s", size, line_size,
+                           associativity == 1 ? "direct-mapped" : ways);
 }
 
 /* The fast engine gives Cachegrind's counts. */

@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef enum {
     SETTING_VALGRIND,
@@ -42,6 +43,9 @@ const char *setup_scope(const Setup *setup);
 
 /* Why the miss counts of the two cannot be compared, or NULL if they can. */
 char *setup_cache_conflict(const Setup *old, const Setup *now);
+
+/* In the words of Valgrind's `desc:` lines. */
+char *setup_describe_cache(uint64_t size, uint64_t associativity, uint64_t line_size);
 
 typedef enum { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL } EndingKind;
 

@@ -13,6 +13,8 @@ enum { SAVED_FORMAT = 2 };
  */
 #define FORKS_APART "Forks: counted apart"
 
+typedef struct EngineRun EngineRun;
+
 /* What is known of a file beyond its text. All zeros for a user's file. */
 typedef struct {
     uint32_t process;
@@ -22,6 +24,7 @@ typedef struct {
     bool escaped;             /* annotate text whose names are percent-encoded */
     Pattern *inside;          /* keep only the costs that have such a function on their stack */
     const char *dropped_file; /* leave out the code of source files of this name */
+    EngineRun *run;           /* for a dump of the fast engine */
     ReadProgress progress;
 } Origin;
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "read/read.h"
+#include "read/engine_dump.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,10 +12,6 @@
 #include <string.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
-
-/* A multiple of this is added to tell processes of one number apart, both here and in the names of the fast
- * engine's files. Linux's own numbers stay below it. */
-enum { PID_STEP = 10000000 };
 
 static Dump *dump_at(const Execution *execution, unsigned index) {
     return &g_array_index(execution->dumps, Dump, index);
@@ -61,7 +58,7 @@ static Execution *execution_of(Dumps *dumps, GHashTable *known, uint32_t pid, co
     Execution *execution = g_hash_table_lookup(known, GUINT_TO_POINTER(pid));
     if (execution)
         return execution;
-    g_autofree char *log_path = g_strdup_printf("%s/log.%u", folder, pid % PID_STEP);
+    g_autofree char *log_path = g_strdup_printf("%s/log.%u", folder, pid % DUMP_NUMBER_STEP);
     g_autoptr(Input) log = input_open(log_path, NULL);
     g_autofree char *link = g_build_filename(folder, "program", NULL);
     g_autofree char *program = g_file_read_link(link, NULL);
@@ -77,6 +74,13 @@ static Execution *execution_of(Dumps *dumps, GHashTable *known, uint32_t pid, co
     g_hash_table_insert(known, GUINT_TO_POINTER(pid), execution);
     g_ptr_array_add(dumps->executions, execution);
     return execution;
+}
+
+/* The fast engine adds to one file, whose end tells how far the process came. */
+static void describe_end(Dump *dump) {
+    int end = engine_dump_end(dump->path);
+    dump->number = end == DUMP_AT_EXIT ? FINAL_DUMP : 1;
+    dump->header.trigger = end == DUMP_AT_EXEC ? TRIGGER_PRECEDES_EXEC : TRIGGER_OTHER;
 }
 
 static void list_executions(Dumps *dumps, const char *folder, Pattern *file_name, const Request *request,
@@ -108,6 +112,9 @@ static void list_executions(Dumps *dumps, const char *folder, Pattern *file_name
             continue;
         if (request->engine->handover == HANDOVER_TRIGGERS)
             dump.header = callgrind_read_header(dump.path);
+        else if (request->engine->handover == HANDOVER_EXACT)
+            describe_end(&dump);
+        dump.text = dump.path;
         g_array_append_val(execution->dumps, dump);
     }
 }
@@ -127,10 +134,10 @@ static void link_processes(const GPtrArray *executions) {
     for (unsigned i = 0; i < executions->len; i++) {
         Execution *execution = executions->pdata[i];
         g_array_sort(execution->dumps, in_dump_order);
-        execution->process = execution->pid % PID_STEP;
+        execution->process = execution->pid % DUMP_NUMBER_STEP;
         for (Execution *earlier;
              (earlier = g_hash_table_lookup(latest, GUINT_TO_POINTER(execution->process)));
-             execution->process += PID_STEP) {
+             execution->process += DUMP_NUMBER_STEP) {
             const Dump *last = execution_last_dump(earlier);
             if (execution->first == execution && (!last || last->number != FINAL_DUMP)) {
                 earlier->next = execution;
@@ -288,7 +295,7 @@ bool dumps_keep(const Dumps *dumps, const char *folder, const char *name, GError
         for (bool copied = false; !copied; number++) {
             g_autofree char *suffix = number ? g_strdup_printf(".%u", number) : g_strdup("");
             g_autofree char *path = g_strdup_printf("%s/%s.out.%u%s", folder, name, dump->process, suffix);
-            copied = copy_file(dump->path, path);
+            copied = copy_file(dump->text, path);
             if (!copied && errno != EEXIST)
                 return REFUSE(error, "cannot write %s: %s", path, g_strerror(errno));
         }

@@ -9,6 +9,7 @@
 
 typedef struct {
     const char *path;
+    const char *text;    /* the same in a stock tool's format, which is mostly `path` itself */
     const char *program; /* the last that its process ran */
     uint32_t process;    /* as reports give it: no two processes share one */
     uint32_t number;     /* within its execution; the last is FINAL_DUMP */

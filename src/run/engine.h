@@ -5,6 +5,8 @@
 #include "read/read.h"
 #include "run/request.h"
 
+#include <stdio.h>
+
 typedef struct Valgrind Valgrind;
 typedef struct Dumps Dumps;
 
@@ -51,6 +53,9 @@ struct Engine {
     ProfilerKind kind;
     const char *kept_name; /* how the names of the files of --keep start */
     bool (*read)(Profiler *profiler, const char *path, const Origin *origin, GError **error);
+    /* Gives one of its files in a stock tool's format; NULL where they are in one. */
+    bool (*write_text)(const char *dump, FILE *text, const Origin *origin, const Request *request,
+                       GError **error);
     AnnotateScript script;
     /* Marks what it is known to get wrong; may be NULL. */
     void (*review)(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind, const Request *request);

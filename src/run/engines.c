@@ -1,48 +1,9 @@
 #include "run/engines.h"
 
 #include "base/error.h"
+#include "read/engine_dump.h"
+#include "run/fast.h"
 #include "run/only.h"
-
-#include <string.h>
-#include <unistd.h>
-
-/* Beside cprof in the build folder, and beside its bin folder once installed. */
-static char *fast_engine_folder(void) {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *own_folder = g_path_get_dirname(self ? self : ".");
-    const char *const places[] = {"libexec/cprof", "../libexec/cprof"};
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *folder = g_canonicalize_filename(places[i], own_folder);
-        g_autofree char *tool = g_build_filename(folder, "cprof-amd64-linux", NULL);
-        if (access(tool, X_OK) == 0)
-            return g_steal_pointer(&folder);
-    }
-    return NULL;
-}
-
-static bool find_fast_engine(Valgrind *valgrind, GError **error) {
-    g_autofree char *folder = fast_engine_folder();
-    g_autofree char *stamp = folder ? g_build_filename(folder, "valgrind-version", NULL) : NULL;
-    g_autofree char *linked = NULL;
-    if (!stamp || !g_file_get_contents(stamp, &linked, NULL, NULL))
-        return FAIL(error, CPROF_ERROR_MEASUREMENT,
-                    "the fast engine is not installed; build cprof on x86-64 with Valgrind's tool libraries, "
-                    "or choose another --engine");
-    g_autofree char *running = valgrind_version(valgrind);
-    if (strcmp(g_strstrip(linked), running) != 0)
-        return FAIL(error, CPROF_ERROR_MEASUREMENT,
-                    "the fast engine was built for Valgrind %s, but %s is version %s; rebuild cprof, or "
-                    "choose another --engine",
-                    linked, valgrind->launcher, running);
-    /* The launcher looks for tools in its own folder. Climbing out of it spares VALGRIND_LIB, which the
-     * program would see in its environment. */
-    GString *tool = g_string_new("..");
-    for (int level = 0; level < 24; level++)
-        g_string_append(tool, "/..");
-    g_string_append_printf(tool, "%s/cprof", folder);
-    valgrind->tool = g_string_free(tool, false);
-    return true;
-}
 
 /* With -v the log names the loaded objects, and tells when the counts are zeroed. */
 static bool configure_cachegrind(Valgrind *valgrind, const Request *request, G_GNUC_UNUSED GError **error) {
@@ -59,13 +20,6 @@ static bool configure_callgrind(Valgrind *valgrind, const Request *request, GErr
     return !valgrind->inside || request->reader != READER_ANNOTATE ||
            REFUSE(error, "--only does not name one plain symbol of the program, so it needs call stacks; use "
                          "--reader raw");
-}
-
-static bool configure_fast_engine(Valgrind *valgrind, const Request *request, G_GNUC_UNUSED GError **error) {
-    for (size_t i = 0; request->caches && i < CACHE_LEVELS; i++)
-        if (!request->cache_sizes[i].size)
-            valgrind_add(valgrind, "--%s=host", setting_names[SETTING_I1 + i].key);
-    return true;
 }
 
 enum { CACHEGRIND, CALLGRIND, FAST };
@@ -115,16 +69,20 @@ const Engine engines[] = {
             .name = "fast",
             .title = "the fast engine",
             .simulator = "Cachegrind",
-            .detail = DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_PROCESSES,
+            .detail = DETAIL_ALL,
+            .abilities = CAN_BRANCHES | CAN_SCOPES | CAN_REQUESTS | CAN_HOST_CACHES,
             .handover = HANDOVER_EXACT,
             .caches_change_ir = true,
-            .out_option = "--cachegrind-out-file=",
-            .find = find_fast_engine,
-            .configure = configure_fast_engine,
+            .out_option = "--cprof-out-file=",
+            .find = fast_find,
+            .configure = fast_configure,
+            .review = fast_review,
             .kind = PROFILER_CACHEGRIND,
             .kept_name = "cachegrind",
-            .read = read_file,
-            .script = {"cg_annotate", "--threshold=0", "summary:", DETAIL_LINES},
+            .read = engine_dump_read,
+            .write_text = fast_write_text,
+            .script = {"cg_annotate", "--threshold=0",
+                       "summary:", DETAIL_ALL & ~(DETAIL_FUNCTIONS | DETAIL_PROCESSES)},
         },
     {0},
 };
@@ -194,8 +152,7 @@ static bool suits(const Engine *engine, const Request *request) {
 
 const Engine *engine_choose(const Request *request, const Engine *usual, const Engine *baseline) {
     bool plain = !request->wanted && !request->only->len && !request->regions->len;
-    bool fast_records_all = !(request->wanted & usual->detail & ~engines[FAST].detail);
-    const Engine *order[] = {baseline, plain ? usual : NULL, fast_records_all ? &engines[FAST] : NULL, usual};
+    const Engine *order[] = {baseline, plain ? usual : NULL, &engines[FAST], usual};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
         if (order[i] && suits(order[i], request))
             return order[i];

@@ -47,8 +47,7 @@ static void explain_end(const Run *run, const Execution *execution) {
     const Dump *last = execution_last_dump(execution);
     Handover handover = request->engine->handover;
     bool is_program = execution->process == run->program;
-    bool dumped_for_exec =
-        last && (handover == HANDOVER_EXACT || last->header.trigger == TRIGGER_PRECEDES_EXEC);
+    bool dumped_for_exec = last && last->header.trigger == TRIGGER_PRECEDES_EXEC;
     if (dumped_for_exec && execution_count_dumps(execution, TRIGGER_PRECEDES_THREAD))
         profiler_note_gap(profiler,
                           "what the other threads of %s did before its exec is lost, as Callgrind keeps "
@@ -225,7 +224,8 @@ static void explain_requests(Profiler *profiler, const Dumps *dumps, const Valgr
         profiler_note_gap(
             profiler, "the program has a client request that toggles Callgrind's counting, which would turn "
                       "the scope inside out; use --engine fast");
-    bool steered = requests & REQUESTS_OF_CALLGRIND;
+    /* The fast engine says itself which requests were made. */
+    bool steered = requests & REQUESTS_OF_CALLGRIND && !engine->find;
     if (steered && engine->abilities & CAN_REQUESTS)
         profiler_note(profiler,
                       "the program has client requests that zero or pause the counts, and they are obeyed, "

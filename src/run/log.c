@@ -1,6 +1,7 @@
 #include "run/log.h"
 
 #include "base/pattern.h"
+#include "engine/protocol.h"
 #include "regions/requests.h"
 
 #include <string.h>
@@ -46,6 +47,9 @@ static const struct {
     {LOG_FAILURE, "debuginfo reader: Possibly corrupted",
      "Valgrind cannot read the debug information, which may be DWARF 5 from clang; " DWARF_FIX},
     {LOG_FAILURE, "Valgrind's memory management: out of memory", "Valgrind ran out of memory"},
+    {LOG_FAILURE, "^The engine's records passed (\\d+ GiB)",
+     "its distinct call stacks take more than the %s that the fast engine allows; narrow the run with "
+     "--only, or use --inclusive, which needs no stacks"},
     {LOG_FAILURE, "cannot write the profile", "the fast engine could not write its profile; " USER_FIX},
     {LOG_FAILURE, "Use --max-threads",
      "the program has more threads than Valgrind expects; add --valgrind-arg=--max-threads=N"},

@@ -4,9 +4,6 @@
 
 #include "base/input.h"
 
-/* The fast engine prints this, and the name's place among those of --only, when it first enters one. */
-#define LOG_FUNCTION_ENTERED "cprof: entered function "
-
 /* What a message is about. Those that are sentences also give the fix. */
 typedef enum {
     LOG_VERSION,

@@ -2,7 +2,6 @@
 
 #include "model/scope.h"
 #include "process/spawn.h"
-#include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 
 #include <string.h>
@@ -11,6 +10,7 @@
 typedef struct {
     char *shown; /* the name that Valgrind gives it */
     char *twin;  /* an unrelated name of the same code, or NULL */
+    uint64_t address;
     bool meant;
     bool indirect;
 } Match;
@@ -55,10 +55,10 @@ static GArray *find_matches(ObjectFile *object, Pattern *pattern, const char *to
         const char *shown = aliases->pdata[0];
         /* A cold part runs only inside its function. */
         if (!strstr(first->name, ".cold") && (meant || (toggle && g_pattern_match_simple(toggle, shown))))
-            g_array_append_vals(
-                matches,
-                &(Match){g_strdup(shown), meant ? find_twin(aliases, meant, pattern) : NULL, meant, indirect},
-                1);
+            g_array_append_vals(matches,
+                                &(Match){g_strdup(shown), meant ? find_twin(aliases, meant, pattern) : NULL,
+                                         first->address, meant, indirect},
+                                1);
     }
     return matches;
 }
@@ -161,20 +161,42 @@ static void check_piece(void *context, uint64_t low, uint64_t high, const Inline
         check_copy(review, review->limited->pdata[i], low, innermost);
 }
 
+static void note_twins(Profiler *profiler, Pattern *only, DebugInfo *info, uint64_t low, uint64_t high) {
+    g_autoptr(GArray) twins = debug_info_twins(info, low, high);
+    for (unsigned i = 0; i < twins->len; i++) {
+        const Twin *twin = &g_array_index(twins, Twin, i);
+        bool codeless = pattern_match(only, twin->name);
+        if (codeless != pattern_match(only, twin->other))
+            (codeless && !profiler->sites.count ? profiler_note_problem : profiler_note)(
+                profiler,
+                "%s %s its code with %s, as identical functions were merged, so that is counted as %s",
+                twin->name, twin->certain ? "shares" : "seems to share", twin->other, twin->other);
+    }
+}
+
+void only_note_shared_code(Profiler *profiler, const Request *request, ObjectFile *object, DebugInfo *info) {
+    g_autoptr(Pattern) only = pattern_of(request->only);
+    g_autoptr(GArray) matches = find_matches(object, only, NULL);
+    for (unsigned i = 0; i < matches->len; i++) {
+        const Match *match = &g_array_index(matches, Match, i);
+        if (match->twin)
+            profiler_note(profiler,
+                          "the function of --only shares its code with %s, whose calls are counted too",
+                          match->twin);
+        else
+            note_twins(profiler, only, info, match->address, match->address + 1);
+    }
+    /* A function that was merged away has no symbol to look near. */
+    if (!profiler->sites.count)
+        note_twins(profiler, only, info, 0, UINT64_MAX);
+}
+
 static void check_debug_info(Review *review) {
     g_autoptr(DebugInfo) info = debug_info_new(review->object);
     for (review->next = 0; review->next < UINT64_MAX;)
         debug_info_visit_stretch(info, review->next, check_piece, review);
-    g_autoptr(GArray) twins = review->only ? debug_info_twins(info, 0, UINT64_MAX) : NULL;
-    for (unsigned i = 0; twins && i < twins->len; i++) {
-        const Twin *twin = &g_array_index(twins, Twin, i);
-        bool codeless = pattern_match(review->only, twin->name);
-        if (codeless != pattern_match(review->only, twin->other))
-            (codeless && !review->profiler->sites.count ? profiler_note_problem : profiler_note)(
-                review->profiler,
-                "%s %s its code with %s, as identical functions were merged, so that is counted as %s",
-                twin->name, twin->certain ? "shares" : "seems to share", twin->other, twin->other);
-    }
+    if (review->only)
+        only_note_shared_code(review->profiler, review->request, review->object, info);
 }
 
 /* Gives the number of the object's functions that the toggle is, or should be, switched by. One that it
@@ -197,10 +219,6 @@ static unsigned check_object(Review *review, const char *path) {
             profiler_note_gap(profiler,
                               "Callgrind knows a function of --only in %s as %s; give that name too", path,
                               match->shown);
-        else if (match->twin)
-            profiler_note(profiler,
-                          "the function of --only shares its code with %s, whose calls are counted too",
-                          match->twin);
     }
     /* The system's libraries are large, and hold no copies of a user's functions. */
     review->object = object;

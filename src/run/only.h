@@ -8,6 +8,7 @@
 #define CPROF_RUN_ONLY_H
 
 #include "run/dumps.h"
+#include "symbols/debug_info.h"
 
 /* Sets the `toggle` or the `inside` of a request with --only. */
 void only_configure(Valgrind *valgrind, const Request *request);
@@ -15,5 +16,8 @@ void only_configure(Valgrind *valgrind, const Request *request);
 /* Marks the profile as not complete where its scope, its inclusive costs or a function's limit would be
  * wrong. */
 void only_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind, const Request *request);
+
+/* Says which other functions in the object have been merged with one of --only. */
+void only_note_shared_code(Profiler *profiler, const Request *request, ObjectFile *object, DebugInfo *info);
 
 #endif

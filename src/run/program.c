@@ -50,7 +50,9 @@ static char **environment(const Request *request) {
     for (unsigned i = 0; i < request->regions->len; i++)
         g_string_append(i ? g_string_append_c(regions, CPROF_REGION_SEPARATOR) : regions,
                         request->regions->pdata[i]);
-    return regions->len ? g_environ_setenv(env, "CPROF_REGION", regions->str, true) : env;
+    if (!regions->len)
+        g_string_append_c(regions, CPROF_REGION_SEPARATOR);
+    return request_follows_regions(request) ? g_environ_setenv(env, "CPROF_REGION", regions->str, true) : env;
 }
 
 static char *locate(const char *name, GError **error) {

@@ -3,6 +3,7 @@
 #define CPROF_RUN_REQUEST_H
 
 #include "engine/simulate/geometry.h"
+#include "model/profiler.h"
 #include "process/supervise.h"
 
 typedef struct Engine Engine;
@@ -58,5 +59,10 @@ typedef struct {
     StdinPipe *input;
     Progress *progress;
 } Request;
+
+/* Whether libcprof must tell Valgrind's tool of the program's regions. */
+static inline bool request_follows_regions(const Request *request) {
+    return request->engine && (request->regions->len || request->recorded & DETAIL_REGIONS);
+}
 
 #endif

@@ -57,16 +57,10 @@ static void describe(Profiler *profiler, const Request *request) {
     profiler->inputs = 1;
 }
 
-/* In the words of Valgrind's `desc:` lines. */
-static const char *describe_cache(Profiler *profiler, CacheGeometry cache) {
-    g_autofree char *ways = cache.associativity == 1
-                                ? g_strdup("direct-mapped")
-                                : g_strdup_printf("%u-way associative", cache.associativity);
-    return text_keep(profiler->names, "%u B, %u B, %s", cache.size, cache.line_size, ways);
-}
-
 static Profiler *new_profiler(const Request *request) {
-    return profiler_new(request->engine->kind, request->wanted);
+    const Engine *engine = request->engine;
+    return profiler_new(engine->caches_change_ir && !request->caches ? PROFILER_CALLGRIND : engine->kind,
+                        request->wanted);
 }
 
 Profiler *run_foresee(const Request *request) {
@@ -75,15 +69,12 @@ Profiler *run_foresee(const Request *request) {
     describe(profiler, request);
     if (native)
         return profiler;
-    for (const char *const *event = cache_events; *event && (request->caches || event == cache_events);
-         event++)
-        profiler_add_event(profiler, *event, NULL);
-    for (const char *const *event = branch_events; *event && request->branches; event++)
-        profiler_add_event(profiler, *event, NULL);
-    for (size_t level = 0; request->caches && level < CACHE_LEVELS; level++)
-        if (request->cache_sizes[level].size)
-            profiler->setup.values[SETTING_I1 + level] =
-                describe_cache(profiler, request->cache_sizes[level]);
+    profiler_add_valgrind_events(profiler, request->caches, request->branches);
+    for (size_t level = 0; request->caches && level < CACHE_LEVELS; level++) {
+        CacheGeometry cache = request->cache_sizes[level];
+        g_autofree char *text = setup_describe_cache(cache.size, cache.associativity, cache.line_size);
+        profiler->setup.values[SETTING_I1 + level] = cache.size ? profiler_intern(profiler, text) : NULL;
+    }
     return profiler;
 }
 
@@ -155,25 +146,48 @@ static Profiler *run_natively(Run *run, GError **error) {
     return g_steal_pointer(&profiler);
 }
 
+static Origin origin_of(const Run *run, const Dump *dump, const char *title) {
+    const Request *request = run->request;
+    /* The header's few instructions that switch counting on and off are not the program's. */
+    return (Origin){.process = dump->process,
+                    .thread = dump->thread,
+                    .program = dump->program,
+                    .title = title,
+                    .inside = run->valgrind.inside,
+                    .dropped_file = request_follows_regions(request) ? "cprof.h" : NULL,
+                    .run = run->valgrind.engine_run,
+                    .progress = progress_for_reading(request->progress)};
+}
+
+/* Gives each dump a `text` beside it, for --keep and the annotate script. */
+static bool write_texts(const Run *run, Dumps *dumps, GError **error) {
+    for (unsigned i = 0; i < dumps->counted->len; i++) {
+        Dump *dump = &g_array_index(dumps->counted, Dump, i);
+        Origin origin = origin_of(run, dump, dump->path);
+        dump->text = text_keep(dumps->paths, "%s.text", dump->path);
+        FILE *text = fopen(dump->text, "we");
+        bool read = !text || run->request->engine->write_text(dump->path, text, &origin, run->request, error);
+        bool written = text && !ferror(text);
+        written &= text && fclose(text) == 0;
+        if (!read || !written)
+            return read &&
+                   FAIL(error, CPROF_ERROR_MEASUREMENT, "cannot write %s: %s", dump->text, g_strerror(errno));
+    }
+    return true;
+}
+
 static Profiler *read_dumps(const Run *run, const GArray *dumps, ReaderChoice reader, GError **error) {
     const Request *request = run->request;
     g_autoptr(Profiler) profiler = new_profiler(request);
     for (unsigned i = 0; i < dumps->len; i++) {
         const Dump *dump = &g_array_index(dumps, Dump, i);
         g_autofree char *title = g_strdup_printf("Valgrind's profile of %s", dump->program);
-        /* The header's few instructions that switch counting on and off are not the program's. */
-        Origin origin = {.process = dump->process,
-                         .thread = dump->thread,
-                         .program = dump->program,
-                         .title = title,
-                         .inside = run->valgrind.inside,
-                         .dropped_file = request->regions->len ? "cprof.h" : NULL,
-                         .progress = progress_for_reading(request->progress)};
+        Origin origin = origin_of(run, dump, title);
         if (reader == READER_ANNOTATE)
             progress_show(request->progress, "annotating");
         bool read = reader == READER_RAW ? request->engine->read(profiler, dump->path, &origin, error)
                                          : annotator_read(profiler, &run->valgrind, &request->engine->script,
-                                                          dump->path, run->scratch->path, origin, error);
+                                                          dump->text, run->scratch->path, origin, error);
         bool last_of_process = i + 1 == dumps->len || dump[1].process != dump->process;
         if (read &&
             (!last_of_process || function_names_from_jit(profiler, dump->process, run->start_time, error)))
@@ -250,9 +264,13 @@ static Profiler *run_under_valgrind(Run *run, GError **error) {
     g_autoptr(GPtrArray) command = valgrind_command(&run->valgrind, request, folder);
     if (!execute(run, command, error))
         return NULL;
+    g_clear_pointer(&run->valgrind.questions, questions_free);
 
     g_autoptr(Dumps) dumps = dumps_find(run->scratch->path, request, run->outcome.pid);
     const Execution *first = dumps->executions->pdata[0];
+    if (request->engine->write_text && (request->keep || request->reader == READER_ANNOTATE) &&
+        !write_texts(run, dumps, error))
+        return NULL;
     if (request->keep && !dumps_keep(dumps, request->keep, request->engine->kept_name, error))
         return NULL;
     if (!first->log->len && !dumps->counted->len && !run->outcome.ending.stopped) {
@@ -289,12 +307,12 @@ Profiler *run_program(const Request *request, GError **error) {
     Run run = {.request = request, .start_time = g_get_real_time()};
     bool native = !request->engine;
     Profiler *profiler = NULL;
-    if (program_init(&run.program, request, error) &&
-        (native || valgrind_init(&run.valgrind, request, error)) &&
-        (!request->keep || prepare_keep(request->keep, error)))
+    if (program_init(&run.program, request, error) && (!request->keep || prepare_keep(request->keep, error)))
         run.scratch = scratch_new_folder(error);
-    if (run.scratch)
-        profiler = native ? run_natively(&run, error) : run_under_valgrind(&run, error);
+    if (run.scratch && native)
+        profiler = run_natively(&run, error);
+    else if (run.scratch && valgrind_init(&run.valgrind, request, run.scratch->path, error))
+        profiler = run_under_valgrind(&run, error);
     g_clear_pointer(&run.scratch, scratch_free);
     valgrind_clear(&run.valgrind);
     program_clear(&run.program);

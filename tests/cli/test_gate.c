@@ -46,7 +46,7 @@ static void gates_on_a_baseline(void **state) {
     assert_contains(shell_expect(1, "%s ./subject spin=110000", gate)->err, "mostly in spin (+20,000)");
     assert_contains(shell_expect(3, "%s ./subject exit=1", gate)->out, "NOT JUDGED");
     shell_expect(3, "%s ./subject raise=15", gate);
-    shell_expect(4, "%s ./subject child=syscall", gate);
+    shell_expect(4, "%s --engine callgrind ./subject child=syscall", gate);
     shell_expect(2, "%s --limit nothing:Ir=5 ./subject", gate);
     assert_contains(shell_expect(2, "%s --only parse ./subject parse", gate)->err, "record both alike");
     shell_expect(2, "%s --no-children ./subject", gate);

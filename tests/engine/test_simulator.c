@@ -15,13 +15,18 @@ typedef struct {
     uint64_t *lines;
 } PlainCache;
 
-/* An instruction or a data access, charged to costs of its own so that no two errors can cancel. */
+typedef struct {
+    uint64_t accesses, first_level_misses, last_level_misses;
+} Costs;
+
+/* An instruction or a data access. Each is checked by itself, so that no two errors can cancel. */
 typedef struct {
     EventKind kind;
     int base; /* -1 for a fixed address */
     uint64_t offset;
     uint16_t size;
-    Costs counted, expected;
+    int event; /* its place in its segment; -1 for a fetch that needs none */
+    Costs expected;
 } Step;
 
 /* Its first record holds all the bases, then one word for each guarded step. Later ones look back to them. */
@@ -39,6 +44,8 @@ typedef struct {
     uint64_t data_start;
     int data_range;
     PlainCache plain[LEVEL_COUNT];
+    Running running;
+    uint64_t expected_totals[COLUMN_COUNT];
     Simulator simulator;
     Block blocks[BLOCKS];
 } Trial;
@@ -75,12 +82,21 @@ static bool plain_access(const PlainCache *cache, uint64_t address, uint16_t siz
     return missed;
 }
 
-static void expect_step(const Trial *trial, Step *step, uint64_t address) {
+static DumpColumn column_of(const Step *step) {
+    return step->kind == EVENT_FETCH ? COLUMN_INSTRUCTIONS : step->size % 8 ? COLUMN_READS : COLUMN_WRITES;
+}
+
+static void expect_step(Trial *trial, Step *step, uint64_t address) {
+    uint64_t *totals = &trial->expected_totals[column_of(step)];
     step->expected.accesses++;
+    totals[0]++;
     if (!plain_access(&trial->plain[step->kind == EVENT_FETCH ? LEVEL_I1 : LEVEL_D1], address, step->size))
         return;
+    bool misses_again = plain_access(&trial->plain[LEVEL_LL], address, step->size);
     step->expected.first_level_misses++;
-    step->expected.last_level_misses += plain_access(&trial->plain[LEVEL_LL], address, step->size);
+    step->expected.last_level_misses += misses_again;
+    totals[1]++;
+    totals[2] += misses_again;
 }
 
 static int draw(const Trial *trial, int count) {
@@ -141,27 +157,37 @@ static int word_of(const Block *block, int index) {
 
 static void draft_step(SegmentDraft *draft, Block *block, int index) {
     Step *step = &block->steps[index];
+    step->event = draft->segment->event_count;
     if (step->kind == EVENT_FETCH) {
-        segment_draft_add_instruction(draft, step->offset, step->size, &step->counted);
+        segment_draft_add_instruction(draft, step->offset, step->size);
+        if (step->event == draft->segment->event_count)
+            step->event = -1;
         return;
     }
     int record_start = block->segment_count == 0 ? 0 : FIRST_RECORD_WORDS + block->segment_count - 1;
     int word = word_of(block, index) == 0 ? WORD_NONE : word_of(block, index) - record_start;
-    segment_draft_add_data(draft,
-                           (Event){step->offset, &step->counted, (int16_t)word, step->size, step->kind});
+    segment_draft_add_event(draft, (Event){.offset = step->offset,
+                                           .word = (int16_t)word,
+                                           .size = step->size,
+                                           .kind = step->kind,
+                                           .column = column_of(step)});
 }
 
 static void build_block(const Trial *trial, Block *block) {
     *block = (Block){0};
     draw_steps(trial, block);
     SegmentDraft draft;
-    segment_draft_init(&draft, trial->plain[LEVEL_I1].geometry.line_size);
+    g_autofree Segment *room = g_malloc(segment_size(SEGMENT_MAX_EVENTS, SEGMENT_MAX_INSTRUCTIONS));
+    segment_draft_init(&draft, room, trial->plain[LEVEL_I1].geometry.line_size);
     for (int i = 0, drafted = 1; i < block->step_count; i++, drafted++) {
         draft_step(&draft, block, i);
-        if (drafted < SEGMENT_STEPS && i + 1 < block->step_count && draw(trial, 12) != 0)
+        if (drafted < SEGMENT_STEPS && i + 1 < block->step_count &&
+            block->steps[i].kind != EVENT_GUARDED_DATA && draw(trial, 12) != 0)
             continue;
-        Segment *segment = g_malloc(segment_draft_size(&draft));
-        segment_draft_finish(&draft, segment, block->segment_count == 0 ? FIRST_RECORD_WORDS : 1);
+        Segment *segment = g_memdup2(room, segment_draft_finish(&draft));
+        segment->code = compiler_no_code;
+        segment->record_words = block->segment_count == 0 ? FIRST_RECORD_WORDS : 1;
+        segment_draft_restart(&draft);
         block->segments[block->segment_count] = segment;
         block->segment_ends[block->segment_count++] = i + 1;
         drafted = 0;
@@ -169,7 +195,7 @@ static void build_block(const Trial *trial, Block *block) {
 }
 
 /* Returns the end of the block's records. */
-static uint64_t *run_block(const Trial *trial, Block *block, uint64_t *words) {
+static uint64_t *run_block(Trial *trial, Block *block, uint64_t *words) {
     for (int word = 1; word < FIRST_RECORD_WORDS; word++)
         words[word] = word > BASES && draw(trial, 2) == 0 ? ADDRESS_SKIPPED : draw_address(trial);
     int segments_run = 1 + draw(trial, block->segment_count);
@@ -185,15 +211,29 @@ static uint64_t *run_block(const Trial *trial, Block *block, uint64_t *words) {
     return words;
 }
 
-static void check_and_free_block(Trial *trial, Block *block, guint32 seed) {
-    for (int i = 0; i < block->segment_count; i++) {
-        segment_settle(block->segments[i]);
-        compiler_forget(&trial->simulator.compiler, block->segments[i]);
+static Costs counted_costs(const Segment *segment, const Step *step) {
+    Costs costs = {step->kind == EVENT_GUARDED_DATA ? segment->guarded_runs : segment->runs, 0, 0};
+    if (step->event >= 0) {
+        costs.first_level_misses = segment->events[step->event].misses[0];
+        costs.last_level_misses = segment->events[step->event].misses[1];
+    }
+    return costs;
+}
+
+static void check_and_free_block(const Trial *trial, Block *block, guint32 seed) {
+    for (int i = 0, step = 0; i < block->segment_count; i++) {
+        for (; step < block->segment_ends[i]; step++) {
+            Costs counted = counted_costs(block->segments[i], &block->steps[step]);
+            if (memcmp(&counted, &block->steps[step].expected, sizeof counted) != 0)
+                fail_msg("seed %u: step %d of block %d differs", seed, step, (int)(block - trial->blocks));
+        }
         g_free(block->segments[i]);
     }
-    for (int i = 0; i < block->step_count; i++)
-        if (memcmp(&block->steps[i].counted, &block->steps[i].expected, sizeof(Costs)) != 0)
-            fail_msg("seed %u: step %d of block %d differs", seed, i, (int)(block - trial->blocks));
+}
+
+/* Contexts are no concern of the simulator's. */
+static void enter(Segment *segment) {
+    (void)segment;
 }
 
 static void start_trial(Trial *trial, size_t code_size) {
@@ -206,7 +246,8 @@ static void start_trial(Trial *trial, size_t code_size) {
         size_t line_count = geometries[level].size / geometries[level].line_size;
         trial->plain[level] = (PlainCache){geometries[level], allocate(line_count * sizeof(uint64_t))};
     }
-    simulator_init(&trial->simulator, geometries, code_size, allocate);
+    simulator_init(&trial->simulator, geometries, (Tracking){&trial->running, enter, true}, code_size,
+                   allocate);
     for (int i = 0; i < BLOCKS; i++)
         build_block(trial, &trial->blocks[i]);
 }
@@ -222,13 +263,9 @@ static void run_trial(guint32 seed, size_t code_size) {
         end = run_block(trial, &trial->blocks[draw(trial, BLOCKS)], end);
         *end = simulator_end_mark();
         assert_ptr_equal(simulator_replay(&trial->simulator, words), end);
-        if (draw(trial, 200) == 0) {
-            Block *discarded = &trial->blocks[draw(trial, BLOCKS)];
-            check_and_free_block(trial, discarded, seed);
-            build_block(trial, discarded);
-        }
     }
     assert_true(trial->simulator.compiler.owner_count > 0);
+    assert_memory_equal(trial->running.totals, trial->expected_totals, sizeof trial->expected_totals);
     for (int i = 0; i < BLOCKS; i++)
         check_and_free_block(trial, &trial->blocks[i], seed);
 }

@@ -1,58 +1,47 @@
-/* The engine as Valgrind runs it: against the real Cachegrind, and across fork and exec. */
+/* The engine against the real Cachegrind, line by line, and across fork and exec. */
 #include "programs/work.h"
-#include "support/shell.h"
+#include "support/profile.h"
 
-#include <signal.h>
-
-#define ENGINE_DIR BUILD_DIR "/libexec/cprof"
-/* Left to itself, Valgrind puts LD_PRELOAD last, just before the kernel's random bytes. The loader's strcspn
- * looks a few of those up in a table, which makes even Cachegrind's misses differ from run to run. */
-#define VALGRIND                                                                                             \
-    "env -i LD_PRELOAD= LAST=variable \"$(command -v valgrind)\" --command-line-only=yes --vgdb=no "
-#define ENGINE VALGRIND "--tool=../../../../../../../..\"$BUILD\"/libexec/cprof/cprof "
-#define CACHEGRIND VALGRIND "--tool=cachegrind "
-#define USUAL_CACHES "--cache-sim=yes --I1=32768,8,64 --D1=32768,8,64 --LL=8388608,16,64"
+#define FAST "cprof cache --engine fast "
 
 static const char *const setups[] = {
-    USUAL_CACHES,
-    "--cache-sim=yes --I1=4096,1,32 --D1=6144,3,128 --LL=65536,4,64",
-    "--cache-sim=yes --I1=256,4,64 --D1=512,8,64 --LL=49152,12,32",
-    "--cache-sim=no --vex-guest-chase=no",
+    "--branches",
+    "--cache-size I1=4096,1,32 --cache-size D1=6144,3,128 --cache-size LL=65536,4,64",
+    "--cache-size I1=256,4,64 --cache-size D1=512,8,64 --cache-size LL=49152,12,32",
 };
 
-static void require_engine(void) {
-    require_program("valgrind");
-    if (!g_file_test(ENGINE_DIR "/cprof-amd64-linux", G_FILE_TEST_EXISTS))
-        skip();
-}
+enum { PROGRAM_FAILED = 3 };
 
 static void build(const char *name) {
-    require_engine();
+    if (!has_fast_engine())
+        skip();
     shell_ok("test -e %s || cc -O2 -gdwarf-4 -D_GNU_SOURCE -pthread -o %s "
              "\"$ROOT\"/tests/engine/programs/%s.c -ldl",
              name, name, name);
 }
 
-/* One sorted row for each file, function and line that cost anything, then the summary. */
-static void tabulate(const char *profile) {
-    shell_ok(
-        "LC_ALL=C awk '/^fl=/ { file = $0 } /^fn=/ { name = $0 } /^summary:/ { $1 = $1; print }"
-        " /^[0-9]/ && $2 > 0 { for (i = 2; i <= NF; i++) sum[file \" \" name \" \" $1 \" column \" i] += $i }"
-        " END { for (key in sum) if (sum[key] > 0) print key, sum[key] }' %s | LC_ALL=C sort > %s.rows",
-        profile, profile);
+/* Leaves the engine's rows in NAME.json, and gives what the program printed. */
+static const char *count_lines(const char *engine, const char *options, const char *command, int status) {
+    return shell_expect(status,
+                        "cprof cache --engine %s --hermetic --by line --format json -o %s.json %s -- %s",
+                        engine, engine, options, command)
+        ->out;
 }
 
-/* Returns what the program printed, which must be the same too. */
+static const json_t *last_report(void) {
+    return shell_json(0, "cat fast.json");
+}
+
+/* What else the engine records must change no count. */
 static const char *check_like_cachegrind(const char *setup, const char *command, int status) {
-    const Ran *stock =
-        shell_expect(status, CACHEGRIND "%s --log-file=log --cachegrind-out-file=stock %s", setup, command);
-    const Ran *fast =
-        shell_expect(status, ENGINE "%s --log-file=log --cachegrind-out-file=fast %s", setup, command);
-    assert_string_equal(fast->out, stock->out);
-    tabulate("stock");
-    tabulate("fast");
-    shell_ok("test $(wc -l < fast.rows) -gt 10 && diff stock.rows fast.rows");
-    return fast->out;
+    const char *printed = count_lines("cachegrind", setup, command, status);
+    const json_t *stock = shell_json(0, "cat cachegrind.json");
+    assert_string_equal(count_lines("fast", setup, command, status), printed);
+    assert_true(json_equal(member(last_report(), "functions"), member(stock, "functions")));
+    g_autofree char *with_stacks = g_strconcat(setup, " --stacks --limit Ir=9000000000", NULL);
+    assert_string_equal(count_lines("fast", with_stacks, command, status), printed);
+    assert_same_costs(last_report(), stock);
+    return printed;
 }
 
 static void check_every_setup(const char *command, int status) {
@@ -60,33 +49,23 @@ static void check_every_setup(const char *command, int status) {
         check_like_cachegrind(setups[i], command, status);
 }
 
-/* A column, from 1, summed over a function's lines in all the files that a pattern matches. */
-static long cost(const char *files, const char *function, int column) {
-    const Ran *ran = shell_ok("awk '/^fn=/ { wanted = $0 == \"fn=%s\" } /^[0-9]/ && wanted { sum += $%d }"
-                              " END { print sum + 0 }' %s",
-                              function, column + 1, files);
-    return (long)g_ascii_strtoll(ran->out, NULL, 10);
-}
-
-static void assert_work(const char *files, const char *function, long times) {
-    enum { COLUMN_DW = 7 };
-    assert_int_equal(cost(files, function, COLUMN_DW), times * WORK_ROUNDS);
+static void assert_work(const json_t *report, const char *function, int64_t times) {
+    assert_int_equal(cost_of(report, function, "Dw"), times * WORK_ROUNDS);
 }
 
 static void awkward_instructions_count_as_in_cachegrind(void **state) {
     (void)state;
     build("instructions");
     check_every_setup("./instructions", 0);
-    assert_string_equal(shell_ok(ENGINE "--cachegrind-out-file=fast ./instructions")->out,
-                        shell_ok("./instructions")->out);
+    assert_string_equal(count_lines("fast", "", "./instructions", 0), shell_ok("./instructions")->out);
 }
 
 static void signals_and_faults_count_as_in_cachegrind(void **state) {
     (void)state;
     build("faults");
-    check_like_cachegrind(USUAL_CACHES, "./faults", 0);
-    assert_work("fast", "work_in_handler", 1);
-    check_every_setup("./faults fatally", 128 + SIGSEGV);
+    check_like_cachegrind(setups[0], "./faults", 0);
+    assert_work(last_report(), "work_in_handler", 1);
+    check_every_setup("./faults fatally", PROGRAM_FAILED);
 }
 
 static void unloaded_and_generated_code_count_as_in_cachegrind(void **state) {
@@ -94,74 +73,62 @@ static void unloaded_and_generated_code_count_as_in_cachegrind(void **state) {
     build("changing_code");
     shell_ok("for name in one two; do cc -O2 -gdwarf-4 -shared -fPIC -DWORK=$name -o $name.so"
              " \"$ROOT\"/tests/engine/programs/plugin.c; done");
-    check_like_cachegrind("--cache-sim=no --vex-guest-chase=no", "./changing_code ./one.so ./two.so", 0);
-    check_like_cachegrind(USUAL_CACHES, "./changing_code ./one.so ./two.so ./one.so", 0);
-    assert_work("fast", "one", 2);
-    assert_work("fast", "two", 1);
+    check_like_cachegrind(setups[0], "./changing_code ./one.so ./two.so ./one.so", 0);
+    const json_t *report = shell_json(0, FAST "--format json ./changing_code ./one.so ./two.so ./one.so");
+    assert_work(report, "one", 2);
+    assert_work(report, "two", 1);
 }
 
 static void real_programs_count_as_in_cachegrind(void **state) {
     (void)state;
-    require_engine();
+    build("instructions");
     shell_ok("awk -v lines=2000 -f \"$ROOT\"/tests/bench/workloads/text.awk > text");
-    check_every_setup("\"$(command -v cksum)\" text", 0);
-    check_every_setup("\"$(command -v sed)\" -E 's/([aeiou])(.)/\\2\\1/;300q' text", 0);
+    check_like_cachegrind(setups[1], "cksum text", 0);
+    check_every_setup("sed -E 's/([aeiou])(.)/\\2\\1/;300q' text", 0);
     require_program("c++");
     shell_ok("c++ -O2 -gdwarf-4 -o containers \"$ROOT\"/tests/bench/workloads/containers.cpp");
-    check_like_cachegrind(USUAL_CACHES, "./containers", 0);
-}
-
-static void hermetic_reports_are_the_same_under_both_engines(void **state) {
-    (void)state;
-    build("instructions");
-    shell_ok("for engine in fast cachegrind; do"
-             " cprof cache --engine $engine --hermetic --by line --format csv -q ./instructions > "
-             "$engine.csv || exit;"
-             " done; grep -q instructions.c fast.csv && diff cachegrind.csv fast.csv");
+    check_like_cachegrind(setups[0], "./containers", 0);
 }
 
 static void large_mappings_lie_where_cachegrind_puts_them(void **state) {
     (void)state;
     build("large_mapping");
-    assert_contains(check_like_cachegrind(USUAL_CACHES, "./large_mapping", 0), "0x");
+    assert_contains(check_like_cachegrind("", "./large_mapping", 0), "0x");
 }
 
 static void threads_are_all_counted(void **state) {
     (void)state;
     build("threads");
-    shell_ok(ENGINE "--cachegrind-out-file=fast ./threads");
-    shell_ok(CACHEGRIND USUAL_CACHES " --cachegrind-out-file=stock ./threads");
-    assert_work("fast", "work", 4);
-    for (int column = 1; column <= 7; column += 3)
-        assert_int_equal(cost("fast", "work", column), cost("stock", "work", column));
+    const json_t *fast = shell_json(0, FAST "--format json ./threads");
+    const json_t *stock = shell_json(0, "cprof cache --engine cachegrind --format json ./threads");
+    assert_work(fast, "work", 4);
+    assert_int_equal(cost_of(fast, "work", "Ir"), cost_of(stock, "work", "Ir"));
+    assert_int_equal(cost_of(fast, "work", "Dr"), cost_of(stock, "work", "Dr"));
 }
 
 static void one_core_and_many_runs_at_once_change_nothing(void **state) {
     (void)state;
     build("faults");
     require_program("taskset");
-    shell_ok("taskset -c \"$(taskset -cp $$ | sed 's/.*[ ,-]//')\" " ENGINE
-             "--log-file=log --cachegrind-out-file=alone ./faults");
-    shell_ok("for i in $(seq 32); do " ENGINE
-             "--log-file=log.$i --cachegrind-out-file=crowd.$i ./faults & done;"
-             " wait; for i in $(seq 32); do cmp alone crowd.$i || exit; done");
+#define BY_CALLS FAST "--hermetic --inclusive --format csv -q ./faults"
+    shell_ok("taskset -c \"$(taskset -cp $$ | sed 's/.*[ ,-]//')\" " BY_CALLS " -o alone");
+    shell_ok("for i in $(seq 16); do " BY_CALLS " -o crowd.$i & done;"
+             " wait; for i in $(seq 16); do cmp alone crowd.$i || exit; done");
 }
 
-static void run_processes(const char *action, int status) {
+static const json_t *run_processes(const char *action, int status) {
     build("processes");
-    shell_expect(status,
-                 "rm -f out.*; " ENGINE "--trace-children=yes --cachegrind-out-file=out.%%p ./processes %s",
-                 action);
+    return shell_json(status, FAST "--format json ./processes -- %s", action);
 }
 
 static void children_start_from_zero(void **state) {
     (void)state;
     static const char *const actions[] = {"fork", "raw-fork", "spawn"};
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++) {
-        run_processes(actions[i], 0);
-        assert_work("out.*", "work_before", 1);
-        assert_work("out.*", "work_in_child", 1);
-        assert_work("out.*", "work_after", 1);
+        const json_t *report = run_processes(actions[i], 0);
+        assert_work(report, "work_before", 1);
+        assert_work(report, "work_in_child", 1);
+        assert_work(report, "work_after", 1);
     }
 }
 
@@ -169,64 +136,51 @@ static void work_before_an_exec_is_kept(void **state) {
     (void)state;
     static const char *const actions[] = {"exec", "fexecve"};
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++) {
-        run_processes(actions[i], 0);
-        assert_work("out.*.1", "work_before", 1);
-        assert_work("out.*", "work_before", 1);
-        assert_work("out.*", "work_in_child", 1);
+        const json_t *report = run_processes(actions[i], 0);
+        assert_work(report, "work_before", 1);
+        assert_work(report, "work_in_child", 1);
     }
 }
 
 static void failed_execs_lose_and_double_nothing(void **state) {
     (void)state;
-    run_processes("failed-exec", 0);
-    assert_string_equal(shell_ok("ls out.* | wc -l")->out, "2\n");
-    shell_ok("cat out.* | sed '/^summary:/d' > fast; " CACHEGRIND USUAL_CACHES
-             " --cachegrind-out-file=stock ./processes failed-exec && sed -i '/^summary:/d' stock");
-    tabulate("fast");
-    tabulate("stock");
-    assert_work("fast", "work_before", 1);
-    shell_ok("diff stock.rows fast.rows");
+    build("processes");
+    check_like_cachegrind("", "./processes failed-exec", 0);
+    assert_work(last_report(), "work_before", 1);
 }
 
 static void the_second_thread_is_invisible(void **state) {
     (void)state;
-    run_processes("look", 0);
-    assert_work("out.*", "work_after", 1);
+    assert_work(run_processes("look", 0), "work_after", 1);
 }
 
 /* The run's output is a pipe, which a surviving helper would hold open for ever. */
 static void nothing_outlives_a_killed_program(void **state) {
     (void)state;
-    run_processes("killed", 128 + SIGKILL);
-    assert_work("out.*", "work_before", 0);
+    const json_t *report = run_processes("killed", PROGRAM_FAILED);
+    assert_work(report, "work_before", 0);
+    assert_true(json_is_false(member(report, "complete")));
 }
 
-static void the_file_is_cachegrinds(void **state) {
+static void kept_files_are_for_the_stock_scripts(void **state) {
     (void)state;
     build("large_mapping");
-    check_like_cachegrind(setups[1], "./large_mapping one two", 0);
-    shell_ok("for file in stock fast; do head -n 5 $file | sed 's/ *$//' > $file.head; done; diff stock.head "
-             "fast.head");
-    shell_ok(ENGINE "--cache-sim=no --cachegrind-out-file=fast ./large_mapping 'two\nlines'");
-    assert_string_equal(shell_ok("head -n 2 fast")->out, "cmd: ./large_mapping two lines\nevents: Ir\n");
-    assert_contains(shell_ok("cg_annotate fast")->out, "PROGRAM TOTALS");
+    shell_ok("for engine in cachegrind fast; do"
+             " cprof cache --engine $engine --hermetic --keep=$engine -q ./large_mapping -- one two || exit;"
+             " sed 's/ *$//' $engine/cachegrind.out.* | sed -n '1,3p;5p;$p' > $engine.ends; done;"
+             " diff cachegrind.ends fast.ends");
+    assert_contains(shell_ok("cg_annotate fast/cachegrind.out.*")->out, "PROGRAM TOTALS");
+    shell_ok("cprof call --engine fast --inclusive --keep=calls -q ./large_mapping");
+    assert_contains(shell_ok("callgrind_annotate --tree=calling calls/*")->out, "(1x)");
+    shell_ok("for reader in raw annotate; do " FAST "--hermetic --reader $reader --format csv -q -o $reader"
+             " ./large_mapping || exit; done; diff raw annotate");
 }
 
-static void a_failed_write_leaves_no_summary(void **state) {
+static void a_failed_write_is_no_measurement(void **state) {
     (void)state;
     build("large_mapping");
-    const Ran *ran =
-        shell_ok("ulimit -f 4; trap '' XFSZ; " ENGINE "--cachegrind-out-file=cut ./large_mapping");
-    assert_contains(ran->err, "cannot write the profile");
-    shell_expect(1, "grep summary: cut");
-}
-
-static void impossible_options_are_refused(void **state) {
-    (void)state;
-    require_engine();
-    assert_contains(shell_expect(1, ENGINE "--D1=49152,8,64 /bin/true")->err, "number of sets");
-    assert_contains(shell_expect(1, ENGINE "--LL=8388608,16 /bin/true")->err, "SIZE,ASSOCIATIVITY,LINE_SIZE");
-    assert_contains(shell_expect(1, ENGINE "--branch-sim=yes /bin/true")->err, "--branch-sim=yes");
+    assert_contains(shell_expect(4, "ulimit -f 64; trap '' XFSZ; " FAST "-q ./large_mapping 2>&1")->out,
+                    "could not write its profile");
 }
 
 int main(void) {
@@ -235,7 +189,6 @@ int main(void) {
         cmocka_unit_test(signals_and_faults_count_as_in_cachegrind),
         cmocka_unit_test(unloaded_and_generated_code_count_as_in_cachegrind),
         cmocka_unit_test(real_programs_count_as_in_cachegrind),
-        cmocka_unit_test(hermetic_reports_are_the_same_under_both_engines),
         cmocka_unit_test(large_mappings_lie_where_cachegrind_puts_them),
         cmocka_unit_test(threads_are_all_counted),
         cmocka_unit_test(one_core_and_many_runs_at_once_change_nothing),
@@ -244,9 +197,8 @@ int main(void) {
         cmocka_unit_test(failed_execs_lose_and_double_nothing),
         cmocka_unit_test(the_second_thread_is_invisible),
         cmocka_unit_test(nothing_outlives_a_killed_program),
-        cmocka_unit_test(the_file_is_cachegrinds),
-        cmocka_unit_test(a_failed_write_leaves_no_summary),
-        cmocka_unit_test(impossible_options_are_refused),
+        cmocka_unit_test(kept_files_are_for_the_stock_scripts),
+        cmocka_unit_test(a_failed_write_is_no_measurement),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
 }

@@ -6,7 +6,7 @@ static void counts_inside_one_function(void **state) {
     json_t *report = shell_json(0, "cprof call --only parse --format json ./subject spin=77 parse parse");
     assert_int_equal(cost_of(report, "spin", "Ir"), 2 * (SPIN(100) + SPIN(4000)));
     assert_int_equal(json_array_size(member(report, "functions")), 3);
-    report = shell_json(0, "cprof cache --only ping --format json ./subject ping=3 spin=77");
+    report = shell_json(0, "cprof cache --engine callgrind --only ping --format json ./subject ping=3 spin=77");
     assert_int_equal(cost_of(report, "spin", "Ir"), 4 * SPIN(100) + 3 * SPIN(10));
     assert_contains(text_at(report, "notes.0"), "Callgrind's cache simulator");
     assert_contains(shell_expect(4, "cprof call --only 'pars*' ./subject parse")->err, "never ran");
@@ -75,10 +75,8 @@ static void refuses_before_the_program_starts(void **state) {
     (void)state;
     const char *cases[][2] = {
         {"cache --sort nope", "no event 'nope'"},
-        {"cache --engine cachegrind --inclusive", "--engine callgrind"},
-        {"call --engine fast --callers x", "--engine callgrind"},
-        {"call --engine fast --only main", "--engine callgrind"},
-        {"call --engine fast --branches", "--engine callgrind"},
+        {"cache --engine cachegrind --inclusive", "; use --engine "},
+        {"call --engine cachegrind --only main", "; use --engine "},
         {"call --reader annotate --by line", "--reader raw"},
         {"call --only a --region b", "one of them"},
         {"call --inclusive --by line", "--by line"},

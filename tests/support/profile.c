@@ -67,6 +67,36 @@ int64_t cost_of(const json_t *report, const char *function, const char *event) {
     return sum_rows(report, function, event);
 }
 
+static void add_costs(json_t *sums, const json_t *report, int sign) {
+    size_t index;
+    json_t *row;
+    json_array_foreach(member(report, "functions"), index, row) {
+        const char *event;
+        json_t *cost;
+        json_object_foreach(member(row, "costs"), event, cost) {
+            g_autofree char *key =
+                g_strdup_printf("%s of %s in %s:%lld", event, text_at(row, "function"), text_at(row, "file"),
+                                json_integer_value(json_object_get(row, "line")));
+            json_object_set_new(sums, key,
+                                json_integer(json_integer_value(json_object_get(sums, key)) +
+                                             sign * json_integer_value(cost)));
+        }
+    }
+}
+
+void assert_same_costs(const json_t *one, const json_t *other) {
+    json_auto_t *sums = json_object();
+    add_costs(sums, one, 1);
+    add_costs(sums, other, -1);
+    assert_true(json_object_size(sums) > 0);
+    const char *key;
+    json_t *difference;
+    json_object_foreach(sums, key, difference) {
+        if (json_integer_value(difference) != 0)
+            fail_msg("%s differs by %lld", key, json_integer_value(difference));
+    }
+}
+
 void assert_adds_up(const json_t *report) {
     const json_t *events = member(report, "events");
     assert_true(json_array_size(events) > 0);

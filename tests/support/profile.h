@@ -28,6 +28,9 @@ int64_t cost_of(const json_t *report, const char *function, const char *event);
 /* Fails the test unless the rows and the rest add up to the totals in every event. */
 void assert_adds_up(const json_t *report);
 
+/* Fails the test unless both have the same costs for each function, file and line, whatever their objects. */
+void assert_same_costs(const json_t *one, const json_t *other);
+
 /* Builds fixtures/programs/subject.c as ./subject, with these further flags. Its spin(n) runs SPIN(n)
  * instructions. */
 void build_subject(const char *flags);

@@ -1,5 +1,7 @@
 #include "engine/simulate/compiler.h"
 
+#include "engine/system/x86.h"
+
 enum {
     RUNS_BEFORE_COMPILING = 32,
     /* The trace comes from main memory, in steps that the processor does not foresee. */
@@ -7,7 +9,7 @@ enum {
     CODE_ALIGNMENT = 16,
     /* Bounds on the code of one probe, and of the rest of a segment. */
     MAX_PROBE_BYTES = 96,
-    MAX_SEGMENT_BYTES = 2 * SEGMENT_MAX_EVENTS * MAX_PROBE_BYTES + 64,
+    MAX_SEGMENT_BYTES = 2 * SEGMENT_MAX_EVENTS * MAX_PROBE_BYTES + 192,
 };
 _Static_assert((int)MAX_SEGMENT_BYTES <= (int)COMPILER_MIN_CODE_SIZE, "any segment must fit");
 _Static_assert(offsetof(Segment, code) == 0 && offsetof(Way, line) == 0, "the code has no offset for these");
@@ -48,39 +50,17 @@ __asm__(".pushsection .text\n"
         "    jmp *8(%rsp)\n"
         ".popsection");
 
-/* Where the next byte of code goes. */
-typedef uint8_t *Cursor;
-
-static void put_number(Cursor *at, uint64_t value, size_t bytes) {
-    for (size_t i = 0; i < bytes; i++)
-        *(*at)++ = (uint8_t)(value >> 8 * i);
-}
-
-static void put_bytes(Cursor *at, const char *bytes) {
-    while (*bytes)
-        *(*at)++ = (uint8_t)*bytes++;
-}
-
-/* An instruction that ends in a number. */
-static void put(Cursor *at, const char *opcode, uint64_t operand, size_t operand_bytes) {
-    put_bytes(at, opcode);
-    put_number(at, operand, operand_bytes);
-}
-
-static bool fits_32_bits(uint64_t value) {
-    return (int64_t)value == (int32_t)value;
-}
-
-/* The same, for one that has a form with a one-byte operand and a form with four. */
-static void put_shortest(Cursor *at, const char *short_opcode, const char *long_opcode, uint64_t operand) {
-    bool is_short = (int64_t)operand == (int8_t)operand;
-    put(at, is_short ? short_opcode : long_opcode, operand, is_short ? 1 : 4);
-}
-
 /* Makes the jump that ends at `jump_end` go to `target`. */
 static void aim(Cursor jump_end, const uint8_t *target) {
     Cursor operand = jump_end - 4;
     put_number(&operand, (uint64_t)(target - jump_end), 4);
+}
+
+static void put_address_in_rax(Cursor *at, uint64_t address) {
+    if (address <= UINT32_MAX)
+        put(at, "\xb8", address, 4); /* mov eax, N */
+    else
+        put(at, "\x48\xb8", address, 8); /* mov rax, N */
 }
 
 /* Both tests leave the hint in ecx, and end in the jump that a failure takes. */
@@ -142,27 +122,74 @@ static void put_failure(Cursor *at, const Probe *probe, ProbeSite site) {
     aim(*at, site.next);
 }
 
+/* Leaves the address of the Running in rax, and gives the end of the jump that another context takes. */
+static Cursor put_context_test(Cursor *at, const Tracking *tracking) {
+    _Static_assert(offsetof(Running, context) == 0, "the code has no offset for it");
+    put_address_in_rax(at, (uintptr_t)tracking->running);
+    put_bytes(at, "\x48\x8b\x08");                          /* mov rcx, [rax] */
+    put(at, "\x49\x3b\x4e", offsetof(Segment, context), 1); /* cmp rcx, [r14 + N] */
+    put(at, "\x0f\x85", 0, 4);                              /* jne */
+    return *at;
+}
+
+static void put_context_change(Cursor *at, const Tracking *tracking, Cursor test_end) {
+    aim(test_end, *at);
+    put_bytes(at, "\x4c\x89\xf7"); /* mov rdi, r14 */
+    put_address_in_rax(at, (uintptr_t)tracking->enter);
+    put_bytes(at, "\xff\xd0"); /* call rax */
+    put_address_in_rax(at, (uintptr_t)tracking->running);
+    put(at, "\xe9", 0, 4); /* jmp */
+    aim(*at, test_end);
+}
+
+static void put_totals(Cursor *at, const Segment *segment) {
+    for (DumpColumn column = 0; column < COLUMN_BRANCHES; column += COLUMN_READS) {
+        if (segment_count(segment, column) == 0)
+            continue;
+        put(at, "\x48\x83\x40", offsetof(Running, totals) + column * sizeof(uint64_t),
+            1);                                            /* add [rax + N], */
+        put_number(at, segment_count(segment, column), 1); /* N */
+    }
+}
+
+static void put_ending(Cursor *at, const Tracking *tracking, const Segment *segment) {
+    put_address_in_rax(at, (uintptr_t)tracking->running);
+    put(at, "\x4c\x89\x70", offsetof(Running, from), 1); /* mov [rax + N], r14 */
+    if (segment->ending >= ENDING_INDIRECT_JUMP) {
+        put_shortest(at, "\x48\x8b\x53", "\x48\x8b\x93",
+                     (uint64_t)segment->stack_word * sizeof(uint64_t)); /* mov rdx, [rbx + N] */
+        put(at, "\x48\x89\x50", offsetof(Running, stack_pointer), 1);   /* mov [rax + N], rdx */
+    }
+    if (segment->ending >= ENDING_CALL)
+        put(at, "\x48\xc7", 0, 5); /* mov qword [rax], 0 */
+}
+
 static void put_segment(Cursor *at, const Compiler *compiler, const Segment *segment) {
     Probes plan;
     ProbeSite sites[sizeof plan.probes / sizeof *plan.probes];
     probes_plan(&plan, segment, compiler->instructions, compiler->data);
 
+    Cursor test_end = put_context_test(at, &compiler->tracking);
+    if (compiler->tracking.keeps_totals)
+        put_totals(at, segment);
     put(at, "\x49\xff\x46", offsetof(Segment, runs), 1); /* inc qword [r14 + N] */
     put(at, "\x0f\x18\x8b", PREFETCH_BYTES, 4);          /* prefetcht0 [rbx + N] */
     for (size_t i = 0; i < plan.count; i++)
         sites[i] = put_probe(at, compiler->data, &plan.probes[i]);
+    if (segment->ending != ENDING_NONE)
+        put_ending(at, &compiler->tracking, segment);
     put_shortest(at, "\x48\x83\xc3", "\x48\x81\xc3",
                  segment->record_words * sizeof(uint64_t)); /* add rbx, N */
     put_bytes(at, "\x4c\x8b\x33");                          /* mov r14, [rbx] */
     put_bytes(at, "\x41\xff\x26");                          /* jmp [r14] */
+    put_context_change(at, &compiler->tracking, test_end);
     for (size_t i = 0; i < plan.count; i++)
         put_failure(at, &plan.probes[i], sites[i]);
 }
 
 static void drop_all_code(Compiler *compiler) {
     for (uint32_t i = 0; i < compiler->owner_count; i++)
-        if (compiler->owners[i])
-            compiler->owners[i]->code = compiler_no_code;
+        compiler->owners[i]->code = compiler_no_code;
     compiler->owner_count = 0;
     compiler->code_used = 0;
 }
@@ -183,16 +210,10 @@ void compiler_warm(Compiler *compiler, Segment *segment) {
     Cursor at = compiler->code + compiler->code_used;
     segment->code = at;
     segment->heat = 0;
-    segment->code_slot = compiler->owner_count++;
-    compiler->owners[segment->code_slot] = segment;
+    compiler->owners[compiler->owner_count++] = segment;
     put_segment(&at, compiler, segment);
     compiler->code_used =
         ((size_t)(at - compiler->code) + CODE_ALIGNMENT - 1) / CODE_ALIGNMENT * CODE_ALIGNMENT;
-}
-
-void compiler_forget(Compiler *compiler, const Segment *segment) {
-    if (segment->code != compiler_no_code)
-        compiler->owners[segment->code_slot] = NULL;
 }
 
 ReplayPosition compiler_run(const Compiler *compiler, ReplayPosition position) {

@@ -7,20 +7,27 @@
 #include "engine/simulate/probes.h"
 
 /* Simulates in full the events of a failed probe, from the time `now` on. */
-typedef void ProbeHandler(void *context, const Event *events, size_t count, const uint64_t *record,
-                          uint64_t now);
+typedef void ProbeHandler(void *context, Event *events, size_t count, const uint64_t *record, uint64_t now);
 
 /* An event takes a tick for each of its lines. No handler may use more time than a whole segment could. */
 enum { TICKS_PER_EVENT = 2, COMPILER_HANDLER_TICKS = SEGMENT_MAX_EVENTS * TICKS_PER_EVENT };
+
+/* How replay keeps track of the context that segments run in; see segment.h. */
+typedef struct {
+    Running *running;
+    void (*enter)(Segment *segment);
+    bool keeps_totals; /* of instructions, reads and writes too */
+} Tracking;
 
 typedef struct {
     const FirstLevel *instructions;
     const FirstLevel *data;
     ProbeHandler *handler;
     void *context;
+    Tracking tracking;
     uint8_t *code;
     size_t code_size, code_used;
-    Segment **owners; /* by code_slot */
+    Segment **owners; /* of the code */
     uint32_t owner_count;
 } Compiler;
 
@@ -34,15 +41,12 @@ extern const uint8_t compiler_no_code[];
 
 enum { COMPILER_MIN_CODE_SIZE = 4096 };
 
-/* The caller has set the fields up to `context`. When the code
+/* The caller has set the fields up to `tracking`. When the code
  * outgrows `code_size`, all of it is dropped, and segments that are still busy are compiled again. */
 void compiler_init(Compiler *compiler, size_t code_size, Allocator *allocate);
 
 /* Notes a run of a segment that has no code, and compiles it once it has had enough. */
 void compiler_warm(Compiler *compiler, Segment *segment);
-
-/* Call before a segment is freed. */
-void compiler_forget(Compiler *compiler, const Segment *segment);
 
 /* Replays records, counting their runs, up to the first whose segment has no code. */
 ReplayPosition compiler_run(const Compiler *compiler, ReplayPosition position);

@@ -17,6 +17,17 @@ const char *geometry_problem(CacheGeometry geometry) {
     return NULL;
 }
 
+CacheGeometry geometry_nearest(CacheGeometry geometry) {
+    uint32_t set_size = geometry.associativity * geometry.line_size;
+    if (set_size == 0 || geometry.size < set_size)
+        return geometry;
+    uint32_t sets = geometry.size / set_size;
+    uint32_t fewer = 1U << (31 - __builtin_clz(sets));
+    geometry.associativity = (sets * geometry.associativity + fewer / 2) / fewer;
+    geometry.size = fewer * geometry.associativity * geometry.line_size;
+    return geometry;
+}
+
 size_t geometry_line_count(CacheGeometry geometry) {
     return geometry.size / geometry.line_size;
 }

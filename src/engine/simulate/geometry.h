@@ -23,6 +23,9 @@ typedef struct {
 /* Why a geometry cannot be simulated, or NULL if it can. */
 const char *geometry_problem(CacheGeometry geometry);
 
+/* A cache of about the same size whose number of sets is a power of two, as Cachegrind chooses it. */
+CacheGeometry geometry_nearest(CacheGeometry geometry);
+
 size_t geometry_line_count(CacheGeometry geometry);
 CacheShape geometry_shape(CacheGeometry geometry);
 

@@ -88,7 +88,7 @@ void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instruc
                 next++;
             probe_data(plan, &group, data);
             break;
-        case EVENT_GUARDED_DATA:
+        default:
             add_probe(plan, &group, 0, 0);
             break;
         }

@@ -6,8 +6,8 @@
 #ifndef CPROF_ENGINE_SIMULATE_PROBES_H
 #define CPROF_ENGINE_SIMULATE_PROBES_H
 
+#include "engine/count/segment.h"
 #include "engine/simulate/first_level.h"
-#include "engine/simulate/segment.h"
 
 /* The first levels share a store, so I1 sees fetches mirrored into the kernel's half of the address space,
  * where no data is. The usual addresses of code still fit a signed 32-bit operand there. */

@@ -1,6 +1,7 @@
 #include "engine/simulate/simulator.h"
 
 static const Segment end_segment = {.code = compiler_no_code};
+static const Segment command_segment = {.code = compiler_no_code};
 
 static uint64_t address_of(const Event *event, const uint64_t *record) {
     return event->offset + (event->word == WORD_NONE ? 0 : record[event->word]);
@@ -23,17 +24,35 @@ static inline bool misses_last_level(const LastLevel *cache, uint64_t address, u
     return missed;
 }
 
-static inline void pass_to_last_level(const Simulator *simulator, const Event *event, uint64_t address) {
-    event->costs->first_level_misses++;
-    if (misses_last_level(&simulator->last_level, address, event->size))
-        event->costs->last_level_misses++;
+static inline void count_miss(const Simulator *simulator, Event *event, size_t level) {
+    event->misses[level]++;
+    simulator->compiler.tracking.running->totals[event->column + 1 + level]++;
 }
 
-static void simulate_event(const Simulator *simulator, const Event *event, uint64_t address, uint64_t now) {
+static inline void pass_to_last_level(const Simulator *simulator, Event *event, uint64_t address) {
+    count_miss(simulator, event, 0);
+    if (misses_last_level(&simulator->last_level, address, event->size))
+        count_miss(simulator, event, 1);
+}
+
+static void simulate_branch(Simulator *simulator, Event *event, uint64_t outcome) {
+    simulator->compiler.tracking.running->totals[event->column]++;
+    if (event->kind == EVENT_BRANCH ? mispredicts_branch(&simulator->predictor, event->offset, outcome)
+                                    : mispredicts_target(&simulator->predictor, event->offset, outcome))
+        count_miss(simulator, event, 0);
+}
+
+static void simulate_event(Simulator *simulator, Event *event, const uint64_t *record, uint64_t now) {
+    if (event->kind >= EVENT_BRANCH) {
+        simulate_branch(simulator, event, record[event->word]);
+        return;
+    }
+    uint64_t address = address_of(event, record);
     if (event->kind == EVENT_GUARDED_DATA) {
         if (address == ADDRESS_SKIPPED)
             return;
-        event->costs->accesses++;
+        ((Segment *)(uintptr_t)*record)->guarded_runs++;
+        simulator->compiler.tracking.running->totals[event->column]++;
     }
     bool is_fetch = event->kind == EVENT_FETCH;
     const FirstLevel *cache = &simulator->first_levels[is_fetch ? LEVEL_I1 : LEVEL_D1];
@@ -41,16 +60,15 @@ static void simulate_event(const Simulator *simulator, const Event *event, uint6
         pass_to_last_level(simulator, event, address);
 }
 
-static __attribute__((noinline)) void simulate_events(const Simulator *simulator, const Event *events,
-                                                      size_t count, const uint64_t *record, uint64_t now) {
+static __attribute__((noinline)) void simulate_events(Simulator *simulator, Event *events, size_t count,
+                                                      const uint64_t *record, uint64_t now) {
     for (size_t i = 0; i < count; i++)
-        simulate_event(simulator, &events[i], address_of(&events[i], record), now + i * TICKS_PER_EVENT);
+        simulate_event(simulator, &events[i], record, now + i * TICKS_PER_EVENT);
 }
 
 /* Most probes fail for one plain access within a line, which has a short path. */
-static void simulate_probe(void *context, const Event *events, size_t count, const uint64_t *record,
-                           uint64_t now) {
-    const Simulator *simulator = context;
+static void simulate_probe(void *context, Event *events, size_t count, const uint64_t *record, uint64_t now) {
+    Simulator *simulator = context;
     const FirstLevel *data = &simulator->first_levels[LEVEL_D1];
     uint64_t address = address_of(events, record);
     if (count != 1 || events->kind != EVENT_DATA || data->shape.associativity != USUAL_ASSOCIATIVITY ||
@@ -60,8 +78,8 @@ static void simulate_probe(void *context, const Event *events, size_t count, con
         pass_to_last_level(simulator, events, address);
 }
 
-void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_COUNT], size_t code_size,
-                    Allocator *allocate) {
+void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_COUNT], Tracking tracking,
+                    size_t code_size, Allocator *allocate) {
     first_level_init(simulator->first_levels, geometries, allocate);
     simulator->last_level = (LastLevel){
         .lines = allocate(geometry_line_count(geometries[LEVEL_LL]) * sizeof(uint64_t)),
@@ -73,6 +91,7 @@ void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_C
         .data = &simulator->first_levels[LEVEL_D1],
         .handler = simulate_probe,
         .context = simulator,
+        .tracking = tracking,
     };
     compiler_init(&simulator->compiler, code_size, allocate);
 }
@@ -81,19 +100,45 @@ uint64_t simulator_end_mark(void) {
     return (uintptr_t)&end_segment;
 }
 
+uint64_t simulator_command_mark(void) {
+    return (uintptr_t)&command_segment;
+}
+
+/* Does what compiled code would. */
+static void interpret(Simulator *simulator, Segment *segment, ReplayPosition at) {
+    const Tracking *tracking = &simulator->compiler.tracking;
+    Running *state = tracking->running;
+    if (!state->context || state->context != segment->context)
+        tracking->enter(segment);
+    segment->runs++;
+    for (DumpColumn column = 0; tracking->keeps_totals && column < COLUMN_BRANCHES; column += COLUMN_READS)
+        state->totals[column] += segment_count(segment, column);
+    if (!simulator->paused)
+        simulate_events(simulator, segment->events, segment->event_count, at.record, at.now);
+    if (segment->ending != ENDING_NONE)
+        state->from = segment;
+    if (segment->ending >= ENDING_INDIRECT_JUMP)
+        state->stack_pointer = at.record[segment->stack_word];
+    if (segment->ending >= ENDING_CALL)
+        state->context = NULL;
+}
+
 const uint64_t *simulator_replay(Simulator *simulator, const uint64_t *records) {
     ReplayPosition at = {.record = records, .now = simulator->clock};
     while (*at.record != simulator_end_mark()) {
         Segment *segment = (Segment *)(uintptr_t)*at.record;
-        if (segment->code != compiler_no_code) {
+        if (segment == &command_segment) {
+            ((void (*)(uint64_t, uint64_t))(uintptr_t)at.record[1])(at.record[2], at.record[3]);
+            at.record += COMMAND_WORDS;
+        } else if (segment->code != compiler_no_code && !simulator->paused) {
             at = compiler_run(&simulator->compiler, at);
-            continue;
+        } else {
+            interpret(simulator, segment, at);
+            if (!simulator->paused)
+                compiler_warm(&simulator->compiler, segment);
+            at.record += segment->record_words;
+            at.now += COMPILER_HANDLER_TICKS;
         }
-        segment->runs++;
-        simulate_events(simulator, segment->events, segment->event_count, at.record, at.now);
-        compiler_warm(&simulator->compiler, segment);
-        at.record += segment->record_words;
-        at.now += COMPILER_HANDLER_TICKS;
     }
     simulator->clock = at.now;
     return at.record;

@@ -1,5 +1,6 @@
 #include "engine/simulate/trace.h"
 
+#include "engine/count/calls.h"
 #include "engine/options.h"
 #include "engine/simulate/ring.h"
 #include "engine/system/linux.h"
@@ -24,16 +25,15 @@ static Simulator *simulator;
 static Ring *ring;
 static uint64_t *batch;
 static TraceWindow window;
+static ThreadId window_holder; /* the thread whose shadow registers have the cursor, if any */
 static bool has_thread;
 static uint64_t batches_without_thread;
 
-static void load_window(ThreadId thread, ULong blocks_run) {
-    (void)blocks_run;
+static void load_window(ThreadId thread) {
     VG_(set_shadow_regs_area)(thread, FIRST_SHADOW_AREA, 0, sizeof window, (const UChar *)&window);
 }
 
-static void save_window(ThreadId thread, ULong blocks_run) {
-    (void)blocks_run;
+static void save_window(ThreadId thread) {
     VG_(get_shadow_regs_area)(thread, (UChar *)&window, FIRST_SHADOW_AREA, 0, sizeof window);
 }
 
@@ -48,21 +48,62 @@ static void submit_batch(void) {
 
 void trace_init(void) {
     simulator = memory_map(sizeof *simulator);
-    simulator_init(simulator, options.caches, REPLAY_CODE_SIZE, memory_map);
+    Tracking tracking = {&running, calls_enter, options.keeps_totals};
+    simulator_init(simulator, options.caches, tracking, REPLAY_CODE_SIZE, memory_map);
+    simulator->paused = !options.instrument_at_start;
     ring = ring_new(simulator);
     batch = memory_map(RING_MAX_BATCH_WORDS * sizeof *batch);
     window = (TraceWindow){.cursor = batch, .limit = batch + BATCH_WORDS};
-    VG_(track_start_client_code)(load_window);
-    VG_(track_stop_client_code)(save_window);
 }
 
-void trace_advance(void) {
-    ThreadId thread = VG_(get_running_tid)();
-    save_window(thread, 0);
+void trace_start_running(unsigned thread) {
+    if (simulator)
+        load_window(window_holder = thread);
+}
+
+void trace_stop_running(unsigned thread) {
+    if (simulator)
+        save_window(thread);
+    window_holder = VG_INVALID_THREADID;
+}
+
+static void advance(void) {
     if (!has_thread && ++batches_without_thread == BATCHES_BEFORE_THREAD)
         has_thread = linux_allows_two_cores() && ring_start(ring);
     submit_batch();
-    load_window(thread, 0);
+}
+
+void trace_advance(void) {
+    save_window(window_holder);
+    advance();
+    load_window(window_holder);
+}
+
+/* A fault is delivered while its thread still holds the window. */
+void trace_post(Command *command, uint64_t first, uint64_t second) {
+    if (!simulator) {
+        command(first, second);
+        return;
+    }
+    if (window_holder)
+        save_window(window_holder);
+    if (window.cursor >= window.limit)
+        advance();
+    const uint64_t record[COMMAND_WORDS] = {simulator_command_mark(), (uintptr_t)command, first, second};
+    for (size_t i = 0; i < COMMAND_WORDS; i++)
+        *window.cursor++ = record[i];
+    if (window_holder)
+        load_window(window_holder);
+}
+
+static void switch_process(uint64_t on, uint64_t unused) {
+    if (simulator)
+        simulator->paused = !on;
+    threads_switch_process(on, unused);
+}
+
+void trace_switch_process(bool on) {
+    trace_post(switch_process, on, 0);
 }
 
 void trace_flush(void) {
@@ -70,11 +111,6 @@ void trace_flush(void) {
         submit_batch();
     if (has_thread)
         ring_drain(ring);
-}
-
-void trace_forget(const Segment *segment) {
-    if (simulator)
-        compiler_forget(&simulator->compiler, segment);
 }
 
 void trace_stop_thread(void) {

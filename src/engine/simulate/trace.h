@@ -6,7 +6,7 @@
 #ifndef CPROF_ENGINE_SIMULATE_TRACE_H
 #define CPROF_ENGINE_SIMULATE_TRACE_H
 
-#include "engine/simulate/segment.h"
+#include "engine/count/threads.h"
 
 enum { TRACE_MAX_BLOCK_WORDS = 4096 };
 
@@ -25,8 +25,15 @@ void trace_advance(void);
 /* Returns when everything recorded has been simulated. Not for use while generated code runs. */
 void trace_flush(void);
 
-/* Call between a flush and the freeing of a segment. */
-void trace_forget(const Segment *segment);
+/* Has the command carried out after all that has run so far, and before anything else. */
+void trace_post(Command *command, uint64_t first, uint64_t second);
+
+/* Switches counting, and with it simulation, on or off for the whole process. */
+void trace_switch_process(bool on);
+
+/* Valgrind's notices that a thread starts and stops running generated code. */
+void trace_start_running(unsigned thread);
+void trace_stop_running(unsigned thread);
 
 /* Flushes, and leaves the process with no thread of the engine's until the trace next needs one. */
 void trace_stop_thread(void);

@@ -2,6 +2,7 @@
 
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>
+#include <pub_tool_libcprint.h>
 #include <pub_tool_libcproc.h>
 #include <pub_tool_libcsignal.h>
 #include <pub_tool_vki.h>
@@ -10,13 +11,19 @@
 enum { MAX_CORES = 8192 };
 
 /* Returns the result, or a negated errno. */
-static Word system_call(Word number, UWord first, UWord second, UWord third) {
-    register UWord fourth __asm__("r10") = 0;
+static Word long_system_call(Word number, UWord first, UWord second, UWord third, UWord flags, Word fd) {
+    register UWord fourth __asm__("r10") = flags;
+    register Word fifth __asm__("r8") = fd;
+    register UWord sixth __asm__("r9") = 0;
     __asm__ volatile("syscall"
                      : "+a"(number)
-                     : "D"(first), "S"(second), "d"(third), "r"(fourth)
+                     : "D"(first), "S"(second), "d"(third), "r"(fourth), "r"(fifth), "r"(sixth)
                      : "rcx", "r11", "memory");
     return number;
+}
+
+static Word system_call(Word number, UWord first, UWord second, UWord third) {
+    return long_system_call(number, first, second, third, 0, 0);
 }
 
 static bool clone_thread(LinuxThread *thread, void (*body)(void *), void *argument) {
@@ -81,4 +88,62 @@ bool linux_allows_two_cores(void) {
 bool linux_path_is_missing(uintptr_t path) {
     struct vki_stat status;
     return system_call(__NR_stat, path, (UWord)&status, 0) == -VKI_ENOENT;
+}
+
+void *linux_map(size_t size) {
+    Word address = long_system_call(__NR_mmap, 0, size, VKI_PROT_READ | VKI_PROT_WRITE,
+                                    VKI_MAP_PRIVATE | VKI_MAP_ANONYMOUS, -1);
+    return address < 0 ? NULL : (void *)address;
+}
+
+void linux_exit(int status) {
+    for (;;)
+        system_call(__NR_exit_group, (UWord)status, 0, 0);
+}
+
+static bool connect_to(Word socket, const struct vki_sockaddr_un *address) {
+    Word result;
+    do
+        result = system_call(__NR_connect, (UWord)socket, (UWord)address, sizeof *address);
+    while (result == -VKI_EINTR);
+    return result == 0;
+}
+
+int linux_connect(const char *folder, const char *name) {
+    struct vki_sockaddr_un address = {.sun_family = VKI_AF_UNIX};
+    /* A socket's path is short, so a long one is reached through a descriptor of its folder. */
+    Word detour = -1;
+    if (VG_(strlen)(folder) + VG_(strlen)(name) + 2 > sizeof address.sun_path) {
+        detour = system_call(__NR_open, (UWord)folder, VKI_O_RDONLY, 0);
+        VG_(sprintf)(address.sun_path, "/proc/self/fd/%ld/%s", detour, name);
+    } else {
+        VG_(sprintf)(address.sun_path, "%s/%s", folder, name);
+    }
+    Word socket = system_call(__NR_socket, VKI_AF_UNIX, VKI_SOCK_STREAM, 0);
+    if (socket >= 0 && !connect_to(socket, &address)) {
+        system_call(__NR_close, (UWord)socket, 0, 0);
+        socket = -1;
+    }
+    if (detour >= 0)
+        system_call(__NR_close, (UWord)detour, 0, 0);
+    return (int)socket;
+}
+
+static bool transfer(Word call, int socket, UWord bytes, size_t size, UWord flags) {
+    for (size_t done = 0; done < size;) {
+        Word count = long_system_call(call, (UWord)socket, bytes + done, size - done, flags, 0);
+        if (count <= 0 && count != -VKI_EINTR)
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+bool linux_send(int socket, const void *bytes, size_t size) {
+    enum { NO_SIGPIPE = 0x4000 };
+    return transfer(__NR_sendto, socket, (UWord)bytes, size, NO_SIGPIPE);
+}
+
+bool linux_receive(int socket, void *bytes, size_t size) {
+    return transfer(__NR_recvfrom, socket, (UWord)bytes, size, 0);
 }

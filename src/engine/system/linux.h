@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
@@ -22,6 +23,19 @@ void linux_wait(_Atomic uint32_t *word, uint32_t expected);
 void linux_wake(_Atomic uint32_t *word);
 
 bool linux_allows_two_cores(void);
+
+/* Zeroed pages outside the part of the address space that Valgrind manages, or NULL. */
+void *linux_map(size_t size);
+
+/* Ends the process from any thread. */
+_Noreturn void linux_exit(int status);
+
+/* A descriptor that is connected to the socket `name` in `folder`, or a negative number. */
+int linux_connect(const char *folder, const char *name);
+
+/* These transfer all the bytes, or fail. */
+bool linux_send(int socket, const void *bytes, size_t size);
+bool linux_receive(int socket, void *bytes, size_t size);
 
 /* Whether the path certainly names nothing. Any address is safe. */
 bool linux_path_is_missing(uintptr_t path);

@@ -1,17 +1,21 @@
 #include "engine/translate/codegen.h"
 
+#include "engine/count/calls.h"
 #include "engine/options.h"
 #include "engine/simulate/trace.h"
+#include "engine/system/x86.h"
 #include "engine/translate/shortcuts.h"
 
 #include <pub_tool_guest.h>
+#include <pub_tool_libcassert.h>
+#include <pub_tool_libcbase.h>
 #include <pub_tool_machine.h>
 
 /* A placeholder writes to a register far beyond the real ones. */
 enum {
     WORD_SIZE = sizeof(uint64_t),
-    PLACEHOLDER_COUNT = 1 << 16,
-    PLACEHOLDER_COMMIT = PLACEHOLDER_COUNT + WORD_SIZE,
+    PLACEHOLDER_MACHINE_CODE = 1 << 16,
+    PLACEHOLDER_COMMIT = PLACEHOLDER_MACHINE_CODE + WORD_SIZE,
     PLACEHOLDER_FIRST_WORD = PLACEHOLDER_COMMIT + WORD_SIZE,
 };
 
@@ -25,12 +29,36 @@ typedef struct {
     IRTemp first_word; /* the cursor as the block found it, once loaded */
 } Expansion;
 
+/* What the block's placeholders for machine code stand for, by the value that each writes. */
+typedef struct {
+    const Segment *segment;
+    bool is_ending;
+} Insert;
+
+enum { MOST_INSERTS = 512 };
+static Insert inserts[MOST_INSERTS];
+static UInt insert_count;
+
 IRExpr *codegen_constant(ULong value) {
     return IRExpr_Const(IRConst_U64(value));
 }
 
-IRStmt *codegen_count(const uint64_t *counter) {
-    return IRStmt_Put(PLACEHOLDER_COUNT, codegen_constant((Addr)counter));
+void codegen_start_block(void) {
+    insert_count = 0;
+}
+
+static IRStmt *insert(const Segment *segment, bool is_ending) {
+    tl_assert(insert_count < MOST_INSERTS);
+    inserts[insert_count] = (Insert){segment, is_ending};
+    return IRStmt_Put(PLACEHOLDER_MACHINE_CODE, codegen_constant(insert_count++));
+}
+
+IRStmt *codegen_count(const Segment *segment) {
+    return insert(segment, false);
+}
+
+IRStmt *codegen_ending(const Segment *segment) {
+    return insert(segment, true);
 }
 
 IRStmt *codegen_record(UInt word, IRExpr *value) {
@@ -62,18 +90,10 @@ static IRExpr *trace_address(Expansion *expansion, IRExpr *bytes) {
     return IRExpr_Binop(Iop_Add64, IRExpr_RdTmp(expansion->first_word), bytes);
 }
 
-static IRStmt *increment(Expansion *expansion, IRExpr *address) {
-    IRExpr *counter = IRExpr_RdTmp(assign(expansion->out, address));
-    IRExpr *sum = IRExpr_Binop(Iop_Add64, IRExpr_Load(Iend_LE, Ity_I64, counter), codegen_constant(1));
-    return IRStmt_Store(Iend_LE, counter, sum);
-}
-
 static IRStmt *expand(Expansion *expansion, IRStmt *statement) {
-    if (statement->tag != Ist_Put || statement->Ist.Put.offset < PLACEHOLDER_COUNT)
+    if (statement->tag != Ist_Put || statement->Ist.Put.offset < PLACEHOLDER_COMMIT)
         return statement;
     IRExpr *value = statement->Ist.Put.data;
-    if (statement->Ist.Put.offset == PLACEHOLDER_COUNT)
-        return increment(expansion, value);
     if (statement->Ist.Put.offset == PLACEHOLDER_COMMIT)
         return IRStmt_Put(CURSOR_REGISTER, trace_address(expansion, value));
     IRExpr *bytes = codegen_constant((ULong)(statement->Ist.Put.offset - PLACEHOLDER_FIRST_WORD));
@@ -82,15 +102,108 @@ static IRStmt *expand(Expansion *expansion, IRStmt *statement) {
 
 IRSB *codegen_expand(IRSB *block) {
     shortcuts_skip_optimiser = false;
+    if (!options.simulates)
+        return block;
     IRSB *out = emptyIRSB();
     out->tyenv = block->tyenv;
     out->next = block->next;
     out->jumpkind = block->jumpkind;
     out->offsIP = block->offsIP;
-    if (options.simulate_caches)
-        addStmtToIRSB(out, make_room());
+    addStmtToIRSB(out, make_room());
     Expansion expansion = {.out = out, .first_word = IRTemp_INVALID};
     for (Int i = 0; i < block->stmts_used; i++)
         addStmtToIRSB(out, expand(&expansion, block->stmts[i]));
     return out;
+}
+
+/* These call calls_enter for the segment in r11. VEX keeps nothing in rax, rcx, rdx or r11 between two
+ * statements, and no vector at the start of a block. */
+void enter_at_start(void);
+void enter_within(void);
+__asm__(".pushsection .text\n"
+        "enter_at_start:\n"
+        "    push %rsi; push %rdi; push %r8; push %r9; push %r10; push %r11; push %r11\n"
+        "    mov %r11, %rdi\n"
+        "    call calls_enter\n"
+        "    pop %r11; pop %r11; pop %r10; pop %r9; pop %r8; pop %rdi; pop %rsi\n"
+        "    ret\n"
+        "enter_within:\n"
+        "    sub $264, %rsp\n"
+        "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "    movups %xmm\\n, 16 * \\n(%rsp)\n"
+        "    .endr\n"
+        "    call enter_at_start\n"
+        "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "    movups 16 * \\n(%rsp), %xmm\\n\n"
+        "    .endr\n"
+        "    add $264, %rsp\n"
+        "    ret\n"
+        ".popsection");
+
+/* An instruction whose operand is one of the engine's variables, which all lie in the first 2 GiB. */
+static void put_variable(Cursor *at, const char *opcode, const void *variable) {
+    put_bytes(at, opcode);
+    put(at, "\x25", (Addr)variable, 4);
+}
+
+static void put_addition(Cursor *at, const uint64_t *variable, const Segment *segment) {
+    put_variable(at, "\x48\x83\x04", variable); /* add qword [N], N */
+    put_number(at, segment_count(segment, COLUMN_INSTRUCTIONS), 1);
+}
+
+static void put_context_reset(Cursor *at) {
+    put_variable(at, "\x48\xc7\x04", &running.context); /* mov qword [N], 0 */
+    put_number(at, 0, 4);
+}
+
+static void put_count(Cursor *at, const Segment *segment, bool starts_block) {
+    static void (*const entries[])(void) = {enter_within, enter_at_start};
+    if (segment->function->traits & FUNCTION_IS_STUB) {
+        put_addition(at, &running.stub_instructions, segment);
+        put_context_reset(at);
+        return;
+    }
+    put(at, "\x49\xbb", (Addr)segment, 8);                  /* mov r11, N */
+    put_variable(at, "\x48\x8b\x04", &running.context);     /* mov rax, [N] */
+    put(at, "\x49\x3b\x43", offsetof(Segment, context), 1); /* cmp rax, [r11 + N] */
+    put(at, "\x74", 7, 1);                                  /* je over the next */
+    put_variable(at, "\xff\x14", &entries[starts_block]);   /* call [N] */
+    put(at, "\x49\xff\x43", offsetof(Segment, runs), 1);    /* inc qword [r11 + N] */
+    if (options.keeps_totals)
+        put_addition(at, &running.totals[COLUMN_INSTRUCTIONS], segment);
+}
+
+static void put_ending(Cursor *at, const Segment *segment) {
+    put(at, "\x48\xb8", (Addr)segment, 8);           /* mov rax, N */
+    put_variable(at, "\x48\x89\x04", &running.from); /* mov [N], rax */
+    if (segment->ending >= ENDING_INDIRECT_JUMP) {
+        put(at, "\x48\x8b\x45", offsetof(VexGuestArchState, guest_RSP), 1); /* mov rax, [rbp + N] */
+        put_variable(at, "\x48\x89\x04", &running.stack_pointer);           /* mov [N], rax */
+    }
+    if (segment->ending >= ENDING_CALL)
+        put_context_reset(at);
+}
+
+/* engine.mk has the linker send VEX's calls of its assembler here. The types of the last arguments differ
+ * between versions, but all fit a word. */
+typedef Int Assembler(Bool *, UChar *code, Int, UWord, UWord, UWord, UWord, UWord, UWord, UWord);
+Assembler __real_emit_AMD64Instr, __wrap_emit_AMD64Instr;
+
+Int __wrap_emit_AMD64Instr(Bool *is_counter, UChar *code, Int room, UWord instruction, UWord is_64_bit,
+                           UWord host, UWord slow_chain, UWord fast_chain, UWord indirect, UWord assisted) {
+    Int length = __real_emit_AMD64Instr(is_counter, code, room, instruction, is_64_bit, host, slow_chain,
+                                        fast_chain, indirect, assisted);
+    /* mov qword [rbp + PLACEHOLDER_MACHINE_CODE], N */
+    static const UChar placeholder[] = {0x48, 0xc7, 0x85, 0, 0, PLACEHOLDER_MACHINE_CODE >> 16, 0};
+    if (length != sizeof placeholder + sizeof(UInt) ||
+        VG_(memcmp)(code, placeholder, sizeof placeholder) != 0)
+        return length;
+    UInt number;
+    __builtin_memcpy(&number, code + sizeof placeholder, sizeof number);
+    Cursor at = code;
+    if (inserts[number].is_ending)
+        put_ending(&at, inserts[number].segment);
+    else
+        put_count(&at, inserts[number].segment, number == 0);
+    return (Int)(at - code);
 }

@@ -6,15 +6,20 @@
 #ifndef CPROF_ENGINE_TRANSLATE_CODEGEN_H
 #define CPROF_ENGINE_TRANSLATE_CODEGEN_H
 
-#include <stdint.h>
+#include "engine/count/segment.h"
 
 #include <pub_tool_basics.h>
 #include <pub_tool_tooliface.h>
 
 IRExpr *codegen_constant(ULong value);
 
-/* Adds one to a counter. */
-IRStmt *codegen_count(const uint64_t *counter);
+/* Call before a block's first placeholder is made. */
+void codegen_start_block(void);
+
+/* Without simulation: the first counts a run of the segment, and goes at its start; the second reports its
+ * ending. Both become machine code of the engine's own, which VEX need not allocate registers for. */
+IRStmt *codegen_count(const Segment *segment);
+IRStmt *codegen_ending(const Segment *segment);
 
 /* Stores a 64-bit atom in the trace. Words are numbered from the block's first. */
 IRStmt *codegen_record(UInt word, IRExpr *value);

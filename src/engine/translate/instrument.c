@@ -2,17 +2,19 @@
 
 #include "engine/options.h"
 #include "engine/simulate/trace.h"
-#include "engine/translate/blocks.h"
 #include "engine/translate/codegen.h"
-#include "engine/translate/lines.h"
+#include "engine/translate/functions.h"
 #include "engine/translate/scalar_loads.h"
+#include "engine/translate/scopes.h"
+#include "engine/translate/segments.h"
 #include "engine/translate/shortcuts.h"
 
+#include <pub_tool_guest.h>
 #include <pub_tool_libcassert.h>
-#include <pub_tool_mallocfree.h>
+#include <pub_tool_machine.h>
 
 /* Cachegrind counts in batches of at most this many instructions and accesses, and a fault loses the
- * unfinished batch. Ending segments at the same points gives the same counts after a crash. */
+ * unfinished batch. Committing records at the same points gives the same counts after a crash. */
 enum { BATCH_SIZE = 16 };
 _Static_assert(BATCH_SIZE + 1 == SEGMENT_MAX_EVENTS, "a guarded access joins the batch that it ends");
 
@@ -26,49 +28,127 @@ typedef struct {
 
 typedef struct {
     IRSB *out;
-    Segment *segments;
-    SegmentDraft *draft;
+    SegmentDraft draft;
+    Segment *segment; /* the draft's */
+    Span span;        /* that holds the last instruction */
+    bool has_code;    /* what precedes the first instruction is Valgrind's own */
+    bool after_call;  /* the last instruction was a call, and the block may go on in its target */
+    Int count_at;     /* without simulation, the statement that will count the draft */
+
+    /* The rest is for simulation. */
     UInt batched;
     UInt header_word; /* of the draft's record, numbered from the block's first word */
     UInt next_word;
-    Origin *origins; /* by temporary */
-    Line *line;
+    Origin *origins;         /* by temporary */
     const IRExpr *last_read; /* its address, while a write could still join it */
     Int last_read_size;
 } Walk;
 
-static void end_segment(Walk *walk) {
-    if (walk->batched == 0)
-        return;
-    Segment *segment = VG_(malloc)("cprof.segment", segment_draft_size(walk->draft));
-    segment_draft_finish(walk->draft, segment, (uint8_t)(walk->next_word - walk->header_word));
-    segment->next = walk->segments;
-    walk->segments = segment;
-    if (options.simulate_caches) {
-        tl_assert(walk->next_word <= TRACE_MAX_BLOCK_WORDS);
-        addStmtToIRSB(walk->out, codegen_record(walk->header_word, codegen_constant((Addr)segment)));
-        addStmtToIRSB(walk->out, codegen_commit(walk->next_word));
-    } else {
-        addStmtToIRSB(walk->out, codegen_count(&segment->runs));
+static IRExpr *assign(Walk *walk, IRExpr *value) {
+    IRTemp temporary = newIRTemp(walk->out->tyenv, Ity_I64);
+    addStmtToIRSB(walk->out, IRStmt_WrTmp(temporary, value));
+    return IRExpr_RdTmp(temporary);
+}
+
+static UInt record_value(Walk *walk, IRExpr *atom) {
+    addStmtToIRSB(walk->out, codegen_record(walk->next_word, atom));
+    return walk->next_word++;
+}
+
+static int16_t word_in_record(const Walk *walk, UInt word) {
+    return (int16_t)((Int)word - (Int)walk->header_word);
+}
+
+static void record_segment(Walk *walk) {
+    if (walk->segment->ending >= ENDING_INDIRECT_JUMP) {
+        IRExpr *stack_pointer = assign(walk, IRExpr_Get(offsetof(VexGuestArchState, guest_RSP), Ity_I64));
+        walk->segment->stack_word = word_in_record(walk, record_value(walk, stack_pointer));
     }
+    tl_assert(walk->next_word <= TRACE_MAX_BLOCK_WORDS);
+    walk->segment->record_words = (uint8_t)(walk->next_word - walk->header_word);
+    Addr segment = (Addr)segments_keep(&walk->draft);
+    addStmtToIRSB(walk->out, codegen_record(walk->header_word, codegen_constant(segment)));
     walk->header_word = walk->next_word++;
+}
+
+static void count_segment(Walk *walk) {
+    const Segment *segment = segments_keep(&walk->draft);
+    if (segment_count(segment, COLUMN_INSTRUCTIONS) > 0)
+        walk->out->stmts[walk->count_at] = codegen_count(segment);
+    if (segment->ending != ENDING_NONE)
+        addStmtToIRSB(walk->out, codegen_ending(segment));
+}
+
+static void end_segment(Walk *walk, Ending ending) {
+    Segment *segment = walk->segment;
+    /* Without simulation, a stub leaves the call to it under way. */
+    if (!options.follows_calls || (!options.simulates && segment->function->traits & FUNCTION_IS_STUB))
+        ending = ENDING_NONE;
+    if (segment->instruction_count == 0 && ending == ENDING_NONE)
+        return;
+    segment_draft_continue(&walk->draft);
+    segment->ending = (uint8_t)ending;
+    if (options.inlined)
+        segment->inlined = scopes_find_inlined(segment->function->object, walk->draft.last_address).inlined;
+    (options.simulates ? record_segment : count_segment)(walk);
+    segment_draft_restart(&walk->draft);
+}
+
+static void end_batch(Walk *walk, Ending ending) {
+    UInt first_word = walk->header_word;
+    end_segment(walk, ending);
+    if (options.simulates && (walk->batched > 0 || walk->header_word != first_word))
+        addStmtToIRSB(walk->out, codegen_commit(walk->header_word));
     walk->batched = 0;
     walk->last_read = NULL;
 }
 
 static void begin_event(Walk *walk) {
     if (walk->batched == BATCH_SIZE)
-        end_segment(walk);
+        end_batch(walk, ENDING_NONE);
     walk->batched++;
     walk->last_read = NULL;
 }
 
+static bool is_entry(const Span *span, Addr address) {
+    return (span->has_entry && address == span->start) || scopes_find_resolved(address);
+}
+
+/* Without simulation, code that runs on into the next function still counts for the first. */
+static void place_instruction(Walk *walk, Addr address) {
+    Segment *segment = walk->segment;
+    bool moves = !walk->has_code || (options.simulates && !span_holds(&walk->span, address));
+    Span span = moves ? functions_find(address) : walk->span;
+    uint32_t scopes = options.scoped ? scopes_find_inlined(span.function->object, address).scopes : 0;
+    if (walk->after_call && options.follows_calls)
+        end_segment(walk, ENDING_CALL);
+    else if (walk->has_code && span.function != segment->function)
+        end_segment(walk, ENDING_JUMP);
+    else if (walk->has_code && scopes != segment->scopes)
+        end_segment(walk, ENDING_NONE);
+    walk->span = span;
+    walk->has_code = true;
+    walk->after_call = false;
+    if (segment->instruction_count > 0)
+        return;
+    CodeRange scope = scopes_find_function(span.function->object, address);
+    segment->function = span.function;
+    segment->scopes = scopes;
+    segment->opens = (scope.is_resolver ? 0 : scope.scopes) | scopes_find_resolved(address);
+    segment->is_entry = is_entry(&span, address);
+    walk->count_at = walk->out->stmts_used;
+    if (!options.simulates)
+        addStmtToIRSB(walk->out, IRStmt_NoOp());
+}
+
 static void add_instruction(Walk *walk, Addr address, UInt size) {
-    begin_event(walk);
-    walk->line = lines_find(address);
+    if (options.simulates && walk->batched == BATCH_SIZE && !walk->after_call)
+        end_batch(walk, ENDING_NONE);
+    place_instruction(walk, address);
+    if (options.simulates)
+        begin_event(walk);
     /* VEX gives no size to an instruction that it cannot decode. */
-    segment_draft_add_instruction(walk->draft, address, (uint16_t)(size > 0 ? size : 1),
-                                  &walk->line->costs[ACCESS_FETCH]);
+    segment_draft_add_instruction(&walk->draft, address, (uint16_t)(size > 0 ? size : 1));
 }
 
 static Origin origin_of(const Walk *walk, const IRExpr *atom) {
@@ -89,38 +169,33 @@ static void note_origin(Walk *walk, IRTemp temporary, const IRExpr *value) {
     walk->origins[temporary].offset = operation == Iop_Add64 ? origin.offset + step : origin.offset - step;
 }
 
-static UInt record_temporary(Walk *walk, IRTemp temporary) {
-    addStmtToIRSB(walk->out, codegen_record(walk->next_word, IRExpr_RdTmp(temporary)));
-    return walk->next_word++;
-}
-
 static UInt record_base(Walk *walk, IRTemp base) {
     if (base == IRTemp_INVALID)
         return walk->header_word + WORD_NONE;
     if (walk->origins[base].word == 0)
-        walk->origins[base].word = record_temporary(walk, base);
+        walk->origins[base].word = record_value(walk, IRExpr_RdTmp(base));
     return walk->origins[base].word;
 }
 
-static Event describe_access(const Walk *walk, AccessKind kind, UInt word, Int size) {
+static Event describe_access(const Walk *walk, DumpColumn column, UInt word, Int size) {
     return (Event){
-        .costs = &walk->line->costs[kind],
-        .word = (int16_t)((Int)word - (Int)walk->header_word),
+        .word = word_in_record(walk, word),
+        .column = (uint8_t)column,
         .size = (uint16_t)size,
         .kind = EVENT_DATA,
     };
 }
 
-static void add_access(Walk *walk, AccessKind kind, const IRExpr *address, Int size) {
+static void add_access(Walk *walk, DumpColumn column, const IRExpr *address, Int size) {
     begin_event(walk);
     Origin origin = origin_of(walk, address);
-    Event event = describe_access(walk, kind, record_base(walk, origin.base), size);
+    Event event = describe_access(walk, column, record_base(walk, origin.base), size);
     event.offset = origin.offset;
-    segment_draft_add_data(walk->draft, event);
+    segment_draft_add_event(&walk->draft, event);
 }
 
 static void add_read(Walk *walk, const IRExpr *address, Int size) {
-    add_access(walk, ACCESS_READ, address, size);
+    add_access(walk, COLUMN_READS, address, size);
     walk->last_read = address;
     walk->last_read_size = size;
 }
@@ -130,19 +205,17 @@ static void add_write(Walk *walk, const IRExpr *address, Int size) {
     if (walk->last_read && walk->last_read_size == size && eqIRAtom(walk->last_read, address))
         walk->last_read = NULL;
     else
-        add_access(walk, ACCESS_WRITE, address, size);
+        add_access(walk, COLUMN_WRITES, address, size);
 }
 
 /* Cachegrind counts a guarded access at once, with all that came before it. */
-static void add_guarded(Walk *walk, AccessKind kind, IRExpr *guard, IRExpr *address, Int size) {
-    IRTemp chosen = newIRTemp(walk->out->tyenv, Ity_I64);
-    addStmtToIRSB(walk->out,
-                  IRStmt_WrTmp(chosen, IRExpr_ITE(guard, address, codegen_constant(ADDRESS_SKIPPED))));
-    Event event = describe_access(walk, kind, record_temporary(walk, chosen), size);
+static void add_guarded(Walk *walk, DumpColumn column, IRExpr *guard, IRExpr *address, Int size) {
+    IRExpr *chosen = assign(walk, IRExpr_ITE(guard, address, codegen_constant(ADDRESS_SKIPPED)));
+    Event event = describe_access(walk, column, record_value(walk, chosen), size);
     event.kind = EVENT_GUARDED_DATA;
-    segment_draft_add_data(walk->draft, event);
+    segment_draft_add_event(&walk->draft, event);
     walk->batched++;
-    end_segment(walk);
+    end_batch(walk, ENDING_NONE);
 }
 
 static Int size_of(const Walk *walk, const IRExpr *value) {
@@ -153,7 +226,7 @@ static void add_guarded_load(Walk *walk, const IRLoadG *load) {
     IRType widened = Ity_INVALID;
     IRType loaded = Ity_INVALID;
     typeOfIRLoadGOp(load->cvt, &widened, &loaded);
-    add_guarded(walk, ACCESS_READ, load->guard, load->addr, sizeofIRType(loaded));
+    add_guarded(walk, COLUMN_READS, load->guard, load->addr, sizeofIRType(loaded));
 }
 
 static void add_helper_effects(Walk *walk, const IRDirty *call) {
@@ -189,7 +262,7 @@ static void add_memory_effects(Walk *walk, const IRStmt *statement) {
         break;
     case Ist_StoreG: {
         const IRStoreG *store = statement->Ist.StoreG.details;
-        add_guarded(walk, ACCESS_WRITE, store->guard, store->addr, size_of(walk, store->data));
+        add_guarded(walk, COLUMN_WRITES, store->guard, store->addr, size_of(walk, store->data));
         break;
     }
     case Ist_Dirty:
@@ -211,32 +284,85 @@ static Origin *new_origins(const IRSB *in) {
     return origins;
 }
 
+static void add_branch(Walk *walk, EventKind kind, IRExpr *outcome) {
+    begin_event(walk);
+    segment_draft_add_event(
+        &walk->draft, (Event){.offset = walk->draft.last_address,
+                              .word = word_in_record(walk, record_value(walk, outcome)),
+                              .kind = (uint8_t)kind,
+                              .column = kind == EVENT_BRANCH ? COLUMN_BRANCHES : COLUMN_INDIRECT_BRANCHES});
+}
+
+static Ending ending_of_jump(const Walk *walk, Addr target) {
+    return span_holds(&walk->span, target) ? ENDING_NONE : ENDING_JUMP;
+}
+
+static void add_exit(Walk *walk, const IRStmt *exit) {
+    IRJumpKind kind = exit->Ist.Exit.jk;
+    Addr target = exit->Ist.Exit.dst->Ico.U64;
+    bool is_branch = kind == Ijk_Boring || kind == Ijk_Call || kind == Ijk_Ret;
+    if (options.branch_sim && is_branch) {
+        IRExpr *taken = assign(walk, IRExpr_Unop(Iop_1Uto64, exit->Ist.Exit.guard));
+        /* VEX may turn a branch round, so that it leaves the block for the next instruction. */
+        if (target == walk->segment->end)
+            taken = assign(walk, IRExpr_Binop(Iop_Xor64, taken, codegen_constant(1)));
+        add_branch(walk, EVENT_BRANCH, taken);
+    }
+    end_batch(walk, is_branch ? ending_of_jump(walk, target) : ENDING_NONE);
+}
+
+static void watch_resolver(Walk *walk) {
+    CodeRange scope = scopes_find_function(walk->segment->function->object, walk->draft.last_address);
+    if (!scope.is_resolver)
+        return;
+    IRExpr *result = assign(walk, IRExpr_Get(offsetof(VexGuestArchState, guest_RAX), Ity_I64));
+    void *helper = VG_(fnptr_to_fnentry)((void *)(Addr)scopes_add_resolved);
+    addStmtToIRSB(walk->out,
+                  IRStmt_Dirty(unsafeIRDirty_0_N(0, "scopes_add_resolved", helper,
+                                                 mkIRExprVec_2(result, codegen_constant(scope.scopes)))));
+}
+
+static void end_block(Walk *walk, const IRSB *in) {
+    bool is_indirect = in->next->tag != Iex_Const;
+    if (options.branch_sim && is_indirect && (in->jumpkind == Ijk_Boring || in->jumpkind == Ijk_Call))
+        add_branch(walk, EVENT_INDIRECT_BRANCH, in->next);
+    if (in->jumpkind == Ijk_Ret)
+        watch_resolver(walk);
+    end_batch(walk, in->jumpkind == Ijk_Ret    ? ENDING_RETURN
+                    : in->jumpkind == Ijk_Call ? ENDING_CALL
+                    : is_indirect              ? ENDING_INDIRECT_JUMP
+                    : in->jumpkind == Ijk_Sys_syscall
+                        ? ENDING_JUMP
+                        : ending_of_jump(walk, in->next->Iex.Const.con->Ico.U64));
+}
+
 IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
                        const VexGuestExtents *code, const VexArchInfo *host, IRType guest_word,
                        IRType host_word) {
-    (void)layout, (void)host;
+    (void)closure, (void)layout, (void)code, (void)host;
     tl_assert(guest_word == Ity_I64 && host_word == Ity_I64);
-    SegmentDraft draft;
-    segment_draft_init(&draft, options.simulate_caches ? options.caches[LEVEL_I1].line_size : 0);
-    Walk walk = {.out = deepCopyIRSBExceptStmts(in), .draft = &draft, .next_word = 1};
-    if (options.simulate_caches)
-        walk.origins = new_origins(in);
-    lines_forget_recent();
+    Walk walk = {.out = deepCopyIRSBExceptStmts(in),
+                 .segment = LibVEX_Alloc(segment_size(SEGMENT_MAX_EVENTS, SEGMENT_MAX_INSTRUCTIONS)),
+                 .next_word = 1,
+                 .origins = options.cache_sim ? new_origins(in) : NULL};
+    segment_draft_init(&walk.draft, walk.segment, options.cache_sim ? options.caches[LEVEL_I1].line_size : 0);
+    codegen_start_block();
     scalar_loads_forward(in);
     for (Int i = 0; i < in->stmts_used; i++) {
         IRStmt *statement = in->stmts[i];
-        /* What precedes the first instruction is Valgrind's own, such as its check for changed code. */
         if (statement->tag == Ist_IMark)
             add_instruction(&walk, statement->Ist.IMark.addr, statement->Ist.IMark.len);
-        else if (statement->tag == Ist_Exit)
-            end_segment(&walk);
-        else if (walk.origins && walk.line)
+        else if (statement->tag == Ist_AbiHint)
+            walk.after_call = true;
+        else if (statement->tag == Ist_Exit && walk.has_code)
+            add_exit(&walk, statement);
+        else if (walk.origins && walk.has_code)
             add_memory_effects(&walk, statement);
-        if (statement->tag != Ist_NoOp)
+        if (statement->tag != Ist_NoOp && statement->tag != Ist_AbiHint)
             addStmtToIRSB(walk.out, statement);
     }
-    end_segment(&walk);
-    blocks_add(closure->nraddr, code, walk.segments);
+    if (walk.has_code)
+        end_block(&walk, in);
     shortcuts_skip_optimiser = true;
     return walk.out;
 }

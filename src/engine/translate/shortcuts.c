@@ -23,3 +23,13 @@ void __wrap_do_deadcode_BB(IRSB *block) {
     if (!shortcuts_skip_optimiser)
         __real_do_deadcode_BB(block);
 }
+
+/* These two take arguments, which they ignore. */
+void __wrap_vgModuleLocal_read_debuginfo_dwarf3(void);
+void __wrap_vgModuleLocal_read_callframe_info_dwarf3(void);
+
+void __wrap_vgModuleLocal_read_debuginfo_dwarf3(void) {
+}
+
+void __wrap_vgModuleLocal_read_callframe_info_dwarf3(void) {
+}

@@ -1,0 +1,212 @@
+#include "engine/count/calls.h"
+
+#include "engine/count/threads.h"
+#include "engine/count/unwind.h"
+
+/* An indirect jump stays in its frame if the stack pointer lies at most this far below the frame's start.
+ * Between functions that allows for what stubs and thunks push. */
+enum { LARGEST_FRAME = 64 << 10, LARGEST_FRAME_AT_TAIL_CALL = 256 };
+
+#define INLINE static inline __attribute__((always_inline))
+
+static __attribute__((noinline)) Function *find_callee(Segment *segment) {
+    bool own = segment->function->name || (options.simulates && segment->function->object);
+    return segment->callee = own ? segment->function : function_without_symbol(segment);
+}
+
+INLINE Function *callee_of(Segment *segment) {
+    return segment->callee ? segment->callee : find_callee(segment);
+}
+
+/* A call counts if its callee does. */
+INLINE void count_call(Arc *arc, const Frame *frame) {
+    if (arc && frame->inside && stack->enabled)
+        arc->calls++;
+}
+
+INLINE void push_call(Segment *site, Segment *target, Return returns, FrameKind kind) {
+    Frame *frame = stack_push(callee_of(target), site, returns, kind, target->opens);
+    count_call(frame->arc, frame);
+}
+
+INLINE void pop_call(void) {
+    while (stack->top->kind != FRAME_CALLED)
+        stack_pop();
+    stack_pop();
+}
+
+INLINE Return return_of(const Segment *site) {
+    return (Return){running.stack_pointer + sizeof(uint64_t), site->end, site->function->family};
+}
+
+/* The function's frame in the chain of tail calls on top of the stack, or NULL. */
+static Frame *find_in_chain(const Function *function) {
+    for (Frame *frame = stack->top; function->running; frame = frame_at(frame, -1)) {
+        if (frame->node->function == function)
+            return frame;
+        if (frame->kind == FRAME_CALLED)
+            break;
+    }
+    return NULL;
+}
+
+/* Functions can tail-call one another for ever in a stack that does not grow, and so must this one. */
+static void tail_call(Segment *site, Segment *target, bool is_call) {
+    Function *callee = callee_of(target);
+    const Frame *earlier = find_in_chain(callee);
+    if (earlier && !is_call) {
+        while (stack->top != earlier)
+            stack_pop();
+        return;
+    }
+    Arc *arc = options.calls ? arc_of_call(site, stack->top->node->function, callee) : NULL;
+    if (earlier && stack->top->kind == FRAME_REPEATED)
+        stack_pop();
+    const Frame *frame = stack_push(callee, site, stack->top->returns,
+                                    earlier ? FRAME_REPEATED : FRAME_TAIL_CALLED, target->opens);
+    if (is_call)
+        count_call(arc, frame);
+}
+
+static bool is_in_other_section(const Function *one, const Function *other) {
+    return one->in_text != other->in_text || (one->in_text && one->object != other->object);
+}
+
+/* Gives the target a frame of its own, unless it belongs in the top one. */
+static void follow_jump(Segment *site, Segment *target, bool through_stub) {
+    const Frame *top = stack->top;
+    const Function *owner = top->node->function;
+    if (top == stack->bottom) {
+        stack_push(callee_of(target), &no_segment, top->returns, FRAME_CALLED, target->opens);
+    } else if (owner->traits & FUNCTION_FORWARDS && owner != target->function) {
+        Frame forwarder = *top;
+        stack_pop();
+        if (forwarder.kind == FRAME_CALLED)
+            push_call(forwarder.site, target, forwarder.returns, FRAME_CALLED);
+        else
+            tail_call(forwarder.site, target, true);
+    } else if (through_stub || is_in_other_section(owner, target->function) ||
+               (target->is_entry && (callee_of(target) != owner || (target->opens && !top->opens_scope)))) {
+        tail_call(site, target, true);
+    } else if (options.simulates && owner->family != target->function->family) {
+        tail_call(site, target, false);
+    }
+}
+
+/* Most indirect jumps are tail calls or stay in their function. The others leave frames, or the stack. */
+static void follow_indirect_jump(Segment *site, Segment *target, bool through_stub) {
+    const Frame *top = stack->top;
+    bool within_function =
+        site->ending != ENDING_RETURN && site->function->family == target->function->family;
+    uint64_t depth = top->returns.stack_pointer - running.stack_pointer;
+    bool resumes = site->ending == ENDING_RETURN && target->function->name && !target->is_entry;
+    bool stays = top->returns.stack_pointer == NO_STACK_POINTER ||
+                 (!resumes && depth - 1 < (within_function ? LARGEST_FRAME : LARGEST_FRAME_AT_TAIL_CALL));
+    if (!stays && unwind_to(site, target, running.stack_pointer)) {
+        site = &no_segment;
+    } else if (!stays && !within_function) {
+        unwind_start_coroutine(site);
+        Return returns = {.stack_pointer = running.stack_pointer + sizeof(uint64_t)};
+        push_call(stack->switch_site, target, returns, FRAME_CALLED);
+    }
+    follow_jump(site, target, through_stub);
+}
+
+/* A return to another place than the call's is a jump, as in a retpoline or a switch of coroutines. */
+static void follow_odd_return(Segment *site, Segment *target) {
+    uint64_t expected = stack->top->returns.stack_pointer;
+    if (stack->top != stack->bottom && (expected == running.stack_pointer || expected == NO_STACK_POINTER))
+        pop_call();
+    stack->in_coroutine &= frame_depth(stack, stack->top) > stack->own_depth;
+    follow_indirect_jump(site, target, false);
+}
+
+INLINE bool returns_to(uint64_t address) {
+    return stack->top->returns.stack_pointer == running.stack_pointer &&
+           stack->top->returns.address == address;
+}
+
+INLINE void move_segment(Segment *segment, Context *context) {
+    if (segment->context == context)
+        return;
+    segment_settle(segment);
+    segment->context = context;
+}
+
+INLINE void charge_stubs(Segment *site) {
+    if (!site->stubs)
+        site->stubs = segment_for_stubs(site);
+    move_segment(site->stubs, stack->context);
+    site->stubs->runs += running.stub_instructions;
+    if (stack->counting)
+        running.totals[COLUMN_INSTRUCTIONS] += running.stub_instructions;
+    running.stub_instructions = 0;
+}
+
+INLINE void follow(Segment *target) {
+    Segment *site = running.from;
+    running.from = &no_segment;
+    bool through_stub = running.stub_instructions != 0;
+    if (through_stub && site->instruction_count)
+        charge_stubs(site);
+    if (site->ending == ENDING_CALL) {
+        push_call(site, target, return_of(site), FRAME_CALLED);
+    } else if (site->ending == ENDING_RETURN && returns_to(target->address)) {
+        pop_call();
+        /* After a call that a signal handler made up, a transfer may still be under way. */
+        if (target->is_entry || stack->top->node->function->traits & FUNCTION_FORWARDS)
+            follow_jump(&no_segment, target, false);
+    } else if (site->ending == ENDING_RETURN) {
+        follow_odd_return(site, target);
+    } else if (site->ending == ENDING_INDIRECT_JUMP) {
+        follow_indirect_jump(site, target, through_stub);
+    } else {
+        follow_jump(site, target, through_stub);
+    }
+}
+
+void calls_enter(Segment *segment) {
+    if (!stack->counting)
+        threads_drop_uncounted();
+    if (options.follows_calls)
+        follow(segment);
+    Node *node = stack->top->node;
+    State state = !stack->enabled      ? STATE_PAUSED
+                  : stack->top->inside ? STATE_INSIDE
+                  : segment->scopes    ? STATE_INLINED_SCOPE
+                                       : STATE_OUTSIDE;
+    Context *context = node->recent_context;
+    if (!context || context->task != stack->task || context->state != state)
+        context = node->recent_context = context_find(node, stack->task, state);
+    if (stack->counting != context_counts(context))
+        threads_set_counting(!stack->counting);
+    running.context = stack->context = context;
+    move_segment(segment, context);
+}
+
+void calls_drop_last_segment(void) {
+    Segment *last = running.from;
+    if (last->runs == 0)
+        return;
+    last->runs--;
+    running.totals[COLUMN_INSTRUCTIONS] -=
+        options.keeps_totals ? segment_count(last, COLUMN_INSTRUCTIONS) : 0;
+}
+
+void calls_redirect(uint64_t address, uint64_t stack_pointer, uint64_t new_stack_pointer) {
+    static Segment jump = {.function = &no_function, .ending = ENDING_INDIRECT_JUMP};
+    Segment *site = running.from;
+    if (!options.follows_calls)
+        return;
+    /* The function at the address is not known yet, so a call to it gets a frame that it will take over. */
+    if (site->ending == ENDING_CALL)
+        stack_push(&no_function, site, return_of(site), FRAME_CALLED, false);
+    else if (site->ending == ENDING_RETURN && returns_to(address))
+        pop_call();
+    running.context = NULL;
+    running.from = &jump;
+    running.stack_pointer = new_stack_pointer;
+    /* Go preempts a goroutine by making it call a function. */
+    if (new_stack_pointer == stack_pointer - sizeof(uint64_t))
+        stack_push(&no_function, &no_segment, (Return){stack_pointer, address, 0}, FRAME_CALLED, false);
+}

@@ -1,0 +1,21 @@
+/* Follows control from function to function, and so decides the context in which each segment runs.
+ *
+ * Without simulation, code counts for the function whose frame it runs in, and the stubs of a call into a
+ * library count for the caller, as in Callgrind. With it, code counts for the symbol that holds it, as in
+ * Cachegrind, and a jump into the middle of another function gets a frame but is not counted as a call. */
+#ifndef CPROF_ENGINE_COUNT_CALLS_H
+#define CPROF_ENGINE_COUNT_CALLS_H
+
+#include "engine/count/segment.h"
+
+/* For a segment that is about to run, and whose context is not the running one. */
+void calls_enter(Segment *segment);
+
+/* Callgrind counts a block once the next one starts, and so never the few instructions that end the process.
+ * This takes them back, so that both give the same total. */
+void calls_drop_last_segment(void);
+
+/* For a signal handler that has sent the program elsewhere than the address at which it was interrupted. */
+void calls_redirect(uint64_t address, uint64_t stack_pointer, uint64_t new_stack_pointer);
+
+#endif

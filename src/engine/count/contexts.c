@@ -1,0 +1,149 @@
+#include "engine/count/contexts.h"
+
+enum { FIRST_CAPACITY = 2 };
+
+typedef struct {
+    Entry entry;
+    Function function;
+} FunctionEntry;
+
+Arena counts_arena;
+Table all_contexts = {.arena = &counts_arena, .entry_size = sizeof(Context)};
+Table all_arcs = {.arena = &counts_arena};
+
+static Table tasks = {.arena = &counts_arena, .entry_size = sizeof(Task)};
+static Table nodes = {.arena = &counts_arena, .entry_size = sizeof(Node)};
+static Table functions = {.arena = &counts_arena, .entry_size = sizeof(FunctionEntry)};
+static unsigned arc_width;
+
+void contexts_init(unsigned width) {
+    arc_width = width;
+    all_arcs.entry_size = sizeof(Arc) + width * sizeof(uint64_t);
+}
+
+Task *task_find(uint64_t thread, Task *outer, const char *region) {
+    return table_add(&tasks, thread, (uintptr_t)outer, (uintptr_t)region);
+}
+
+Node *node_find(Function *function, Node *caller, Segment *site) {
+    Node *node = table_add(&nodes, (uintptr_t)function, (uintptr_t)caller, site ? site->inlined : 0);
+    if (!node->site)
+        node->site = site;
+    return node;
+}
+
+Context *context_find(Node *node, Task *task, State state) {
+    return table_add(&all_contexts, (uintptr_t)node, (uintptr_t)task, state);
+}
+
+Arc *arc_find(Segment *site, Function *caller, uint64_t callee) {
+    return table_add(&all_arcs, (uintptr_t)site, (uintptr_t)caller, callee);
+}
+
+Function *function_without_symbol(const Segment *segment) {
+    const Function *all = segment->function;
+    Function *function =
+        &((FunctionEntry *)table_add(&functions, (uintptr_t)all, segment->address, 0))->function;
+    if (!function->address)
+        *function = (Function){.family = all->family,
+                               .object = all->object,
+                               .address = segment->address,
+                               .in_text = all->in_text};
+    return function;
+}
+
+Segment *segment_for_stubs(Segment *site) {
+    Segment *stubs = arena_allocate(&counts_arena, segment_size(0, 1));
+    stubs->function = site->function;
+    stubs->address = site->address + (uint64_t)(int64_t)segment_offsets(site)[site->instruction_count - 1];
+    stubs->instruction_count = 1;
+    return stubs;
+}
+
+static Counts *slot_of(const Context *context, const Segment *segment) {
+    uint32_t mask = context->capacity - 1;
+    uint32_t at = (uint32_t)((uintptr_t)segment * 0x9e3779b97f4a7c15 >> 40) & mask;
+    while (context->counts[at].segment && context->counts[at].segment != segment)
+        at = (at + 1) & mask;
+    return &context->counts[at];
+}
+
+/* The capacity is a power of two, so three quarters of what is borrowed get used. */
+static void grow(Context *context) {
+    Context old = *context;
+    context->capacity = old.capacity ? 2 * old.capacity : FIRST_CAPACITY;
+    context->counts = arena_borrow(&counts_arena, context->capacity * sizeof(Counts));
+    for (uint32_t i = 0; i < old.capacity; i++)
+        if (old.counts[i].segment)
+            *slot_of(context, old.counts[i].segment) = old.counts[i];
+    arena_release(&counts_arena, old.counts, old.capacity * sizeof(Counts));
+}
+
+static Counts *counts_of(Context *context, Segment *segment) {
+    Counts *counts = context->capacity ? slot_of(context, segment) : NULL;
+    if (counts && counts->segment)
+        return counts;
+    if (8 * (uint64_t)++context->used > 7 * (uint64_t)context->capacity)
+        grow(context);
+    counts = slot_of(context, segment);
+    counts->segment = segment;
+    return counts;
+}
+
+static size_t misses_size(const Segment *segment) {
+    return (1 + 2 * (size_t)segment->event_count) * sizeof(uint64_t);
+}
+
+/* `counts` is NULL where they are dropped. */
+static void settle_misses(Segment *segment, Counts *counts) {
+    uint64_t any = segment->guarded_runs;
+    for (size_t i = 0; i < segment->event_count; i++)
+        any |= segment->events[i].misses[0];
+    if (!any)
+        return;
+    if (counts && !counts->misses)
+        counts->misses = arena_allocate(&counts_arena, misses_size(segment));
+    if (counts)
+        counts->misses[0] += segment->guarded_runs;
+    segment->guarded_runs = 0;
+    for (size_t i = 0; i < 2 * (size_t)segment->event_count; i++) {
+        if (counts)
+            counts->misses[1 + i] += segment->events[i / 2].misses[i % 2];
+        segment->events[i / 2].misses[i % 2] = 0;
+    }
+}
+
+void segment_settle(Segment *segment) {
+    if (segment->runs == 0)
+        return;
+    Counts *counts = context_counts(segment->context) ? counts_of(segment->context, segment) : NULL;
+    if (counts)
+        counts->runs += segment->runs;
+    segment->runs = 0;
+    if (segment->event_count)
+        settle_misses(segment, counts);
+}
+
+static void zero_context(void *entry) {
+    const Context *context = entry;
+    for (Counts *counts = context->counts; counts < context->counts + context->capacity; counts++) {
+        /* A forked child need not copy the pages that are zero already. */
+        if (!counts->runs)
+            continue;
+        counts->runs = 0;
+        for (size_t i = 0; counts->misses && i < misses_size(counts->segment) / sizeof(uint64_t); i++)
+            counts->misses[i] = 0;
+    }
+}
+
+static void zero_arc(void *entry) {
+    Arc *arc = entry;
+    arc->calls = 0;
+    for (unsigned i = 0; i < arc_width; i++)
+        arc->costs[i] = 0;
+}
+
+void contexts_zero(void) {
+    table_visit(&all_contexts, zero_context);
+    table_visit(&all_arcs, zero_arc);
+}

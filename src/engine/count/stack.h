@@ -1,0 +1,160 @@
+/* A shadow of the program's call stack, which charges each call with what ran until it ended.
+ *
+ * Every thread has one, and so has each signal handler while it runs: a handler is no part of the function
+ * that it interrupts. A coroutine's frames lie on top of the thread's own for as long as it runs, so it
+ * counts as called by the code that last left the thread's own stack. */
+#ifndef CPROF_ENGINE_COUNT_STACK_H
+#define CPROF_ENGINE_COUNT_STACK_H
+
+#include "engine/count/contexts.h"
+#include "engine/options.h"
+
+/* The stack pointer of a frame that nothing called. */
+#define NO_STACK_POINTER UINT64_MAX
+
+/* What a frame takes from the call instruction behind it. A tail call keeps that of the frame below. */
+typedef struct {
+    uint64_t stack_pointer; /* once it has returned */
+    uint64_t address;
+    uint64_t family; /* of the code there */
+} Return;
+
+typedef enum {
+    FRAME_CALLED,
+    FRAME_TAIL_CALLED,
+    FRAME_REPEATED, /* tail-called again within one chain of tail calls; the next such frame replaces it */
+} FrameKind;
+
+typedef struct {
+    Node *node;
+    Arc *arc;      /* NULL in an outermost frame, and where calls are not recorded */
+    Segment *site; /* that called it */
+    Return returns;
+    uint8_t kind;       /* FrameKind */
+    bool opens_scope;   /* its function is one of --only */
+    bool inside;        /* of a scope, through itself or a caller */
+    uint64_t entered[]; /* the totals at its start */
+} Frame;
+
+typedef struct {
+    const char *name;
+    bool chosen; /* by --region */
+} Region;
+
+typedef struct {
+    const Region *region;
+    Task *task; /* before it was opened */
+} OpenRegion;
+
+typedef struct Stack {
+    Frame *top;
+    Frame *bottom; /* a frame that stands for no function */
+    Frame *last;   /* that there is room for */
+    Context *context;
+    Task *task;
+    bool enabled;  /* no switch holds counting off */
+    bool counting; /* that, and inside any scope; otherwise `frozen` stands in for the totals */
+
+    bool in_coroutine;
+    bool coroutine_moved; /* another thread has resumed it meanwhile */
+    size_t own_depth;     /* the thread's own frames below the coroutine */
+    Segment *switch_site; /* where those left off */
+
+    bool collecting; /* the switch of Callgrind's toggle request */
+    bool in_library; /* libcprof is running */
+    uint32_t chosen_regions;
+    uint32_t region_count, region_room;
+    OpenRegion *regions;
+
+    struct Stack *interrupted; /* by the signal that this one handles */
+    uint64_t interrupted_address, interrupted_stack_pointer;
+    uint64_t frozen[COLUMN_COUNT];
+    Running saved; /* while another stack is the current one */
+} Stack;
+
+extern Running running;
+extern Stack *stack;
+extern size_t frame_size;
+
+/* Stand for code that is not known. */
+extern Function no_function;
+extern Segment no_segment;
+
+static inline Frame *frame_at(const Frame *frame, ptrdiff_t distance) {
+    return (Frame *)((char *)frame + distance * (ptrdiff_t)frame_size);
+}
+
+static inline size_t frame_depth(const Stack *owner, const Frame *frame) {
+    return (size_t)((char *)frame - (char *)owner->bottom) / frame_size;
+}
+
+/* Gives a zeroed stack its frames, and takes them back. */
+void stack_init(Stack *fresh);
+void stack_clear(Stack *ended);
+void stack_grow(void);
+
+/* Makes `next` the current stack. */
+void stack_switch(Stack *next);
+
+/* Charges the open calls of a stack that is not the current one with their costs so far. */
+void stack_settle(Stack *suspended);
+
+/* For the functions of --count-from and --count-until. */
+void stack_set_collecting(bool collecting);
+
+static inline Node *node_of_call(Function *callee, Node *caller, Segment *site) {
+    if (!options.stacks)
+        return callee->node ? callee->node : (callee->node = node_find(callee, NULL, NULL));
+    Node *node = caller->recent_callee;
+    if (!node || node->function != callee || node->inlined != site->inlined)
+        node = caller->recent_callee = node_find(callee, caller, site);
+    return node;
+}
+
+static inline Arc *arc_of_call(Segment *site, Function *caller, const Function *callee) {
+    uint64_t key = (uintptr_t)callee + (callee->running != 0);
+    Arc *arc = site->arc;
+    return arc && arc->callee == key && arc->caller == caller ? arc
+                                                              : (site->arc = arc_find(site, caller, key));
+}
+
+/* Starts a frame on the current stack. The caller counts the call, if it is one. */
+static inline __attribute__((always_inline)) Frame *
+stack_push(Function *callee, Segment *site, Return returns, FrameKind kind, bool opens_scope) {
+    if (stack->top == stack->last)
+        stack_grow();
+    const Frame *caller = stack->top;
+    Frame *frame = stack->top = frame_at(caller, 1);
+    frame->node = node_of_call(callee, caller->node, site);
+    frame->arc =
+        options.calls && caller != stack->bottom ? arc_of_call(site, caller->node->function, callee) : NULL;
+    frame->site = site;
+    frame->returns = returns;
+    frame->kind = (uint8_t)kind;
+    frame->opens_scope = opens_scope;
+    frame->inside = caller->inside | opens_scope | (site->scopes != 0);
+    frame->entered[0] = running.totals[0];
+    for (unsigned i = 1; i < options.width; i++)
+        frame->entered[i] = running.totals[i];
+    callee->running++;
+    if (callee->traits & FUNCTION_STOPS_COUNTING)
+        stack_set_collecting(false);
+    return frame;
+}
+
+static inline __attribute__((always_inline)) void stack_pop(void) {
+    const Frame *frame = stack->top;
+    Function *function = frame->node->function;
+    Arc *arc = frame->arc;
+    stack->top = frame_at(frame, -1);
+    if (arc) {
+        arc->costs[0] += running.totals[0] - frame->entered[0];
+        for (unsigned i = 1; i < options.width; i++)
+            arc->costs[i] += running.totals[i] - frame->entered[i];
+    }
+    function->running--;
+    if (function->traits & FUNCTION_STARTS_COUNTING)
+        stack_set_collecting(true);
+}
+
+#endif

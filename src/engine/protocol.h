@@ -1,0 +1,96 @@
+/* What the engine and the command say to each other: the engine's questions while the program runs, and its
+ * dump. Both come from one build, so nothing here is stored data. No library is needed. */
+#ifndef CPROF_ENGINE_PROTOCOL_H
+#define CPROF_ENGINE_PROTOCOL_H
+
+#include <stdint.h>
+
+/* The counts, in Cachegrind's order. Each access is followed by its first-level and last-level misses, and
+ * each kind of branch by its mispredictions. */
+typedef enum {
+    COLUMN_INSTRUCTIONS = 0,
+    COLUMN_READS = 3,
+    COLUMN_WRITES = 6,
+    COLUMN_BRANCHES = 9,
+    COLUMN_INDIRECT_BRANCHES = 11,
+    COLUMN_COUNT = 13,
+} DumpColumn;
+
+/* Tells a file from one that took its place. */
+typedef struct {
+    uint64_t device;
+    uint64_t inode;
+    uint64_t modified; /* in nanoseconds since 1970 */
+} FileIdentity;
+
+/* The engine reads no debug information. It connects to the command's socket for each question, and gets a
+ * 64-bit count followed by that many CodeRange, sorted and disjoint. */
+typedef enum {
+    ASK_SYMBOLS, /* announces an object; the answer has the functions of --only in it */
+    ASK_INLINED, /* the answer covers the address, and tells where inlined copies lie around it */
+} QuestionKind;
+
+#define QUESTION_SOCKET "questions"
+
+typedef struct {
+    FileIdentity file;
+    uint64_t kind;
+    uint64_t address; /* all addresses in questions and answers are the file's own */
+    char path[4096];
+} Question;
+
+enum { MOST_SCOPES = 32 };
+
+/* Starts a line of Valgrind's log that tells of a name of --only that ran. Its place follows, from 0. */
+#define LOG_FUNCTION_ENTERED "cprof: entered function "
+
+typedef struct {
+    uint64_t low;
+    uint64_t high;
+    uint32_t scopes;      /* a bit for each name of --only that this code belongs to */
+    uint32_t inlined;     /* the same for code within the same chain of inlined functions; 0 for none */
+    uint64_t is_resolver; /* of an indirect function: the scope is the function that it returns */
+} CodeRange;
+
+/* A dump is DUMP_MAGIC and then records, each a DumpRecord and its fields. Numbers are in LEB128, and a text
+ * is its length and its bytes. Objects, functions, segments, nodes and tasks are numbered from 1 as they
+ * appear; 0 is none. Each DUMP_END closes a part, and the parts add up. */
+#define DUMP_MAGIC "cprof engine dump\n"
+
+typedef enum {
+    DUMP_SETUP,    /* DumpSetup flags; the size, associativity and line size of I1, D1 and LL */
+    DUMP_OBJECT,   /* FileIdentity, load bias, path */
+    DUMP_FUNCTION, /* object, address, whether it is in the text section, name (empty if it has none) */
+    DUMP_SEGMENT,  /* function, address, whether the first instruction was counted already, the
+                      number of instructions, the offset of each as a 32-bit number, the number of events, and
+                      for each its instruction, its column and whether it is guarded */
+    DUMP_NODE,     /* function, calling node, the segment that made the call */
+    DUMP_TASK,     /* thread, the task around it, the region that is open within that (empty if none) */
+    DUMP_CONTEXT,  /* node, task; it holds for the counts that follow */
+    DUMP_RUNS,     /* segment, runs */
+    DUMP_RUNS_AND_MISSES, /* the same, the runs of its guarded event, and two counts for each event */
+    DUMP_CALL, /* calling function, segment, called function, whether that was already running, the number
+                  of calls, and the first dump_width counts */
+    DUMP_END,  /* DumpRemark flags, the instructions that other threads ran during a scope, DumpEnd */
+} DumpRecord;
+
+typedef enum { DUMP_HAS_CACHES = 1 << 0, DUMP_HAS_BRANCHES = 1 << 1 } DumpSetup;
+
+static inline unsigned dump_width(unsigned setup) {
+    return setup & DUMP_HAS_BRANCHES ? COLUMN_COUNT : setup & DUMP_HAS_CACHES ? COLUMN_BRANCHES : 1;
+}
+
+typedef enum {
+    REMARK_ZEROED = 1 << 0,     /* the program discarded counts through a client request */
+    REMARK_PAUSED = 1 << 1,     /* it switched counting off or on through one */
+    REMARK_UNANSWERED = 1 << 2, /* a question on a scope got no answer */
+} DumpRemark;
+
+/* The last byte of a dump tells how far its process came. */
+typedef enum { DUMP_AT_REQUEST = 'R', DUMP_AT_EXEC = 'X', DUMP_AT_EXIT = 'E' } DumpEnd;
+
+/* A dump is named by its process's number. Where that is taken, as in another pid namespace, a multiple of
+ * this is added. */
+enum { DUMP_NUMBER_STEP = 10000000 };
+
+#endif

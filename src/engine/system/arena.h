@@ -1,0 +1,49 @@
+/* Memory and hash tables that do not go through Valgrind, so that the simulator's thread can use them too.
+ * Each arena, with the tables in it, belongs to one thread at a time. */
+#ifndef CPROF_ENGINE_SYSTEM_ARENA_H
+#define CPROF_ENGINE_SYSTEM_ARENA_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* It starts as all zeros. */
+typedef struct {
+    char *next;
+    char *end;
+    size_t mapped;
+    void *spare[64]; /* lists of released blocks, by the logarithm of their size */
+} Arena;
+
+/* Zeroed memory that lasts. The run ends with a message once an arena outgrows ARENA_MAX_GIB. */
+void *arena_allocate(Arena *arena, size_t size);
+enum { ARENA_MAX_GIB = 4 };
+
+/* The same for memory that is given back, which takes the next power of two. */
+void *arena_borrow(Arena *arena, size_t size);
+void arena_release(Arena *arena, void *block, size_t size);
+
+/* An entry is a structure that begins like this one: a link, and then three 64-bit fields as its key. */
+typedef struct Entry {
+    struct Entry *next;
+    uint64_t key[3];
+} Entry;
+
+/* It starts as all zeros but for these first two. Entries never move or go. */
+typedef struct {
+    Arena *arena;
+    size_t entry_size;
+    Entry **buckets;
+    size_t bucket_count;
+    size_t count;
+} Table;
+
+/* A new entry is all zeros after its key. */
+void *table_add(Table *table, uint64_t first, uint64_t second, uint64_t third);
+void *table_find(const Table *table, uint64_t first, uint64_t second, uint64_t third);
+
+void table_visit(const Table *table, void (*visit)(void *entry));
+
+/* For a key that stands for a text. */
+uint64_t hash_text(const char *text, size_t length);
+
+#endif

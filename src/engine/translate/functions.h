@@ -1,0 +1,27 @@
+/* Finds the object and the function that hold an address, in the symbol tables that Valgrind has read. */
+#ifndef CPROF_ENGINE_TRANSLATE_FUNCTIONS_H
+#define CPROF_ENGINE_TRANSLATE_FUNCTIONS_H
+
+#include "engine/count/segment.h"
+#include "engine/system/arena.h"
+
+/* Holds what translation makes: objects, functions and segments. */
+extern Arena code_arena;
+
+/* A symbol's code, or the code between two symbols. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    Function *function;
+    bool has_entry; /* its start is where a function begins, as that of a .cold piece is not */
+} Span;
+
+void functions_init(void);
+
+Span functions_find(uint64_t address);
+
+static inline bool span_holds(const Span *span, uint64_t address) {
+    return address - span->start < span->end - span->start;
+}
+
+#endif

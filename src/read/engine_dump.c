@@ -1,0 +1,482 @@
+#include "read/engine_dump.h"
+
+#include "base/error.h"
+#include "read/jit_map.h"
+#include "read/reader.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+/* Each of these is an element of the reader's list for its record, by its number. Number 0 is all zeros. */
+typedef struct {
+    const char *path;
+    uint64_t bias;
+    DebugInfo *debug; /* NULL if the file is not at hand */
+} DumpedObject;
+
+typedef struct {
+    DumpedObject object;
+    uint32_t number; /* in the profile */
+} DumpedFunction;
+
+typedef struct {
+    uint32_t last_place;
+    uint32_t first_share;
+    uint8_t stretch_count; /* its first shares, which are of instructions; those of its events follow */
+    uint8_t event_count;
+} DumpedSegment;
+
+typedef struct {
+    uint32_t function; /* in the profile */
+    uint32_t stack;
+} DumpedNode;
+
+typedef struct {
+    uint32_t number; /* in the profile */
+    const char *regions;
+} DumpedTask;
+
+/* Where an instruction is, as finely as the profile wants to know. */
+typedef struct {
+    const char *file;
+    uint64_t address;
+    uint32_t line;
+    uint32_t inlined;
+    uint64_t function; /* that holds it, in the profile */
+} Place;
+
+/* What each run of a segment adds to one column of one place. */
+typedef struct {
+    uint32_t place;
+    uint8_t column;
+    uint8_t count;
+    bool guarded;
+} Share;
+
+typedef struct {
+    Profiler *profiler;
+    const Origin *origin;
+    const uint8_t *at;
+    const uint8_t *end;
+    bool damaged;
+    GArray *lists[DUMP_CONTEXT]; /* by record */
+
+    unsigned setup;
+    Setup settings;
+    JitMap *jit;                  /* NULL if the process wrote none */
+    size_t columns[COLUMN_COUNT]; /* in the profile */
+    GHashTable *paths;            /* from the debug information's to the profile's */
+    GHashTable *copies;           /* from an InlinedCall to its number in the profile */
+    Tally places;                 /* Place: what the current context has spent there */
+    GArray *spent;                /* the places where that is not zero */
+    GArray *shares;
+    DumpedNode node; /* of the current context; without a function, each place has its own */
+    uint32_t task;
+} DumpReader;
+
+EngineRun *engine_run_new(unsigned recorded) {
+    return g_memdup2(
+        &(EngineRun){.objects = object_store_new(), .recorded = recorded, .started = g_get_real_time()},
+        sizeof(EngineRun));
+}
+
+void engine_run_free(EngineRun *run) {
+    object_store_free(run->objects);
+    g_free(run);
+}
+
+static uint64_t take_long_number(DumpReader *reader) {
+    uint64_t number = 0;
+    for (unsigned shift = 0; reader->at < reader->end && shift < 64; shift += 7) {
+        number |= (uint64_t)(*reader->at & 0x7f) << shift;
+        if (*reader->at++ < 0x80)
+            return number;
+    }
+    reader->damaged = true;
+    return 0;
+}
+
+static inline uint64_t take_number(DumpReader *reader) {
+    return reader->at < reader->end && *reader->at < 0x80 ? *reader->at++ : take_long_number(reader);
+}
+
+static uint32_t take_below(DumpReader *reader, uint64_t limit) {
+    uint64_t number = take_number(reader);
+    reader->damaged |= number >= limit;
+    return number < limit ? (uint32_t)number : 0;
+}
+
+/* NULL for an empty one. */
+static const char *take_text(DumpReader *reader) {
+    size_t length = take_below(reader, (uint64_t)(reader->end - reader->at));
+    g_autofree char *text = g_strndup((const char *)reader->at, length);
+    reader->at += length;
+    return length ? profiler_intern(reader->profiler, text) : NULL;
+}
+
+#define ELEMENT(Type, record, number) (&g_array_index(reader->lists[record], Type, number))
+#define TAKE(Type, record) ELEMENT(Type, record, take_below(reader, reader->lists[record]->len))
+
+static bool wants(const DumpReader *reader, unsigned detail) {
+    return reader->profiler->wanted & detail;
+}
+
+/* A plain table has the rows that Cachegrind would give, and that knows no objects. */
+static bool has_objects(const DumpReader *reader) {
+    return !reader->setup || wants(reader, DETAIL_OBJECTS | DETAIL_ADDRESSES | DETAIL_CALLS | DETAIL_STACKS);
+}
+
+static bool read_setup(DumpReader *reader, GError **error) {
+    reader->setup = (unsigned)take_number(reader);
+    for (Setting level = SETTING_I1; level <= SETTING_LL; level++) {
+        uint64_t size = take_number(reader);
+        uint64_t associativity = take_number(reader);
+        g_autofree char *text = setup_describe_cache(size, associativity, take_number(reader));
+        if (reader->setup & DUMP_HAS_CACHES)
+            reader->settings.values[level] = profiler_intern(reader->profiler, text);
+    }
+    Profiler *profiler = reader->profiler;
+    if (!profiler_width(profiler))
+        profiler_add_valgrind_events(profiler, reader->setup & DUMP_HAS_CACHES,
+                                     reader->setup & DUMP_HAS_BRANCHES);
+    for (size_t column = 0, used = 0; column < COLUMN_COUNT; column++)
+        if (column == 0 || reader->setup & (column < COLUMN_BRANCHES ? DUMP_HAS_CACHES : DUMP_HAS_BRANCHES))
+            reader->columns[column] = used++;
+    tally_widen(&reader->places, profiler_width(profiler));
+    return reader->columns[dump_width(reader->setup) - 1] + 1 == profiler_width(profiler) ||
+           REFUSE(error, "it has other events than the run's other processes");
+}
+
+static void read_object(DumpReader *reader) {
+    FileIdentity identity;
+    identity.device = take_number(reader);
+    identity.inode = take_number(reader);
+    identity.modified = take_number(reader);
+    DumpedObject object = {.bias = take_number(reader)};
+    object.path = take_text(reader);
+    const StoredObject *stored =
+        object.path ? object_store_find(reader->origin->run->objects, object.path, &identity) : NULL;
+    if (stored)
+        object.debug = stored->debug;
+    else if (object.path)
+        profiler_note(reader->profiler,
+                      "%s was changed or out of reach during the run, so its code has no lines", object.path);
+    g_array_append_val(reader->lists[DUMP_OBJECT], object);
+}
+
+static const char *intern_path(DumpReader *reader, const char *path) {
+    const char *interned = g_hash_table_lookup(reader->paths, path);
+    if (path && !interned)
+        g_hash_table_insert(reader->paths, (char *)path,
+                            (char *)(interned = profiler_name(reader->profiler, path)));
+    return interned;
+}
+
+static const char *find_line(DumpReader *reader, const DumpedObject *object, uint64_t address,
+                             unsigned *line) {
+    *line = 0;
+    return object->debug ? intern_path(reader, debug_info_line(object->debug, address - object->bias, line))
+                         : NULL;
+}
+
+static const char *name_generated(const DumpReader *reader, uint64_t address) {
+    return reader->jit ? profiler_intern(reader->profiler, jit_map_find(reader->jit, address)) : NULL;
+}
+
+static void read_function(DumpReader *reader) {
+    DumpedObject object = *TAKE(DumpedObject, DUMP_OBJECT);
+    uint64_t address = take_number(reader);
+    bool in_text = take_number(reader);
+    Function function = {.name = take_text(reader), .object = object.path};
+    /* The stock tools know no lines outside the text section. */
+    if (!in_text)
+        object.debug = NULL;
+    if (address)
+        function.file = find_line(reader, &object, address, &(unsigned){0});
+    /* As in Callgrind, code without a symbol goes by its address, and outside the text section, where the
+     * stubs are, it has no object. */
+    bool goes_by_address = !function.name && !reader->setup;
+    g_autofree char *hex = g_strdup_printf("0x%016" PRIx64, address - (in_text ? object.bias : 0));
+    if (goes_by_address)
+        function.name = profiler_intern(reader->profiler, hex);
+    else if (!object.path)
+        function.name = name_generated(reader, address);
+    if (!has_objects(reader) || (goes_by_address && !in_text))
+        function.object = NULL;
+    g_array_append_vals(reader->lists[DUMP_FUNCTION],
+                        &(DumpedFunction){object, tally_add(&reader->profiler->functions, &function)}, 1);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the compiler inlines
+static uint32_t number_copy(DumpReader *reader, const InlinedCall *call) {
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(reader->copies, call));
+    if (!call || number)
+        return number;
+    Inlined copy = {profiler_intern(reader->profiler, call->name), intern_path(reader, call->file),
+                    intern_path(reader, call->call_file), call->call_line, number_copy(reader, call->outer)};
+    number = tally_add(&reader->profiler->inlined, &copy);
+    g_hash_table_insert(reader->copies, (void *)call, GUINT_TO_POINTER(number));
+    return number;
+}
+
+static uint32_t find_place(DumpReader *reader, const DumpedFunction *function, uint64_t address) {
+    const DumpedObject *object = &function->object;
+    unsigned line;
+    Place place = {.file = find_line(reader, object, address, &line), .function = function->number};
+    if (!object->path && reader->jit)
+        place.function =
+            tally_add(&reader->profiler->functions, &(Function){.name = name_generated(reader, address)});
+    if (wants(reader, DETAIL_LINES))
+        place.line = line;
+    if (wants(reader, DETAIL_ADDRESSES))
+        place.address = address - object->bias;
+    if (wants(reader, DETAIL_INLINED) && object->debug)
+        place.inlined = number_copy(reader, debug_info_inlined(object->debug, address - object->bias));
+    return tally_add(&reader->places, &place);
+}
+
+static void read_segment(DumpReader *reader) {
+    const DumpedFunction *function = TAKE(DumpedFunction, DUMP_FUNCTION);
+    DumpedSegment segment = {.first_share = reader->shares->len};
+    uint64_t address = take_number(reader);
+    bool continues = take_number(reader);
+    uint32_t count = take_below(reader, UINT8_MAX);
+    uint32_t places[UINT8_MAX];
+    Share shares[2 * UINT8_MAX];
+    size_t share_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        int32_t offset = (int32_t)(uint32_t)take_number(reader);
+        segment.last_place = places[i] = find_place(reader, function, address + (uint64_t)(int64_t)offset);
+        if (!share_count || shares[share_count - 1].place != places[i])
+            shares[share_count++] = (Share){.place = places[i]};
+        if (i > 0 || !continues)
+            shares[share_count - 1].count++;
+    }
+    segment.stretch_count = (uint8_t)share_count;
+    segment.event_count = (uint8_t)take_below(reader, count ? UINT8_MAX : 1);
+    for (uint32_t i = 0; i < segment.event_count && count; i++) {
+        Share *share = &shares[share_count++];
+        share->place = places[take_below(reader, count)];
+        uint32_t column = take_below(reader, dump_width(reader->setup) - 1);
+        share->column = (uint8_t)reader->columns[column];
+        share->guarded = take_number(reader);
+        share->count = column != COLUMN_INSTRUCTIONS && !share->guarded;
+    }
+    g_array_append_vals(reader->shares, shares, (unsigned)share_count);
+    g_array_append_val(reader->lists[DUMP_SEGMENT], segment);
+}
+
+/* The site of a call that no instruction made is nowhere. */
+static const Place *take_site(DumpReader *reader) {
+    return tally_key(&reader->places, TAKE(DumpedSegment, DUMP_SEGMENT)->last_place);
+}
+
+static void read_node(DumpReader *reader) {
+    DumpedNode node = {TAKE(DumpedFunction, DUMP_FUNCTION)->number, NO_STACK};
+    const DumpedNode *caller = TAKE(DumpedNode, DUMP_NODE);
+    const Place *site = take_site(reader);
+    if (caller->function != NO_FUNCTION && wants(reader, DETAIL_STACKS))
+        node.stack = profiler_add_caller(reader->profiler, caller->stack, caller->function, site->inlined);
+    g_array_append_val(reader->lists[DUMP_NODE], node);
+}
+
+static void read_task_record(DumpReader *reader) {
+    Task task = {reader->origin->program, reader->origin->process, (uint32_t)take_number(reader), NULL};
+    const char *outer = TAKE(DumpedTask, DUMP_TASK)->regions;
+    const char *region = take_text(reader);
+    g_autofree char *regions = outer ? g_strconcat(outer, "\x1f", region, NULL) : g_strdup(region);
+    task.region = profiler_intern(reader->profiler, regions);
+    g_array_append_vals(reader->lists[DUMP_TASK],
+                        &(DumpedTask){profiler_add_task(reader->profiler, task), task.region}, 1);
+}
+
+static bool close_context(DumpReader *reader, GError **error) {
+    bool added = true;
+    for (unsigned i = 0; i < reader->spent->len; i++) {
+        uint32_t number = g_array_index(reader->spent, uint32_t, i);
+        const Place *place = tally_key(&reader->places, number);
+        int64_t *costs = tally_counts(&reader->places, number);
+        Site site = {.file = place->file,
+                     .address = place->address,
+                     .function = reader->node.function == NO_FUNCTION ? (uint32_t)place->function
+                                                                      : reader->node.function,
+                     .line = place->line,
+                     .stack = reader->node.stack,
+                     .task = reader->task,
+                     .inlined = place->inlined};
+        added = added && (origin_drops(reader->origin, place->file) ||
+                          profiler_add_cost(reader->profiler, &site, costs, error));
+        memset(costs, 0, reader->places.width * sizeof *costs);
+    }
+    g_array_set_size(reader->spent, 0);
+    return added;
+}
+
+/* A place may be listed twice, which does no harm, as closing a context empties it. */
+static uint64_t *costs_at(DumpReader *reader, uint32_t place) {
+    int64_t *costs = tally_counts(&reader->places, place);
+    if (!costs[0])
+        g_array_append_val(reader->spent, place);
+    return (uint64_t *)costs;
+}
+
+static void read_runs(DumpReader *reader, bool with_misses) {
+    const DumpedSegment *segment = TAKE(DumpedSegment, DUMP_SEGMENT);
+    uint64_t runs = take_number(reader);
+    uint64_t guarded_runs = with_misses ? take_number(reader) : 0;
+    for (uint32_t i = 0; i < (uint32_t)segment->stretch_count + segment->event_count; i++) {
+        const Share *share = &g_array_index(reader->shares, Share, segment->first_share + i);
+        uint64_t *costs = costs_at(reader, share->place) + share->column;
+        costs[0] += share->guarded ? guarded_runs : share->count * runs;
+        if (!with_misses || i < segment->stretch_count)
+            continue;
+        costs[1] += take_number(reader);
+        /* A branch has no second kind of miss. */
+        uint64_t last_level_misses = take_number(reader);
+        if (last_level_misses && share->column + 2U < reader->places.width)
+            costs[2] += last_level_misses;
+    }
+}
+
+static bool read_call(DumpReader *reader, GError **error) {
+    uint32_t caller = TAKE(DumpedFunction, DUMP_FUNCTION)->number;
+    const Place *site = take_site(reader);
+    Call call = {.file = site->file, .line = site->line, .caller = caller, .inlined = site->inlined};
+    call.callee = TAKE(DumpedFunction, DUMP_FUNCTION)->number;
+    call.reentry = take_number(reader) != 0;
+    int64_t count = (int64_t)take_number(reader);
+    uint64_t costs[COLUMN_COUNT] = {0};
+    for (size_t column = 0; column < dump_width(reader->setup); column++)
+        costs[reader->columns[column]] += take_number(reader);
+    return call.caller == NO_FUNCTION || call.callee == NO_FUNCTION || !wants(reader, DETAIL_CALLS) ||
+           profiler_add_call(reader->profiler, &call, (const int64_t *)costs, count, error);
+}
+
+static void read_end(DumpReader *reader) {
+    uint64_t remarks = take_number(reader);
+    reader->origin->run->ran_meanwhile += take_number(reader);
+    take_number(reader);
+    const char *program = reader->origin->program;
+    if (remarks & REMARK_ZEROED)
+        profiler_note(reader->profiler, "%s discarded what had been counted, through client requests",
+                      program);
+    if (remarks & REMARK_PAUSED)
+        profiler_note(reader->profiler, "%s switched counting off for a time, through client requests",
+                      program);
+    if (remarks & REMARK_UNANSWERED)
+        profiler_note_gap(reader->profiler,
+                          "%s lost its way to cprof, as after a change of user or root, so its scopes and "
+                          "inlined functions are not known",
+                          program);
+}
+
+static bool read_record(DumpReader *reader, DumpRecord record, GError **error) {
+    switch (record) {
+    case DUMP_SETUP:
+        break;
+    case DUMP_OBJECT:
+        read_object(reader);
+        return true;
+    case DUMP_FUNCTION:
+        read_function(reader);
+        return true;
+    case DUMP_SEGMENT:
+        read_segment(reader);
+        return true;
+    case DUMP_NODE:
+        read_node(reader);
+        return true;
+    case DUMP_TASK:
+        read_task_record(reader);
+        return true;
+    case DUMP_CONTEXT:
+        if (!close_context(reader, error))
+            return false;
+        reader->node = *TAKE(DumpedNode, DUMP_NODE);
+        reader->task = TAKE(DumpedTask, DUMP_TASK)->number;
+        return true;
+    case DUMP_RUNS:
+    case DUMP_RUNS_AND_MISSES:
+        read_runs(reader, record == DUMP_RUNS_AND_MISSES);
+        return true;
+    case DUMP_CALL:
+        return read_call(reader, error);
+    case DUMP_END:
+        read_end(reader);
+        return close_context(reader, error);
+    }
+    reader->damaged = true;
+    return true;
+}
+
+static bool read_all(DumpReader *reader, GError **error) {
+    DumpRecord record = DUMP_SETUP;
+    if (reader->end - reader->at > (ptrdiff_t)strlen(DUMP_MAGIC) &&
+        memcmp(reader->at, DUMP_MAGIC, strlen(DUMP_MAGIC)) == 0) {
+        reader->at += strlen(DUMP_MAGIC);
+        if (take_number(reader) == DUMP_SETUP && !read_setup(reader, error))
+            return false;
+    }
+    while (reader->places.width && reader->at < reader->end && !reader->damaged)
+        if (!read_record(reader, record = (DumpRecord)take_below(reader, DUMP_END + 1), error))
+            return false;
+    /* The log tells why a dump was cut short, where its last byte shows that it was. */
+    bool whole = !reader->damaged && record == DUMP_END;
+    reader->profiler->complete &= whole;
+    if (!whole && reader->at && (reader->end[-1] == DUMP_AT_EXIT || reader->end[-1] == DUMP_AT_EXEC))
+        profiler_note_gap(reader->profiler, "%s was cut short", reader->origin->title);
+    unsigned always = DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_PROCESSES |
+                      (has_objects(reader) ? DETAIL_OBJECTS | DETAIL_ADDRESSES : 0U);
+    profiler_end_input(reader->profiler, always | reader->origin->run->recorded, &reader->settings,
+                       &(Ending){0});
+    return true;
+}
+
+static GArray *list_new(const void *first, size_t size) {
+    return g_array_append_vals(g_array_new(false, false, (unsigned)size), first, 1);
+}
+
+#define LIST_NEW(Type, ...) list_new(&(Type){__VA_ARGS__}, sizeof(Type))
+
+bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin, GError **error) {
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, error);
+    if (!file)
+        return false;
+    g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) spent = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GArray) shares = g_array_new(false, false, sizeof(Share));
+    g_autoptr(JitMap) jit = jit_map_read(origin->process, origin->run->started, INT64_MAX);
+    const uint8_t *bytes = (const uint8_t *)g_mapped_file_get_contents(file);
+    DumpReader reader = {.profiler = profiler,
+                         .origin = origin,
+                         .at = bytes,
+                         .end = bytes + g_mapped_file_get_length(file),
+                         .lists = {[DUMP_OBJECT] = LIST_NEW(DumpedObject, 0),
+                                   [DUMP_FUNCTION] = LIST_NEW(DumpedFunction, .number = NO_FUNCTION),
+                                   [DUMP_SEGMENT] = LIST_NEW(DumpedSegment, 0),
+                                   [DUMP_NODE] = LIST_NEW(DumpedNode, NO_FUNCTION, NO_STACK),
+                                   [DUMP_TASK] = LIST_NEW(DumpedTask, 0)},
+                         .jit = jit,
+                         .paths = paths,
+                         .copies = copies,
+                         .spent = spent,
+                         .shares = shares};
+    tally_init(&reader.places, sizeof(Place), 0);
+    tally_add(&reader.places, &(Place){.function = NO_FUNCTION});
+    bool read = read_all(&reader, error);
+    tally_clear(&reader.places);
+    for (DumpRecord record = DUMP_OBJECT; record < DUMP_CONTEXT; record++)
+        g_array_unref(reader.lists[record]);
+    return read;
+}
+
+int engine_dump_end(const char *path) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    uint8_t last = 0;
+    bool read = fd >= 0 && pread(fd, &last, 1, lseek(fd, -1, SEEK_END)) == 1;
+    if (fd >= 0)
+        close(fd);
+    return read ? last : -1;
+}

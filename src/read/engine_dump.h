@@ -1,0 +1,25 @@
+/* Reads a dump of the fast engine (engine/protocol.h), and finds its lines in the objects that ran. */
+#ifndef CPROF_READ_ENGINE_DUMP_H
+#define CPROF_READ_ENGINE_DUMP_H
+
+#include "read/read.h"
+#include "symbols/object_store.h"
+
+/* What the dumps of one run share, and what they tell beside their costs. */
+struct EngineRun {
+    ObjectStore *objects;
+    int64_t started;        /* in microseconds since 1970 */
+    unsigned recorded;      /* the Detail that the engine was asked for */
+    uint64_t ran_meanwhile; /* the instructions of threads that were outside the scope while one was inside */
+};
+
+EngineRun *engine_run_new(unsigned recorded);
+void engine_run_free(EngineRun *run);
+
+/* The origin has the run. */
+bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin, GError **error);
+
+/* The DumpEnd of its last part; something else if it was cut short. */
+int engine_dump_end(const char *path);
+
+#endif

@@ -1,0 +1,153 @@
+#include "run/fast.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "read/engine_dump.h"
+#include "render/figure.h"
+#include "render/save.h"
+#include "run/only.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Beside cprof in the build folder, and beside its bin folder once installed. */
+static char *find_folder(void) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *own_folder = g_path_get_dirname(self ? self : ".");
+    const char *const places[] = {"libexec/cprof", "../libexec/cprof"};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *folder = g_canonicalize_filename(places[i], own_folder);
+        g_autofree char *tool = g_build_filename(folder, "cprof-amd64-linux", NULL);
+        if (access(tool, X_OK) == 0)
+            return g_steal_pointer(&folder);
+    }
+    return NULL;
+}
+
+bool fast_find(Valgrind *valgrind, GError **error) {
+    g_autofree char *folder = find_folder();
+    g_autofree char *stamp = folder ? g_build_filename(folder, "valgrind-version", NULL) : NULL;
+    g_autofree char *linked = NULL;
+    if (!stamp || !g_file_get_contents(stamp, &linked, NULL, NULL))
+        return FAIL(error, CPROF_ERROR_MEASUREMENT,
+                    "the fast engine is not installed; build cprof on x86-64 with Valgrind's tool libraries, "
+                    "or choose another --engine");
+    g_autofree char *running = valgrind_version(valgrind);
+    if (strcmp(g_strstrip(linked), running) != 0)
+        return FAIL(error, CPROF_ERROR_MEASUREMENT,
+                    "the fast engine was built for Valgrind %s, but %s is version %s; rebuild cprof, or "
+                    "choose another --engine",
+                    linked, valgrind->launcher, running);
+    /* The launcher looks for tools in its own folder. Climbing out of it spares VALGRIND_LIB, which the
+     * program would see in its environment. */
+    GString *tool = g_string_new("..");
+    for (int level = 0; level < 24; level++)
+        g_string_append(tool, "/..");
+    g_string_append_printf(tool, "%s/cprof", folder);
+    valgrind->tool = g_string_free(tool, false);
+    return true;
+}
+
+static void add_each(Valgrind *valgrind, const char *option, const GPtrArray *names) {
+    for (unsigned i = 0; i < names->len; i++)
+        valgrind_add(valgrind, "%s=%s", option, (const char *)names->pdata[i]);
+}
+
+bool fast_configure(Valgrind *valgrind, const Request *request, GError **error) {
+    /* These take memory, so they are recorded only on request. */
+    unsigned recorded =
+        (request->wanted & ~(unsigned)(DETAIL_STACKS | DETAIL_THREADS | DETAIL_REGIONS)) | request->recorded;
+    const struct {
+        const char *name;
+        bool on;
+    } flags[] = {
+        {"calls", recorded & DETAIL_CALLS},
+        {"stacks", recorded & DETAIL_STACKS},
+        {"inlined-frames", recorded & DETAIL_STACKS && recorded & DETAIL_INLINED},
+        {"threads", recorded & DETAIL_THREADS},
+        {"regions", recorded & DETAIL_REGIONS},
+        {"scoped", request->only->len},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        if (flags[i].on)
+            valgrind_add(valgrind, "--%s=yes", flags[i].name);
+    for (size_t i = 0; request->caches && i < CACHE_LEVELS; i++)
+        if (!request->cache_sizes[i].size)
+            valgrind_add(valgrind, "--%s=host", setting_names[SETTING_I1 + i].key);
+    add_each(valgrind, "--region", request->regions);
+    if (request->regions->len)
+        valgrind_add(valgrind, "--collect-atstart=no");
+    if (request->only->len > MOST_SCOPES)
+        return REFUSE(error, "--only takes at most %d names", MOST_SCOPES);
+    valgrind_add(valgrind, "--socket-folder=%s", valgrind->run_folder);
+    valgrind->engine_run = engine_run_new(recorded);
+    valgrind->questions =
+        questions_new(valgrind->run_folder, valgrind->engine_run->objects, request->only, error);
+    return valgrind->questions;
+}
+
+static void write_costs(FILE *out, const Profiler *profiler, const int64_t *costs) {
+    for (size_t column = 0; column < profiler_width(profiler); column++)
+        fprintf(out, " %" PRId64, costs[column]);
+    fputc('\n', out);
+}
+
+static void write_name(FILE *out, const char *key, const char *name) {
+    g_autofree char *line = g_strdelimit(g_strdup(name ? name : "???"), "\n", ' ');
+    fprintf(out, "%s%s\n", key, line);
+}
+
+static void write_as_cachegrind(FILE *out, const Profiler *profiler, const char *command) {
+    for (Setting level = SETTING_I1; level <= SETTING_LL && profiler->setup.values[level]; level++)
+        fprintf(out, "desc: %s:         %s\n", setting_names[level].title, profiler->setup.values[level]);
+    write_name(out, "cmd: ", command);
+    fputs("events:", out);
+    for (size_t column = 0; column < profiler_width(profiler); column++)
+        fprintf(out, " %s", profiler_event(profiler, column)->name);
+    fputc('\n', out);
+    for (uint32_t i = 0; i < profiler->sites.count; i++) {
+        const Site *site = profiler_site(profiler, i);
+        const Site *last = i ? profiler_site(profiler, i - 1) : NULL;
+        if (!last || last->file != site->file || last->function != site->function) {
+            write_name(out, "fl=", site->file);
+            write_name(out, "fn=", profiler_function(profiler, site->function)->name);
+        }
+        fprintf(out, "%u", site->line);
+        write_costs(out, profiler, tally_counts(&profiler->sites, i));
+    }
+    fputs("summary:", out);
+    write_costs(out, profiler, profiler->totals);
+}
+
+bool fast_write_text(const char *dump, FILE *text, const Origin *origin, const Request *request,
+                     GError **error) {
+    g_autoptr(Profiler) profiler = profiler_new(PROFILER_CACHEGRIND, SAVED_DETAIL);
+    g_autofree char *command = strcmp(origin->program, request->argv[0]) == 0
+                                   ? text_command_line(request->argv)
+                                   : g_strdup(origin->program);
+    if (!engine_dump_read(profiler, dump, origin, error))
+        return false;
+    if (request->reader != READER_ANNOTATE && request->wanted & DETAIL_CALLS)
+        save_write(text, profiler, command);
+    else
+        write_as_cachegrind(text, profiler, command);
+    return true;
+}
+
+void fast_review(Profiler *profiler, G_GNUC_UNUSED const Dumps *dumps, const Valgrind *valgrind,
+                 const Request *request) {
+    const EngineRun *run = valgrind->engine_run;
+    g_autoptr(GPtrArray) objects = request->only->len ? object_store_list(run->objects) : NULL;
+    for (unsigned i = 0; objects && i < objects->len; i++) {
+        const StoredObject *object = objects->pdata[i];
+        only_note_shared_code(profiler, request, object->file, object->debug);
+    }
+    if (!run->ran_meanwhile)
+        return;
+    g_autofree char *count = figure_text(value_count((int64_t)run->ran_meanwhile), STYLE_COUNT, 0);
+    profiler_note(profiler,
+                  "other threads ran %s instructions meanwhile, which are not counted, as they were not "
+                  "inside %s themselves",
+                  count, request->only->len ? "the function" : "the region");
+}

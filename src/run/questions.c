@@ -1,0 +1,151 @@
+#include "run/questions.h"
+
+#include "base/tally.h"
+#include "model/scope.h"
+#include "process/socket_server.h"
+#include "symbols/demangle.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* A chain of inlined functions: its innermost name, and the number of the rest. Its count is its scopes. */
+typedef struct {
+    const char *name;
+    uint64_t outer;
+} Chain;
+
+struct Questions {
+    SocketServer *server;
+    ObjectStore *objects;
+    GPtrArray *patterns; /* one for each name of --only */
+    Tally chains;        /* number 0 is the empty one */
+    GArray *answer;      /* of CodeRange */
+};
+
+static uint32_t scopes_of(const Questions *questions, const char *name) {
+    uint32_t scopes = 0;
+    for (unsigned i = 0; i < questions->patterns->len; i++)
+        scopes |= pattern_match(questions->patterns->pdata[i], name) ? 1U << i : 0;
+    return scopes;
+}
+
+static CodeRange *last_range(const Questions *questions) {
+    return questions->answer->len ? &g_array_index(questions->answer, CodeRange, questions->answer->len - 1)
+                                  : NULL;
+}
+
+static void answer_symbols(Questions *questions, ObjectFile *file) {
+    const GArray *symbols = object_file_functions(file);
+    for (unsigned i = 0; i < symbols->len; i++) {
+        const ElfSymbol *symbol = &g_array_index(symbols, ElfSymbol, i);
+        g_autofree char *name = demangle(symbol->name);
+        CodeRange range = {.low = symbol->address,
+                           .high = symbol->address + MAX(symbol->size, 1),
+                           .scopes = scopes_of(questions, name),
+                           .is_resolver = symbol->indirect};
+        CodeRange *alias = last_range(questions);
+        if (alias && alias->low == range.low)
+            alias->scopes |= range.scopes;
+        else if (range.scopes)
+            g_array_append_val(questions->answer, range);
+    }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the compiler inlines
+static uint32_t number_chain(Questions *questions, const InlinedCall *call) {
+    if (!call)
+        return 0;
+    uint32_t outer = number_chain(questions, call->outer);
+    uint32_t known = questions->chains.count;
+    uint32_t number = tally_add(&questions->chains, &(Chain){call->name, outer});
+    if (number == known)
+        *tally_counts(&questions->chains, number) =
+            *tally_counts(&questions->chains, outer) | scopes_of(questions, call->name);
+    return number;
+}
+
+static void add_piece(void *context, uint64_t low, uint64_t high, const InlinedCall *innermost) {
+    Questions *questions = context;
+    uint32_t chain = number_chain(questions, innermost);
+    CodeRange *last = last_range(questions);
+    if (last && last->inlined == chain)
+        last->high = high;
+    else
+        g_array_append_vals(
+            questions->answer,
+            &(CodeRange){low, high, (uint32_t)*tally_counts(&questions->chains, chain), chain, false}, 1);
+}
+
+/* False if the engine needs an answer that cannot be given. */
+static bool find_answer(Questions *questions, const Question *question) {
+    object_store_hold(questions->objects, question->path, &question->file);
+    if (question->kind == ASK_SYMBOLS && !questions->patterns->len)
+        return true;
+    const StoredObject *object = object_store_find(questions->objects, question->path, &question->file);
+    if (object && question->kind == ASK_SYMBOLS)
+        answer_symbols(questions, object->file);
+    else if (object)
+        debug_info_visit_stretch(object->debug, question->address, add_piece, questions);
+    else
+        add_piece(questions, 0, UINT64_MAX, NULL);
+    return object || !questions->patterns->len;
+}
+
+static void answer(void *context, int connection) {
+    Questions *questions = context;
+    Question question;
+    if (recv(connection, &question, sizeof question, MSG_WAITALL) != sizeof question)
+        return;
+    question.path[sizeof question.path - 1] = '\0';
+    g_array_set_size(questions->answer, 0);
+    if (!find_answer(questions, &question))
+        return;
+    uint64_t count = questions->answer->len;
+    struct iovec parts[] = {{&count, sizeof count}, {questions->answer->data, count * sizeof(CodeRange)}};
+    sendmsg(connection, &(struct msghdr){.msg_iov = parts, .msg_iovlen = G_N_ELEMENTS(parts)}, MSG_NOSIGNAL);
+}
+
+/* A socket's path is short, so it is made through a descriptor of its folder. */
+static int bind_in(const char *folder) {
+    int place = open(folder, O_PATH | O_CLOEXEC);
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" QUESTION_SOCKET, place);
+    if (bind(listener, (struct sockaddr *)&address, sizeof address) != 0) {
+        close(listener);
+        listener = -1;
+    }
+    close(place);
+    return listener;
+}
+
+Questions *questions_new(const char *folder, ObjectStore *objects, const GPtrArray *scopes, GError **error) {
+    Questions *questions = g_new(Questions, 1);
+    *questions = (Questions){.objects = objects,
+                             .patterns = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free),
+                             .answer = g_array_new(false, false, sizeof(CodeRange))};
+    for (unsigned i = 0; i < scopes->len; i++)
+        g_ptr_array_add(questions->patterns, scope_pattern((const char *const *)&scopes->pdata[i], 1));
+    tally_init(&questions->chains, sizeof(Chain), 1);
+    tally_add(&questions->chains, &(Chain){0});
+    questions->server = socket_server_new(bind_in(folder), answer, questions);
+    /* Without a scope, objects that were not announced can still be read afterwards. */
+    if (questions->server || !scopes->len)
+        return questions;
+    (void)FAIL(error, CPROF_ERROR_MEASUREMENT,
+               "--only needs a socket in %s and a thread, and cannot have them: %s", g_get_tmp_dir(),
+               g_strerror(errno));
+    questions_free(questions);
+    return NULL;
+}
+
+void questions_free(Questions *questions) {
+    g_clear_pointer(&questions->server, socket_server_free);
+    g_ptr_array_unref(questions->patterns);
+    tally_clear(&questions->chains);
+    g_array_unref(questions->answer);
+    g_free(questions);
+}

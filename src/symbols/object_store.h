@@ -1,0 +1,30 @@
+/* The object files whose code a run executed, with their debug information.
+ *
+ * Each is opened as soon as the run tells of it, so that it outlasts being deleted or replaced, and its debug
+ * information is unpacked meanwhile on a thread of its own. One thread at a time may call in. */
+#ifndef CPROF_SYMBOLS_OBJECT_STORE_H
+#define CPROF_SYMBOLS_OBJECT_STORE_H
+
+#include "engine/protocol.h"
+#include "symbols/debug_info.h"
+
+typedef struct ObjectStore ObjectStore;
+
+ObjectStore *object_store_new(void);
+void object_store_free(ObjectStore *store);
+
+/* Opens the file, unless the store has it or another has taken its path, and starts to read it. */
+void object_store_hold(ObjectStore *store, const char *path, const FileIdentity *identity);
+
+typedef struct {
+    ObjectFile *file;
+    DebugInfo *debug;
+} StoredObject;
+
+/* Holds the file, and waits until it is read. NULL if it is gone, or has been written to since it ran. */
+const StoredObject *object_store_find(ObjectStore *store, const char *path, const FileIdentity *identity);
+
+/* A new array of each StoredObject that can be found. */
+GPtrArray *object_store_list(ObjectStore *store);
+
+#endif
