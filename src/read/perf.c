@@ -26,6 +26,10 @@ typedef struct {
     const char *scope;
 } Spelling;
 
+/* For each function: the last sample whose chain had it, and one more than the row of the function that it is
+ * a piece of, or than its own. */
+enum { LAST_SAMPLE, WHOLE_ROW_AFTER, RUNNING_WIDTH };
+
 typedef struct {
     Profiler *profiler;
     Pattern *sample;
@@ -34,7 +38,7 @@ typedef struct {
     GHashTable *jit_maps; /* an object's name to its JitMap, or to NULL */
     int64_t written;      /* when the text was */
     Spelling spellings[MAX_EVENTS];
-    Tally running; /* Function: the last sample whose chain had it */
+    Tally running; /* Function: the counts above */
     unsigned detail;
 
     /* The sample being read. */
@@ -103,10 +107,16 @@ static void add_source_line(Reader *reader) {
 
 /* Whether the function, or a piece of it, is further out in this sample's chain. */
 static bool is_running(Reader *reader, Function function) {
-    g_autofree char *whole = function_name_of_whole(&function);
-    if (whole)
-        function.name = profiler_intern(reader->profiler, whole);
-    int64_t *last = tally_at(&reader->running, &function);
+    uint32_t row = tally_add(&reader->running, &function);
+    if (!tally_counts(&reader->running, row)[WHOLE_ROW_AFTER]) {
+        g_autofree char *whole = function_name_of_whole(&function);
+        function.name = whole ? profiler_intern(reader->profiler, whole) : function.name;
+        uint32_t whole_row = tally_add(&reader->running, &function);
+        tally_counts(&reader->running, row)[WHOLE_ROW_AFTER] = whole_row + 1;
+    }
+    int64_t *last =
+        tally_counts(&reader->running, (uint32_t)tally_counts(&reader->running, row)[WHOLE_ROW_AFTER] - 1) +
+        LAST_SAMPLE;
     bool running = *last == reader->number;
     *last = reader->number;
     return running;
@@ -222,13 +232,14 @@ static bool begin_sample(Reader *reader, GError **error) {
                rest);
 }
 
-static bool read_line(Reader *reader, char *line, GError **error) {
+static bool read_line(Reader *reader, char *line, bool last, GError **error) {
     /* A thread's name may start with a #, so samples are tried before comments. */
     if (*line != '\t' && pattern_match(reader->sample, line))
         return begin_sample(reader, error);
     if (!*line || *line == '#' || !reader->number)
         return true;
-    if (pattern_match(reader->location, line)) {
+    /* A last frame that has neither an object nor a newline was cut. */
+    if (pattern_match(reader->location, line) && (!last || pattern_at(reader->location, 4))) {
         add_location(reader);
         reader->detail |= DETAIL_CALLS | DETAIL_STACKS;
     } else if (reader->chain->len && pattern_match(reader->source_line, line)) {
@@ -271,7 +282,7 @@ static bool name_events(Reader *reader, Description *description, const char *ti
 
 static bool read_all(Reader *reader, Input *input, Description *description, GError **error) {
     for (char *line; (line = input_line(input, error));)
-        if (!read_line(reader, line, error))
+        if (!read_line(reader, line, input->unterminated, error))
             return input_blame(input, error);
     if (input->failed)
         return false;
@@ -305,7 +316,7 @@ bool perf_read(Profiler *profiler, Input *input, G_GNUC_UNUSED const Origin *ori
         .written = input->modified ? input->modified : g_get_real_time(),
         .detail = DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_ADDRESSES | DETAIL_PROCESSES | DETAIL_THREADS,
         .chain = chain};
-    tally_init(&reader.running, sizeof(Function), 1);
+    tally_init(&reader.running, sizeof(Function), RUNNING_WIDTH);
     bool read = read_all(&reader, input, description, error);
     tally_clear(&reader.running);
     return read;

@@ -177,12 +177,8 @@ static void knows_what_format_1_lacks(void **state) {
 
 static void makes_copies_of_perfs_inlined_frames(void **state) {
     (void)state;
-    write_file("p", "a 1 1.0: 5 c:\n"
-                    "\t10 add+0x1\n  add.h:2 (inlined)\n\t10 mix+0x1\n  mix.h:4 (inlined)\n\t10 sum+0x1 "
-                    "(/a)\n  sum.c:12\n"
-                    "\t20 load+0x1 (inlined)\n\t20 main+0x1 (/a)\n  ??:0\n\t30 start+0x1 (inlined)\n  "
-                    "libc.so.6[27249]\n");
-    g_autoptr(Profiler) profiler = read_back("p", DETAIL_ALL);
+    g_autofree char *path = g_build_filename(g_getenv("ROOT"), "fixtures/small.inlined.perf", NULL);
+    g_autoptr(Profiler) profiler = read_back(path, DETAIL_ALL);
     assert_true(profiler->detail & DETAIL_INLINED);
     g_autofree char *text = spell(profiler);
     assert_string_equal(

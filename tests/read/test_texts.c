@@ -99,6 +99,7 @@ static void refuses_text_that_it_would_misread(void **state) {
                                         "callgrind_annotate.txt") " | cprof report -")
                         ->err,
                     "not the first");
+    assert_contains(shell_expect(2, "printf 'a 1 1.0: 5 c:\\n\\t10 f+0x1' | cprof report -")->err, "neither");
     assert_contains(shell_expect(2, "echo 'a 1 1.0: 5 cycles: 1234 f+0x1' | cprof report -")->err,
                     "default fields");
 }
