@@ -53,7 +53,7 @@ static Renamed rename_function(const Renamer *renamer, Function function) {
         g_autofree char *bracketed = g_strdup_printf(*object == '[' ? "%s" : "[%s]", object);
         function.name = profiler_intern(profiler, bracketed);
     }
-    if (name && name[0] == '_' && name[1] && strchr("ZRD", name[1])) {
+    if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R')) {
         /* A symbol's version, or the @plt of its stub, is no part of the mangled name. */
         g_autofree char *symbol = g_strndup(name, strcspn(name, "@"));
         g_autofree char *plain = demangle(symbol);

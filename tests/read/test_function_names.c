@@ -82,6 +82,16 @@ static void demangles_what_a_file_left_mangled(void **state) {
     assert_int_equal(cost_of(report, "_Zebra", "A"), 32);
 }
 
+static void leaves_a_name_mangled_that_would_fill_memory(void **state) {
+    (void)state;
+    g_autoptr(GString) name = g_string_new("_Z1f1aIiiE");
+    for (const char *earlier = G_CSET_DIGITS G_CSET_A_2_Z; *earlier; earlier++)
+        g_string_append_printf(name, "S_IS%c_S%c_E", *earlier, *earlier);
+    json_t *report =
+        shell_json(0, "printf 'events: A\\nfn=%s\\n1 1\\n' | cprof report - --format json", name->str);
+    assert_int_equal(cost_of(report, name->str, "A"), 1);
+}
+
 static void names_code_without_symbols_by_its_object(void **state) {
     (void)state;
     write_file(
@@ -138,6 +148,7 @@ int main(void) {
         cmocka_unit_test(counts_a_piece_once_when_it_recurses),
         cmocka_unit_test(joins_pieces_in_live_runs),
         cmocka_unit_test(demangles_what_a_file_left_mangled),
+        cmocka_unit_test(leaves_a_name_mangled_that_would_fill_memory),
         cmocka_unit_test(names_code_without_symbols_by_its_object),
         cmocka_unit_test(takes_only_a_fresh_map_and_its_latest_names),
         cmocka_unit_test(names_a_live_jit),
