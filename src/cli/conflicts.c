@@ -6,9 +6,12 @@
 
 #include <string.h>
 
+enum { DEFAULT_TREE_ROWS = 100 };
+
 /* The option that asks for other rows than functions, or NULL. */
 static const char *other_view(const Query *query) {
-    return query->callers                                      ? "--callers"
+    return query->tree                                         ? "--tree"
+           : query->callers                                    ? "--callers"
            : query->callees                                    ? "--callees"
            : query->source                                     ? "--source"
            : query->opcode                                     ? "--opcode"
@@ -40,8 +43,15 @@ static bool check_format(Options *options, bool regions, bool diff, GError **err
         query->by = BY_FUNCTION;
     if (!options->rows_given && !(format->traits & FORMAT_SHORT))
         query->rows = 0;
+    if (!options->rows_given && format->traits & FORMAT_SHORT && query->tree) {
+        query->rows = DEFAULT_TREE_ROWS;
+        query->least_share = 0.01;
+    }
     query->pure_callers = format->traits & FORMAT_FUNCTIONS && !query->rows;
     query->changes_only = format->traits & FORMAT_SHORT && query->rows;
+    bool chosen = query->focus || query->callees || query->source || (query->callers && !query->tree);
+    query->hides_startup = query->changes_only && (query->inclusive || query->tree) && !chosen &&
+                           !(format->traits & FORMAT_FUNCTIONS);
     return true;
 }
 
@@ -78,11 +88,16 @@ static bool check_files(const Options *options, GError **error) {
 
 bool options_settle(Options *options, bool regions, bool diff, GError **error) {
     Query *query = &options->query;
-    if (regions && query->by == BY_FUNCTION)
+    query->tree |= query->levels != 0;
+    if (regions && (query->by == BY_FUNCTION || query->by == BY_REGION))
         query->by = BY_PLAIN;
     if (regions && query->by != BY_PLAIN && query->by != BY_THREAD && query->by != BY_PROCESS)
         return REFUSE(error, "regions have no %s; they can be split --by thread or process",
                       groupings[query->by].name);
+    bool by_place = query->by == BY_FILE || query->by == BY_OBJECT || query->by == BY_INSTRUCTION;
+    if (options->folds->len && (by_place || query->opcode))
+        return REFUSE(error, "--fold joins functions from any file, so it cannot be combined with %s",
+                      other_view(query));
     return check_format(options, regions, diff, error) && query_settle(query, error) &&
            check_files(options, error);
 }
@@ -125,6 +140,9 @@ bool options_check_program(const Options *options, GError **error) {
 bool options_check_view(const Options *options, const View *view, GError **error) {
     const Format *format = options_format(options);
     const Metric *metric = view->sort.sides[SIDE_NOW];
+    if (options->query.tree && !metric->additive)
+        return REFUSE(error, "--tree divides a total, and %s does not add up; choose a count with --sort",
+                      metric->name);
     return !(format->traits & FORMAT_SUMS) || metric->additive ||
            REFUSE(error,
                   "--format %s draws shares of a total, and %s does not add up; choose a count with --sort",
@@ -136,7 +154,22 @@ unsigned needed_detail(const Options *options) {
     for (unsigned i = 0; i < options->limits->len; i++)
         of_limits |= ((const Limit *)options->limits->pdata[i])->cost == COST_INCLUSIVE ? DETAIL_CALLS : 0U;
     return of_limits | query_detail(&options->query) | options_format(options)->needs |
-           (options->stacks ? DETAIL_STACKS : 0U);
+           (options->stacks ? DETAIL_STACKS : 0U) |
+           (options->inlined == INLINED_ALWAYS ? DETAIL_INLINED : 0U);
+}
+
+unsigned recorded_detail(const Options *options) {
+    unsigned detail = needed_detail(options) | options_format(options)->records;
+    /* Only stacks show when an inlined or folded function runs inside itself. */
+    bool derived = options->inlined == INLINED_ALWAYS || options->folds->len;
+    return detail | (derived && detail & DETAIL_CALLS ? DETAIL_STACKS : 0U);
+}
+
+bool shows_inlined(const Options *options, unsigned detail) {
+    const Format *format = options_format(options);
+    bool draws_stacks = options->query.tree || (format->records | format->uses) & DETAIL_STACKS;
+    return options->inlined == INLINED_ALWAYS || (options->inlined == INLINED_AUTO && draws_stacks &&
+                                                  detail & DETAIL_STACKS && detail & DETAIL_INLINED);
 }
 
 unsigned wanted_detail(const Options *options) {
@@ -147,7 +180,9 @@ unsigned wanted_detail(const Options *options) {
         of_limits |= DETAIL_CALLS | (limit->functions ? DETAIL_INLINED : 0U) |
                      (limit->cost == COST_INCLUSIVE ? DETAIL_STACKS : 0U);
     }
-    return of_limits | needed_detail(options) | format->records | format->uses |
+    return of_limits | recorded_detail(options) | format->uses |
+           (shows_inlined(options, DETAIL_ALL) ? DETAIL_INLINED | DETAIL_FUNCTIONS : 0U) |
+           (options->query.source ? DETAIL_CALLS | DETAIL_INLINED : 0U) |
            (options->save ? SAVED_DETAIL : 0U) | (options->query.by == BY_INSTRUCTION ? DETAIL_LINES : 0U) |
            (options->query.focus || options->query.ignore ? DETAIL_OBJECTS : 0U) |
            (options->limits->len || options->baseline ? DETAIL_FUNCTIONS : 0U);

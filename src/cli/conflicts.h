@@ -16,9 +16,13 @@ bool options_check_program(const Options *options, GError **error);
 /* Refuses a view that the format cannot draw. */
 bool options_check_view(const Options *options, const View *view, GError **error);
 
-/* The Detail that the report cannot do without, and all that it can use. A run that wants any is read
- * by the raw reader, since annotate text has none. */
+/* The Detail that the report cannot do without, what a run should record for it, and all that it can use. A
+ * run that wants any is read by the raw reader, since annotate text has none. */
 unsigned needed_detail(const Options *options);
+unsigned recorded_detail(const Options *options);
 unsigned wanted_detail(const Options *options);
+
+/* Whether inlined functions are shown as functions, for profiles that have this Detail. */
+bool shows_inlined(const Options *options, unsigned detail);
 
 #endif

@@ -62,6 +62,28 @@ TAKER(take_rows) {
     return parse_count(value, 0, INT32_MAX, &options->query.rows, error);
 }
 
+TAKER(take_depth) {
+    bool valid = parse_count(value, 0, INT32_MAX, &options->query.levels, error);
+    options->query.levels++;
+    return valid;
+}
+
+TAKER(take_inlined) {
+    options->inlined = g_str_has_prefix(rule->name, "no-") ? INLINED_NEVER : INLINED_ALWAYS;
+    return true;
+}
+
+TAKER(take_fold) {
+    const char *equals = strchr(value, '=');
+    if (!equals || equals == value || !equals[1])
+        return REFUSE(error, "'%s': write NAME=RE, as in 'allocator=malloc|free'", value);
+    Fold fold = {g_string_chunk_insert_len(options->strings, value, equals - value),
+                 pattern_new(equals + 1, error)};
+    if (fold.functions)
+        g_array_append_val(options->folds, fold);
+    return fold.functions != NULL;
+}
+
 TAKER(take_runs) {
     return parse_count(value, 1, MAX_RUNS, &options->runs, error);
 }
@@ -162,7 +184,7 @@ static const char *color_choice(unsigned index) {
 const OptionRule option_rules[] = {
     {"Run", "engine", 0, "ENGINE", FOR_VALGRIND, take_choice, AT(engine), engine_choice,
      "the Valgrind tool that counts"},
-    {NULL, "only", 0, "FUNCTION", FOR_VALGRIND, take_item, AT(request.only), NULL,
+    {NULL, "only", 0, "FUNCTION", FOR_PROFILES, take_item, AT(request.only), NULL,
      "count only inside this function and its callees"},
     {NULL, "region", 0, "NAME", FOR_VALGRIND, take_region, AT(request.regions), NULL,
      "count only inside this region of cprof.h"},
@@ -213,6 +235,16 @@ const OptionRule option_rules[] = {
      "matching functions, with who calls them"},
     {NULL, "callees", 0, "RE", FOR_PROFILES, take_pattern, AT(query.callees), NULL,
      "matching functions, with what they call"},
+    {NULL, "tree", 0, NULL, FOR_PROFILES, take_flag, AT(query.tree), NULL,
+     "the call tree; with --callers, upward"},
+    {NULL, "depth", 0, "N", FOR_PROFILES, take_depth, 0, NULL,
+     "a tree of N levels beyond its roots"},
+    {NULL, "inlined", 0, NULL, FOR_PROFILES, take_inlined, 0, NULL,
+     "show inlined functions as functions"},
+    {NULL, "no-inlined", 0, NULL, FOR_PROFILES, take_inlined, 0, NULL,
+     "leave them out of trees and flame graphs"},
+    {NULL, "fold", 0, "NAME=RE", FOR_PROFILES, take_fold, 0, NULL,
+     "make the matching functions one row"},
     {NULL, "source", 0, "RE", FOR_PROFILES, take_pattern, AT(query.source), NULL,
      "matching functions' source, with each line's cost"},
     {NULL, "source-dir", 0, "DIR", FOR_PROFILES, take_item, AT(source_folders), NULL,
@@ -276,6 +308,7 @@ void options_init(Options *options) {
                     .skipped = g_ptr_array_new(),
                     .env = g_ptr_array_new()},
         .query = {.metrics = g_ptr_array_new(), .rows = DEFAULT_ROWS},
+        .folds = g_array_new(false, false, sizeof(Fold)),
         .runs = 1,
         .source_folders = g_ptr_array_new(),
         .limits = g_ptr_array_new_with_free_func((GDestroyNotify)limit_free),
@@ -288,6 +321,9 @@ void options_clear(Options *options) {
     for (const OptionRule *rule = option_rules; rule->take; rule++)
         if (rule->take == take_pattern)
             pattern_free(FIELD(Pattern *));
+    for (unsigned i = 0; i < options->folds->len; i++)
+        pattern_free(g_array_index(options->folds, Fold, i).functions);
+    g_array_unref(options->folds);
     GPtrArray *lists[] = {options->request.valgrind_args,
                           options->request.only,
                           options->request.regions,

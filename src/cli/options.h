@@ -4,6 +4,7 @@
 
 #include "render/report.h"
 #include "run/request.h"
+#include "view/derive.h"
 #include "view/query.h"
 
 /* The commands that take an option. */
@@ -19,12 +20,16 @@ typedef enum {
 
 typedef enum { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } ColorChoice;
 
+typedef enum { INLINED_AUTO, INLINED_ALWAYS, INLINED_NEVER } InlinedChoice;
+
 /* Strings point into the command line, or into `strings`. */
 typedef struct {
     Request request;
     Query query;
     unsigned engine; /* one more than an index in `engines`; 0 if none is named */
     bool rows_given;
+    InlinedChoice inlined;
+    GArray *folds; /* of Fold */
     size_t runs;
     const char *bin;
     bool release;

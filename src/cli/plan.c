@@ -96,7 +96,7 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
     Request *request = &options->request;
     request->wanted = wanted_detail(options);
     request->needed = needed_detail(options);
-    request->recorded = request->needed | options_format(options)->records;
+    request->recorded = recorded_detail(options);
     request->output =
         options->quiet ? OUTPUT_DROPPED
         : output_is_standard(options->output) || (options->save && output_is_standard(options->save))
@@ -122,7 +122,8 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
 
 bool plan_check(const Options *options, const Profiler *old, GError **error) {
     const Request *request = &options->request;
-    if (old && !detail_require_of_old(old, query_detail(&options->query), error))
+    if (old && !detail_require_of_old(old, query_detail(&options->query) | (request->needed & DETAIL_INLINED),
+                                      error))
         return false;
     /* Valgrind's own options can add any event. */
     if (request->valgrind_args->len)

@@ -10,6 +10,7 @@
 #include "render/summary.h"
 #include "view/source.h"
 #include "view/stacks.h"
+#include "view/tree.h"
 
 #include <string.h>
 
@@ -22,16 +23,19 @@ static View *make_view(const Options *options, Instructions *instructions, Profi
     if (!view || !options_check_view(options, view, error))
         return NULL;
     Pattern *chooser = query->callers ? query->callers : query->callees ? query->callees : query->source;
-    if (chooser && !view->rows->len) {
-        (void)REFUSE(error, "no function matches '%s'; it may have been inlined into its callers",
-                     pattern_text(chooser));
+    if (query->tree && !tree_fill(view, error))
+        return NULL;
+    if (chooser && !view->rows->len && !view->tree.count) {
+        (void)REFUSE(error, "no function matches '%s'%s", pattern_text(chooser),
+                     query->inlined ? ""
+                                    : "; it may have been inlined into its callers, which --inlined shows");
         return NULL;
     }
     instructions_annotate(instructions, view);
     if (query->source)
         sources_annotate(sources, view);
     g_autofree char *cut_stacks =
-        options_format(options)->records & DETAIL_STACKS ? stacks_warning(now) : NULL;
+        query->tree || options_format(options)->records & DETAIL_STACKS ? stacks_warning(now) : NULL;
     if (cut_stacks)
         view_note(view, false, "%s", cut_stacks);
     return g_steal_pointer(&view);
@@ -98,20 +102,42 @@ static void explain(const Options *options, const Report *report, const char *wh
     }
 }
 
+/* Applies --inlined and --fold to one side, which may be NULL. `derived` takes the profiles that this makes.
+ */
+static bool derive(const Options *options, bool inlined, Profiler **profiler, GPtrArray *derived,
+                   GError **error) {
+    if (*profiler && inlined)
+        g_ptr_array_add(derived, *profiler = derive_inlined(*profiler));
+    if (!*profiler || !options->folds->len)
+        return true;
+    g_ptr_array_add(derived, *profiler = derive_folded(*profiler, options->folds, error));
+    return *profiler != NULL;
+}
+
 static bool report_on(const Options *options, const Subject *subject, Gate *gate, GError **error) {
     Profiler *now = subject->now;
+    Profiler *old = subject->old;
+    Query query = options->query;
+    query.inlined = shows_inlined(options, now->detail & (old ? old->detail : DETAIL_ALL));
+    unsigned needed = query.inlined ? DETAIL_INLINED : 0U;
+    g_autoptr(GPtrArray) derived = g_ptr_array_new_with_free_func((GDestroyNotify)profiler_free);
+    if (!detail_require(now, needed, error) || (old && !detail_require_of_old(old, needed, error)) ||
+        !derive(options, query.inlined, &now, derived, error) ||
+        !derive(options, query.inlined, &old, derived, error))
+        return false;
     bool was_complete = now->complete;
     g_auto(Instructions) instructions = {0};
-    if (!instructions_select(&instructions, &options->query, now, subject->old, error))
+    if (!instructions_select(&instructions, &query, now, old, error))
         return false;
     /* The profile was fit to be saved, but a report that could not see all its code judges no limit. */
     if (now->complete != was_complete) {
+        subject->now->complete = false;
         gate_clear(gate);
-        gate_init(gate, options, now, subject->old, subject->old_path);
+        gate_init(gate, options, subject->now, subject->old, subject->old_path);
     }
     bool confined = !subject->live && options_format(options)->traits & FORMAT_SHARED;
     g_autoptr(Sources) sources = sources_new(options->source_folders, confined, now->taken);
-    g_autoptr(View) view = make_view(options, &instructions, now, subject->old, sources, error);
+    g_autoptr(View) view = make_view(options, &instructions, now, old, sources, error);
     if (!view)
         return false;
     if (gate->error)

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/conflicts.h"
 #include "cli/present.h"
+#include "model/scope.h"
 #include "read/read.h"
 
 #include <string.h>
@@ -13,15 +14,67 @@ static bool check_standard_input(char *const *paths, size_t count, const char *o
     return uses <= 1 || REFUSE(error, "standard input can be read only once");
 }
 
+/* --only on a saved profile, which may be NULL. `*scoped` stays NULL if the profile counts just that already.
+ */
+static bool apply_only(const GPtrArray *names, const Profiler *whole, bool with_copies, Profiler **scoped,
+                       GError **error) {
+    if (!whole || !names->len)
+        return true;
+    g_autoptr(GString) scope = scope_describe(names, NULL);
+    const char *before = setup_scope(&whole->setup);
+    if (g_str_has_prefix(before, scope->str) && strchr(",", before[scope->len]))
+        return true;
+    g_autoptr(Pattern) functions = scope_pattern((const char *const *)names->pdata, names->len);
+    if (!detail_require(whole, DETAIL_STACKS, error) ||
+        !(*scoped = derive_only(whole, functions, with_copies, error))) {
+        g_prefix_error(error, "--only: ");
+        return false;
+    }
+    bool was_whole = g_str_has_prefix(before, SCOPE_WHOLE);
+    g_string_append(g_string_append(scope, was_whole ? "" : ", within "),
+                    before + (was_whole ? strlen(SCOPE_WHOLE) : 0));
+    (*scoped)->setup.values[SETTING_SCOPE] = profiler_intern(*scoped, scope->str);
+    if (!with_copies)
+        profiler_note(*scoped,
+                      "inlined copies were not recorded, so only real calls of the function are counted");
+    return true;
+}
+
+static int present_scoped(const Options *options, Profiler *now, Profiler *old, const char *old_path,
+                          GError **error) {
+    g_autoptr(Profiler) scoped = NULL;
+    g_autoptr(Profiler) old_scoped = NULL;
+    bool with_copies = now->detail & (old ? old->detail : DETAIL_ALL) & DETAIL_INLINED;
+    if (!apply_only(options->request.only, now, with_copies, &scoped, error))
+        return CPROF_ERROR_USAGE;
+    if (!apply_only(options->request.only, old, with_copies, &old_scoped, error)) {
+        g_prefix_error(error, "on the old side, ");
+        return CPROF_ERROR_USAGE;
+    }
+    return present(
+        options,
+        &(Subject){.now = scoped ? scoped : now, .old = old_scoped ? old_scoped : old, .old_path = old_path},
+        error);
+}
+
 int report_files(Options *options, char *const *paths, size_t count, const char *old_path, GError **error) {
     if (!options_settle(options, false, old_path, error) ||
         !options_check_inputs(options, (char *const *)options->words->pdata, options->words->len, error) ||
         !check_standard_input(paths, count, old_path, error))
         return CPROF_ERROR_USAGE;
+    bool only = options->request.only->len;
+    if (only && options->save) {
+        (void)REFUSE(error, "stacks do not count the calls inside --only, so the result cannot be saved; "
+                            "save the whole profile");
+        return CPROF_ERROR_USAGE;
+    }
+    scope_sort_names(options->request.only);
     Progress progress;
     progress_init(&progress);
     /* A saved sum keeps all that its files have. */
-    unsigned wanted = wanted_detail(options) | (options->save ? DETAIL_ADDRESSES | DETAIL_STACKS : 0U);
+    unsigned wanted = wanted_detail(options) |
+                      (options->save ? DETAIL_ADDRESSES | DETAIL_STACKS | DETAIL_INLINED : 0U) |
+                      (only ? DETAIL_STACKS | DETAIL_INLINED | DETAIL_FUNCTIONS : 0U);
     g_autoptr(Profiler) old =
         old_path ? read_files((char *const *)&old_path, 1, wanted, progress_for_reading(&progress), error)
                  : NULL;
@@ -32,7 +85,7 @@ int report_files(Options *options, char *const *paths, size_t count, const char 
         return CPROF_ERROR_USAGE;
     if (options->list_events)
         return present_events(options, now, error);
-    return present(options, &(Subject){.now = now, .old = old, .old_path = old_path}, error);
+    return present_scoped(options, now, old, old_path, error);
 }
 
 int report_command(Options *options, GError **error) {

@@ -17,7 +17,8 @@ static const char *const aspect_names[] = {
     static Cell name(G_GNUC_UNUSED Columns *columns, G_GNUC_UNUSED const Column *column, const Row *row)
 
 GETTER(get_cost) {
-    return NUMBER(row_value(row, column->measure, column->aspect, column->inclusive));
+    return NUMBER(row_value(row, column->measure, column->aspect,
+                            column->inclusive || (column->or_call && row_is_call(row))));
 }
 
 GETTER(get_share) {
@@ -33,7 +34,8 @@ GETTER(get_running_share) {
 
 GETTER(get_growth) {
     return NUMBER(value_percent(get_cost(columns, column, row).value,
-                                row_value(row, column->measure, ASPECT_OLD, column->inclusive)));
+                                row_value(row, column->measure, ASPECT_OLD,
+                                          column->inclusive || (column->or_call && row_is_call(row)))));
 }
 
 GETTER(get_calls) {
@@ -67,6 +69,14 @@ GETTER(get_object) {
 
 GETTER(get_address) {
     return NUMBER(row->label.role == ROLE_MAIN ? value_count((int64_t)row->label.address) : NO_VALUE);
+}
+
+GETTER(get_inlined) {
+    return NUMBER(value_count(row->label.form == FORM_INLINED));
+}
+
+GETTER(get_depth) {
+    return NUMBER(value_count(row->depth));
 }
 
 GETTER(get_role) {
@@ -136,7 +146,7 @@ static void add_sorted_change(Columns *columns, Column column, const char *name)
     column.aspect = ASPECT_DELTA;
     add_like(columns, column, "change", get_cost, column.style, 0);
     add_like(columns, column, "%", get_growth, STYLE_RATE, 1);
-    if (column.inclusive)
+    if (column.inclusive && view_counts_calls(columns->view))
         add_like(columns, column, "calls", get_calls, STYLE_COUNT, 2);
 }
 
@@ -147,21 +157,22 @@ static void add_sorted_cost(Columns *columns, Column column, const char *name) {
     add_like(columns, column, name, get_cost, column.style, 0);
     if (additive)
         add_like(columns, column, "%", get_share, STYLE_SHARE, alone ? 1 : SPARE_AID);
-    if (additive && alone && !column.inclusive && !view->query->source)
+    if (additive && alone && !column.inclusive && !view->query->source && view->query->by != BY_REGION)
         add_like(columns, column, "cum %", get_running_share, STYLE_SHARE, SPARE_AID);
     if (!column.inclusive)
         return;
     Column self = column;
     self.inclusive = false;
-    add_like(columns, self, "self", get_cost, column.style, 1);
+    add_like(columns, self, "self", get_cost, column.style, alone ? 1 : 2);
     if (!view_counts_calls(view))
         return;
-    add_like(columns, column, "calls", get_calls, STYLE_COUNT, 1);
+    add_like(columns, column, "calls", get_calls, STYLE_COUNT, alone ? 1 : 4);
     if (additive)
-        add_like(columns, column, "per call", get_whole_per_call, STYLE_COUNT, 2);
+        add_like(columns, column, "per call", get_whole_per_call, STYLE_COUNT, alone ? 2 : 6);
 }
 
-/* Regions have more statistics than a table has room for. 0 leaves one out. */
+/* The `spare` of a metric's column. Regions have more statistics than a table has room for, and 0 leaves one
+ * out. */
 static unsigned spareness(const View *view, const Metric *metric) {
     static const struct {
         const char *name;
@@ -169,6 +180,11 @@ static unsigned spareness(const View *view, const Metric *metric) {
     } of_regions[] = {{"total_ns", 1},         {"self_ns", 1},   {"calls", 1},  {"mean_ns", 1},
                       {"heap_total_bytes", 2}, {"stddev_ns", 3}, {"max_ns", 4}, {"min_ns", 4},
                       {"median_ns", 5},        {"p99_ns", 5}};
+    /* Data misses tell most about a program, and instruction misses least. */
+    static const char *const of_caches[] = {"D1mr", "DLmr", "D1mw", "Dr", "Dw", "DLmw", "I1mr", "ILmr"};
+    for (unsigned i = 0; !view->query->show && i < G_N_ELEMENTS(of_caches); i++)
+        if (strcmp(of_caches[i], metric->name) == 0)
+            return i + 1;
     if (view->profilers[SIDE_NOW]->kind != PROFILER_REGIONS || view->query->show || metric->formula)
         return 3;
     for (size_t i = 0; i < G_N_ELEMENTS(of_regions); i++)
@@ -185,6 +201,7 @@ Columns *columns_for_people(const View *view) {
         const Metric *metric = measure->sides[SIDE_NOW];
         Column column = {.measure = measure,
                          .inclusive = query->inclusive,
+                         .or_call = query->source,
                          .style = figure_style(metric, view->profilers[SIDE_NOW]),
                          .aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW};
         const char *name =
@@ -243,9 +260,10 @@ Columns *columns_for_machines(const View *view) {
     add_costs(columns, regions ? NULL : "costs", "", (Column){.get = get_cost});
     if (query->inclusive) {
         add_costs(columns, "inclusive", "_inclusive", (Column){.get = get_cost, .inclusive = true});
-        add_costs(columns, "calls", "calls", (Column){.get = get_calls});
     }
-    if (query->inclusive && !view_is_diff(view))
+    if (query->inclusive && !query->tree)
+        add_costs(columns, "calls", "calls", (Column){.get = get_calls});
+    if (query->inclusive && !query->tree && !view_is_diff(view))
         add_costs(columns, "per_call", "_per_call", (Column){.get = get_per_call, .inclusive = true});
     unsigned parts = groupings[query->by].key | groupings[query->by].extras;
     if (parts & PART_LINE || query->source)
@@ -264,9 +282,20 @@ Columns *columns_for_machines(const View *view) {
         ADD_FIELD("files", get_id, STYLE_EXACT, files);
     if (query->source)
         ADD_FIELD("source", get_name, STYLE_TEXT, text);
-    if (query->source || query->callers || query->callees)
+    if (!query->tree && (query->source || query->callers || query->callees))
         ADD_FIELD("role", get_role, STYLE_TEXT, label.role);
     if (view_is_diff(view))
         ADD(.heading = "presence", .path = {"presence"}, .get = get_presence, .style = STYLE_TEXT);
+    bool with_calls = query->source && view_has(view, DETAIL_CALLS);
+    if (with_calls && !query->inclusive) {
+        add_costs(columns, "inclusive", "_inclusive", (Column){.get = get_cost, .inclusive = true});
+        add_costs(columns, "calls", "calls", (Column){.get = get_calls});
+    }
+    if (parts & PART_REGION)
+        ADD_FIELD("region", get_name, STYLE_TEXT, label.region);
+    if (query->tree)
+        ADD(.heading = "depth", .path = {"depth"}, .get = get_depth, .style = STYLE_EXACT);
+    if (query->inlined || (with_calls && view_has(view, DETAIL_INLINED)))
+        ADD(.heading = "inlined", .path = {"inlined"}, .get = get_inlined, .style = STYLE_FLAG);
     return columns;
 }

@@ -24,6 +24,7 @@ struct Column {
     const Measure *measure;
     Aspect aspect;
     bool inclusive;
+    bool or_call; /* in a column of self costs, a call shows its inclusive cost */
     size_t field; /* an offset in Row, for a column that just copies one */
 };
 

@@ -18,14 +18,17 @@ static void print_row(FILE *out, Columns *columns, const Row *row, GString *line
     fwrite(line->str, 1, line->len, out);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a function has lines, and a line has calls
+static void print_rows(FILE *out, Columns *columns, const GArray *rows, GString *line) {
+    for (size_t i = 0; rows && i < rows->len; i++) {
+        print_row(out, columns, row_at(rows, i), line);
+        print_rows(out, columns, row_at(rows, i)->children, line);
+    }
+}
+
 void csv_write(FILE *out, const Report *report) {
     g_autoptr(Columns) columns = columns_for_machines(report->view);
     g_autoptr(GString) line = g_string_new(NULL);
     print_row(out, columns, NULL, line);
-    for (size_t i = 0; i < report->view->rows->len; i++) {
-        const Row *row = row_at(report->view->rows, i);
-        print_row(out, columns, row, line);
-        for (size_t child = 0; row->children && child < row->children->len; child++)
-            print_row(out, columns, row_at(row->children, child), line);
-    }
+    print_rows(out, columns, report->view->rows, line);
 }

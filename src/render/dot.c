@@ -62,6 +62,7 @@ static void print_node(const Drawing *drawing, uint32_t node) {
     const int64_t *self = graph_self(drawing->graph, node);
     fprintf(drawing->out, "  n%u [label=\"", node);
     print_text(drawing, function->name, WIDEST_LABEL);
+    fputs(function->form == FORM_INLINED ? " (inlined)" : "", drawing->out);
     if (place) {
         fputs("\\n", drawing->out);
         print_text(drawing, text_file_name(place), WIDEST_LABEL);

@@ -49,6 +49,10 @@ void figure_append(GString *out, Value value, Style style, unsigned flags) {
     }
     if (!value_known(value))
         return;
+    if (style == STYLE_FLAG) {
+        text_append(out, value.count ? "true" : "false");
+        return;
+    }
     if (style == STYLE_ADDRESS) {
         text_append(out, "0x");
         text_append_hex(out, (uint64_t)value.count);

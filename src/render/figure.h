@@ -11,6 +11,7 @@ typedef enum {
     STYLE_SHARE,   /* 12.3% */
     STYLE_RATE,    /* 12.34% */
     STYLE_ADDRESS, /* 0x12ab */
+    STYLE_FLAG,    /* true or false */
     STYLE_TEXT,
 } Style;
 

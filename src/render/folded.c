@@ -7,20 +7,22 @@
 
 #include <string.h>
 
-/* The format has no escape for its separator, which Rust's array types hold. */
-static void append_frame(GString *line, const char *name) {
+/* The format has no escape for its separator, which Rust's array types hold. "_[i]" is flamegraph.pl's mark
+ * for an inlined frame. */
+static void append_frame(GString *line, const StackFrame *frame) {
     size_t start = line->len;
-    text_append_printable(line, name ? name : "???");
+    text_append_printable(line, frame->name ? frame->name : "???");
     g_strdelimit(line->str + start, ";", ':');
+    g_string_append(line, frame->form == FORM_INLINED ? "_[i]" : "");
 }
 
 static char *line_of(const Stacks *stacks, uint32_t innermost, Value cost) {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (uint32_t frame = innermost; frame != NO_STACK; frame = stacks_frame(stacks, frame)->parent)
-        g_ptr_array_add(names, (char *)stacks_frame(stacks, frame)->name);
+        g_ptr_array_add(frames, (void *)stacks_frame(stacks, frame));
     GString *line = g_string_new(NULL);
-    for (unsigned i = names->len; i-- > 0;) {
-        append_frame(line, names->pdata[i]);
+    for (unsigned i = frames->len; i-- > 0;) {
+        append_frame(line, frames->pdata[i]);
         g_string_append_c(line, i ? ';' : ' ');
     }
     figure_append(line, cost, STYLE_EXACT, 0);

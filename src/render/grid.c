@@ -1,14 +1,17 @@
 #include "render/grid.h"
 
 #include "base/text.h"
-#include "render/shorten.h"
 
 #include <string.h>
 
 Grid *grid_new(bool with_briefs) {
     Grid *grid = g_new(Grid, 1);
-    *grid = (Grid){g_array_new(false, false, sizeof(GridColumn)), g_array_new(false, false, sizeof(GridCell)),
-                   with_briefs, g_string_chunk_new(1 << 14), g_string_new(NULL)};
+    *grid = (Grid){g_array_new(false, false, sizeof(GridColumn)),
+                   g_array_new(false, false, sizeof(GridCell)),
+                   with_briefs,
+                   0,
+                   g_string_chunk_new(1 << 14),
+                   g_string_new(NULL)};
     return grid;
 }
 
@@ -29,7 +32,7 @@ static const char *take_scratch(Grid *grid) {
 
 static GridCell *add_scratch(Grid *grid, Tone tone) {
     const char *text = take_scratch(grid);
-    g_array_append_vals(grid->cells, &(GridCell){text, text, tone, false}, 1);
+    g_array_append_vals(grid->cells, &(GridCell){text, text, tone, 0, false}, 1);
     return &g_array_index(grid->cells, GridCell, grid->cells->len - 1);
 }
 
@@ -39,6 +42,10 @@ void grid_add_column(Grid *grid, const char *heading, GridKind kind, unsigned sp
     if (kind == GRID_TIMES && g_str_has_suffix(cell->text, "_ns"))
         cell->brief = g_string_chunk_insert_len(grid->strings, cell->text,
                                                 (gssize)(strlen(cell->text) - strlen("_ns")));
+    /* In a narrow table the first heading says it for all. */
+    if (grid->columns->len > 1 && g_str_has_suffix(cell->text, " incl."))
+        cell->brief = g_string_chunk_insert_len(grid->strings, cell->text,
+                                                (gssize)(strlen(cell->text) - strlen(" incl.")));
 }
 
 GridCell *grid_add_text(Grid *grid, const char *text, Tone tone) {
@@ -54,7 +61,7 @@ GridCell *grid_add_figure(Grid *grid, Value value, Style style, bool is_change) 
                                        : !is_change ? TONE_PLAIN
                                        : number > 0 ? TONE_BAD
                                                     : TONE_GOOD);
-    if (grid->with_briefs) {
+    if (grid->with_briefs && (ABS(number) >= 1000 || style == STYLE_TIME)) {
         figure_append(grid->scratch, value, style, flags | FIGURE_BRIEF);
         cell->brief = take_scratch(grid);
     }
@@ -157,15 +164,17 @@ static bool drop_column(Layout *layout, unsigned least, GString *dropped) {
 
 static void fit(Layout *layout, GString *dropped) {
     size_t width = layout->page->width;
-    if (line_width(layout, AMPLE_TEXT) > width) {
+    size_t least = MIN(layout->grid->least_text, width * 2 / 3);
+    size_t ample = MAX(AMPLE_TEXT, least);
+    if (line_width(layout, ample) > width) {
         layout->brief_counts = true;
         measure(layout);
     }
-    if (line_width(layout, AMPLE_TEXT) > width)
+    if (line_width(layout, ample) > width)
         layout->gap = 1;
-    while (line_width(layout, AMPLE_TEXT) > width && drop_column(layout, SPARE_AID, dropped))
+    while (line_width(layout, ample) > width && drop_column(layout, SPARE_AID, dropped))
         continue;
-    while (line_width(layout, SCANT_TEXT) > width && drop_column(layout, 1, dropped))
+    while (line_width(layout, MAX(SCANT_TEXT, least)) > width && drop_column(layout, 1, dropped))
         continue;
     size_t most = width;
     while (most > NARROWEST_TEXT && line_width(layout, most) > width)
@@ -173,6 +182,15 @@ static void fit(Layout *layout, GString *dropped) {
     for (size_t column = 0; column < layout->count; column++)
         if (is_elastic(layout, column))
             layout->widths[column] = MIN(layout->widths[column], most);
+}
+
+char *grid_shorten(Shortener *shortener, const GridCell *cell, GridKind kind, const char *text,
+                   size_t width) {
+    g_autofree char *indent = g_strndup(text, cell->indent);
+    if (kind != GRID_NAMES || cell->verbatim || text_width(indent) >= width)
+        return shorten_end(text, width);
+    g_autofree char *name = shorten_name(shortener, text + cell->indent, width - text_width(indent));
+    return g_strconcat(indent, name, NULL);
 }
 
 static void append_cell(const Layout *layout, size_t row, size_t column, Shortener *shortener,
@@ -184,8 +202,7 @@ static void append_cell(const Layout *layout, size_t row, size_t column, Shorten
     size_t room = layout->page->width ? layout->widths[column] : MAX(layout->widths[column], width);
     g_autofree char *shortened = NULL;
     if (width > room) {
-        shortened = kind == GRID_NAMES && !cell->verbatim ? shorten_name(shortener, text, room)
-                                                          : shorten_end(text, room);
+        shortened = grid_shorten(shortener, cell, kind, text, room);
         text = shortened;
         width = text_width(text);
     }

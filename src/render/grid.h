@@ -4,6 +4,7 @@
 #define CPROF_RENDER_GRID_H
 
 #include "render/figure.h"
+#include "render/shorten.h"
 
 #include <stdio.h>
 
@@ -29,7 +30,8 @@ typedef struct {
     const char *text;
     const char *brief; /* a count in three digits, or a name with a short path */
     Tone tone;
-    bool verbatim; /* in a column of names, text that is not one */
+    uint16_t indent; /* how many bytes before a name are never shortened */
+    bool verbatim;   /* in a column of names, text that is not one */
 } GridCell;
 
 /* The first row holds the headings. */
@@ -37,6 +39,7 @@ typedef struct {
     GArray *columns; /* of GridColumn */
     GArray *cells;   /* of GridCell, row by row */
     bool with_briefs;
+    size_t least_text; /* the room that its users' text needs, if more than names do */
     GStringChunk *strings;
     GString *scratch;
 } Grid;
@@ -72,6 +75,9 @@ typedef struct {
 
 /* To fit, it shortens names, then counts, and then leaves out spare columns and says so. */
 void layout_grid(const Page *page, const Grid *grid);
+
+/* A copy of a cell's `text` or `brief` of at most `width` columns. */
+char *grid_shorten(Shortener *shortener, const GridCell *cell, GridKind kind, const char *text, size_t width);
 
 /* A caption in a margin, and printable text beside it that wraps at words. */
 void layout_paragraph(const Page *page, const GridCell *caption, size_t margin, const char *text, Tone tone);

@@ -81,11 +81,12 @@ static void append_cells(RowPrinter *printer, const Row *row) {
         else if (column->style == STYLE_ADDRESS)
             g_string_append_printf(line, "\"0x%" G_GINT64_MODIFIER "x\"", cell.value.count);
         else
-            figure_append(line, cell.value, STYLE_EXACT, 0);
+            figure_append(line, cell.value, column->style, 0);
     }
     text_append(line, printer->leads[count]->str);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a function has lines, and a line has calls
 static void append_children(RowPrinter *printer, const Row *row, Role role) {
     g_string_append_printf(printer->line, ", \"%ss\": [", role_names[role]);
     const char *separator = "\n  ";
@@ -94,6 +95,8 @@ static void append_children(RowPrinter *printer, const Row *row, Role role) {
             continue;
         g_string_append(printer->line, separator);
         append_cells(printer, row_at(row->children, i));
+        if (role == ROLE_LINE)
+            append_children(printer, row_at(row->children, i), ROLE_CALLEE);
         g_string_append_c(printer->line, '}');
         separator = ",\n  ";
     }
@@ -126,6 +129,14 @@ static void append_row(RowPrinter *printer, const Row *row) {
     text_append(printer->line, "}");
 }
 
+/* Opens the node's children, and closes it and its parents as far as the depth of the next node. */
+static void append_node(RowPrinter *printer, const Row *row, uint32_t next_depth) {
+    append_cells(printer, row);
+    text_append(printer->line, ", \"children\": [");
+    for (uint32_t depth = next_depth; depth <= row->depth; depth++)
+        text_append(printer->line, "]}");
+}
+
 static void print_rows(FILE *out, const View *view) {
     g_autoptr(Columns) columns = columns_for_machines(view);
     g_autoptr(GString) line = g_string_new(NULL);
@@ -135,8 +146,12 @@ static void print_rows(FILE *out, const View *view) {
         leads[i] = lead_of(i ? columns_at(columns, i - 1) : NULL, i < count ? columns_at(columns, i) : NULL);
     RowPrinter printer = {columns, leads, line};
     for (size_t i = 0; i < view->rows->len; i++) {
-        g_string_assign(line, i ? ",\n " : "\n ");
-        append_row(&printer, row_at(view->rows, i));
+        const Row *row = row_at(view->rows, i);
+        g_string_assign(line, i && row->depth <= row[-1].depth ? ",\n " : "\n ");
+        if (view->query->tree)
+            append_node(&printer, row, i + 1 < view->rows->len ? row[1].depth : 0);
+        else
+            append_row(&printer, row);
         fwrite(line->str, 1, line->len, out);
     }
     for (size_t i = 0; i <= count; i++)
@@ -247,7 +262,10 @@ void json_write(FILE *out, const Report *report) {
     json_auto_t *head = head_of(report);
     fputc('{', out);
     json_dumpf(head, out, JSON_FLAGS | JSON_EMBED);
-    fprintf(out, ",\n\"%s\": [", report_profiler(report)->kind == PROFILER_REGIONS ? "regions" : "functions");
+    fprintf(out, ",\n\"%s\": [",
+            report->view->query->tree                           ? "tree"
+            : report_profiler(report)->kind == PROFILER_REGIONS ? "regions"
+                                                                : "functions");
     print_rows(out, report->view);
     fputs("\n]}\n", out);
 }

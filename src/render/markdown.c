@@ -59,10 +59,11 @@ static void print_cell(FILE *out, const Grid *grid, size_t row, size_t column, S
     bool bold = row > 0 && kind == GRID_WORDS && cell->tone == TONE_BAD;
     fputs(bold ? " **" : " ", out);
     if (row > 0 && kind >= GRID_CODE) {
-        g_autofree char *fitted = kind == GRID_NAMES && !cell->verbatim
-                                      ? shorten_name(shortener, text, WIDEST_NAME)
-                                      : shorten_end(text, WIDEST_NAME);
-        print_code(out, fitted);
+        g_autofree char *shortened = grid_shorten(shortener, cell, kind, text, WIDEST_NAME);
+        g_autoptr(GString) fitted = g_string_new_len(shortened, cell->indent);
+        /* A browser would join the spaces of an indent into one. */
+        g_string_replace(fitted, " ", "\u00a0", 0);
+        print_code(out, g_string_append(fitted, shortened + cell->indent)->str);
     } else {
         print_prose(out, text);
     }

@@ -51,13 +51,21 @@ static void append_place(GString *out, const Label *label, GHashTable *short_pat
     const char *ending = place && short_paths ? g_hash_table_lookup(short_paths, place) : NULL;
     append_name(out, ending ? ending : place);
     if (label->line)
-        g_string_append_printf(out, ":%u", label->line);
+        g_string_append_printf(out, label->old_line ? ":(old %u)" : ":%u", label->line);
 }
 
-static void append_rest(GString *out, const View *view) {
+static void append_rest(GString *out, const View *view, const Row *row) {
     const Query *query = view->query;
+    if (row->hidden) {
+        g_string_append_printf(out, "(%u more)", row->hidden);
+        return;
+    }
     bool filtered =
         query->focus || query->ignore || query->opcode || query->source || query->callers || query->callees;
+    if (query->by == BY_REGION && !filtered) {
+        g_string_append(out, view->hidden ? "(outside these regions)" : "(outside all regions)");
+        return;
+    }
     if (filtered || !view->hidden || view->profilers[SIDE_NOW]->unlisted) {
         g_string_append(out, filtered ? "(all others)" : "(not listed)");
         return;
@@ -72,8 +80,11 @@ static void append_rest(GString *out, const View *view) {
 static void append_label(GString *out, const View *view, const Row *row, GHashTable *short_paths) {
     const Label *label = &row->label;
     Grouping by = view->query->by;
-    if (view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS) {
+    if (view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS || label->form == FORM_FOLDED ||
+        view->query->tree || (view->query->source && row_is_call(row))) {
         append_name(out, label->function);
+    } else if (by == BY_REGION) {
+        append_name(out, label->region);
     } else if (by == BY_FILE || by == BY_OBJECT) {
         append_name(out, place_of(label));
     } else if (by == BY_THREAD || by == BY_PROCESS) {
@@ -83,28 +94,34 @@ static void append_label(GString *out, const View *view, const Row *row, GHashTa
         g_string_append_printf(out, " (%u files)", row->files);
     } else {
         append_place(out, label, short_paths);
-        if (label->role == ROLE_LINE || (label->line && !label->function))
+        bool shared = by == BY_LINE && row->text;
+        if (label->role == ROLE_LINE || (label->line && !label->function && !shared))
             return;
         g_string_append_c(out, label->line ? ' ' : ':');
-        append_name(out, label->function);
+        append_name(out, shared ? row->text : label->function);
+        g_string_append(out, shared ? " (and others)" : "");
     }
 }
 
 void title_append(GString *out, const View *view, const Row *row, GHashTable *short_paths) {
     Role role = row->label.role;
     if (role == ROLE_REST) {
-        append_rest(out, view);
+        append_rest(out, view, row);
         return;
     }
-    bool is_call = role == ROLE_CALLER || role == ROLE_CALLEE;
+    bool is_call = row_is_call(row);
     if (is_call)
         g_string_append(out, role == ROLE_CALLER ? "<- " : "-> ");
     append_label(out, view, row, short_paths);
+    if (row->label.form == FORM_INLINED)
+        g_string_append(out, " (inlined)");
     if (is_call && !row->sides[SIDE_NOW].inclusive && !row->sides[SIDE_OLD].inclusive)
         g_string_append(out, " (recursive)");
 }
 
 const char *title_heading(const View *view) {
+    if (view->query->tree)
+        return view->query->callers ? "Function, then its callers" : "Call tree";
     return view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS ? "Region"
                                                                : groupings[view->query->by].heading;
 }
@@ -115,16 +132,18 @@ typedef struct {
     Columns *columns;
     GHashTable *short_paths;
     GString *text;
-    bool marks; /* there is a column that marks new and vanished rows */
+    GString *indent;  /* what comes before the next title */
+    GByteArray *open; /* for each depth of a tree, whether more nodes follow under the same parent */
+    bool marks;       /* there is a column that marks new and vanished rows */
 } RowWriter;
 
 static Tone heat_of(const RowWriter *writer, const Row *row) {
     const View *view = writer->view;
     if (view_is_diff(view) || row->label.role == ROLE_REST || !view->sort.sides[SIDE_NOW]->additive)
         return TONE_PLAIN;
-    double share =
-        value_as_real(value_percent(row_value(row, &view->sort, ASPECT_NOW, view->query->inclusive),
-                                    row_value(&view->total, &view->sort, ASPECT_NOW, false)));
+    double share = value_as_real(
+        value_percent(row_value(row, &view->sort, ASPECT_NOW, view->query->inclusive || view->query->source),
+                      row_value(&view->total, &view->sort, ASPECT_NOW, false)));
     return share >= 20 ? TONE_BAD : share >= 5 ? TONE_WARM : TONE_PLAIN;
 }
 
@@ -142,18 +161,31 @@ static void add_figures(RowWriter *writer, const Row *row) {
             added->tone = TONE_FAINT;
     }
     if (writer->marks)
-        grid_add_text(writer->grid, row ? row_presence(row) : NULL, TONE_WARM);
+        grid_add_text(writer->grid, row && !row->hidden ? row_presence(row) : NULL, TONE_WARM);
 }
 
 static void add_title(RowWriter *writer, const Row *row, Tone tone) {
-    g_string_truncate(writer->text, 0);
-    title_append(writer->text, writer->view, row, NULL);
+    title_append(g_string_assign(writer->text, writer->indent->str), writer->view, row, NULL);
     GridCell *cell = grid_add_text(writer->grid, writer->text->str, tone);
-    if (!writer->short_paths)
-        return;
-    g_string_truncate(writer->text, 0);
-    title_append(writer->text, writer->view, row, writer->short_paths);
-    cell->brief = g_string_chunk_insert(writer->grid->strings, writer->text->str);
+    cell->indent = (uint16_t)writer->indent->len;
+    if (writer->short_paths) {
+        title_append(g_string_assign(writer->text, writer->indent->str), writer->view, row,
+                     writer->short_paths);
+        cell->brief = g_string_chunk_insert(writer->grid->strings, writer->text->str);
+    }
+    g_string_truncate(writer->indent, 0);
+}
+
+/* Draws the branches that lead to a tree's node. Past the deepest indent, a number gives the depth. */
+static void indent_node(RowWriter *writer, const Row *row) {
+    uint32_t deepest = writer->short_paths ? 12 : 100;
+    g_byte_array_set_size(writer->open, row->depth + 1)->data[row->depth] = !row->is_last;
+    for (uint32_t depth = 1; depth <= MIN(row->depth, deepest); depth++) {
+        bool open = writer->open->data[depth];
+        g_string_append(writer->indent, depth == row->depth ? (open ? "├ " : "└ ") : open ? "│ " : "  ");
+    }
+    if (row->depth > deepest)
+        g_string_append_printf(writer->indent, "[%u] ", row->depth);
 }
 
 static void add_aside(RowWriter *writer, const char *text) {
@@ -167,11 +199,16 @@ static void add_source_line(RowWriter *writer, const Row *line, const Row *previ
         Row file = {.label = {.file = line->label.file, .role = ROLE_LINE}};
         add_figures(writer, NULL);
         add_title(writer, &file, TONE_FAINT);
-    } else if (previous && previous->text && line->label.line > previous->label.line + 1) {
+    } else if (previous && previous->text && !line->label.old_line &&
+               line->label.line > previous->label.line + 1) {
         add_aside(writer, "    ⋮");
     }
     add_figures(writer, line);
-    g_string_printf(writer->text, line->label.line ? "%5u  " : "    ?  ", line->label.line);
+    g_string_printf(writer->text,
+                    line->label.old_line ? "    -  (old line %u)"
+                    : line->label.line   ? "%5u  "
+                                         : "    ?  ",
+                    line->label.line);
     size_t margin = writer->text->len;
     for (const char *at = line->text; at && *at; at++) {
         g_string_append_c(writer->text, *at == '\t' ? ' ' : *at);
@@ -181,9 +218,15 @@ static void add_source_line(RowWriter *writer, const Row *line, const Row *previ
     bool context = !row_is_in(line, SIDE_NOW) && !row_is_in(line, SIDE_OLD);
     grid_add_text(writer->grid, g_strchomp(writer->text->str), context ? TONE_FAINT : heat_of(writer, line))
         ->verbatim = true;
+    for (size_t i = 0; line->children && i < line->children->len; i++) {
+        add_figures(writer, row_at(line->children, i));
+        g_string_assign(writer->indent, "       ");
+        add_title(writer, row_at(line->children, i), heat_of(writer, row_at(line->children, i)));
+    }
 }
 
 static void add_row(RowWriter *writer, const Row *row) {
+    indent_node(writer, row);
     add_figures(writer, row);
     add_title(writer, row,
               row->children                  ? TONE_STRONG
@@ -214,7 +257,13 @@ Grid *rows_grid(const View *view, bool with_briefs) {
     g_autoptr(Columns) columns = columns_for_people(view);
     g_autoptr(GHashTable) short_paths = with_briefs ? title_short_paths(view) : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
-    RowWriter writer = {view, grid_new(with_briefs), columns, short_paths, text, false};
+    g_autoptr(GString) indent = g_string_new(NULL);
+    g_autoptr(GByteArray) open = g_byte_array_new();
+    RowWriter writer = {view, grid_new(with_briefs), columns, short_paths, text, indent, open, false};
+    writer.grid->least_text = view->query->source      ? 52
+                              : view->query->tree      ? 44
+                              : view->query->inclusive ? 28
+                                                       : 0;
     for (size_t i = 0; view_is_diff(view) && i < view->rows->len; i++)
         writer.marks |= row_presence(row_at(view->rows, i)) || row_at(view->rows, i)->children;
     for (size_t i = 0; i < columns->list->len; i++) {

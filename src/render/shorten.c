@@ -65,7 +65,7 @@ static char *shorten_middle(const char *text, size_t width) {
     return shorten_end(cut, width);
 }
 
-char *shorten_name(Shortener *shortener, const char *name, size_t width) {
+static char *shorten_words(Shortener *shortener, const char *name, size_t width) {
     enum { MOST_ROUNDS = 40 };
     g_autofree char *text = g_strdup(name);
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
@@ -79,4 +79,13 @@ char *shorten_name(Shortener *shortener, const char *name, size_t width) {
         }
     }
     return text_width(text) <= width ? g_steal_pointer(&text) : shorten_middle(text, width);
+}
+
+char *shorten_name(Shortener *shortener, const char *name, size_t width) {
+    static const char mark[] = " (inlined)";
+    if (!g_str_has_suffix(name, mark) || width <= 2 * strlen(mark))
+        return shorten_words(shortener, name, width);
+    g_autofree char *bare = g_strndup(name, strlen(name) - strlen(mark));
+    g_autofree char *shortened = shorten_words(shortener, bare, width - strlen(mark));
+    return g_strconcat(shortened, mark, NULL);
 }

@@ -112,6 +112,7 @@ static Label label_key(Label label, unsigned parts) {
     label.function = parts & PART_FUNCTION || !(label.line || label.address) ? label.function : NULL;
     label.file = parts & PART_FILE ? label.file : NULL;
     label.object = parts & PART_OBJECT ? label.object : NULL;
+    label.form = parts & PLACE ? label.form : FORM_REAL;
     label.line = parts & PART_LINE ? label.line : 0;
     return label;
 }
@@ -125,7 +126,7 @@ static void pair(const GArray *now, const GArray *old, unsigned parts, uint32_t 
         size_t index = is_old ? i - now->len : i;
         Label key = label_key(row_at(is_old ? old : now, index)->label, parts);
         if ((is_old ? partners[index] != TALLY_ABSENT : taken[index]) ||
-            (!(parts & PLACE) && !key.function && !key.program))
+            (!(parts & PLACE) && !key.function && !key.program && !key.region))
             continue;
         int64_t *counts = tally_at(&candidates, &key);
         counts[is_old ? OLD_COUNT : NOW_COUNT]++;
@@ -140,7 +141,7 @@ static void pair(const GArray *now, const GArray *old, unsigned parts, uint32_t 
     }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): children have no children
+// NOLINTNEXTLINE(misc-no-recursion): a function has lines, and a line has calls
 static void join(Rows *owner, GArray *now, const GArray *old, unsigned key) {
     g_autofree uint32_t *partners = g_new(uint32_t, old->len);
     g_autofree bool *taken = g_new0(bool, now->len);
@@ -153,7 +154,8 @@ static void join(Rows *owner, GArray *now, const GArray *old, unsigned key) {
         const Row *before = row_at(old, i);
         if (partners[i] == TALLY_ABSENT) {
             partners[i] = now->len;
-            g_array_append_vals(now, &(Row){.label = before->label, .files = before->files}, 1);
+            g_array_append_vals(
+                now, &(Row){.label = before->label, .text = before->text, .files = before->files}, 1);
         }
         Row *row = row_at(now, partners[i]);
         row->sides[SIDE_OLD] = before->sides[SIDE_NOW];

@@ -12,16 +12,22 @@ const GroupingRule groupings[BY_COUNT] = {
                         PART_FUNCTION | PART_FILE | PART_LINE, DETAIL_ADDRESSES},
     [BY_THREAD] = {"thread", "Program", PART_PROCESS | PART_THREAD, 0, DETAIL_THREADS},
     [BY_PROCESS] = {"process", "Program", PART_PROCESS, 0, DETAIL_PROCESSES},
+    [BY_REGION] = {"region", "Region", PART_REGION, 0, DETAIL_REGIONS},
 };
 
 bool query_settle(Query *query, GError **error) {
-    const char *by_function = query->callers     ? "--callers"
+    const char *by_function = query->tree        ? "--tree"
+                              : query->callers   ? "--callers"
                               : query->callees   ? "--callees"
                               : query->inclusive ? "--inclusive"
                               : query->source    ? "--source"
                                                  : NULL;
-    query->inclusive |= query->callers || query->callees;
-    if (query->source && (query->callers || query->callees))
+    query->inclusive |= query->callers || query->callees || query->tree;
+    if (query->tree && query->callees)
+        return REFUSE(
+            error,
+            "--tree cannot be combined with --callees; --only FUNCTION gives the tree below a function");
+    if (query->source && (query->callers || query->callees || query->tree))
         return REFUSE(error, "--source and %s are different views; ask for one at a time", by_function);
     if (query->opcode && query->inclusive)
         return REFUSE(error,
@@ -39,7 +45,8 @@ bool query_settle(Query *query, GError **error) {
 
 unsigned query_detail(const Query *query) {
     return groupings[query->by].detail | (query->inclusive ? DETAIL_CALLS : 0U) |
-           (query->source ? DETAIL_LINES : 0U) | (query->opcode ? DETAIL_ADDRESSES : 0U);
+           (query->tree ? DETAIL_STACKS : 0U) | (query->source ? DETAIL_LINES : 0U) |
+           (query->opcode ? DETAIL_ADDRESSES : 0U);
 }
 
 bool detail_require(const Profiler *profiler, unsigned needed, GError **error) {
@@ -49,6 +56,9 @@ bool detail_require(const Profiler *profiler, unsigned needed, GError **error) {
         const char *how;
     } sources[] = {
         {DETAIL_STACKS, "call stacks", "'cprof call --stacks' and 'perf record -g' record them"},
+        {DETAIL_INLINED, "inlined functions",
+         "the fast engine and 'perf record --call-graph dwarf' record them"},
+        {DETAIL_REGIONS, "regions", "'cprof call --by region' records them"},
         {DETAIL_CALLS, "calls", "Callgrind's own files and 'perf record -g' have them"},
         {DETAIL_ADDRESSES, "addresses",
          "'cprof call --by instruction' and Callgrind's --dump-instr=yes record them"},

@@ -14,6 +14,7 @@ typedef enum {
     BY_INSTRUCTION,
     BY_THREAD,
     BY_PROCESS,
+    BY_REGION,
     BY_COUNT,
 } Grouping;
 
@@ -26,6 +27,7 @@ typedef enum {
     PART_ADDRESS = 1 << 4,
     PART_PROCESS = 1 << 5,
     PART_THREAD = 1 << 6,
+    PART_REGION = 1 << 7,
 } Part;
 
 typedef struct {
@@ -42,6 +44,10 @@ extern const GroupingRule groupings[BY_COUNT];
 typedef struct {
     Grouping by;
     bool inclusive;
+    bool inlined; /* the profiles are those of derive_inlined */
+    bool tree;
+    size_t levels;      /* of a tree, its roots among them; 0 for all */
+    double least_share; /* a tree leaves out the nodes below this part of its heaviest */
     Pattern *callers;
     Pattern *callees;
     Pattern *source;
@@ -58,6 +64,7 @@ typedef struct {
     size_t rows;        /* 0 for all */
     bool plain_names;   /* functions lose their compiler suffixes, as they always do in a diff */
     bool pure_callers;  /* functions that only call others get a row too, as they do with `inclusive` */
+    bool hides_startup; /* the functions that only lead to main are left to the remainder */
     bool changes_only;  /* a diff leaves rows that did not change to the remainder */
 } Query;
 

@@ -1,10 +1,14 @@
 #include "view/rows.h"
 
+#include <string.h>
+
 typedef struct {
     Rows *rows;
     const Profiler *profiler;
     const Query *query;
     const Aliases *aliases;
+    const MovedLines *moved;
+    GStringChunk *names;
     GHashTable *searched; /* from a name to its Match, so that each name is searched once */
 } Grouper;
 
@@ -42,8 +46,11 @@ static bool keeps_site(Grouper *grouper, uint32_t number) {
 
 static Label node_label(const Graph *graph, uint32_t node, Role role) {
     const Function *function = graph_function(graph, node);
-    return (Label){
-        .function = function->name, .file = function->file, .object = function->object, .role = role};
+    return (Label){.function = function->name,
+                   .file = function->file,
+                   .object = function->object,
+                   .role = (uint8_t)role,
+                   .form = (uint8_t)function->form};
 }
 
 static void adopt(Rows *rows, Row *parent, const Row *child) {
@@ -70,18 +77,112 @@ static void add_neighbours(Grouper *grouper, Row *nodes, Pattern *pattern, Role 
     }
 }
 
+/* Gives a line of the old side of a diff the number that it has now. */
+static void follow_line(const Grouper *grouper, const char *function, Label *label) {
+    uint32_t line =
+        grouper->moved ? moved_lines_find(grouper->moved, function, label->file, label->line) : label->line;
+    label->old_line = line != label->line && !line;
+    label->line = line ? line : label->line;
+}
+
+/* A line of one function, or one of the functions that the line calls or inlines. */
+typedef struct {
+    Label label;
+    uint32_t node;
+    uint32_t line; /* for a callee, the number of its line's key; TALLY_ABSENT for the line itself */
+} LineKey;
+
+/* A LineKey's counts are its self costs, its inclusive costs, and the extras of an edge. */
+static int64_t *line_counts(const Rows *rows, uint32_t key, bool inclusive) {
+    return tally_counts(&rows->lines, key) + (inclusive ? rows->graph.width : 0);
+}
+
+static uint32_t add_line(Grouper *grouper, uint32_t node, const char *file, uint32_t line) {
+    LineKey key = {node_label(&grouper->rows->graph, node, ROLE_LINE), node, TALLY_ABSENT};
+    key.label.file = alias_path(grouper->aliases, file);
+    key.label.line = line;
+    follow_line(grouper, key.label.function, &key.label);
+    return tally_add(&grouper->rows->lines, &key);
+}
+
+/* `costs` is NULL for a recursive call. They count for the line too, unless it `has_them` already. */
+static void add_line_call(Rows *rows, uint32_t line, Label callee, const int64_t *costs, int64_t calls,
+                          bool has_them) {
+    size_t width = rows->graph.width;
+    uint32_t key = tally_add(&rows->lines, &(LineKey){callee, TALLY_ABSENT, line});
+    int64_t *counts = line_counts(rows, key, true);
+    counts_add(counts + width + EDGE_CALLS, &calls, 1);
+    counts[width + EDGE_OUTERMOST] |= costs != NULL;
+    if (costs)
+        counts_add(counts, costs, width);
+    if (costs && !has_them)
+        counts_add(line_counts(rows, line, true), costs, width);
+}
+
+/* Charges a cost at `line`, inside an inlined copy, to the line where the function's own code inlines it. */
+static void add_inlined_cost(Grouper *grouper, uint32_t node, uint32_t line, uint32_t inlined,
+                             const int64_t *costs) {
+    const Inlined *copy = profiler_inlined(grouper->profiler, inlined);
+    while (copy->outer)
+        copy = profiler_inlined(grouper->profiler, copy->outer);
+    if (!copy->call_line)
+        return;
+    uint32_t call = add_line(grouper, node, copy->call_file, copy->call_line);
+    Label callee = {.function = alias_function(grouper->aliases, copy->name),
+                    .file = alias_path(grouper->aliases, copy->file),
+                    .role = ROLE_CALLEE,
+                    .form = FORM_INLINED};
+    add_line_call(grouper->rows, call, callee, costs, 0, call == line);
+}
+
+static void add_line_calls(Grouper *grouper, const bool *chosen) {
+    const Profiler *profiler = grouper->profiler;
+    const Graph *graph = &grouper->rows->graph;
+    for (uint32_t i = 0; i < profiler->calls.count; i++) {
+        const Call *call = profiler_call(profiler, i);
+        uint32_t caller = graph->node_of[call->caller];
+        uint32_t callee = graph->node_of[call->callee];
+        const int64_t *costs = tally_counts(&profiler->calls, i);
+        if (!chosen[caller] || !call->file)
+            continue;
+        bool recursive = call->reentry || caller == callee;
+        uint32_t line = add_line(grouper, caller, call->file, call->line);
+        add_line_call(grouper->rows, line, node_label(graph, callee, ROLE_CALLEE), recursive ? NULL : costs,
+                      costs[graph->width], false);
+        if (!recursive)
+            add_inlined_cost(grouper, caller, line, call->inlined, costs);
+    }
+}
+
+/* Makes each line a child of its function, and each callee a child of its line. */
+static void adopt_lines(Grouper *grouper, Row *nodes) {
+    Rows *rows = grouper->rows;
+    g_autofree Row *lines = g_new0(Row, rows->lines.count);
+    for (uint32_t i = rows->lines.count; i-- > 0;) {
+        const LineKey *key = tally_key(&rows->lines, i);
+        const int64_t *inclusive = line_counts(rows, i, true);
+        const int64_t *extras = inclusive + rows->graph.width;
+        bool is_line = key->line == TALLY_ABSENT;
+        lines[i].label = key->label;
+        lines[i].sides[SIDE_NOW] =
+            is_line ? (Figures){.self = line_counts(rows, i, false), .inclusive = inclusive}
+                    : (Figures){.inclusive = extras[EDGE_OUTERMOST] ? inclusive : NULL,
+                                .calls = extras + EDGE_CALLS};
+        adopt(rows, is_line ? &nodes[key->node] : &lines[key->line], &lines[i]);
+    }
+}
+
 typedef struct {
     const char *file;
-    uint32_t node;
-    uint32_t line;
-} NodeLine;
+    uint64_t node;
+} NodeFile;
 
 /* Sums the kept sites per function, counts the files of each, and gathers the lines that are asked for. */
 static void sum_nodes(Grouper *grouper, Row *nodes, const bool *chosen) {
     const Profiler *profiler = grouper->profiler;
     Rows *rows = grouper->rows;
     g_auto(Tally) files;
-    tally_init(&files, sizeof(NodeLine), 0);
+    tally_init(&files, sizeof(NodeFile), 0);
     for (uint32_t node = 0; node < rows->graph.nodes.count; node++)
         tally_add(&rows->sums, &(uint64_t){node});
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
@@ -92,19 +193,40 @@ static void sum_nodes(Grouper *grouper, Row *nodes, const bool *chosen) {
         const int64_t *costs = tally_counts(&profiler->sites, i);
         const char *file = alias_path(grouper->aliases, site->file);
         counts_add(tally_counts(&rows->sums, node), costs, rows->sums.width);
-        if (grouper->query->source)
-            counts_add(tally_at(&rows->lines, &(NodeLine){file, node, site->line}), costs, rows->lines.width);
+        if (grouper->query->source) {
+            uint32_t line = add_line(grouper, node, site->file, site->line);
+            counts_add(line_counts(rows, line, false), costs, rows->sums.width);
+            counts_add(line_counts(rows, line, true), costs, rows->sums.width);
+            add_inlined_cost(grouper, node, line, site->inlined, costs);
+        }
         uint32_t known = files.count;
-        if (rows->graph.by_name && tally_add(&files, &(NodeLine){file, node, 0}) == known)
+        if (rows->graph.by_name && tally_add(&files, &(NodeFile){file, node}) == known)
             nodes[node].label.file = ++nodes[node].files == 1 ? file : NULL;
     }
-    for (uint32_t i = 0; i < rows->lines.count; i++) {
-        const NodeLine *line = tally_key(&rows->lines, i);
-        Row child = {.label = nodes[line->node].label, .sides[SIDE_NOW].self = tally_counts(&rows->lines, i)};
-        child.label.file = line->file;
-        child.label.line = line->line;
-        child.label.role = ROLE_LINE;
-        adopt(rows, &nodes[line->node], &child);
+}
+
+/* Marks the functions that only lead to main or to a thread's function, and cost little themselves. In Rust
+ * and Go the user's main has a prefix, and a plain "main" is one of those that lead to it. */
+static void find_startup(const Grouper *grouper, bool *startup) {
+    static const char *const of_threads[] = {"clone", "clone3", "__clone", "__clone3", "start_thread", NULL};
+    const Graph *graph = &grouper->rows->graph;
+    g_autofree bool *plain = g_new0(bool, graph->nodes.count);
+    g_autofree bool *prefixed = g_new0(bool, graph->nodes.count);
+    bool *mains = plain;
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        const char *name = graph_function(graph, node)->name;
+        plain[node] = g_strcmp0(name, "main") == 0;
+        prefixed[node] = name && (g_str_has_suffix(name, "::main") || strcmp(name, "main.main") == 0);
+        mains = prefixed[node] ? prefixed : mains;
+    }
+    g_autofree uint32_t *above = graph_reach(graph, mains, true);
+    g_autofree uint32_t *below = graph_reach(graph, mains, false);
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        const char *name = graph_function(graph, node)->name;
+        bool leads = (above[node] != TALLY_ABSENT && below[node] == TALLY_ABSENT && !mains[node]) ||
+                     (name && g_strv_contains(of_threads, name));
+        startup[node] = leads && *graph_self(graph, node) <= *grouper->profiler->totals / 100 &&
+                        !pattern_match(grouper->query->callers, name);
     }
 }
 
@@ -113,19 +235,25 @@ static void group_functions(Grouper *grouper) {
     Rows *rows = grouper->rows;
     const Graph *graph = &rows->graph;
     graph_init(&rows->graph, grouper->profiler, grouper->aliases);
-    tally_init(&rows->lines, sizeof(NodeLine), profiler_width(grouper->profiler));
+    tally_init(&rows->lines, sizeof(LineKey), 2 * graph->width + EDGE_EXTRAS);
+    rows->startup = g_new0(bool, graph->nodes.count);
+    if (query->hides_startup)
+        find_startup(grouper, rows->startup);
     rows->kept = g_new0(bool, graph->nodes.count);
     g_autofree Row *nodes = g_new0(Row, graph->nodes.count);
     g_autofree bool *chosen = g_new0(bool, graph->nodes.count);
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         const char *name = graph_function(graph, node)->name;
         nodes[node].label = node_label(graph, node, ROLE_MAIN);
-        chosen[node] = (!query->callers && !query->callees && !query->source) ||
+        chosen[node] = query->tree || (!query->callers && !query->callees && !query->source) ||
                        pattern_match(query->callers, name) || pattern_match(query->callees, name) ||
                        pattern_match(query->source, name);
     }
     sum_nodes(grouper, nodes, chosen);
-    if (query->callers)
+    if (query->source && !query->opcode)
+        add_line_calls(grouper, chosen);
+    adopt_lines(grouper, nodes);
+    if (query->callers && !query->tree)
         add_neighbours(grouper, nodes, query->callers, ROLE_CALLER);
     if (query->callees)
         add_neighbours(grouper, nodes, query->callees, ROLE_CALLEE);
@@ -133,7 +261,8 @@ static void group_functions(Grouper *grouper) {
         Figures figures = {tally_counts(&rows->sums, node), graph_inclusive(graph, node),
                            graph_calls(graph, node), node};
         rows->kept[node] = chosen[node] && keeps_function(grouper, graph_function(graph, node));
-        bool reached = (query->inclusive || query->pure_callers) && rows->kept[node] &&
+        bool reached = (query->inclusive || query->pure_callers || (query->source && !query->opcode)) &&
+                       rows->kept[node] &&
                        !(counts_are_zero(figures.inclusive, graph->width) && !*figures.calls);
         nodes[node].sides[SIDE_NOW] = figures;
         if (reached || !counts_are_zero(figures.self, graph->width))
@@ -153,7 +282,7 @@ static Label site_label(const Grouper *grouper, const Site *site, unsigned parts
     /* A plain row shows its object only in place of a file; annotate text has no more than that. */
     if (by == BY_PLAIN && (site->file || function->file))
         parts &= ~(unsigned)PART_OBJECT;
-    return (Label){
+    Label label = {
         .function = parts & PART_FUNCTION ? alias_function(aliases, function->name) : NULL,
         .file = parts & PART_FILE ? alias_path(aliases, site->file) : NULL,
         .object = parts & PART_OBJECT ? alias_path(aliases, function->object) : NULL,
@@ -163,7 +292,11 @@ static Label site_label(const Grouper *grouper, const Site *site, unsigned parts
         /* Process numbers differ from run to run, so a diff matches processes by their program. */
         .process = parts & PART_PROCESS && !aliases->functions ? task->process : 0,
         .thread = parts & PART_THREAD ? task->thread : 0,
+        .form = parts & PART_FUNCTION ? (uint8_t)function->form : FORM_REAL,
     };
+    if (grouper->moved)
+        follow_line(grouper, alias_function(aliases, function->name), &label);
+    return label;
 }
 
 /* Stands for a name on which a row's sites disagree, until the row is finished. */
@@ -200,12 +333,17 @@ static void group_sites(Grouper *grouper) {
         if (row->sides[SIDE_NOW].self)
             counts_add(sum, g_steal_pointer(&row->sides[SIDE_NOW].self), sums->width);
         counts_add(sum, tally_counts(sites, i), sums->width);
+        if (grouper->query->by == BY_LINE && *tally_counts(sites, i) > *tally_counts(sites, row->site))
+            row->site = i;
+        row->label.form = row->label.form == label.form ? label.form : FORM_REAL;
         merge_name(&row->label.function, label.function);
         merge_name(&row->label.object, label.object);
     }
     for (uint32_t i = 0; i < sums->count; i++) {
         Row *row = row_at(rows, *(const uint64_t *)tally_key(sums, i));
         row->sides[SIDE_NOW].self = tally_counts(sums, i);
+        if (row->label.function == several && grouper->query->by == BY_LINE)
+            row->text = site_label(grouper, tally_key(sites, row->site), PART_FUNCTION).function;
         row->label.function = row->label.function == several ? NULL : row->label.function;
         row->label.object = row->label.object == several ? NULL : row->label.object;
     }
@@ -213,14 +351,67 @@ static void group_sites(Grouper *grouper) {
         row_at(rows, i)->histogram = grouper->profiler->regions.histograms->pdata[row_at(rows, i)->site];
 }
 
-void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases) {
+typedef struct {
+    const char *region;
+    uint64_t task;
+} Membership;
+
+/* A task's region is the path of those that were open, and its cost counts once for each name on the path. */
+static void group_regions(Grouper *grouper) {
+    const Profiler *profiler = grouper->profiler;
+    Rows *rows = grouper->rows;
+    tally_init(&rows->members, sizeof(Membership), 0);
+    tally_init(&rows->regions, sizeof(Membership), rows->sums.width);
+    for (uint32_t task = 0; task < profiler->tasks.count; task++)
+        tally_add(&rows->sums, &(uint64_t){task});
+    for (uint32_t i = 0; i < profiler->sites.count; i++)
+        if (keeps_site(grouper, i))
+            counts_add(tally_counts(&rows->sums, profiler_site(profiler, i)->task),
+                       tally_counts(&profiler->sites, i), rows->sums.width);
+    for (uint32_t task = 0; task < profiler->tasks.count; task++) {
+        const char *path = profiler_task(profiler, task)->region;
+        g_auto(GStrv) names = g_strsplit(path ? path : "", "\x1f", -1);
+        for (char **name = names; *name; name++) {
+            const char *region = g_string_chunk_insert_const(grouper->names, *name);
+            uint32_t known = rows->members.count;
+            if (tally_add(&rows->members, &(Membership){region, task}) == known)
+                counts_add(tally_at(&rows->regions, &(Membership){region, 0}),
+                           tally_counts(&rows->sums, task), rows->sums.width);
+        }
+    }
+    for (uint32_t i = 0; i < rows->regions.count; i++) {
+        Row row = {.label.region = ((const Membership *)tally_key(&rows->regions, i))->region,
+                   .sides[SIDE_NOW].self = tally_counts(&rows->regions, i)};
+        g_array_append_val(rows->rows, row);
+    }
+}
+
+void rows_subtract_regions(const Rows *rows, const GArray *shown, int64_t *costs) {
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < shown->len; i++)
+        g_hash_table_add(listed, (char *)row_at(shown, i)->label.region);
+    uint64_t last = UINT64_MAX;
+    for (uint32_t i = 0; i < rows->members.count; i++) {
+        const Membership *member = tally_key(&rows->members, i);
+        if (member->task == last || !g_hash_table_contains(listed, member->region))
+            continue;
+        last = member->task;
+        for (size_t column = 0; column < rows->sums.width; column++)
+            costs[column] -= tally_counts(&rows->sums, (uint32_t)last)[column];
+    }
+}
+
+void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases,
+               const MovedLines *moved, GStringChunk *names) {
     *rows = (Rows){.lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
     rows->rows = rows_new_list(rows);
     tally_init(&rows->sums, sizeof(uint64_t), profiler_width(profiler));
     g_autoptr(GHashTable) searched = g_hash_table_new(NULL, NULL);
-    Grouper grouper = {rows, profiler, query, aliases, searched};
+    Grouper grouper = {rows, profiler, query, aliases, moved, names, searched};
     if (query->by == BY_FUNCTION)
         group_functions(&grouper);
+    else if (query->by == BY_REGION)
+        group_regions(&grouper);
     else
         group_sites(&grouper);
 }
@@ -228,6 +419,9 @@ void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const A
 void rows_clear(Rows *rows) {
     g_clear_pointer(&rows->lists, g_ptr_array_unref);
     g_free(rows->kept);
+    g_free(rows->startup);
+    tally_clear(&rows->members);
+    tally_clear(&rows->regions);
     graph_clear(&rows->graph);
     tally_clear(&rows->sums);
     tally_clear(&rows->lines);
@@ -243,11 +437,11 @@ int label_compare(const Label *one, const Label *other) {
     const char *const names[][2] = {{one->function, other->function},
                                     {one->file, other->file},
                                     {one->object, other->object},
-                                    {one->program, other->program}};
-    const uint64_t numbers[][2] = {{one->line, other->line},
-                                   {one->address, other->address},
-                                   {one->process, other->process},
-                                   {one->thread, other->thread}};
+                                    {one->program, other->program},
+                                    {one->region, other->region}};
+    const uint64_t numbers[][2] = {{one->line, other->line},       {one->address, other->address},
+                                   {one->process, other->process}, {one->thread, other->thread},
+                                   {one->form, other->form},       {one->old_line, other->old_line}};
     int order = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(names) && !order; i++)
         order = names[i][0] == names[i][1] ? 0 : g_strcmp0(names[i][0], names[i][1]);

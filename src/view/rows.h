@@ -4,6 +4,7 @@
 
 #include "model/graph.h"
 #include "model/metric.h"
+#include "view/moved_lines.h"
 #include "view/query.h"
 
 /* What a row is about. Parts that are unknown, or that the grouping lacks, are zero. */
@@ -12,11 +13,14 @@ typedef struct {
     const char *file;
     const char *object;
     const char *program;
+    const char *region;
     uint64_t address;
     uint32_t line;
     uint32_t process;
     uint32_t thread;
-    uint32_t role; /* a Role */
+    uint8_t role;      /* a Role */
+    uint8_t form;      /* the function's FunctionForm */
+    uint16_t old_line; /* whether `line` is a number in the old source, which other code may have now */
 } Label;
 
 typedef enum { ROLE_MAIN, ROLE_CALLER, ROLE_CALLEE, ROLE_LINE, ROLE_REST, ROLE_TOTAL } Role;
@@ -34,32 +38,49 @@ typedef enum { SIDE_NOW, SIDE_OLD, SIDE_COUNT } Side;
 typedef struct {
     Label label;
     Figures sides[SIDE_COUNT];
-    GArray *children;        /* of Row: its callers and callees, or its lines; may be NULL */
-    const char *text;        /* a line of source, or an instruction */
+    GArray
+        *children; /* of Row: a function's callers and callees or its lines, or a line's calls; may be NULL */
+    const char *text;        /* source, an instruction, or the costliest of the functions that share a line */
     const GArray *histogram; /* of Bucket, for a region */
     uint32_t files;          /* how many files a function that is joined by name covers */
-    uint32_t site;           /* its first, unless it is a whole function */
+    uint32_t site;           /* its first, or for a line its costliest, unless it is a whole function */
+    /* For a node of a tree. */
+    uint32_t depth;  /* 0 for a root */
+    uint32_t hidden; /* how many nodes a remainder stands for */
+    bool is_last;    /* among its parent's children */
 } Row;
 
 /* The rows, with their figures in SIDE_NOW, and the storage that they point into. */
 typedef struct {
-    GArray *rows; /* of Row, in no particular order */
-    Graph graph;  /* filled for BY_FUNCTION, as is `kept` */
-    bool *kept;   /* for each node, whether it passes the query's filters */
-    Tally sums;   /* by the number of a row or a node */
+    GArray *rows;  /* of Row, in no particular order */
+    Graph graph;   /* filled for BY_FUNCTION, as is `kept` */
+    bool *kept;    /* for each node, whether it passes the query's filters */
+    bool *startup; /* for each node, whether the query hides it as one that only leads to main */
+    Tally sums;    /* by the number of a row or a node */
     Tally lines;
+    Tally members; /* for BY_REGION, a set of the regions that each task is in; `sums` is then by task */
+    Tally regions;
     GPtrArray *lists; /* every array of children */
 } Rows;
 
-void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases);
+/* `moved` is for the old side of a diff by line, and otherwise NULL. New names are interned in `names`. */
+void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases,
+               const MovedLines *moved, GStringChunk *names);
 void rows_clear(Rows *rows);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_clear)
+
+/* Subtracts from `costs` those that lie in the region of any row of `shown`. Nested regions count once. */
+void rows_subtract_regions(const Rows *rows, const GArray *shown, int64_t *costs);
 
 /* An empty array of Row that lives as long as `rows`. */
 GArray *rows_new_list(Rows *rows);
 
 static inline Row *row_at(const GArray *rows, size_t index) {
     return &g_array_index(rows, Row, index);
+}
+
+static inline bool row_is_call(const Row *row) {
+    return row->label.role == ROLE_CALLER || row->label.role == ROLE_CALLEE;
 }
 
 static inline bool row_is_in(const Row *row, Side side) {

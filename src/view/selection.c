@@ -1,5 +1,7 @@
 #include "view/selection.h"
 
+#include "view/frames.h"
+
 #include <string.h>
 
 void selection_init(Selection *selection, const Profiler *profiler, Pattern *names, const Aliases *aliases,
@@ -142,7 +144,7 @@ int64_t *selection_inclusive_costs(const Selection *selection) {
     g_autofree bool *members = g_new0(bool, graph.nodes.count);
     for (uint32_t i = 0; i < profiler->functions.count; i++)
         members[graph.node_of[i]] = selection->functions[i];
-    bool has_stacks = profiler->detail & DETAIL_STACKS && !stacks_cut_at(profiler);
+    bool has_stacks = frames_are_whole(profiler);
     /* perf's calls are made from its stacks, and tell less. */
     int64_t *costs =
         profiler_is_sampled(profiler) && has_stacks ? NULL : sum_outgoing_calls(selection, &graph, members);
@@ -150,34 +152,4 @@ int64_t *selection_inclusive_costs(const Selection *selection) {
         return costs;
     return has_stacks ? sum_sites(selection, selection_has_stack)
                       : sum_separate_functions(selection, &graph, members);
-}
-
-/* No file says what the limit was. It shows as a longest stack that begins with a function known to have a
- * caller. */
-unsigned stacks_cut_at(const Profiler *profiler) {
-    if (!(profiler->detail & DETAIL_STACKS))
-        return 0;
-    const Tally *frames = &profiler->frames;
-    g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL);
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = tally_key(&profiler->sites, i);
-        if (site->stack != NO_STACK)
-            g_hash_table_add(called, (char *)profiler_function(profiler, site->function)->name);
-    }
-    g_autofree uint32_t *depths = g_new0(uint32_t, frames->count);
-    g_autofree const char **roots = g_new0(const char *, frames->count);
-    uint32_t deepest = 0;
-    for (uint32_t i = 0; i < frames->count; i++) {
-        const Frame *frame = tally_key(frames, i);
-        bool outermost = frame->parent == NO_STACK;
-        depths[i] = outermost ? 1 : depths[frame->parent] + 1;
-        roots[i] = outermost ? frame->name : roots[frame->parent];
-        deepest = MAX(deepest, depths[i]);
-        if (!outermost)
-            g_hash_table_add(called, (char *)frame->name);
-    }
-    for (uint32_t i = 0; i < frames->count; i++)
-        if (depths[i] == deepest && roots[i] && g_hash_table_contains(called, roots[i]))
-            return deepest;
-    return 0;
 }

@@ -29,7 +29,4 @@ bool selection_has_stack(const Selection *selection, const Site *site);
 int64_t *selection_self_costs(const Selection *selection);
 int64_t *selection_inclusive_costs(const Selection *selection);
 
-/* If the recorder's limit on depth seems to have cut stacks short, that limit; otherwise 0. */
-unsigned stacks_cut_at(const Profiler *profiler);
-
 #endif

@@ -128,7 +128,7 @@ static size_t list_file(GArray *listing, const GArray *lines, size_t first, cons
     for (; i < lines->len && row_at(lines, i)->label.file == path; i++) {
         Row row = *row_at(lines, i);
         uint64_t line = row.label.line;
-        if (!file || line == 0) {
+        if (!file || line == 0 || row.label.old_line) {
             g_array_append_val(listing, row);
             continue;
         }
@@ -136,20 +136,24 @@ static size_t list_file(GArray *listing, const GArray *lines, size_t first, cons
         row.text = line <= file->lines->len ? file->lines->pdata[line - 1] : NULL;
         g_array_append_val(listing, row);
         listed = line + CONTEXT_LINES;
-        if (i + 1 < lines->len && row_at(lines, i + 1)->label.file == path)
+        if (i + 1 < lines->len && row_at(lines, i + 1)->label.file == path &&
+            !row_at(lines, i + 1)->label.old_line)
             listed = MIN(listed, row_at(lines, i + 1)->label.line - 1);
         add_context(listing, &row.label, file, line + 1, listed);
     }
     return i;
 }
 
-/* The function's own file comes before the files that were inlined into it. */
+/* The function's own file comes before the files that were inlined into it, and lines that are gone come
+ * last. */
 static int own_file_first(const void *a, const void *b, void *own) {
     const Label *one = &((const Row *)a)->label;
     const Label *other = &((const Row *)b)->label;
     int order = (other->file == own) - (one->file == own);
     if (!order)
         order = g_strcmp0(one->file, other->file);
+    if (!order)
+        order = one->old_line - other->old_line;
     return order ? order : (one->line > other->line) - (one->line < other->line);
 }
 

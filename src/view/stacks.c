@@ -1,6 +1,6 @@
 #include "view/stacks.h"
 
-#include "view/selection.h"
+#include "view/frames.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,138 +17,42 @@ static void add_cost(Stacks *stacks, Side side, StackFrame frame, const int64_t 
         counts_add(costs_of(stacks, tally_add(&stacks->frames, &frame), side), costs, width);
 }
 
-/* Callgrind's stacks hold names alone, but the call graph often leaves only one function that a name can
- * mean. A clue is a name, with the node that it calls or the name of its caller, or with neither. */
-typedef struct {
-    const char *name;
-    const char *caller;
-    uint64_t callee; /* TALLY_ABSENT for none */
-} Clue;
-
-enum { CLUE_FITS, CLUE_NODE, CLUE_COUNTS };
-
-static void add_clue(Tally *clues, Clue clue, uint32_t node) {
-    int64_t *counts = tally_at(clues, &clue);
-    counts[CLUE_FITS] += !counts[CLUE_FITS] || counts[CLUE_NODE] != node;
-    counts[CLUE_NODE] = node;
-}
-
-static void gather_clues(Tally *clues, const Graph *graph) {
-    for (uint32_t node = 0; node < graph->nodes.count; node++)
-        add_clue(clues, (Clue){graph_function(graph, node)->name, NULL, TALLY_ABSENT}, node);
-    for (uint32_t i = 0; i < graph->edges.count; i++) {
-        const Edge *edge = tally_key(&graph->edges, i);
-        const char *caller = graph_function(graph, edge->caller)->name;
-        add_clue(clues, (Clue){caller, NULL, edge->callee}, edge->caller);
-        add_clue(clues, (Clue){graph_function(graph, edge->callee)->name, caller, TALLY_ABSENT},
-                 edge->callee);
-    }
-}
-
-/* The one node that fits the clue, or TALLY_ABSENT. */
-static uint32_t follow_clue(const Tally *clues, Clue clue) {
-    uint32_t found = tally_find(clues, &clue);
-    return found != TALLY_ABSENT && tally_counts(clues, found)[CLUE_FITS] == 1
-               ? (uint32_t)tally_counts(clues, found)[CLUE_NODE]
-               : TALLY_ABSENT;
-}
-
-/* One of a profile's frames, as one of the functions that it stands for. */
-typedef struct {
-    uint32_t frame;
-    uint32_t node;
-} Caller;
-
-/* Copies the stacks of one side's profile. */
-typedef struct {
-    Stacks *stacks;
-    const Profiler *profiler;
-    const Graph *graph;
-    const Aliases *aliases;
-    uint32_t *rows;  /* by node */
-    Tally clues;     /* Clue */
-    Tally copies;    /* Caller: the number of its StackFrame */
-    GArray *pending; /* of Caller: those of one stack that have no copy yet, innermost first */
-} Copier;
-
-static const char *frame_name(const Copier *copier, uint64_t frame) {
-    return frame == NO_STACK
-               ? NULL
-               : alias_function(copier->aliases, profiler_frame(copier->profiler, (uint32_t)frame)->name);
-}
-
-/* The node of a frame that called `callee`. Either may be TALLY_ABSENT. */
-static uint32_t identify(const Copier *copier, uint32_t number, uint32_t callee) {
-    const Frame *frame = profiler_frame(copier->profiler, number);
-    if (frame->function != NO_FUNCTION)
-        return copier->graph->node_of[frame->function];
-    const char *name = frame_name(copier, number);
-    const Clue clues[] = {{name, NULL, TALLY_ABSENT},
-                          {name, NULL, callee},
-                          {name, frame_name(copier, frame->parent), TALLY_ABSENT}};
-    uint32_t node = TALLY_ABSENT;
-    for (size_t i = 0; node == TALLY_ABSENT && i < G_N_ELEMENTS(clues); i++)
-        node = follow_clue(&copier->clues, clues[i]);
-    return node;
-}
-
-static uint32_t row_of(const Copier *copier, uint32_t node) {
-    return node == TALLY_ABSENT || copier->stacks->by_name ? TALLY_ABSENT : copier->rows[node];
-}
-
-/* The StackFrame for a profile's frame that called the node `callee`. */
-static uint32_t copy_callers(Copier *copier, uint32_t frame, uint32_t callee) {
-    uint32_t copy = NO_STACK;
-    g_array_set_size(copier->pending, 0);
-    while (frame != NO_STACK) {
-        Caller caller = {frame, identify(copier, frame, callee)};
-        uint32_t known = tally_find(&copier->copies, &caller);
-        if (known != TALLY_ABSENT) {
-            copy = (uint32_t)*tally_counts(&copier->copies, known);
-            break;
-        }
-        g_array_append_val(copier->pending, caller);
-        callee = caller.node;
-        frame = (uint32_t)profiler_frame(copier->profiler, frame)->parent;
-    }
-    for (unsigned i = copier->pending->len; i-- > 0;) {
-        const Caller *caller = &g_array_index(copier->pending, Caller, i);
-        copy = tally_add(&copier->stacks->frames, &(StackFrame){frame_name(copier, caller->frame), copy,
-                                                                row_of(copier, caller->node)});
-        *tally_at(&copier->copies, caller) = copy;
-    }
-    return copy;
-}
-
 static void add_stacks(Stacks *stacks, Side side) {
     const View *view = stacks->view;
+    const Rows *grouped = &view->grouped[side];
     g_autofree uint32_t *rows = view_rows_by_node(view, side);
-    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Caller));
-    Copier copier = {stacks, view->profilers[side], &view->grouped[side].graph, &view->aliases[side],
-                     rows,   .pending = pending};
-    tally_init(&copier.clues, sizeof(Clue), CLUE_COUNTS);
-    tally_init(&copier.copies, sizeof(Caller), 1);
-    if (!stacks->by_name)
-        gather_clues(&copier.clues, copier.graph);
-    for (uint32_t i = 0; i < copier.profiler->sites.count; i++) {
-        const Site *site = profiler_site(copier.profiler, i);
-        uint32_t node = copier.graph->node_of[site->function];
-        if (rows[node] != TALLY_ABSENT)
-            add_cost(stacks, side,
-                     (StackFrame){graph_function(copier.graph, node)->name,
-                                  copy_callers(&copier, site->stack, node), row_of(&copier, node)},
-                     tally_counts(&copier.profiler->sites, i));
+    g_auto(Tally) tree;
+    frames_resolve(&tree, view->profilers[side], &grouped->graph, &view->aliases[side]);
+    g_autofree bool *used = g_new0(bool, tree.count);
+    for (uint32_t i = tree.count; i-- > 0;) {
+        const Frame *frame = tally_key(&tree, i);
+        if (frame->function == NO_FUNCTION || rows[frame->function] == TALLY_ABSENT)
+            memset(tally_counts(&tree, i), 0, tree.width * sizeof(int64_t));
+        used[i] |= !counts_are_zero(tally_counts(&tree, i), tree.width);
+        if (frame->parent != NO_STACK)
+            used[frame->parent] |= used[i];
     }
-    tally_clear(&copier.clues);
-    tally_clear(&copier.copies);
+    g_autofree uint32_t *copies = g_new0(uint32_t, tree.count);
+    for (uint32_t i = 0; i < tree.count; i++) {
+        const Frame *frame = tally_key(&tree, i);
+        bool known = frame->function != NO_FUNCTION;
+        StackFrame copy = {frame->name, frame->parent == NO_STACK ? NO_STACK : copies[frame->parent],
+                           known && !stacks->by_name ? rows[frame->function] : TALLY_ABSENT,
+                           known ? graph_function(&grouped->graph, frame->function)->form : FORM_REAL};
+        bool is_startup = known && grouped->startup[frame->function] && copy.parent == NO_STACK;
+        copies[i] = used[i] && !is_startup ? tally_add(&stacks->frames, &copy) : NO_STACK;
+        if (copies[i] != NO_STACK)
+            counts_add(costs_of(stacks, copies[i], side), tally_counts(&tree, i), tree.width);
+    }
 }
 
 static void add_rows(Stacks *stacks, Side side) {
     for (uint32_t i = 0; i < stacks->view->rows->len; i++) {
         const Row *row = row_at(stacks->view->rows, i);
-        add_cost(stacks, side,
-                 (StackFrame){row->label.function, NO_STACK, stacks->by_name ? TALLY_ABSENT : i},
-                 row->sides[side].self);
+        add_cost(
+            stacks, side,
+            (StackFrame){row->label.function, NO_STACK, stacks->by_name ? TALLY_ABSENT : i, row->label.form},
+            row->sides[side].self);
     }
 }
 
@@ -159,7 +63,7 @@ static void add_rest(Stacks *stacks, Side side, const char *name) {
     for (uint32_t frame = 0; frame < stacks->frames.count; frame++)
         for (size_t column = 0; column < profiler_width(profiler); column++)
             rest[column] -= costs_of(stacks, frame, side)[column];
-    add_cost(stacks, side, (StackFrame){name, NO_STACK, TALLY_ABSENT}, rest);
+    add_cost(stacks, side, (StackFrame){name, NO_STACK, TALLY_ABSENT, FORM_REAL}, rest);
 }
 
 void stacks_init(Stacks *stacks, const View *view, const char *rest, bool by_name) {
@@ -169,7 +73,8 @@ void stacks_init(Stacks *stacks, const View *view, const char *rest, bool by_nam
                    (view_is_diff(view) ? profiler_width(view->profilers[SIDE_OLD]) : 0));
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
         (view_has(view, DETAIL_STACKS) ? add_stacks : add_rows)(stacks, side);
-        add_rest(stacks, side, rest);
+        if (rest)
+            add_rest(stacks, side, rest);
     }
 }
 
@@ -232,7 +137,7 @@ uint32_t stacks_prune(Stacks *stacks, uint32_t most, const char *name) {
         else if (parent != NO_STACK && stacks_frame(stacks, parent)->name == name)
             copies[i] = parent;
         else
-            copies[i] = tally_add(&stacks->frames, &(StackFrame){name, parent, TALLY_ABSENT});
+            copies[i] = tally_add(&stacks->frames, &(StackFrame){name, parent, TALLY_ABSENT, FORM_REAL});
         counts_add(tally_counts(&stacks->frames, copies[i]), tally_counts(&whole, i), whole.width);
     }
     return count - most;
@@ -246,7 +151,7 @@ Row stacks_row(const Stacks *stacks, uint32_t frame) {
 }
 
 char *stacks_warning(const Profiler *profiler) {
-    unsigned depth = stacks_cut_at(profiler);
+    unsigned depth = frames_cut_at(profiler);
     return depth ? g_strdup_printf("stacks hold at most %u caller%s, so deeper ones lack their outer end",
                                    depth, depth == 1 ? "" : "s")
                  : NULL;

@@ -9,6 +9,7 @@ typedef struct {
     const char *name;
     uint32_t parent; /* NO_STACK for an outermost frame */
     uint32_t row;    /* in the view; TALLY_ABSENT if it is not listed, or cannot be told from a namesake */
+    uint64_t form;   /* a FunctionForm */
 } StackFrame;
 
 typedef struct {
@@ -18,7 +19,8 @@ typedef struct {
 } Stacks;
 
 /* Holds the stacks that end in one of the view's rows; where a profile has no stacks, one frame per row. All
- * other cost goes to an outermost frame named `rest`, which is borrowed, so the tree sums to the total. */
+ * other cost goes to an outermost frame named `rest`, which is borrowed, so the tree sums to the total;
+ * with NULL it is left out. */
 void stacks_init(Stacks *stacks, const View *view, const char *rest, bool by_name);
 void stacks_clear(Stacks *stacks);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stacks, stacks_clear)

@@ -12,8 +12,7 @@ static Value side_value(const Row *row, const Measure *measure, Side side, bool 
     bool context = !row_is_in(row, SIDE_NOW) && !row_is_in(row, SIDE_OLD);
     if (!metric || context || (sum && metric->per_row) || (!costs && row_is_in(row, side)))
         return NO_VALUE;
-    bool is_call = row->label.role == ROLE_CALLER || row->label.role == ROLE_CALLEE;
-    return is_call && !inclusive ? NO_VALUE : metric_value(metric, costs);
+    return row_is_call(row) && !inclusive ? NO_VALUE : metric_value(metric, costs);
 }
 
 Value row_value(const Row *row, const Measure *measure, Aspect aspect, bool inclusive) {
@@ -26,7 +25,10 @@ Value row_value(const Row *row, const Measure *measure, Aspect aspect, bool incl
 Value row_calls(const Row *row, Aspect aspect) {
     const int64_t *now = row->sides[SIDE_NOW].calls;
     const int64_t *old = row->sides[SIDE_OLD].calls;
-    if (!now && !old)
+    /* Inlined code is entered without a call, so nothing counts how often. */
+    bool uncounted =
+        !(now && *now) && !(old && *old) && (row->label.form == FORM_INLINED || row_is_call(row));
+    if ((!now && !old) || uncounted)
         return NO_VALUE;
     return value_count((now && aspect != ASPECT_OLD ? *now : 0) +
                        (old && aspect != ASPECT_NOW ? (aspect == ASPECT_OLD ? *old : -*old) : 0));
@@ -111,6 +113,12 @@ static int role_compare(const void *a, const void *b) {
     return (int)((const Row *)a)->label.role - (int)((const Row *)b)->label.role;
 }
 
+static bool is_startup(const View *view, const Row *row) {
+    Side side = row_is_in(row, SIDE_NOW) ? SIDE_NOW : SIDE_OLD;
+    return view->query->hides_startup && row->label.role == ROLE_MAIN &&
+           view->grouped[side].startup[row->sides[side].node];
+}
+
 /* The first `most` rows in order, or with 0 all of them. */
 static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_only) {
     enum { BATCH = 1024 };
@@ -119,9 +127,9 @@ static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_on
     uint64_t least = 0;
     for (size_t i = 0; i < rows->len; i++) {
         const Row *row = row_at(rows, i);
-        Value weight = row_value(row, &view->sort, aspect, view->query->inclusive);
+        Value weight = row_value(row, &view->sort, aspect, view->query->inclusive || row_is_call(row));
         Ranked ranked = {row->label.role == ROLE_LINE ? 0 : size_of(weight), row};
-        if (ranked.size >= least && (!changes_only || row_changed(view, row)))
+        if (ranked.size >= least && (!changes_only || row_changed(view, row)) && !is_startup(view, row))
             g_array_append_val(best, ranked);
         /* Dropping the losers now and then spares sorting a million rows to show twenty. */
         if (most && best->len == 2 * most + BATCH) {
@@ -150,41 +158,47 @@ static bool check_overflow(const View *view, const Row *row, GError **error) {
     return true;
 }
 
-static void start_rest(View *view, Side side) {
-    const int64_t *totals = view->profilers[side]->totals;
-    memcpy(view->rest_costs[side], totals, sizeof view->rest_costs[side]);
-    view->total.sides[side] = (Figures){.self = totals, .inclusive = totals};
-    view->rest.sides[side].self = view->rest_costs[side];
-}
-
-static void take_from_rest(View *view, const Row *row) {
+void view_sum_rest(View *view) {
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
-        const int64_t *costs = row->sides[side].self;
-        for (size_t column = costs ? profiler_width(view->profilers[side]) : 0; column-- > 0;)
-            view->rest_costs[side][column] -= costs[column];
+        const int64_t *totals = view->profilers[side]->totals;
+        int64_t *rest = memcpy(view->rest_costs[side], totals, sizeof view->rest_costs[side]);
+        view->total.sides[side] = (Figures){.self = totals, .inclusive = totals};
+        view->rest.sides[side].self = rest;
+        if (view->query->by == BY_REGION)
+            rows_subtract_regions(&view->grouped[side], view->rows, rest);
+        for (size_t i = 0; view->query->by != BY_REGION && i < view->rows->len; i++) {
+            const Row *row = row_at(view->rows, i);
+            /* Each level of an upward tree divides the same cost again. */
+            const int64_t *costs = view->query->callers && row->depth ? NULL : row->sides[side].self;
+            for (size_t column = costs ? profiler_width(view->profilers[side]) : 0; column-- > 0;)
+                rest[column] -= costs[column];
+        }
     }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a function has lines, and a line has calls
+static bool arrange_row(View *view, Row *row, GError **error) {
+    if (row->children) {
+        row->children = rank(view, row->children, 0, false);
+        g_array_sort(row->children, role_compare);
+    }
+    for (size_t i = 0; row->children && i < row->children->len; i++)
+        if (!arrange_row(view, row_at(row->children, i), error))
+            return false;
+    return check_overflow(view, row, error);
+}
+
+/* A tree is made from all the functions, and prunes itself. */
 static bool arrange(View *view, GError **error) {
     const Query *query = view->query;
-    const Rows *all = &view->grouped[SIDE_NOW];
-    view->rows = rank(view, all->rows, query->rows, query->changes_only && view_is_diff(view));
-    view->hidden = all->rows->len - view->rows->len;
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
-        start_rest(view, side);
-    for (size_t i = 0; i < view->rows->len; i++) {
-        Row *row = row_at(view->rows, i);
-        take_from_rest(view, row);
-        if (!check_overflow(view, row, error))
+    const GArray *all = view->grouped[SIDE_NOW].rows;
+    view->rows = rank(view, all, query->tree ? 0 : query->rows,
+                      query->changes_only && view_is_diff(view) && !query->tree);
+    view->hidden = all->len - view->rows->len;
+    view_sum_rest(view);
+    for (size_t i = 0; i < view->rows->len; i++)
+        if (!arrange_row(view, row_at(view->rows, i), error))
             return false;
-        if (row->children) {
-            row->children = rank(view, row->children, 0, false);
-            g_array_sort(row->children, role_compare);
-        }
-        for (size_t child = 0; row->children && child < row->children->len; child++)
-            if (!check_overflow(view, row_at(row->children, child), error))
-                return false;
-    }
     return check_overflow(view, &view->total, error) && check_overflow(view, &view->rest, error);
 }
 
@@ -232,9 +246,14 @@ static bool fill(View *view, GError **error) {
         aliases_init(&view->aliases[SIDE_OLD], &view->aliases[SIDE_NOW], old, now, view->names);
     Query of_old = *query;
     of_old.matching = query->old_matching;
+    MovedLines moved = {0};
+    bool by_line = old && (query->by == BY_LINE || query->source);
+    if (by_line)
+        moved_lines_init(&moved, old, &view->aliases[SIDE_OLD], now, &view->aliases[SIDE_NOW]);
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
         rows_init(&view->grouped[side], view->profilers[side], side == SIDE_OLD ? &of_old : query,
-                  &view->aliases[side]);
+                  &view->aliases[side], by_line && side == SIDE_OLD ? &moved : NULL, view->names);
+    moved_lines_clear(&moved);
     const Pattern *patterns[] = {query->callers, query->callees, query->source,
                                  query->focus,   query->ignore,  query->opcode};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
@@ -245,7 +264,8 @@ static bool fill(View *view, GError **error) {
     for (Side side = 0; old && side < SIDE_COUNT; side++)
         if (view->profilers[side]->unlisted)
             diff_keep_present(&view->grouped[SIDE_NOW], side);
-    if (query->inclusive && view->grouped[SIDE_NOW].graph.estimated)
+    if ((query->inclusive || query->source) && !query->tree &&
+        (view->grouped[SIDE_NOW].graph.estimated || view->grouped[SIDE_OLD].graph.estimated))
         view_note(view, false,
                   "this profile does not mark recursion, so the inclusive costs of functions that "
                   "call one another are upper bounds");
@@ -275,6 +295,7 @@ void view_free(View *view) {
     }
     g_array_unref(view->measures);
     g_array_unref(view->notes);
+    tally_clear(&view->tree);
     g_string_chunk_free(view->names);
     g_free(view);
 }

@@ -30,6 +30,7 @@ typedef struct {
     GStringChunk *names;
     Aliases aliases[SIDE_COUNT];
     Rows grouped[SIDE_COUNT]; /* joined in SIDE_NOW */
+    Tally tree;               /* the costs of a tree's nodes */
     int64_t rest_costs[SIDE_COUNT][MAX_EVENTS];
 } View;
 
@@ -48,10 +49,12 @@ static inline bool view_has(const View *view, unsigned detail) {
            !(view_is_diff(view) && detail & ~view->profilers[SIDE_OLD]->detail);
 }
 
-/* perf's samples have the costs of calls, but not their number. */
+/* Samples and stacks have the costs of calls, but not their number. */
 static inline bool view_counts_calls(const View *view) {
-    return !profiler_is_sampled(view->profilers[SIDE_NOW]) &&
-           !(view_is_diff(view) && profiler_is_sampled(view->profilers[SIDE_OLD]));
+    bool counts = !view->query->tree;
+    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
+        counts &= !profiler_is_sampled(view->profilers[side]) && !view->profilers[side]->uncounted_calls;
+    return counts;
 }
 
 /* Finds a metric that both profiles have. */
@@ -59,6 +62,9 @@ bool view_find_measure(const View *view, const char *name, Measure *measure, GEr
 
 /* For each node of the side's graph, its index in the view's rows, or TALLY_ABSENT. The caller frees it. */
 uint32_t *view_rows_by_node(const View *view, Side side);
+
+/* Works out the total and the remainder, once the rows are chosen. */
+void view_sum_rest(View *view);
 
 /* Adds a sentence to the view's notes, once. */
 void view_note(View *view, bool problem, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -33,6 +33,10 @@ memory=$(megabytes ./cprof report large)
 judge "$memory < $stock_kb / 4096" 'its memory is %.1f%% of the stock script (under 25)' "100 * $memory * 1024 / $stock_kb"
 for by in function file object line instruction process; do view 30 --by $by; done
 view 30 --inclusive
+view 30 --tree
+view 30 --tree --callers malloc
+view 30 --inlined
+view 30 --fold allocator=malloc --inclusive
 view 30 --callers malloc
 view 30 --callees main
 view 30 --source malloc

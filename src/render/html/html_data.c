@@ -69,6 +69,11 @@ static json_t *sums_data(const View *view) {
     return html_table_finish(table);
 }
 
+static int64_t function_name(HtmlNames *names, const char *name, uint64_t form) {
+    g_autofree char *marked = name && form == FORM_INLINED ? g_strconcat(name, " (inlined)", NULL) : NULL;
+    return html_name(names, marked ? g_intern_string(marked) : name);
+}
+
 static json_t *rows_data(const View *view, HtmlNames *names) {
     static const char *const fields[] = {"name",   "file",  "object", "files", "process",
                                          "thread", "inNow", "inOld",  NULL};
@@ -79,7 +84,7 @@ static json_t *rows_data(const View *view, HtmlNames *names) {
     for (size_t i = 0; i < view->rows->len; i++) {
         const Row *row = row_at(view->rows, i);
         const Label *label = &row->label;
-        int64_t name = html_name(names, label->function);
+        int64_t name = function_name(names, label->function, label->form);
         int64_t file = html_name(names, label->file);
         html_table_add(table,
                        (const int64_t[]){name, file, html_name(names, label->object), row->files,
@@ -145,8 +150,8 @@ static void add_stacks(json_t *page, const View *view, const char *rest, HtmlNam
         const StackFrame *frame = stacks_frame(&stacks, i);
         Row row = stacks_row(&stacks, i);
         html_table_add(table,
-                       (const int64_t[]){html_name(names, frame->name), index_or_none(frame->parent),
-                                         index_or_none(frame->row)},
+                       (const int64_t[]){function_name(names, frame->name, frame->form),
+                                         index_or_none(frame->parent), index_or_none(frame->row)},
                        &row);
     }
     json_put(page, "stacks", html_table_finish(table));
@@ -179,8 +184,10 @@ typedef struct {
 
 static CallEnd end_of(const Graph *graph, const uint32_t *rows, uint32_t node, HtmlNames *names) {
     bool listed = rows[node] != TALLY_ABSENT;
-    return (CallEnd){listed ? (int64_t)rows[node] : -1,
-                     listed ? -1 : html_name(names, graph_function(graph, node)->name)};
+    return (CallEnd){
+        listed ? (int64_t)rows[node] : -1,
+        listed ? -1
+               : function_name(names, graph_function(graph, node)->name, graph_function(graph, node)->form)};
 }
 
 /* A link's counts are, for each side, the number of calls, whether any has a cost, and the costs. */

@@ -1,0 +1,343 @@
+#include "view/derive.h"
+
+#include "base/error.h"
+#include "view/frames.h"
+#include "view/selection.h"
+
+#include <string.h>
+
+static void copy_tally(Tally *to, const Tally *from) {
+    for (uint32_t i = 0; i < from->count; i++)
+        counts_add(tally_at(to, tally_key(from, i)), tally_counts(from, i), from->width);
+}
+
+/* The same run, events and tasks, with no functions or costs yet. */
+static Profiler *new_like(const Profiler *source) {
+    Profiler *derived = profiler_new(source->kind, source->wanted);
+    for (size_t column = 0; column < profiler_width(source); column++) {
+        profiler_add_event(derived, profiler_event(source, column)->name, NULL);
+        *profiler_event(derived, column) = *profiler_event(source, column);
+    }
+    g_array_append_vals(derived->derived, source->derived->data, source->derived->len);
+    g_array_append_vals(derived->notes, source->notes->data, source->notes->len);
+    derived->detail = source->detail;
+    derived->inputs = source->inputs;
+    derived->command = source->command;
+    derived->program = source->program;
+    derived->setup = source->setup;
+    derived->ending = source->ending;
+    derived->complete = source->complete;
+    derived->valgrind_failed = source->valgrind_failed;
+    derived->is_live = source->is_live;
+    derived->taken = source->taken;
+    derived->uncounted_calls = source->uncounted_calls;
+    derived->blind_recursion = source->blind_recursion;
+    copy_tally(&derived->builds, &source->builds);
+    copy_tally(&derived->tasks, &source->tasks);
+    if (source->kind == PROFILER_PERF)
+        copy_tally(&derived->perf.offsets, &source->perf.offsets);
+    return derived;
+}
+
+static void keep_totals(Profiler *derived, const Profiler *source) {
+    memcpy(derived->totals, source->totals, sizeof source->totals);
+    memcpy(derived->gains, source->gains, sizeof source->gains);
+    memcpy(derived->losses, source->losses, sizeof source->losses);
+    derived->unlisted = source->unlisted;
+}
+
+static void add_site(Profiler *derived, const Site *site, const int64_t *costs) {
+    counts_add(tally_at(&derived->sites, site), costs, derived->sites.width);
+}
+
+/* A made function can be entered while it runs, though no real one is. Stacks tell what those calls cost, and
+ * that much moves to a reentry, by a pair of calls that have no line. Without stacks, costs in cycles are
+ * upper bounds. */
+static void mark_reentries(Profiler *derived, FunctionForm form) {
+    if (!frames_are_whole(derived) || !derived->calls.count) {
+        derived->blind_recursion = true;
+        return;
+    }
+    size_t width = profiler_width(derived);
+    g_auto(Tally) calls;
+    frames_sum_calls(&calls, derived);
+    for (uint32_t i = 0; i < calls.count; i++) {
+        Call call = *(const Call *)tally_key(&calls, i);
+        if (!call.reentry || call.caller == call.callee ||
+            profiler_function(derived, call.callee)->form != form)
+            continue;
+        counts_add(tally_at(&derived->calls, &call), tally_counts(&calls, i), width);
+        call.reentry = false;
+        int64_t *fresh = tally_at(&derived->calls, &call);
+        for (size_t column = 0; column < width; column++)
+            (void)__builtin_sub_overflow(fresh[column], tally_counts(&calls, i)[column], &fresh[column]);
+    }
+}
+
+/* A real function's own code, or one inlined copy in it. */
+typedef struct {
+    uint32_t function;
+    uint32_t copy;
+} Place;
+
+/* Counts that follow the inclusive costs of a place. */
+enum { PLACE_FUNCTION, PLACE_OUTER, PLACE_EXTRAS };
+
+typedef struct {
+    const Profiler *source;
+    Profiler *derived;
+    Tally places;  /* Place; an outer one has a lower number */
+    GArray *chain; /* of uint32_t, for scratch */
+} Expansion;
+
+static uint32_t place_extra(const Expansion *expansion, uint32_t place, size_t which) {
+    return (uint32_t)tally_counts(&expansion->places, place)[expansion->places.width - PLACE_EXTRAS + which];
+}
+
+static uint32_t add_place(Expansion *expansion, uint32_t function, uint32_t copy) {
+    GArray *missing = g_array_set_size(expansion->chain, 0);
+    uint32_t place;
+    while ((place = tally_find(&expansion->places, &(Place){function, copy})) == TALLY_ABSENT) {
+        g_array_append_val(missing, copy);
+        if (!copy)
+            break;
+        copy = profiler_inlined(expansion->source, copy)->outer;
+    }
+    for (unsigned i = missing->len; i-- > 0;) {
+        copy = g_array_index(missing, uint32_t, i);
+        const Inlined *inlined = profiler_inlined(expansion->source, copy);
+        Function made = *profiler_function(expansion->source, function);
+        if (copy)
+            made = (Function){inlined->name, inlined->file, made.object, FORM_INLINED};
+        int64_t *extras =
+            tally_at(&expansion->places, &(Place){function, copy}) + expansion->places.width - PLACE_EXTRAS;
+        extras[PLACE_FUNCTION] = tally_add(&expansion->derived->functions, &made);
+        extras[PLACE_OUTER] = place;
+        place = expansion->places.count - 1;
+    }
+    return place;
+}
+
+/* Adds a frame for the place, which may be TALLY_ABSENT, and for each one around it. */
+static uint32_t push_place(Expansion *expansion, uint32_t stack, uint32_t place) {
+    GArray *places = g_array_set_size(expansion->chain, 0);
+    for (; place != TALLY_ABSENT; place = place_extra(expansion, place, PLACE_OUTER))
+        g_array_append_val(places, place);
+    for (unsigned i = places->len; i-- > 0;)
+        stack = profiler_add_caller(
+            expansion->derived, stack,
+            place_extra(expansion, g_array_index(places, uint32_t, i), PLACE_FUNCTION), 0);
+    return stack;
+}
+
+static void expand_sites(Expansion *expansion) {
+    const Profiler *source = expansion->source;
+    g_autofree uint32_t *stacks = g_new0(uint32_t, source->frames.count);
+    for (uint32_t i = 0; i < source->frames.count; i++) {
+        const Frame *frame = profiler_frame(source, i);
+        uint32_t parent = frame->parent == NO_STACK ? NO_STACK : stacks[frame->parent];
+        stacks[i] =
+            frame->function == NO_FUNCTION
+                ? profiler_add_frame(expansion->derived, parent, frame->name)
+                : push_place(expansion, parent, add_place(expansion, frame->function, frame->inlined));
+    }
+    bool has_stacks = source->detail & source->wanted & DETAIL_STACKS;
+    for (uint32_t i = 0; i < source->sites.count; i++) {
+        Site site = *profiler_site(source, i);
+        uint32_t place = add_place(expansion, site.function, site.inlined);
+        if (has_stacks)
+            site.stack = push_place(expansion, site.stack == NO_STACK ? NO_STACK : stacks[site.stack],
+                                    place_extra(expansion, place, PLACE_OUTER));
+        site.function = place_extra(expansion, place, PLACE_FUNCTION);
+        site.inlined = 0;
+        add_site(expansion->derived, &site, tally_counts(&source->sites, i));
+        counts_add(tally_counts(&expansion->places, place), tally_counts(&source->sites, i),
+                   source->sites.width);
+    }
+}
+
+/* A real call now starts in the copy that holds it, and each copy is called by the code around it. */
+static void expand_calls(Expansion *expansion) {
+    const Profiler *source = expansion->source;
+    Tally *calls = &expansion->derived->calls;
+    size_t width = profiler_width(source);
+    for (uint32_t i = 0; i < source->calls.count; i++) {
+        Call call = *profiler_call(source, i);
+        uint32_t place = add_place(expansion, call.caller, call.inlined);
+        call.caller = place_extra(expansion, place, PLACE_FUNCTION);
+        call.callee = place_extra(expansion, add_place(expansion, call.callee, 0), PLACE_FUNCTION);
+        call.inlined = 0;
+        counts_add(tally_at(calls, &call), tally_counts(&source->calls, i), width + 1);
+        counts_add(tally_counts(&expansion->places, place), tally_counts(&source->calls, i), width);
+    }
+    for (uint32_t place = expansion->places.count; place-- > 0;) {
+        uint32_t outer = place_extra(expansion, place, PLACE_OUTER);
+        if (outer == TALLY_ABSENT)
+            continue;
+        const Inlined *copy =
+            profiler_inlined(source, ((const Place *)tally_key(&expansion->places, place))->copy);
+        Call call = {.file = copy->call_file,
+                     .line = copy->call_line,
+                     .caller = place_extra(expansion, outer, PLACE_FUNCTION),
+                     .callee = place_extra(expansion, place, PLACE_FUNCTION)};
+        counts_add(tally_at(calls, &call), tally_counts(&expansion->places, place), width);
+        counts_add(tally_counts(&expansion->places, outer), tally_counts(&expansion->places, place), width);
+    }
+}
+
+Profiler *derive_inlined(const Profiler *source) {
+    Profiler *derived = new_like(source);
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint32_t));
+    Expansion expansion = {.source = source, .derived = derived, .chain = chain};
+    tally_init(&expansion.places, sizeof(Place), profiler_width(source) + PLACE_EXTRAS);
+    keep_totals(derived, source);
+    expand_sites(&expansion);
+    if (source->detail & source->wanted & DETAIL_CALLS)
+        expand_calls(&expansion);
+    tally_clear(&expansion.places);
+    if (source->inlined.count > 1)
+        mark_reentries(derived, FORM_INLINED);
+    return derived;
+}
+
+/* The folded function that takes this name, or NO_FUNCTION. */
+static uint32_t fold_of(Profiler *derived, const GArray *folds, const char *name) {
+    for (const Fold *fold = &g_array_index(folds, Fold, 0); fold < &g_array_index(folds, Fold, folds->len);
+         fold++)
+        if (pattern_match(fold->functions, name))
+            return tally_add(&derived->functions,
+                             &(Function){.name = profiler_intern(derived, fold->name), .form = FORM_FOLDED});
+    return NO_FUNCTION;
+}
+
+static bool is_folded(const Profiler *derived, uint32_t function) {
+    return function != NO_FUNCTION && profiler_function(derived, function)->form == FORM_FOLDED;
+}
+
+/* The stack of a function's callers, less the last if that is the same fold. */
+static uint32_t callers_of(const Profiler *derived, uint32_t stack, uint32_t function) {
+    bool within = stack != NO_STACK && is_folded(derived, function) &&
+                  profiler_frame(derived, stack)->function == function;
+    return within ? (uint32_t)profiler_frame(derived, stack)->parent : stack;
+}
+
+static uint32_t *fold_frames(Profiler *derived, const Profiler *source, const GArray *folds,
+                             const uint32_t *functions) {
+    uint32_t *stacks = g_new0(uint32_t, source->frames.count);
+    for (uint32_t i = 0; i < source->frames.count; i++) {
+        Frame frame = *profiler_frame(source, i);
+        frame.function =
+            frame.function == NO_FUNCTION ? fold_of(derived, folds, frame.name) : functions[frame.function];
+        frame.parent =
+            callers_of(derived, frame.parent == NO_STACK ? NO_STACK : stacks[frame.parent], frame.function);
+        stacks[i] = is_folded(derived, frame.function)
+                        ? profiler_add_caller(derived, (uint32_t)frame.parent, frame.function, 0)
+                        : tally_add(&derived->frames, &frame);
+    }
+    return stacks;
+}
+
+Profiler *derive_folded(const Profiler *source, const GArray *folds, GError **error) {
+    g_autoptr(Profiler) derived = new_like(source);
+    keep_totals(derived, source);
+    copy_tally(&derived->inlined, &source->inlined);
+    g_autofree uint32_t *functions = g_new0(uint32_t, source->functions.count);
+    for (uint32_t i = 0; i < source->functions.count; i++) {
+        functions[i] = fold_of(derived, folds, profiler_function(source, i)->name);
+        if (functions[i] == NO_FUNCTION)
+            functions[i] = tally_add(&derived->functions, profiler_function(source, i));
+    }
+    g_autofree uint32_t *stacks = fold_frames(derived, source, folds, functions);
+    for (uint32_t i = 0; i < source->sites.count; i++) {
+        Site site = *profiler_site(source, i);
+        site.function = functions[site.function];
+        site.stack =
+            callers_of(derived, site.stack == NO_STACK ? NO_STACK : stacks[site.stack], site.function);
+        if (is_folded(derived, site.function))
+            site = (Site){.function = site.function, .stack = site.stack, .task = site.task};
+        add_site(derived, &site, tally_counts(&source->sites, i));
+    }
+    bool has_stacks = frames_are_whole(derived);
+    for (uint32_t i = 0; i < source->calls.count; i++) {
+        Call call = *profiler_call(source, i);
+        call.caller = functions[call.caller];
+        call.callee = functions[call.callee];
+        /* The stacks will mark all reentries of a fold, those of its members among them. */
+        call.reentry &= !(has_stacks && is_folded(derived, call.callee));
+        if (is_folded(derived, call.caller))
+            call = (Call){.caller = call.caller, .callee = call.callee, .reentry = call.reentry};
+        if (call.caller != call.callee || !is_folded(derived, call.caller))
+            counts_add(tally_at(&derived->calls, &call), tally_counts(&source->calls, i),
+                       source->calls.width);
+    }
+    mark_reentries(derived, FORM_FOLDED);
+    for (unsigned i = 0; i < folds->len; i++) {
+        const Fold *fold = &g_array_index(folds, Fold, i);
+        if (!pattern_check(fold->functions, error))
+            return NULL;
+        if (tally_find(&derived->functions, &(Function){.name = profiler_intern(derived, fold->name),
+                                                        .form = FORM_FOLDED}) == TALLY_ABSENT)
+            profiler_note(derived, "no function is folded into %s", fold->name);
+    }
+    return g_steal_pointer(&derived);
+}
+
+/* Stacks give the costs of the calls that remain, but not their number. A call keeps its line if the source
+ * has only one such call. */
+static void add_calls_of_stacks(Profiler *derived, const Profiler *source) {
+    g_auto(Tally) originals;
+    tally_init(&originals, sizeof(Call), 2);
+    for (uint32_t i = 0; i < source->calls.count; i++) {
+        const Call *call = profiler_call(source, i);
+        int64_t *found = tally_at(
+            &originals, &(Call){.caller = call->caller, .callee = call->callee, .inlined = call->inlined});
+        found[1] |= found[0] && profiler_call(source, (uint32_t)found[0] - 1)->line != call->line;
+        found[0] = i + 1;
+    }
+    g_auto(Tally) calls;
+    frames_sum_calls(&calls, derived);
+    tally_clear(&derived->calls);
+    tally_init(&derived->calls, sizeof(Call), source->calls.width);
+    for (uint32_t i = 0; i < calls.count; i++) {
+        Call call = *(const Call *)tally_key(&calls, i);
+        const int64_t *found = tally_at(
+            &originals, &(Call){.caller = call.caller, .callee = call.callee, .inlined = call.inlined});
+        if (found[0]) {
+            call.file = profiler_call(source, (uint32_t)found[0] - 1)->file;
+            call.line = found[1] ? 0 : profiler_call(source, (uint32_t)found[0] - 1)->line;
+        }
+        counts_add(tally_at(&derived->calls, &call), tally_counts(&calls, i), calls.width);
+    }
+    derived->uncounted_calls = true;
+    derived->blind_recursion = false;
+}
+
+Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copies, GError **error) {
+    g_autoptr(Profiler) derived = new_like(source);
+    g_auto(Selection) selection;
+    selection_init(&selection, source, functions, &(Aliases){0}, with_copies);
+    g_autofree uint32_t *depths = frames_depths(&source->frames);
+    unsigned cut = frames_cut_at(source);
+    for (uint32_t i = 0; i < source->sites.count; i++) {
+        const Site *site = profiler_site(source, i);
+        if (selection_has_stack(&selection, site)) {
+            profiler_add_cost(derived, site, tally_counts(&source->sites, i), NULL);
+        } else if (site->stack != NO_STACK && depths[site->stack] == cut) {
+            (void)REFUSE(error,
+                         "the stacks hold at most %u callers, so deeper ones may hide the function; record "
+                         "with 'cprof call --stacks'",
+                         cut);
+            return NULL;
+        }
+    }
+    if (!pattern_check(functions, error) ||
+        (!derived->sites.count && !REFUSE(error, "no such function ran; it may be renamed or inlined")))
+        return NULL;
+    copy_tally(&derived->functions, &source->functions);
+    copy_tally(&derived->inlined, &source->inlined);
+    copy_tally(&derived->frames, &source->frames);
+    /* The source's calls tell namesakes in the stacks apart, and are then replaced. */
+    copy_tally(&derived->calls, &source->calls);
+    add_calls_of_stacks(derived, source);
+    return g_steal_pointer(&derived);
+}

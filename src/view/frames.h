@@ -1,0 +1,31 @@
+/* Facts about a profile's tree of call stacks. Stacks can be very deep, so nothing here recurses. */
+#ifndef CPROF_VIEW_FRAMES_H
+#define CPROF_VIEW_FRAMES_H
+
+#include "model/graph.h"
+
+/* If the recorder's limit on depth seems to have cut stacks short, that limit; otherwise 0. */
+unsigned frames_cut_at(const Profiler *profiler);
+
+static inline bool frames_are_whole(const Profiler *profiler) {
+    return profiler->detail & DETAIL_STACKS && !frames_cut_at(profiler);
+}
+
+/* These give new arrays with an item for each Frame. */
+
+/* An outermost frame has depth 1. */
+uint32_t *frames_depths(const Tally *frames);
+
+/* The outermost frame on its stack that has the same number in `kinds`: itself, unless it recurses. The
+ * numbers are below `kind_count`. */
+uint32_t *frames_outermost(const Tally *frames, const uint32_t *kinds, size_t kind_count);
+
+/* Fills the new `tree` with the profile's stacks, innermost functions included. Each Frame has the self costs
+ * of the stack that ends there. Its `function` is a node of the graph, or NO_FUNCTION where the profile has
+ * only a name that several functions could have. */
+void frames_resolve(Tally *tree, const Profiler *profiler, const Graph *graph, const Aliases *aliases);
+
+/* Fills the new `calls` with the cost of each Call that the stacks show. The calls have no line. */
+void frames_sum_calls(Tally *calls, const Profiler *profiler);
+
+#endif
