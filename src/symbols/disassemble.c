@@ -1,5 +1,6 @@
 #include "symbols/disassemble.h"
 
+#include "base/input.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
 #include "symbols/linker_code.h"
@@ -119,6 +120,16 @@ static bool has_all_builds(const Profiler *profiler) {
     return false;
 }
 
+/* An old file that is moved into place gets a new time of status, and changes its folder. A hard link that is
+ * made elsewhere does only the first. */
+static bool has_changed_since(const ElfFile *file, int64_t time) {
+    g_autofree char *path = g_path_get_dirname(file->path);
+    struct stat folder;
+    int64_t status_time = file->status.st_ctim.tv_sec * G_USEC_PER_SEC + file->status.st_ctim.tv_nsec / 1000;
+    return modified_at(&file->status) > time ||
+           (status_time > time && (stat(path, &folder) != 0 || modified_at(&folder) > time));
+}
+
 /* Why the file's checksum or date tells against it, or NULL. `is_proven` says that they leave no doubt. */
 static const char *find_doubt(const Profiler *profiler, const char *path, ObjectFile *file, bool *is_proven) {
     bool is_recorded = false;
@@ -130,10 +141,7 @@ static const char *find_doubt(const Profiler *profiler, const char *path, Object
         is_recorded |= build->object == path;
     }
     *is_proven = is_recorded && has_all_builds(profiler);
-    /* The time of the last change of status also tells of an old file that was moved into place. */
-    const struct timespec *changed = &object_file_elf(file)->status.st_ctim;
-    bool is_newer =
-        profiler->taken && changed->tv_sec * G_USEC_PER_SEC + changed->tv_nsec / 1000 > profiler->taken;
+    bool is_newer = profiler->taken && has_changed_since(object_file_elf(file), profiler->taken);
     *is_proven |= profiler->is_live && !is_newer;
     return is_newer && !*is_proven ? "is newer than the profile, and may be another build" : NULL;
 }

@@ -247,6 +247,14 @@ static void notices_a_rebuild_that_moves_no_instruction(void **state) {
     assert_int_equal(selected_cost("copy.prof", "^and"), selected_cost("loop.prof", "^and"));
 }
 
+static void trusts_a_file_that_was_only_linked_to(void **state) {
+    (void)state;
+    build_opcodes();
+    shell_ok("mkdir apart && cp opcodes apart && " CALLGRIND
+             "linked.out apart/opcodes && sleep 0.05 && ln apart/opcodes link");
+    assert_int_equal(selected_cost("linked.out", "div"), 10);
+}
+
 static void notices_an_older_file_that_does_not_fit(void **state) {
     (void)state;
     build_opcodes();
@@ -354,6 +362,7 @@ int main(void) {
         cmocka_unit_test(disassembles_arm64),
         cmocka_unit_test(disassembles_i386),
         cmocka_unit_test(notices_a_rebuild_that_moves_no_instruction),
+        cmocka_unit_test(trusts_a_file_that_was_only_linked_to),
         cmocka_unit_test(notices_an_older_file_that_does_not_fit),
         cmocka_unit_test(notices_a_program_that_is_replaced_during_the_run),
         cmocka_unit_test(sees_the_code_that_callgrind_gives_no_object),
