@@ -1,7 +1,6 @@
 #include "read/description.h"
 
 #include "model/scope.h"
-#include "read/read.h"
 
 #include <string.h>
 

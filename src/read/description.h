@@ -5,6 +5,15 @@
 
 #include "model/profiler.h"
 
+/* The version of the files that --save writes, and so the newest that can be read. */
+enum { SAVED_FORMAT = 2 };
+
+/* The `desc:` line that --keep adds to Valgrind's files: none of them repeats the counts of a parent process.
+ */
+#define FORKS_APART "Forks: counted apart"
+
+typedef struct EngineRun EngineRun;
+
 typedef struct {
     Setup setup;
     Ending ending;

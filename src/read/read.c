@@ -1,4 +1,4 @@
-#include "read/reader.h"
+#include "read/read.h"
 
 #include "base/error.h"
 #include "read/function_names.h"

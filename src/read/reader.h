@@ -1,10 +1,24 @@
-/* What the readers of the formats have in common. Private to this folder. */
+/* What the readers of the formats have in common. */
 #ifndef CPROF_READ_READER_H
 #define CPROF_READ_READER_H
 
+#include "base/input.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "read/description.h"
-#include "read/read.h"
+
+/* What is known of a file beyond its text. All zeros for a user's file. */
+typedef struct {
+    uint32_t process;
+    uint32_t thread; /* in place of the number in a file that has one thread */
+    const char *program;
+    const char *title;        /* what to call it in notes, in place of its path */
+    bool escaped;             /* annotate text whose names are percent-encoded */
+    Pattern *inside;          /* keep only the costs that have such a function on their stack */
+    const char *dropped_file; /* leave out the code of source files of this name */
+    EngineRun *run;           /* for a dump of the fast engine */
+    ReadProgress progress;
+} Origin;
 
 /* Adds the input's costs to the profile, and fills in the description, which starts out zeroed. */
 typedef bool FormatReader(Profiler *profiler, Input *input, const Origin *origin, Description *description,

@@ -1,7 +1,7 @@
 #include "render/save.h"
 
 #include "base/text.h"
-#include "read/read.h"
+#include "read/description.h"
 #include "render/figure.h"
 
 #include <string.h>
