@@ -47,7 +47,9 @@ static bool choose_program(Options *options, GError **error) {
 static GPtrArray *run_repeatedly(const Options *options, GError **error) {
     g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)profiler_free);
     for (bool good = true; good && runs->len < options->runs;) {
-        Profiler *profiler = run_program(&options->request, error);
+        Request request = options->request;
+        request.seed += request.seed_count ? runs->len : 0;
+        Profiler *profiler = run_program(&request, error);
         if (!profiler)
             return NULL;
         good = profiler->complete && !ending_failed(&profiler->ending);

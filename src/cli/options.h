@@ -31,6 +31,7 @@ typedef struct {
     InlinedChoice inlined;
     GArray *folds; /* of Fold */
     size_t runs;
+    const char *seed; /* as given, or NULL */
     const char *bin;
     bool release;
     bool quiet;

@@ -78,6 +78,8 @@ bool plan_engine(Options *options, const Engine *usual, const Profiler *old, GEr
     if (!named && variable && *variable)
         return REFUSE(error, "CPROF_ENGINE is '%s', not one of cachegrind, callgrind, fast", variable);
     request->traits = program_traits(request->argv[0]);
+    if (request->deterministic && !engine_check_deterministic(request, error))
+        return false;
     const Engine *baseline = old ? engine_named(old->setup.values[SETTING_ENGINE]) : NULL;
     if (baseline)
         copy_cache_sizes(request, &old->setup);
@@ -90,6 +92,23 @@ bool plan_engine(Options *options, const Engine *usual, const Profiler *old, GEr
     request->caches |= speculative && request->engine->caches_change_ir;
     return (!named || check_named_engine(request, options->engine ? "--engine " : "CPROF_ENGINE=", error)) &&
            check_reader(request, error);
+}
+
+static bool plan_determinism(Options *options, GError **error) {
+    Request *request = &options->request;
+    request->hermetic |= request->deterministic;
+    request->seed = 1;
+    if (!options->seed)
+        return true;
+    if (!request->deterministic)
+        return REFUSE(error, "--seed is the seed of --deterministic; add that option");
+    if (strcmp(options->seed, "each") == 0) {
+        request->seed_count = options->runs;
+        return options->runs > 1 || REFUSE(error, "--seed each gives every run its own seed; add --runs N");
+    }
+    return g_ascii_string_to_unsigned(options->seed, 10, 0, G_MAXUINT64, &request->seed, NULL) ||
+           REFUSE(error, "--seed: '%s' is neither each nor a whole number from 0 to %" G_GUINT64_FORMAT,
+                  options->seed, G_MAXUINT64);
 }
 
 bool plan_run(Options *options, const Engine *usual, GError **error) {
@@ -117,7 +136,7 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
     if (request->keep && options->runs > 1)
         return REFUSE(error, "--keep would mix the files of several --runs; --save keeps the median run");
     record_events(options);
-    return true;
+    return plan_determinism(options, error);
 }
 
 bool plan_check(const Options *options, const Profiler *old, GError **error) {

@@ -228,15 +228,17 @@ int64_t profiler_instructions(const Profiler *profiler, const int64_t *costs) {
     return column < 0 ? 0 : costs[column];
 }
 
-void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *setup, const Ending *ending) {
+void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *recorded, const Ending *ending) {
+    Setup setup = *recorded;
+    setup_add_implied(&setup);
     profiler->detail &= detail;
     for (Setting setting = 0; setting < SETTING_COUNT; setting++) {
-        if (setup_differs(&profiler->setup, setup, setting)) {
+        if (setup_differs(&profiler->setup, &setup, setting)) {
             profiler->setup.values[setting] = SETTING_MIXED;
             profiler_note(profiler, "the summed profiles differ in their set-up: %s",
                           setting_names[setting].title);
-        } else if (setup->values[setting]) {
-            profiler->setup.values[setting] = profiler_intern(profiler, setup->values[setting]);
+        } else if (setup.values[setting]) {
+            profiler->setup.values[setting] = profiler_intern(profiler, setup.values[setting]);
         }
     }
     if (ending->kind != ENDING_UNKNOWN && !ending_failed(&profiler->ending))

@@ -235,7 +235,7 @@ bool profiler_cache_counts(const Profiler *profiler, const int64_t *costs, Cache
 int64_t profiler_instructions(const Profiler *profiler, const int64_t *costs);
 
 /* Closes one input: keeps only the detail and the settings that all inputs share. */
-void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *setup, const Ending *ending);
+void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *recorded, const Ending *ending);
 
 /* Add a sentence to the report, once. A gap also marks the profile as not complete. */
 void profiler_note(Profiler *profiler, const char *format, ...) G_GNUC_PRINTF(2, 3);

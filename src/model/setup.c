@@ -11,9 +11,20 @@ const SettingName setting_names[SETTING_COUNT] = {
     [SETTING_D1] = {"D1 cache", "D1"},
     [SETTING_LL] = {"LL cache", "LL"},
     [SETTING_HERMETIC] = {"Hermetic", "hermetic"},
+    [SETTING_HERMETIC_VERSION] = {"Hermetic version", "hermetic_version"},
+    [SETTING_DETERMINISTIC] = {"Deterministic", "deterministic"},
+    [SETTING_SEED] = {"Seed", "seed"},
     [SETTING_SCOPE] = {"Counted", "counted"},
     [SETTING_REGISTERS] = {"Register updates", "register_updates"},
 };
+
+void setup_add_implied(Setup *setup) {
+    const char **values = setup->values;
+    if (values[SETTING_HERMETIC] && !values[SETTING_DETERMINISTIC])
+        values[SETTING_DETERMINISTIC] = "no";
+    if (g_strcmp0(values[SETTING_HERMETIC], "yes") == 0 && !values[SETTING_HERMETIC_VERSION])
+        values[SETTING_HERMETIC_VERSION] = "1";
+}
 
 bool setup_differs(const Setup *one, const Setup *other, Setting setting) {
     return one->values[setting] && other->values[setting] &&
@@ -39,6 +50,22 @@ static const char *simulator(const Setup *setup) {
 static const char *cache_value(const Setup *setup, Setting setting) {
     const char *value = setting == SETTING_ENGINE ? simulator(setup) : setup->values[setting];
     return value ? value : "unknown";
+}
+
+static char *describe_seed(const Setup *setup) {
+    const char *seed = setup->values[SETTING_SEED];
+    if (g_strcmp0(setup->values[SETTING_DETERMINISTIC], SETTING_MIXED) == 0 ||
+        g_strcmp0(seed, SETTING_MIXED) == 0)
+        return g_strdup(SETTING_MIXED);
+    return seed ? g_strdup_printf("deterministic with seed %s", seed) : g_strdup("not deterministic");
+}
+
+char *setup_seed_conflict(const Setup *old, const Setup *now) {
+    g_autofree char *before = describe_seed(old);
+    g_autofree char *after = describe_seed(now);
+    return strcmp(before, after) != 0 || strcmp(before, SETTING_MIXED) == 0
+               ? g_strdup_printf("the old profile was %s and the new one is %s", before, after)
+               : NULL;
 }
 
 char *setup_cache_conflict(const Setup *old, const Setup *now) {

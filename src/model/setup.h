@@ -13,6 +13,9 @@ typedef enum {
     SETTING_D1,
     SETTING_LL,
     SETTING_HERMETIC,
+    SETTING_HERMETIC_VERSION,
+    SETTING_DETERMINISTIC,
+    SETTING_SEED,
     SETTING_SCOPE,
     SETTING_REGISTERS,
     SETTING_COUNT,
@@ -35,11 +38,17 @@ typedef struct {
     const char *values[SETTING_COUNT];
 } Setup;
 
+/* Adds the settings that an earlier cprof did not record, as they then were. */
+void setup_add_implied(Setup *setup);
+
 /* Whether both know the setting and disagree. */
 bool setup_differs(const Setup *one, const Setup *other, Setting setting);
 
 /* What was counted; a profile that does not say is taken for whole. */
 const char *setup_scope(const Setup *setup);
+
+/* How the two differ in --deterministic or its seed, or NULL if they do not. */
+char *setup_seed_conflict(const Setup *old, const Setup *now);
 
 /* Why the miss counts of the two cannot be compared, or NULL if they can. */
 char *setup_cache_conflict(const Setup *old, const Setup *now);

@@ -18,6 +18,7 @@ typedef enum {
     CAN_STOCK_FILES = 1 << 3, /* other viewers read its files, which is what --keep is for */
     CAN_REQUESTS = 1 << 4,    /* it obeys the client requests of callgrind.h */
     CAN_HOST_CACHES = 1 << 5,
+    CAN_REPEAT = 1 << 6, /* --deterministic, and hiding folders from a hermetic program */
 } Ability;
 
 /* What becomes of the counts at a fork or an exec. */

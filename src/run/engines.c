@@ -70,7 +70,7 @@ const Engine engines[] = {
             .title = "the fast engine",
             .simulator = "Cachegrind",
             .detail = DETAIL_ALL,
-            .abilities = CAN_BRANCHES | CAN_SCOPES | CAN_REQUESTS | CAN_HOST_CACHES,
+            .abilities = CAN_BRANCHES | CAN_SCOPES | CAN_REQUESTS | CAN_HOST_CACHES | CAN_REPEAT,
             .handover = HANDOVER_EXACT,
             .caches_change_ir = true,
             .out_option = "--cprof-out-file=",
@@ -106,6 +106,7 @@ const char *engine_lacks(const Engine *engine, const Request *request) {
         const char *name;
     } needs[] = {
         {request->only->len || request->regions->len, CAN_SCOPES, "the scope of --only or --region"},
+        {request->deterministic, CAN_REPEAT, "a deterministic run"},
         {request->branches, CAN_BRANCHES, "branches"},
         {request->traits.is_32_bit, CAN_32_BIT, "32-bit programs"},
         {request->caches && !(caches[0].size && caches[1].size && caches[2].size), CAN_HOST_CACHES,
@@ -152,11 +153,29 @@ static bool suits(const Engine *engine, const Request *request) {
 
 const Engine *engine_choose(const Request *request, const Engine *usual, const Engine *baseline) {
     bool plain = !request->wanted && !request->only->len && !request->regions->len;
+    if (request->deterministic)
+        return &engines[FAST];
+    /* A stock tool would show the program its folder. */
+    plain &= !(request->hermetic && request->traits.reads_mappings);
     const Engine *order[] = {baseline, plain ? usual : NULL, &engines[FAST], usual};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
         if (order[i] && suits(order[i], request))
             return order[i];
     return &engines[CALLGRIND];
+}
+
+bool engine_check_deterministic(const Request *request, GError **error) {
+    const Engine *fast = &engines[FAST];
+    g_auto(Valgrind) valgrind = {0};
+    g_autoptr(GError) absence = NULL;
+    if (valgrind_find(&valgrind, request->valgrind, NULL) && !fast->find(&valgrind, &absence))
+        return REFUSE(error, "--deterministic cannot work, as %s", absence->message);
+    const char *lacking = engine_lacks(fast, request);
+    if (lacking)
+        return REFUSE(error, "--deterministic needs the fast engine, which cannot record %s", lacking);
+    return takes_options(fast, request->valgrind_args) ||
+           REFUSE(error,
+                  "--deterministic needs the fast engine, and --valgrind-arg has an option of another tool");
 }
 
 const Engine *engine_faster(const Request *request) {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "regions/requests.h"
+#include "run/hermetic.h"
 #include "symbols/object_file.h"
 
 #include <errno.h>
@@ -12,31 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* glibc picks memcpy and its kin by the processor's features and cache sizes. These leave it plain x86-64.
- * Other processors and C libraries ignore them. Without the last comma, glibc 2.36 reads on past the list. */
-#define TUNABLES                                                                                             \
-    "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-FMA,-FMA4,-BMI1,-BMI2,-LZCNT,-MOVBE,-POPCNT,-SSE4_1,"   \
-    "-SSE4_2,-SSSE3,-ERMS,-FSRM,-RTM,-AVX2_Usable,-AVX_Usable,-FMA_Usable,-AVX_Fast_Unaligned_Load,"         \
-    ":glibc.cpu.x86_data_cache_size=0x8000:glibc.cpu.x86_shared_cache_size=0x100000"                         \
-    ":glibc.cpu.x86_non_temporal_threshold=0xc0000"
-
-/* Python would otherwise compile its modules in the first run only. Valgrind would add LD_PRELOAD last, where
- * the loader's scan of it reaches the kernel's random bytes. */
-static const char *const hermetic_env[] = {
-    "PATH=/usr/local/bin:/usr/bin:/bin",
-    "LC_ALL=C",
-    "LD_PRELOAD=",
-    "TZ=UTC0",
-    ("GLIBC_TUNABLES=" TUNABLES),
-    "PYTHONHASHSEED=0",
-    "PYTHONDONTWRITEBYTECODE=1",
-    "PERL_HASH_SEED=0",
-    "PERL_PERTURB_KEYS=0",
-    NULL,
-};
-
 static char **environment(const Request *request) {
-    char **env = request->hermetic ? g_strdupv((char **)hermetic_env) : g_get_environ();
+    char **env = request->hermetic ? hermetic_environment() : g_get_environ();
     for (unsigned i = 0; i < request->env->len; i++) {
         g_auto(GStrv) parts = g_strsplit(request->env->pdata[i], "=", 2);
         const char *value = parts[1] ? parts[1] : g_getenv(parts[0]);
@@ -137,39 +115,11 @@ ProgramTraits program_traits(const char *name) {
     ProgramTraits traits = {.is_32_bit = object_file_class(object) == ELFCLASS32,
                             .starts_processes = !*imports && object_file_is_static(object)};
     traits.requests = program_requests(path);
-    for (; *imports && !traits.starts_processes; imports++)
-        traits.starts_processes = g_strv_contains(process_functions, *imports);
-    return traits;
-}
-
-static bool is_beside(const char *folder, const char *name) {
-    g_autofree char *path = g_build_filename(folder, "..", name, NULL);
-    return access(path, F_OK) == 0;
-}
-
-/* A build folder often has bin and lib too, but seldom share. */
-static bool is_installed(const char *folder) {
-    return g_str_has_suffix(folder, "/bin") && is_beside(folder, "lib") &&
-           (is_beside(folder, "share") || is_beside(folder, "pyvenv.cfg"));
-}
-
-/* A program's name is on its stack and the C library scans it, so both its length and its letters change the
- * counts. A compiled program is therefore reached through a fixed descriptor, by a name of fixed length.
- * Scripts and installed programs find their files from their name, so they get their folder's real path. */
-static void name_hermetically(Program *program, const char *path, bool compiled) {
-    enum { NAME_LENGTH = 64 };
-    g_autofree char *given_folder = g_path_get_dirname(path);
-    g_autofree char *folder = realpath(given_folder, NULL);
-
-    g_autofree char *name = g_path_get_basename(path);
-
-    if (!folder || !compiled || is_installed(folder)) {
-        program->name = g_build_filename(folder ? folder : given_folder, name, NULL);
-        return;
+    for (; *imports; imports++) {
+        traits.starts_processes |= g_strv_contains(process_functions, *imports);
+        traits.reads_mappings |= strcmp(*imports, "pthread_getattr_np") == 0;
     }
-    g_autofree char *slashes = g_strnfill(NAME_LENGTH - MIN(strlen(name), NAME_LENGTH - 1), '/');
-    program->name = g_strdup_printf("/proc/self/fd/%d%s%s", PINNED_FD, slashes, name);
-    program->pinned = g_steal_pointer(&folder);
+    return traits;
 }
 
 bool program_init(Program *program, const Request *request, GError **error) {
@@ -183,7 +133,7 @@ bool program_init(Program *program, const Request *request, GError **error) {
     bool same_path =
         g_getenv("PATH") && g_strcmp0(g_getenv("PATH"), g_environ_getenv(program->env, "PATH")) == 0;
     if (request->hermetic)
-        name_hermetically(program, path, g_str_has_prefix(head, "\177ELF"));
+        program->name = hermetic_name(path, g_str_has_prefix(head, "\177ELF"), &program->pinned);
     else if (*name == '-')
         program->name = g_canonicalize_filename(path, NULL);
     else

@@ -23,6 +23,8 @@ typedef struct {
     bool is_32_bit;
     bool starts_processes; /* it may: it is a script, or has a function that forks or execs */
     unsigned requests;     /* the ClientRequests that it has code for */
+    bool
+        reads_mappings; /* it has the function that finds its stack in /proc/self/maps, as Rust programs do */
 } ProgramTraits;
 
 enum { CACHE_LEVELS = 3 };
@@ -50,7 +52,10 @@ typedef struct {
     bool no_children;
     GPtrArray *skipped;
     bool hermetic;
-    GPtrArray *env; /* NAME or NAME=VALUE */
+    bool deterministic;
+    uint64_t seed;
+    size_t seed_count; /* of a series whose runs have the seeds from 1 up; else 0 */
+    GPtrArray *env;    /* NAME or NAME=VALUE */
     OutputRoute output;
     double timeout;
     bool ignore_failure;

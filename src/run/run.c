@@ -9,6 +9,7 @@
 #include "read/regions.h"
 #include "run/annotator.h"
 #include "run/gaps.h"
+#include "run/hermetic.h"
 #include "run/launcher.h"
 #include "run/program.h"
 #include "run/region_socket.h"
@@ -49,7 +50,7 @@ static void describe(Profiler *profiler, const Request *request) {
     profiler->program = profiler_intern(profiler, request->argv[0]);
     profiler->setup.values[SETTING_ENGINE] = request->engine ? request->engine->name : "native";
     profiler->setup.values[SETTING_REGISTERS] = request->engine ? VALGRIND_REGISTERS : NULL;
-    profiler->setup.values[SETTING_HERMETIC] = request->hermetic ? "yes" : "no";
+    hermetic_describe(profiler, request);
     profiler->setup.values[SETTING_SCOPE] = profiler_intern(profiler, scope);
     for (Setting level = SETTING_I1; !request->caches && !request->valgrind_args->len && level <= SETTING_LL;
          level++)
@@ -261,6 +262,7 @@ static Profiler *run_under_valgrind(Run *run, GError **error) {
         return NULL;
     g_autofree char *relaunch = g_build_filename(run->scratch->path, RELAUNCH_NAME, NULL);
     run->program.env = g_environ_setenv(run->program.env, "VALGRIND_LAUNCHER", relaunch, true);
+    hermetic_configure(&run->valgrind, request, run->scratch->path);
     g_autoptr(GPtrArray) command = valgrind_command(&run->valgrind, request, folder);
     if (!execute(run, command, error))
         return NULL;
@@ -289,6 +291,7 @@ static Profiler *run_under_valgrind(Run *run, GError **error) {
     if (version)
         profiler->setup.values[SETTING_VALGRIND] = profiler_intern(profiler, version);
     hint_at_symbols(profiler, request);
+    hermetic_add_notes(profiler, request, run->scratch->path);
     if (profiler->sites.count)
         return g_steal_pointer(&profiler);
     if (profiler->valgrind_failed)

@@ -125,6 +125,9 @@ static bool check_comparison(const Limit *limit, const View *view, const Metric 
     if (strcmp(setup_scope(&old->setup), setup_scope(&now->setup)) != 0)
         return REFUSE(error, "the old profile counted '%s' and the new one '%s'; record both alike",
                       setup_scope(&old->setup), setup_scope(&now->setup));
+    g_autofree char *seeds = setup_seed_conflict(&old->setup, &now->setup);
+    if (seeds)
+        return REFUSE(error, "%s; record both alike", seeds);
     g_autofree char *conflict =
         metric_uses(metric, now, miss_events) ? setup_cache_conflict(&old->setup, &now->setup) : NULL;
     if (conflict)

@@ -201,6 +201,7 @@ static void *sleep_for_ever(void *unused) {
 }
 
 static void signals(void) {
+    signals_seen = 0;
     handle(SIGALRM, SA_RESTART);
     struct timespec left;
     TAKES_10_MS(ualarm(10000, 0); assert(nanosleep(&(struct timespec){5, 0}, &left) == -1 && errno == EINTR));
