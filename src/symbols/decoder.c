@@ -1,16 +1,16 @@
 #include "symbols/decoder.h"
 
-#include "base/tally.h"
 #include "base/text.h"
 
 #include <capstone.h>
 
-enum { LONGEST_INSTRUCTION = 15 };
+enum { LONGEST_INSTRUCTION = 15, CACHE_BITS = 15 };
 
+/* A program repeats few instructions very often. A newer one replaces an older with the same hash. */
 typedef struct {
     uint8_t bytes[LONGEST_INSTRUCTION];
-    uint8_t length;
-} Encoding;
+    Decoding decoding;
+} Cached;
 
 struct Decoder {
     ObjectFile *object;
@@ -19,9 +19,8 @@ struct Decoder {
     csh capstone;
     cs_insn *instruction;
     GString *text;
-    /* Only for x86. Elsewhere the same bytes can mean something else at another address. */
-    Tally encodings;
-    GArray *decodings; /* of Decoding, one for each of those */
+    Cached
+        *cache; /* used only for x86; elsewhere the same bytes can mean something else at another address */
     uint32_t count;
 };
 
@@ -58,8 +57,7 @@ Decoder *decoder_new(ObjectFile *object, GStringChunk *strings) {
             cs_option(decoder.capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
         decoder.instruction = cs_malloc(decoder.capstone);
         decoder.text = g_string_new(NULL);
-        decoder.decodings = g_array_new(false, false, sizeof(Decoding));
-        tally_init(&decoder.encodings, sizeof(Encoding), 0);
+        decoder.cache = g_new0(Cached, 1 << CACHE_BITS);
         return g_memdup2(&decoder, sizeof decoder);
     }
     return NULL;
@@ -69,8 +67,7 @@ void decoder_free(Decoder *decoder) {
     cs_free(decoder->instruction, 1);
     cs_close(&decoder->capstone);
     g_string_free(decoder->text, true);
-    g_array_unref(decoder->decodings);
-    tally_clear(&decoder->encodings);
+    g_free(decoder->cache);
     g_free(decoder);
 }
 
@@ -230,28 +227,32 @@ static bool is_thumb(ObjectFile *object, uint64_t address) {
                     : gelf_getehdr(object_file_elf(object)->elf, &header) && header.e_entry & 1;
 }
 
-static Encoding encoding_of(const uint8_t *bytes, size_t length) {
-    Encoding encoding = {.length = (uint8_t)length};
-    memcpy(encoding.bytes, bytes, length);
-    return encoding;
+static Cached *cache_entry(const Decoder *decoder, const uint8_t *bytes, size_t length) {
+    uint32_t hash = 1;
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ bytes[i]) * 0x9e3779b1;
+    return &decoder->cache[hash >> (32 - CACHE_BITS)];
+}
+
+static bool holds(const Cached *entry, const uint8_t *bytes, size_t length) {
+    return length && entry->decoding.length == length && memcmp(entry->bytes, bytes, length) == 0;
 }
 
 /* No instruction is the start of another, so bytes that have been a whole instruction are one here too. */
 static bool decode_x86(Decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
                        size_t likely_length, Decoding *decoding) {
-    Encoding encoding = encoding_of(bytes, MIN(likely_length, size));
-    uint32_t row = tally_find(&decoder->encodings, &encoding);
-    if (row == TALLY_ABSENT) {
+    Cached *entry = cache_entry(decoder, bytes, likely_length);
+    if (!holds(entry, bytes, likely_length)) {
         if (!run_capstone(decoder, bytes, size, address) && !run_with_stand_in(decoder, bytes, size))
             return false;
-        encoding = encoding_of(bytes, decoder->instruction->size);
-        row = tally_add(&decoder->encodings, &encoding);
+        size_t length = decoder->instruction->size;
+        entry = cache_entry(decoder, bytes, length);
+        if (!holds(entry, bytes, length)) {
+            memcpy(entry->bytes, bytes, length);
+            describe(decoder, bytes, address, &entry->decoding);
+        }
     }
-    if (row == decoder->decodings->len) {
-        describe(decoder, bytes, address, decoding);
-        g_array_append_val(decoder->decodings, *decoding);
-    }
-    *decoding = g_array_index(decoder->decodings, Decoding, row);
+    *decoding = entry->decoding;
     return true;
 }
 
@@ -265,7 +266,7 @@ bool decoder_decode(Decoder *decoder, uint64_t address, uint64_t likely_length, 
     const uint8_t *bytes = object_file_code(decoder->object, address, &size);
     if (bytes && decoder->architecture == CS_ARCH_X86)
         return decode_x86(decoder, bytes, MIN(size, LONGEST_INSTRUCTION), address,
-                          MIN(likely_length, LONGEST_INSTRUCTION), decoding);
+                          likely_length <= MIN(size, LONGEST_INSTRUCTION) ? likely_length : 0, decoding);
     if (!bytes || !run_capstone(decoder, bytes, size, address))
         return false;
     describe(decoder, bytes, address, decoding);
