@@ -71,12 +71,14 @@ static void add_costs(json_t *sums, const json_t *report, int sign) {
     size_t index;
     json_t *row;
     json_array_foreach(member(report, "functions"), index, row) {
+        /* Code without a symbol is named after its object, where that is known. */
+        const char *name = text_at(row, "function");
+        name = name && *name != '[' ? name : "???";
         const char *event;
         json_t *cost;
         json_object_foreach(member(row, "costs"), event, cost) {
-            g_autofree char *key =
-                g_strdup_printf("%s of %s in %s:%lld", event, text_at(row, "function"), text_at(row, "file"),
-                                json_integer_value(json_object_get(row, "line")));
+            g_autofree char *key = g_strdup_printf("%s of %s in %s:%lld", event, name, text_at(row, "file"),
+                                                   json_integer_value(json_object_get(row, "line")));
             json_object_set_new(sums, key,
                                 json_integer(json_integer_value(json_object_get(sums, key)) +
                                              sign * json_integer_value(cost)));
