@@ -106,7 +106,17 @@ static void explain(const Options *options, const Report *report, const char *wh
  */
 static bool derive(const Options *options, bool inlined, Profiler **profiler, GPtrArray *derived,
                    GError **error) {
-    if (*profiler && inlined)
+    const Profiler *source = *profiler;
+    if (source && inlined && !(source->detail & DETAIL_INLINED)) {
+        bool can_locate =
+            source->kind == PROFILER_CALLGRIND && !(LOCATING_DETAIL & ~(source->detail & source->wanted));
+        if (!can_locate)
+            return detail_require(source, DETAIL_INLINED, error);
+        g_ptr_array_add(derived, *profiler = derive_located(source, error));
+        if (!*profiler)
+            return false;
+    }
+    if (source && inlined)
         g_ptr_array_add(derived, *profiler = derive_inlined(*profiler));
     if (!*profiler || !options->folds->len)
         return true;
@@ -119,12 +129,13 @@ static bool report_on(const Options *options, const Subject *subject, Gate *gate
     Profiler *old = subject->old;
     Query query = options->query;
     query.inlined = shows_inlined(options, now->detail & (old ? old->detail : DETAIL_ALL));
-    unsigned needed = query.inlined ? DETAIL_INLINED : 0U;
     g_autoptr(GPtrArray) derived = g_ptr_array_new_with_free_func((GDestroyNotify)profiler_free);
-    if (!detail_require(now, needed, error) || (old && !detail_require_of_old(old, needed, error)) ||
-        !derive(options, query.inlined, &now, derived, error) ||
-        !derive(options, query.inlined, &old, derived, error))
+    if (!derive(options, query.inlined, &now, derived, error))
         return false;
+    if (!derive(options, query.inlined, &old, derived, error)) {
+        g_prefix_error(error, "on the old side, ");
+        return false;
+    }
     bool was_complete = now->complete;
     g_auto(Instructions) instructions = {0};
     if (!instructions_select(&instructions, &query, now, old, error))

@@ -75,6 +75,8 @@ int report_files(Options *options, char *const *paths, size_t count, const char 
     unsigned wanted = wanted_detail(options) |
                       (options->save ? DETAIL_ADDRESSES | DETAIL_STACKS | DETAIL_INLINED : 0U) |
                       (only ? DETAIL_STACKS | DETAIL_INLINED | DETAIL_FUNCTIONS : 0U);
+    if (options->inlined == INLINED_ALWAYS && !(recorded_detail(options) & (DETAIL_CALLS | DETAIL_STACKS)))
+        wanted |= LOCATING_DETAIL;
     g_autoptr(Profiler) old =
         old_path ? read_files((char *const *)&old_path, 1, wanted, progress_for_reading(&progress), error)
                  : NULL;

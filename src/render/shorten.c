@@ -17,7 +17,7 @@ static const struct {
     {"\\(anonymous namespace\\)::|(?<=\\b0x)0+(?=[0-9a-f])", ""},
     /* "map<int, list<int>>" to "map<int, list<…>>", and then to "map<…>" */
     {"(?<!operator)(?<=\\w|operator>>|operator<< |operator< "
-     "|operator>|operator\\(\\)|operator=)<(?!…>)(?:[^<>]|<…>|->)++>",
+     "|operator>|operator\\(\\)|operator[-+*/=]|operator[!=]=)<(?!…>)(?:[^<>]|<(?:…)?>|<lambda[^<>]*>|->)++>",
      "<…>"},
     /* "f(int, char*)" to "f(…)" */
     {"(?<=[\\w<>)\\]=])\\((?!…\\)|\\d+ |new\\))(?:[^()]|\\((?:…|\\*|&)?\\))++\\)", "(…)"},
@@ -30,7 +30,7 @@ static const struct {
     /* "/usr/include/a.h:f" to "…/include/a.h:f" */
     {"(?<=^|^<- |^-> )(?:…/|/)?[^/: ]*/(?=[^: ])(?<!^…/)", "…/"},
     /* "vector<…>::at(…)" to "vector::at" */
-    {"<…>(?!::$)|(?<=\\w)\\(…?\\)", ""},
+    {"<…>(?!::$)|(?<=\\w)\\((?:…)?\\)", ""},
     /* "a.h:f" to "…:f" */
     {"(?<=^|^<- |^-> )(?!…:)[^:<( ]+(?=:[^:])", "…"},
 };

@@ -187,6 +187,41 @@ static void add_remainders(const View *view, Tally *nodes, GArray *chosen, const
                                 1);
 }
 
+static bool is_inlined_library(const Row *row) {
+    const Label *label = &row->label;
+    return label->form == FORM_INLINED &&
+           !function_is_own(
+               &(Function){.name = label->function, .file = label->file, .object = label->object});
+}
+
+/* C++ and Rust libraries reach their work through chains of inlined wrappers. This keeps the first of a
+ * chain, and drops each later one that has a single child and passes nearly all its cost on to it. */
+static void drop_wrappers(const View *view, GArray *rows) {
+    Aspect aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW;
+    g_autoptr(GArray) dropped =
+        g_array_new(false, false, sizeof(uint32_t)); /* the depths of those above a row */
+    bool follows_wrapper = false;
+    unsigned kept = 0;
+    for (size_t i = 0; i < rows->len; i++) {
+        Row row = *row_at(rows, i);
+        Row *next = i + 1 < rows->len && row_at(rows, i + 1)->depth > row.depth ? row_at(rows, i + 1) : NULL;
+        while (dropped->len && g_array_index(dropped, uint32_t, dropped->len - 1) >= row.depth)
+            g_array_set_size(dropped, dropped->len - 1);
+        bool passes_on = next && next->is_last && !next->hidden &&
+                         fabs(value_as_real(row_value(next, &view->sort, aspect, true))) >=
+                             0.9 * fabs(value_as_real(row_value(&row, &view->sort, aspect, true)));
+        if (follows_wrapper && passes_on && is_inlined_library(&row)) {
+            next->is_last = row.is_last;
+            g_array_append_val(dropped, row.depth);
+            continue;
+        }
+        follows_wrapper = next && is_inlined_library(&row);
+        row.depth -= dropped->len;
+        *row_at(rows, kept++) = row;
+    }
+    g_array_set_size(rows, kept);
+}
+
 static GArray *list_rows(View *view, const GArray *chosen, GHashTable *hidden) {
     const Tally *nodes = &view->tree;
     GArray *rows = rows_new_list(&view->grouped[SIDE_NOW]);
@@ -235,6 +270,8 @@ bool tree_fill(View *view, GError **error) {
     if (view->query->changes_only && chosen->len)
         add_remainders(view, &view->tree, chosen, depths, hidden);
     view->rows = list_rows(view, chosen, hidden);
+    if (view->query->least_share > 0)
+        drop_wrappers(view, view->rows);
     view->hidden = 0;
     view_sum_rest(view);
     return true;

@@ -39,7 +39,12 @@ static void add_sample(Profiler *profiler, const char *stack, int64_t cost) {
         }
         uint32_t callee = tally_add(&profiler->functions, &(Function){.name = name_of(profiler, *at)});
         if (site.function != NO_FUNCTION) {
-            Call call = {.file = site.file, .line = 3, .caller = site.function, .callee = callee, .inlined = site.inlined, .reentry = strchr(stack, *at) != at};
+            Call call = {.file = site.file,
+                         .line = 3,
+                         .caller = site.function,
+                         .callee = callee,
+                         .inlined = site.inlined,
+                         .reentry = strchr(stack, *at) != at};
             profiler_add_call(profiler, &call, &cost, 1, NULL);
             site.stack = profiler_add_caller(profiler, site.stack, site.function, site.inlined);
         }
@@ -170,11 +175,14 @@ static void trees_hold_the_cost_of_each_path(void **state) {
             g_string_append(g_string_truncate(path, row->depth), row->label.function);
             g_autofree char *reversed = g_strreverse(g_strndup(path->str + 1, row->depth));
             /* Upward, "Abc" is the stacks whose first A was called by b, and that by c. */
-            g_autofree char *expression = upward ? g_strdup_printf("^[^%c]*%s%c", *path->str, reversed, *path->str) : g_strconcat("^", path->str, NULL);
+            g_autofree char *expression =
+                upward ? g_strdup_printf("^[^%c]*%s%c", *path->str, reversed, *path->str)
+                       : g_strconcat("^", path->str, NULL);
             assert_int_equal(*row->sides[SIDE_NOW].inclusive, sum_matching(&run, expression));
             roots += row->depth ? 0 : *row->sides[SIDE_NOW].inclusive;
         }
-        assert_int_equal(roots, upward ? sum_matching(&run, "A") + sum_matching(&run, "b") : *inlined->totals);
+        assert_int_equal(roots,
+                         upward ? sum_matching(&run, "A") + sum_matching(&run, "b") : *inlined->totals);
     }
 }
 
@@ -219,13 +227,34 @@ static void a_line_has_the_cost_of_what_it_calls_and_inlines(void **state) {
     assert_int_equal(*copy->sides[SIDE_NOW].inclusive, 320);
 }
 
+static void a_pruned_tree_skips_a_librarys_wrappers(void **state) {
+    (void)state;
+    g_autoptr(Profiler) profiler = new_profile();
+    add_sample(profiler, "AbcdE", 100);
+    add_sample(profiler, "AbF", 50);
+    for (uint32_t i = 1; i < profiler->inlined.count; i++)
+        ((Inlined *)profiler_inlined(profiler, i))->file = "/usr/include/library.h";
+    g_autoptr(Profiler) inlined = derive_inlined(profiler);
+    Query query = {.by = BY_FUNCTION, .inclusive = true, .tree = true, .least_share = 0.01};
+    g_autoptr(View) view = view_new(&query, inlined, NULL, NULL);
+    assert_true(tree_fill(view, NULL));
+    g_autoptr(GString) nodes = g_string_new(NULL);
+    for (size_t i = 0; i < view->rows->len; i++) {
+        const Row *row = row_at(view->rows, i);
+        g_string_append_printf(nodes, "%u%s%s", row->depth, row->label.function, row->is_last ? "." : ",");
+    }
+    assert_string_equal(nodes->str, "0A.1b.2E,2F.");
+}
+
 static void a_region_covers_those_inside_it_once(void **state) {
     (void)state;
     g_autoptr(Profiler) profiler = new_profile();
     uint32_t function = tally_add(&profiler->functions, &(Function){0});
     const char *paths[] = {NULL, "outer", "outer\037inner", "inner", "outer\037inner\037outer"};
     for (int64_t i = 0, cost = 1; i < (int64_t)G_N_ELEMENTS(paths); i++, cost *= 10) {
-        Site site = {.function = function, .stack = NO_STACK, .task = profiler_add_task(profiler, (Task){.region = paths[i]})};
+        Site site = {.function = function,
+                     .stack = NO_STACK,
+                     .task = profiler_add_task(profiler, (Task){.region = paths[i]})};
         profiler_add_cost(profiler, &site, &cost, NULL);
     }
     Query query = {.by = BY_REGION};
@@ -247,6 +276,7 @@ int main(void) {
         cmocka_unit_test(trees_hold_the_cost_of_each_path),
         cmocka_unit_test(a_very_deep_stack_needs_no_recursion),
         cmocka_unit_test(a_line_has_the_cost_of_what_it_calls_and_inlines),
+        cmocka_unit_test(a_pruned_tree_skips_a_librarys_wrappers),
         cmocka_unit_test(a_region_covers_those_inside_it_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -168,6 +168,50 @@ static void a_narrow_terminal_keeps_what_matters(void **state) {
     assert_contains(shell_ok(form, "--source ^fib")->out, "return n < 2 ? n : fib(n - 1) + fib(n - 2");
 }
 
+static void inlined_functions_are_rows_frames_and_limits(void **state) {
+    (void)state;
+    shell_ok(
+        "gcc -O2 -g \"$ROOT/tests/view/programs/inlining.c\" -o inlining && valgrind -q --tool=callgrind "
+        "--dump-instr=yes --callgrind-out-file=stock ./inlining");
+    json_t *located = shell_json(0, "cprof report stock --inlined --by function --format json");
+    assert_adds_up(located);
+    assert_true(json_is_true(member(function_row(located, "inner"), "inlined")));
+    assert_true(json_is_false(member(function_row(located, "main"), "inlined")));
+    assert_int_equal(cost_of(located, "inner", "Ir"), 2 * 100);
+    assert_int_equal(cost_of(located, "outer", "Ir"), 2 * 30 + 2);
+    assert_contains(shell_expect(2, "cprof report stock --inlined --inclusive")->err, "no inlined functions");
+    if (has_fast_engine()) {
+        json_t *live =
+            shell_json(0, "cprof call ./inlining --inlined --inclusive --save saved --format json");
+        assert_int_equal(count_at(function_row(live, "outer"), "inclusive.Ir"), 2 * (30 + 100 + 1 + 8));
+        assert_true(json_equal(
+            member(live, "functions"),
+            member(shell_json(0, "cprof report saved --inlined --inclusive --format json"), "functions")));
+        assert_contains(shell_ok("cprof call ./inlining --format folded")->out,
+                        ";main;outer_[i];inner_[i] 200\n");
+        assert_lacks(shell_ok("cprof report saved --format folded --no-inlined")->out, "outer");
+        assert_contains(shell_ok("cprof report saved --tree -n 0")->out, "inner (inlined)");
+        assert_contains(shell_expect(1, "cprof call ./inlining --limit '^outer$:Ir=261'")->err, "is 262");
+    }
+    shell_ok("(echo; cat \"$ROOT/tests/view/programs/inlining.c\") | gcc -O2 -g -x c - -o inlining");
+    assert_contains(shell_expect(2, "cprof report stock --inlined")->err, "another build");
+}
+
+static void a_regions_row_is_what_that_region_counts(void **state) {
+    (void)state;
+    if (!has_fast_engine())
+        skip();
+    shell_ok("gcc -O1 -g -pthread -I\"$ROOT/src/regions\" \"$ROOT/tests/view/programs/nested.c\" "
+             "\"$BUILD/libcprof.a\" -o nested");
+    json_t *report = shell_json(0, "cprof call ./nested --by region --format json");
+    const char *regions[] = {"outer", "inner", "again"};
+    assert_int_equal(json_array_size(member(report, "functions")), G_N_ELEMENTS(regions));
+    for (size_t i = 0; i < G_N_ELEMENTS(regions); i++)
+        assert_int_equal(count_at(find_row(report, "region", regions[i]), "costs.Ir"),
+                         count_at(shell_json(0, "cprof call ./nested --region %s --format json", regions[i]),
+                                  "totals.Ir"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tree_adds_up_and_is_pruned_for_people),
@@ -179,6 +223,8 @@ int main(void) {
         cmocka_unit_test(a_diff_by_line_follows_lines_that_moved),
         cmocka_unit_test(follows_an_edit_of_a_long_function_whose_costs_all_changed),
         cmocka_unit_test(a_shared_line_names_its_costliest_function),
+        cmocka_unit_test(inlined_functions_are_rows_frames_and_limits),
+        cmocka_unit_test(a_regions_row_is_what_that_region_counts),
         cmocka_unit_test(a_narrow_terminal_keeps_what_matters),
     };
     return cmocka_run_group_tests(tests, stacks_setup, scratch_teardown);
