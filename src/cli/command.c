@@ -12,6 +12,8 @@ const Command commands[] = {
      "count instructions, memory accesses and cache misses", cache_command},
     {"call", "callgrind", FOR_VALGRIND, PROGRAM_OPERANDS, "count instructions per function", call_command},
     {"regions", NULL, FOR_REGIONS, PROGRAM_OPERANDS, "time the regions named with cprof.h", regions_command},
+    {"suite", NULL, FOR_VALGRIND | FOR_SUITE, "[FILE]",
+     "run the benchmarks of cprof.ini, or of a Google Benchmark program", suite_command},
     {"report", NULL, FOR_REPORT, "FILE...", "show saved profiles, summed; - is standard input",
      report_command},
     {"diff", NULL, FOR_DIFF, "OLD NEW", "compare two saved profiles", diff_command},
@@ -34,8 +36,7 @@ void complain(const char *format, ...) {
     fprintf(stderr, "cprof: %s\n", printable);
 }
 
-/* `attached` gets the value of --name=VALUE or -nVALUE. */
-static const OptionRule *find_rule(const char *word, const char **attached) {
+const OptionRule *option_find(const char *word, const char **attached) {
     bool is_long = word[1] == '-';
     size_t length = is_long ? strcspn(word + 2, "=") : 0;
     for (const OptionRule *rule = option_rules; rule->take; rule++) {
@@ -46,7 +47,7 @@ static const OptionRule *find_rule(const char *word, const char **attached) {
         }
         /* Only a number may be attached to a letter: a program's -opt must not become a file named pt. */
         if (!is_long && rule->letter == word[1] &&
-            (!word[2] || (rule->letter == 'n' && g_ascii_isdigit(word[2])))) {
+            (!word[2] || (strchr("nj", word[1]) && g_ascii_isdigit(word[2])))) {
             *attached = word[2] ? word + 2 : NULL;
             return rule;
         }
@@ -98,7 +99,7 @@ static bool check_after_program(const Command *command, char **argv, char **afte
     char **word = after;
     for (; *word && strcmp(*word, "--") != 0; word++) {
         const char *attached = NULL;
-        const OptionRule *rule = is_option(*word) ? find_rule(*word, &attached) : NULL;
+        const OptionRule *rule = is_option(*word) ? option_find(*word, &attached) : NULL;
         plain |= !is_option(*word);
         options |= is_option(*word);
         if (is_option(*word) && !rule && !unknown)
@@ -119,11 +120,13 @@ static bool check_after_program(const Command *command, char **argv, char **afte
 }
 
 bool parse_command_line(const Command *command, char **argv, Options *options, GError **error) {
-    bool runs = command->audience & FOR_RUNS;
+    bool runs = command->audience & FOR_RUNS && !(command->audience & FOR_SUITE);
+    options->command = command->name;
+    options->line = argv;
     char **word = argv;
     for (; *word && strcmp(*word, "--") != 0; word++) {
         const char *attached = NULL;
-        const OptionRule *rule = is_option(*word) ? find_rule(*word, &attached) : NULL;
+        const OptionRule *rule = is_option(*word) ? option_find(*word, &attached) : NULL;
         bool had_program = options->words->len || options->bin;
         if (!is_option(*word))
             g_ptr_array_add(options->words, *word);

@@ -26,6 +26,7 @@ const Command *command_find(const char *name);
 int cache_command(Options *options, GError **error);
 int call_command(Options *options, GError **error);
 int regions_command(Options *options, GError **error);
+int suite_command(Options *options, GError **error);
 int report_command(Options *options, GError **error);
 int diff_command(Options *options, GError **error);
 
@@ -34,6 +35,10 @@ int report_files(Options *options, char *const *paths, size_t count, const char 
 
 /* Prints one sentence on standard error. */
 void complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The rule for a word that starts with a dash, or NULL. `attached` gets the value of --name=VALUE or -nVALUE.
+ */
+const OptionRule *option_find(const char *word, const char **attached);
 
 /* `argv` starts after the command's name. A line that might mean either is refused with the corrected one.
  * GOption and getopt are not used: they reorder words or accept abbreviations, and would so take options that

@@ -80,6 +80,8 @@ static int run_and_present(Options *options, const Engine *usual, Profiler *old,
     if (usual == engine_of_command(true) && strcmp(request->engine->simulator, usual->simulator) != 0)
         profiler_note(subject.now, "counted by %s's cache simulator, whose misses differ slightly from %s's",
                       request->engine->simulator, usual->simulator);
+    if (options->take_profile)
+        return options->take_profile(options, subject.now, error);
     int status = present(options, &subject, error);
     bool long_wait = request->progress->enabled && g_get_monotonic_time() - started > LONG_RUN_US;
     const Engine *faster = usual && status == 0 && long_wait && !old ? engine_faster(request) : NULL;
@@ -105,7 +107,8 @@ static int profile_program(Options *options, const Engine *usual, GError **error
                                   : NULL;
     progress_hide(&progress);
     if ((options->baseline && !old) || !choose_program(options, error) ||
-        (usual && !plan_engine(options, usual, old, error)) || !plan_check(options, old, error) ||
+        (usual && !plan_engine(options, usual, old, error)) ||
+        (!options->take_profile && !plan_check(options, old, error)) ||
         !options_check_program(options, error))
         return CPROF_ERROR_USAGE;
     request->progress = &progress;

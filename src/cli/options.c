@@ -12,7 +12,7 @@
     static bool name(Options *options, G_GNUC_UNUSED const OptionRule *rule,                                 \
                      G_GNUC_UNUSED const char *value, G_GNUC_UNUSED GError **error)
 
-enum { DEFAULT_ROWS = 20, MAX_RUNS = 1000 };
+enum { DEFAULT_ROWS = 20, MAX_RUNS = 1000, MAX_JOBS = 4096 };
 
 TAKER(take_flag) {
     FIELD(bool) = true;
@@ -86,6 +86,17 @@ TAKER(take_fold) {
 
 TAKER(take_runs) {
     return parse_count(value, 1, MAX_RUNS, &options->runs, error);
+}
+
+TAKER(take_jobs) {
+    return parse_count(value, 1, MAX_JOBS, &options->jobs, error);
+}
+
+TAKER(take_shard) {
+    g_auto(GStrv) parts = g_strsplit(value, "/", 2);
+    return (parts[1] && parse_count(parts[1], 1, INT32_MAX, &options->shards, NULL) &&
+            parse_count(parts[0], 1, options->shards, &options->shard, NULL)) ||
+           REFUSE(error, "write I/N with I from 1 to N, as in 1/4, not '%s'", value);
 }
 
 TAKER(take_timeout) {
@@ -270,6 +281,17 @@ const OptionRule option_rules[] = {
      "show the change from this saved profile"},
     {NULL, "limit", 0, "LIMIT", FOR_ALL, take_limit, 0, NULL,
      "exit 1 above [FUNCTION_RE:]EVENT=BOUND: Ir=+2%"},
+
+    {"Suite", "jobs", 'j', "N", FOR_SUITE, take_jobs, 0, NULL,
+     "run N benchmarks at a time"},
+    {NULL, "filter", 0, "RE", FOR_SUITE, take_pattern, AT(filter), NULL,
+     "run only the benchmarks whose names match"},
+    {NULL, "shard", 0, "I/N", FOR_SUITE, take_shard, 0, NULL,
+     "run only part I of N"},
+    {NULL, "list", 0, NULL, FOR_SUITE, take_flag, AT(list), NULL,
+     "print the benchmarks' names"},
+    {NULL, "allow-vanished", 0, NULL, FOR_SUITE | FOR_REPORT | FOR_DIFF, take_flag, AT(allow_vanished), NULL,
+     "accept that benchmarks of the baseline are gone"},
 
     {"Output", "format", 0, "FORMAT", FOR_ALL, take_choice, AT(format), format_choice,
      "the report's format"},

@@ -13,6 +13,7 @@ typedef enum {
     FOR_REGIONS = 1 << 1,
     FOR_REPORT = 1 << 2,
     FOR_DIFF = 1 << 3,
+    FOR_SUITE = 1 << 4, /* which also takes those of call */
     FOR_RUNS = FOR_VALGRIND | FOR_REGIONS,
     FOR_PROFILES = FOR_VALGRIND | FOR_REPORT | FOR_DIFF,
     FOR_ALL = FOR_RUNS | FOR_PROFILES,
@@ -23,7 +24,8 @@ typedef enum { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } ColorChoice;
 typedef enum { INLINED_AUTO, INLINED_ALWAYS, INLINED_NEVER } InlinedChoice;
 
 /* Strings point into the command line, or into `strings`. */
-typedef struct {
+typedef struct Options Options;
+struct Options {
     Request request;
     Query query;
     unsigned engine; /* one more than an index in `engines`; 0 if none is named */
@@ -47,12 +49,23 @@ typedef struct {
     ColorChoice color;
     bool help;
     bool version;
+    size_t jobs; /* 0 for the default */
+    Pattern *filter;
+    size_t shard; /* from 1 to `shards`; both are 0 without --shard */
+    size_t shards;
+    bool list;
+    bool allow_vanished;
 
+    /* A suite's worker sets this to get the profile in place of a report. It gives the exit status. */
+    int (*take_profile)(const Options *options, Profiler *profiler, GError **error);
+
+    const char *command;
+    char **line;       /* what follows the command's name */
     GPtrArray *words;  /* the program and its arguments, or the files */
     bool dashes_first; /* the words all came after -- */
     bool as_cargo;     /* started as cargo-profiler */
     GStringChunk *strings;
-} Options;
+};
 
 void options_init(Options *options);
 void options_clear(Options *options);

@@ -41,7 +41,7 @@ static View *make_view(const Options *options, Instructions *instructions, Profi
     return g_steal_pointer(&view);
 }
 
-static bool wants_color(const Options *options, size_t width) {
+bool wants_color(const Options *options, size_t width) {
     const char *no_color = g_getenv("NO_COLOR");
     if (options->color != COLOR_AUTO)
         return options->color == COLOR_ALWAYS;
@@ -160,6 +160,10 @@ static bool report_on(const Options *options, const Subject *subject, Gate *gate
                      .verdicts = gate->verdicts,
                      .variation = subject->variation,
                      .sources = sources};
+    if (subject->receive) {
+        subject->receive(&report, gate->why, subject->data);
+        return true;
+    }
     if (!write_report(options, &report, error))
         return false;
     explain(options, &report, gate->why);

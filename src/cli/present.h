@@ -11,9 +11,16 @@ typedef struct {
 
     const Variation *variation; /* NULL for a single run */
     bool live;                  /* the profile is of a run that cprof has just made */
+
+    /* If set, it gets the report and the gate's sentence, and nothing is printed. */
+    void (*receive)(const Report *report, const char *why, void *data);
+    void *data;
 } Subject;
 
 int present(const Options *options, const Subject *subject, GError **error);
+
+/* `width` is that of the terminal that the report goes to, or 0. */
+bool wants_color(const Options *options, size_t width);
 
 /* --list-events. */
 int present_events(const Options *options, const Profiler *profiler, GError **error);

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/conflicts.h"
 #include "cli/present.h"
+#include "cli/suite_report.h"
 #include "model/scope.h"
 #include "read/read.h"
 
@@ -58,6 +59,8 @@ static int present_scoped(const Options *options, Profiler *now, Profiler *old, 
 }
 
 int report_files(Options *options, char *const *paths, size_t count, const char *old_path, GError **error) {
+    if (strcmp(paths[0], "-") != 0 && g_file_test(paths[0], G_FILE_TEST_IS_DIR))
+        return suite_report_folders(options, paths, count, old_path, error);
     if (!options_settle(options, false, old_path, error) ||
         !options_check_inputs(options, (char *const *)options->words->pdata, options->words->len, error) ||
         !check_standard_input(paths, count, old_path, error))

@@ -212,17 +212,21 @@ static bool start(Supervisor *supervisor, GError **error) {
     return supervisor->outcome->pid != 0;
 }
 
-bool supervise(const Job *job, Outcome *outcome, GError **error) {
-    sigset_t watched;
-    sigset_t before;
-    sigemptyset(&watched);
+void supervise_block_signals(sigset_t *watched, sigset_t *before) {
+    sigemptyset(watched);
     const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
         struct sigaction action;
         if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&watched, numbers[i]);
+            sigaddset(watched, numbers[i]);
     }
-    sigprocmask(SIG_BLOCK, &watched, &before);
+    sigprocmask(SIG_BLOCK, watched, before);
+}
+
+bool supervise(const Job *job, Outcome *outcome, GError **error) {
+    sigset_t watched;
+    sigset_t before;
+    supervise_block_signals(&watched, &before);
 
     *outcome = (Outcome){0};
     Supervisor supervisor = {.job = job,

@@ -7,6 +7,8 @@
 #include "process/spawn.h"
 #include "process/stdin_pipe.h"
 
+#include <signal.h>
+
 typedef enum {
     OUTPUT_TO_STDERR, /* standard output is for the report */
     OUTPUT_KEPT,
@@ -34,5 +36,9 @@ typedef struct {
 /* SIGINT, SIGTERM, SIGHUP, SIGQUIT and the timeout go on to all the processes, and by default none is left on
  * return. Also fails if the program's own standard output could not be written. */
 bool supervise(const Job *job, Outcome *outcome, GError **error);
+
+/* Blocks SIGCHLD, and those of the four signals above that are not ignored, so that they can be waited for.
+ */
+void supervise_block_signals(sigset_t *watched, sigset_t *before);
 
 #endif

@@ -1,4 +1,6 @@
 /* GitHub- and GitLab-flavoured Markdown, for a pull request's comment or a job's summary. */
+#include "render/markdown.h"
+
 #include "base/text.h"
 #include "render/row_text.h"
 #include "render/shorten.h"
@@ -20,7 +22,7 @@ static void print_escaped(FILE *out, const char *text) {
 }
 
 /* As code, a name is also safe from becoming a link or a mention. */
-static void print_code(FILE *out, const char *text) {
+void markdown_print_code(FILE *out, const char *text) {
     if (!text[strspn(text, " ")])
         return;
     bool plain = !strpbrk(text, "<>&|`\\");
@@ -37,7 +39,7 @@ static bool has_markup(const char *text) {
 }
 
 /* Sentences name programs and files. Any word that could be taken for markup or a link becomes code. */
-static void print_prose(FILE *out, const char *text) {
+void markdown_print_prose(FILE *out, const char *text) {
     if (!has_markup(text)) {
         fputs(text, out);
         return;
@@ -46,7 +48,7 @@ static void print_prose(FILE *out, const char *text) {
     for (char **word = words; *word; word++) {
         fputs(word == words ? "" : " ", out);
         if (has_markup(*word))
-            print_code(out, *word);
+            markdown_print_code(out, *word);
         else
             fputs(*word, out);
     }
@@ -63,14 +65,14 @@ static void print_cell(FILE *out, const Grid *grid, size_t row, size_t column, S
         g_autoptr(GString) fitted = g_string_new_len(shortened, cell->indent);
         /* A browser would join the spaces of an indent into one. */
         g_string_replace(fitted, " ", "\u00a0", 0);
-        print_code(out, g_string_append(fitted, shortened + cell->indent)->str);
+        markdown_print_code(out, g_string_append(fitted, shortened + cell->indent)->str);
     } else {
-        print_prose(out, text);
+        markdown_print_prose(out, text);
     }
     fputs(bold ? "** |" : " |", out);
 }
 
-static void print_grid(FILE *out, const Grid *grid) {
+void markdown_print_grid(FILE *out, const Grid *grid) {
     g_autoptr(Shortener) shortener = shortener_new();
     for (size_t row = 0; row < grid_rows(grid); row++) {
         fputs("\n|", out);
@@ -96,14 +98,14 @@ static const char *outcome(const Report *report) {
 void markdown_write(FILE *out, const Report *report) {
     g_autofree char *title = text_printable(report->title ? report->title : "");
     fputs(*title ? "### Profile of " : "### Profile", out);
-    print_code(out, title);
+    markdown_print_code(out, title);
     fprintf(out, "%s\n", outcome(report));
     g_autoptr(Grid) facts = summary_facts(report);
     for (size_t row = 0; row < grid_rows(facts); row++) {
         fputs(row ? "- " : "\n- ", out);
-        print_prose(out, grid_cell(facts, row, 0)->text);
+        markdown_print_prose(out, grid_cell(facts, row, 0)->text);
         fputs(": **", out);
-        print_prose(out, grid_cell(facts, row, 1)->brief);
+        markdown_print_prose(out, grid_cell(facts, row, 1)->brief);
         fputs("**\n", out);
     }
     Grid *grids[] = {summary_limits(report), summary_culprits(report), summary_totals(report),
@@ -111,14 +113,14 @@ void markdown_write(FILE *out, const Report *report) {
     for (size_t i = 0; i < G_N_ELEMENTS(grids); i++) {
         if (!grids[i])
             continue;
-        print_grid(out, grids[i]);
+        markdown_print_grid(out, grids[i]);
         grid_free(grids[i]);
     }
     for (unsigned i = 0; i < report->notes->len; i++) {
         const Note *note = &g_array_index(report->notes, Note, i);
         g_autofree char *text = text_printable(note->text);
         fputs(note->problem ? "\n> **Problem:** " : "\n> Note: ", out);
-        print_prose(out, text);
+        markdown_print_prose(out, text);
         fputc('\n', out);
     }
 }

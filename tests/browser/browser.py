@@ -120,6 +120,7 @@ class Chromium(Browser):
     PATHS = {
         "Navigate": "/url",
         "Refresh": "/refresh",
+        "SwitchToFrame": "/frame",
         "ExecuteScript": "/execute/sync",
         "ElementClick": "/element/{id}/click",
         "PerformActions": "/actions",

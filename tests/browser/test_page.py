@@ -497,6 +497,36 @@ class PageTest(unittest.TestCase):
         self.assertEqual((sum(int(line[0]) for line in lines), lines[-1][2]), (200, "100.00%"))
         self.assertEqual(len(lines), len(page.texts(".large i")))
 
+    def wait_for(self, selector):
+        for _ in range(600):
+            if self.browser.texts(selector):
+                return
+            self.browser.settle()
+        self.fail(f"no {selector} appeared")
+
+    def test_a_suite_leads_to_each_benchmarks_page(self):
+        name = HOSTILE + " é #1"
+        for side, count in [("old", 1), ("new", 2)]:
+            keys = f"command = sh -c 'for i in $(seq {count}000); do :; done'\nlimit = Ir=+2%"
+            (self.folder / "cprof.ini").write_text(f"[steady]\ncommand = true\n[{name}]\n{keys}\n")
+            subprocess.run([CPROF, "suite", "--save", side], cwd=self.folder, capture_output=True, check=True)
+        page = self.show("diff", "old", "new", status=1)
+        self.assertEqual(page.texts("tbody a"), [name, "steady"])
+        self.assertIn("EXCEEDED", page.text("tbody"))
+        page.click("tbody a", name)
+        self.wait_for("iframe")
+        page.command("SwitchToFrame", id=0)
+        self.wait_for("#rows .name")
+        self.assertEqual(page.text("h1"), name)
+        page.click("#rows .name .code", self.listed()[1])
+        self.assertNotEqual(page.evaluate("location.hash"), "")
+        page.command("SwitchToFrame", id=None)
+        page.click("#back")
+        self.wait_for("#search:not([hidden])")
+        page.click("#search")
+        page.press("stea")
+        self.assertEqual(page.texts("tbody:not([hidden]) a"), ["steady"])
+
 
 if __name__ == "__main__":
     unittest.main()

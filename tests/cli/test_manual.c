@@ -11,6 +11,9 @@ static int examples_setup(void **state) {
              "\"$ROOT/fixtures/programs/phases.c\" "
              "\"$ROOT\"/src/regions/*.c -o bin && cprof call ./bin --hermetic --save main.prof && cp "
              "main.prof shard-1.prof");
+    write_file("cprof.ini",
+               "[parse]\ncommand = ./bin\nregion = parse\n[work]\ncommand = ./bin\nonly = work\n");
+    shell_ok("cprof suite --save main && for i in 1 2; do cprof suite --shard $i/2 --save part-$i; done");
     return failed;
 }
 

@@ -2,15 +2,9 @@
  * data. */
 #include "base/text.h"
 #include "render/html/html_data.h"
+#include "render/html/template.h"
 
 #include <string.h>
-
-/* The assembler reads the files, so building needs no tool to turn them into C. */
-#define PART(file) ".incbin \"src/render/html/" file "\"\n"
-#define EMBED(symbol, parts)                                                                                 \
-    __asm__(".pushsection .rodata\n.globl " #symbol "\n.hidden " #symbol "\n" #symbol ":\n" parts            \
-            ".byte 0\n.popsection");                                                                         \
-    extern const char symbol[] /* NOLINT(bugprone-macro-parentheses): it is a name */
 
 EMBED(html_template, PART("page.html"));
 EMBED(html_style, PART("theme.css") PART("parts.css"));
@@ -43,24 +37,42 @@ static int print_json(const char *text, size_t size, void *out) {
     return 0;
 }
 
-void html_write(FILE *out, const Report *report) {
-    g_autofree char *printable = text_printable(report->title ? report->title : "Profile");
-    g_autofree char *title = g_markup_escape_text(printable, -1);
-    g_autofree char *style_hash = hash_of(html_style);
-    g_autofree char *script_hash = hash_of(html_script);
-    json_auto_t *data = html_data(report);
-    const char *const slots[][2] = {{"title", title},           {"version", CPROF_VERSION},
-                                    {"style", html_style},      {"script", html_script},
-                                    {"style-hash", style_hash}, {"script-hash", script_hash}};
+void html_fill(FILE *out, const HtmlTemplate *page, const char *title,
+               void (*print_data)(FILE *out, const void *data), const void *data) {
+    g_autofree char *printable = text_printable(title);
+    g_autofree char *escaped = g_markup_escape_text(printable, -1);
+    g_autofree char *style_hash = hash_of(page->style);
+    g_autofree char *script_hash = hash_of(page->script);
+    /* A profile's page inside a suite's is held to the suite's policy as well as its own. */
+    g_autofree char *profile_style_hash = hash_of(html_style);
+    g_autofree char *profile_script_hash = hash_of(html_script);
+    const char *const slots[][2] = {{"title", escaped},
+                                    {"version", CPROF_VERSION},
+                                    {"style", page->style},
+                                    {"script", page->script},
+                                    {"style-hash", style_hash},
+                                    {"script-hash", script_hash},
+                                    {"profile-style-hash", profile_style_hash},
+                                    {"profile-script-hash", profile_script_hash}};
     /* In the template, every second part is the name of a slot. */
-    g_auto(GStrv) parts = g_strsplit(html_template, "@@", -1);
+    g_auto(GStrv) parts = g_strsplit(page->markup, "@@", -1);
     for (size_t i = 0; parts[i]; i++) {
         if (i % 2 == 0)
             fputs(parts[i], out);
         else if (strcmp(parts[i], "data") == 0)
-            json_dump_callback(data, print_json, out, JSON_FLAGS | JSON_COMPACT);
+            print_data(out, data);
         for (size_t slot = 0; i % 2 && slot < G_N_ELEMENTS(slots); slot++)
             if (strcmp(parts[i], slots[slot][0]) == 0)
                 fputs(slots[slot][1], out);
     }
+}
+
+static void print_report(FILE *out, const void *report) {
+    json_auto_t *data = html_data(report);
+    json_dump_callback(data, print_json, out, JSON_FLAGS | JSON_COMPACT);
+}
+
+void html_write(FILE *out, const Report *report) {
+    html_fill(out, &(HtmlTemplate){html_template, html_style, html_script},
+              report->title ? report->title : "Profile", print_report, report);
 }

@@ -1,0 +1,225 @@
+/* A profile's file is named after its content, so a new suite never overwrites a file that the old one needs.
+ * Replacing the index is then the one step that switches from the old suite to the new. */
+#include "cli/saved_suite.h"
+
+#include "base/error.h"
+#include "cli/conflicts.h"
+#include "cli/output.h"
+#include "cli/suite_keys.h"
+#include "render/json.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define INDEX_NAME "cprof-suite.json"
+
+/* Saved indexes hold these words. */
+static const char *const selection_names[] = {
+    [SELECTED] = "selected", [FILTERED_OUT] = "filtered out", [IN_OTHER_SHARD] = "in another shard"};
+
+static char *index_path(const char *folder) {
+    return g_build_filename(folder, INDEX_NAME, NULL);
+}
+
+bool saved_suite_exists(const char *folder) {
+    g_autofree char *path = index_path(folder);
+    return access(path, F_OK) == 0;
+}
+
+static bool read_entry(GPtrArray *benchmarks, json_t *entry, const char *folder) {
+    const char *name, *selection, *file = NULL, *problem = NULL;
+    json_t *keys;
+    int status = 0;
+    /* "parse-small-0123456789ab.prof": no other name is followed, or later removed. */
+    g_autoptr(Pattern) own_file = pattern_fixed("^[\\w-]*-[0-9a-f]{12}\\.prof\\z");
+    if (json_unpack(entry, "{ss ss so s?s s?s s?i}", "name", &name, "selection", &selection, "options", &keys,
+                    "file", &file, "problem", &problem, "exit", &status) != 0 ||
+        !json_is_array(keys) || (file && !pattern_match(own_file, file)))
+        return false;
+    Benchmark *benchmark = benchmarks_add(benchmarks, name, NULL);
+    while (benchmark->selection < IN_OTHER_SHARD &&
+           strcmp(selection_names[benchmark->selection], selection) != 0)
+        benchmark->selection++;
+    benchmark->profile = file ? g_build_filename(folder, file, NULL) : NULL;
+    if (problem)
+        benchmark_fail(benchmark, CLAMP(status, CPROF_ERROR_USAGE, CPROF_ERROR_MEASUREMENT), "%s", problem);
+    for (size_t i = 0; i < json_array_size(keys); i++) {
+        const char *key, *value;
+        if (json_unpack(json_array_get(keys, i), "[ss]", &key, &value) != 0 || !suite_key_is_saved(key))
+            return false;
+        suite_keys_add(benchmark->keys, key, value, 0);
+    }
+    return strcmp(selection_names[benchmark->selection], selection) == 0 &&
+           (benchmark->selection == SELECTED) == (file || problem);
+}
+
+static GPtrArray *read_index(const char *folder, GError **error) {
+    if (!saved_suite_exists(folder)) {
+        (void)REFUSE(error, "%s is not a saved suite: %s", folder,
+                     g_file_test(folder, G_FILE_TEST_IS_DIR) ? "it has no " INDEX_NAME
+                                                               "; 'cprof suite --save' writes one"
+                     : access(folder, F_OK) == 0 ? "it is not a folder"
+                                                 : g_strerror(errno));
+        return NULL;
+    }
+    g_autofree char *path = index_path(folder);
+    json_error_t syntax;
+    json_auto_t *root = json_load_file(path, 0, &syntax);
+    json_t *entries = json_object_get(root, "benchmarks");
+    bool sound = json_integer_value(json_object_get(root, "schema")) == 1 && json_array_size(entries) > 0;
+    g_autoptr(GPtrArray) benchmarks = benchmarks_new();
+    for (size_t i = 0; sound && i < json_array_size(entries); i++)
+        sound = read_entry(benchmarks, json_array_get(entries, i), folder);
+    if (sound)
+        return g_steal_pointer(&benchmarks);
+    (void)REFUSE(error, "cannot read %s: %s", path,
+                 root ? "it is not the index of a suite that this cprof can read" : syntax.text);
+    return NULL;
+}
+
+/* Every shard lists the whole suite, so the first one gives the order. */
+static bool join(GPtrArray *all, GPtrArray *part, const char *folder, GError **error) {
+    g_autoptr(GHashTable) index = benchmarks_index(all);
+    for (unsigned i = 0; i < part->len; i++) {
+        Benchmark *benchmark = part->pdata[i];
+        Benchmark *earlier = g_hash_table_lookup(index, benchmark->name);
+        if (!earlier) {
+            g_hash_table_insert(index, benchmark->name, benchmark);
+            g_ptr_array_add(all, g_steal_pointer(&part->pdata[i]));
+        } else if (benchmark->selection == SELECTED && earlier->selection == SELECTED) {
+            return REFUSE(
+                error, "'%s' was run twice, the second time in %s; to compare two suites, use 'cprof diff'",
+                benchmark->name, folder);
+        } else if (benchmark->selection == SELECTED) {
+            Benchmark placeholder = *earlier;
+            *earlier = *benchmark;
+            *benchmark = placeholder;
+        }
+    }
+    return true;
+}
+
+static bool spares_files(const Options *options, const char *folder, const GPtrArray *benchmarks,
+                         GError **error) {
+    Options report = {.output = options->output};
+    g_autofree char *path = index_path(folder);
+    bool spared = options_check_inputs(&report, &path, 1, error);
+    for (unsigned i = 0; spared && benchmarks && i < benchmarks->len; i++)
+        spared = options_check_inputs(&report, &((Benchmark *)benchmarks->pdata[i])->profile, 1, error);
+    return spared;
+}
+
+GPtrArray *saved_suite_read(const Options *options, char *const *folders, size_t count, GError **error) {
+    g_autoptr(GPtrArray) all = benchmarks_new();
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(GPtrArray) part = read_index(folders[i], error);
+        if (!part || !spares_files(options, folders[i], part, error) || !join(all, part, folders[i], error))
+            return NULL;
+    }
+    return g_steal_pointer(&all);
+}
+
+bool saved_suite_check(const Options *options, GError **error) {
+    const char *folder = options->save;
+    if (output_is_standard(folder) || (access(folder, F_OK) == 0 && !g_file_test(folder, G_FILE_TEST_IS_DIR)))
+        return REFUSE(error, "--save: a suite is saved as a folder, which %s is not", folder);
+    g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+    if (output_collides(options->output, absolute))
+        return REFUSE(error, "the report and --save would both go to %s; name another file with -o", folder);
+    /* Missing folders are made, so it is the nearest one that exists that must be writable. */
+    while (access(absolute, F_OK) != 0 && errno == ENOENT)
+        absolute[MAX(strrchr(absolute, '/') - absolute, 1)] = '\0';
+    if (access(absolute, W_OK | X_OK) != 0)
+        return REFUSE(error, "cannot write %s: %s", folder, g_strerror(errno));
+    g_autoptr(GPtrArray) old = saved_suite_exists(folder) ? read_index(folder, error) : benchmarks_new();
+    return old && spares_files(options, folder, old, error);
+}
+
+/* Gives the file's name, or NULL. If the file is a new one, its path is added to `made`. */
+static char *copy_profile(const Benchmark *benchmark, const char *folder, GPtrArray *made, GError **error) {
+    enum { LONGEST_STEM = 80 };
+    g_autofree char *text = NULL, *present = NULL;
+    size_t size;
+    if (!g_file_get_contents(benchmark->profile, &text, &size, error))
+        return NULL;
+    g_autofree char *stem = g_strcanon(g_strndup(benchmark->name, LONGEST_STEM),
+                                       G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_", '-');
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, (gssize)size);
+    g_autofree char *name = g_strdup_printf("%s%s-%.12s.prof", *stem == '-' ? "_" : "", stem, hash);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    bool exists = g_file_get_contents(path, &present, NULL, NULL);
+    if (exists && strcmp(present, text) == 0)
+        return g_steal_pointer(&name);
+    /* The old suite must not give way to one whose bytes a power cut could still lose. */
+    GFileSetContentsFlags flags =
+        G_FILE_SET_CONTENTS_CONSISTENT | (saved_suite_exists(folder) ? 0 : G_FILE_SET_CONTENTS_ONLY_EXISTING);
+    if (!g_file_set_contents_full(path, text, (gssize)size, flags, 0666, error))
+        return NULL;
+    if (!exists)
+        g_ptr_array_add(made, g_steal_pointer(&path));
+    return g_steal_pointer(&name);
+}
+
+static json_t *entry_of(const Benchmark *benchmark, const char *file) {
+    json_t *keys = json_array();
+    for (unsigned i = 0; i < benchmark->keys->len; i++) {
+        const SuiteKey *key = benchmark->keys->pdata[i];
+        if (suite_key_is_saved(key->name))
+            json_array_append_new(keys, json_pack("[so]", key->name, json_of_text(key->value)));
+    }
+    json_t *entry = json_pack("{ss ss ss* so}", "name", benchmark->name, "selection",
+                              selection_names[benchmark->selection], "file", file, "options", keys);
+    if (benchmark->selection == SELECTED && benchmark->problem)
+        json_object_update_new(entry, json_pack("{so si}", "problem", json_of_text(benchmark->problem),
+                                                "exit", benchmark->status));
+    return entry;
+}
+
+/* `kept` gets the paths of all the suite's profiles, and `made` those that were not there before. */
+static bool write_files(const char *folder, const GPtrArray *benchmarks, GHashTable *kept, GPtrArray *made,
+                        GError **error) {
+    json_auto_t *root = json_pack("{si s[]}", "schema", 1, "benchmarks");
+    for (unsigned i = 0; i < benchmarks->len; i++) {
+        const Benchmark *benchmark = benchmarks->pdata[i];
+        g_autofree char *file = benchmark->profile ? copy_profile(benchmark, folder, made, error) : NULL;
+        if (benchmark->profile && !file)
+            return false;
+        if (file)
+            g_hash_table_add(kept, g_build_filename(folder, file, NULL));
+        json_array_append_new(json_object_get(root, "benchmarks"), entry_of(benchmark, file));
+    }
+    g_autofree char *path = index_path(folder);
+    Output output;
+    if (!output_open(&output, path, false, error))
+        return false;
+    json_dumpf(root, output.stream, JSON_FLAGS | JSON_INDENT(1));
+    fputc('\n', output.stream);
+    return output_close(&output, error);
+}
+
+bool saved_suite_write(const char *folder, const GPtrArray *benchmarks, GError **error) {
+    g_autoptr(GPtrArray) old = saved_suite_exists(folder) ? read_index(folder, error) : benchmarks_new();
+    if (!old)
+        return false;
+    if (g_mkdir_with_parents(folder, 0777) != 0)
+        return REFUSE(error, "cannot write %s: %s", folder, g_strerror(errno));
+    /* Ctrl-C waits until there is nothing left to clean up. */
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    g_autoptr(GHashTable) kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
+    bool written = write_files(folder, benchmarks, kept, made, error);
+    for (unsigned i = 0; !written && i < made->len; i++)
+        unlink(made->pdata[i]);
+    for (unsigned i = 0; written && i < old->len; i++) {
+        const char *path = ((const Benchmark *)old->pdata[i])->profile;
+        if (path && !g_hash_table_contains(kept, path))
+            unlink(path);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return written;
+}

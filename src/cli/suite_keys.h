@@ -1,0 +1,21 @@
+/* Turns the keys of a benchmark into options, through the same table as the command line. */
+#ifndef CPROF_CLI_SUITE_KEYS_H
+#define CPROF_CLI_SUITE_KEYS_H
+
+#include "cli/options.h"
+#include "model/suite.h"
+
+/* The keys that say what to run, and are no options. */
+#define KEY_COMMAND "command"
+#define KEY_GOOGLE_BENCHMARK "google-benchmark"
+#define KEY_CTEST "ctest"
+
+/* Whether the key bears on a report, so that a saved suite keeps it. */
+bool suite_key_is_saved(const char *name);
+
+/* Fills the fresh `own` with the first `count` keys, and then with the command line of `suite`. What concerns
+ * the suite as a whole is left out: its words, --save and --baseline. `keys` must outlive `own`. */
+bool suite_keys_apply(Options *own, const Options *suite, const GPtrArray *keys, unsigned count,
+                      GError **error);
+
+#endif
