@@ -73,6 +73,7 @@ const nameColumn = {
     sortKey: name => lowerBriefs()[name],
     cell: row => [
         presenceOf(row) && element("span", `badge ${presenceOf(row)}`, presenceOf(row)),
+        inlinedBadge(rowNames[row]),
         titled(element("span", "code", briefName(rowNames[row])), names[rowNames[row]]),
         element("span", "place faint", placeOf(row)),
     ],

@@ -81,6 +81,7 @@ const rowNames = column(rows, "name");
 const rowFiles = column(rows, "file");
 const rowObjects = column(rows, "object");
 
+const inlinedNames = new Set(report.inlinedNames);
 const briefName = name => report.briefs[name] ?? names[name];
 const fileName = name => names[name].replace(/^.*[/\\](?=.)/, "");
 const total = (side = NOW, measure = state.measure) => costs(report.sums, "self", side, measure)[0];

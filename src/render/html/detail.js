@@ -65,7 +65,7 @@ function drawDetail() {
     const name = rowNames[row];
     fill(
         byId("detail"),
-        element("h2", "code", briefName(name)),
+        element("h2", "code", inlinedBadge(name), briefName(name)),
         report.briefs[name] &&
             element("details", "faint", element("summary", "", "Full name"), element("p", "code", names[name])),
         titled(element("p", "faint", place), object ? names[object] : ""),

@@ -42,6 +42,8 @@ function figureTable(headings, wordy, lines) {
     return element("table", "", element("tr", "", cells), lines.map(line => element("tr", "", line)));
 }
 
+const inlinedBadge = name => inlinedNames.has(name) && element("span", "badge inlined", "inlined");
+
 /** A function's name, which leads to its row if it has one (`row` is not -1). */
 function functionLink(row, name) {
     const shown = row < 0 ? name : rowNames[row];
@@ -49,7 +51,7 @@ function functionLink(row, name) {
         update({row});
         byId("detail").focus({preventScroll: true});
     });
-    return titled(link, names[shown]);
+    return [inlinedBadge(shown), titled(link, names[shown])];
 }
 
 /** Runs the action that `actions` has for a key pressed on the node itself. */

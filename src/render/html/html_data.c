@@ -69,11 +69,6 @@ static json_t *sums_data(const View *view) {
     return html_table_finish(table);
 }
 
-static int64_t function_name(HtmlNames *names, const char *name, uint64_t form) {
-    g_autofree char *marked = name && form == FORM_INLINED ? g_strconcat(name, " (inlined)", NULL) : NULL;
-    return html_name(names, marked ? g_intern_string(marked) : name);
-}
-
 static json_t *rows_data(const View *view, HtmlNames *names) {
     static const char *const fields[] = {"name",   "file",  "object", "files", "process",
                                          "thread", "inNow", "inOld",  NULL};
@@ -84,7 +79,7 @@ static json_t *rows_data(const View *view, HtmlNames *names) {
     for (size_t i = 0; i < view->rows->len; i++) {
         const Row *row = row_at(view->rows, i);
         const Label *label = &row->label;
-        int64_t name = function_name(names, label->function, label->form);
+        int64_t name = html_function(names, label->function, label->form);
         int64_t file = html_name(names, label->file);
         html_table_add(table,
                        (const int64_t[]){name, file, html_name(names, label->object), row->files,
@@ -150,7 +145,7 @@ static void add_stacks(json_t *page, const View *view, const char *rest, HtmlNam
         const StackFrame *frame = stacks_frame(&stacks, i);
         Row row = stacks_row(&stacks, i);
         html_table_add(table,
-                       (const int64_t[]){function_name(names, frame->name, frame->form),
+                       (const int64_t[]){html_function(names, frame->name, frame->form),
                                          index_or_none(frame->parent), index_or_none(frame->row)},
                        &row);
     }
@@ -187,7 +182,7 @@ static CallEnd end_of(const Graph *graph, const uint32_t *rows, uint32_t node, H
     return (CallEnd){
         listed ? (int64_t)rows[node] : -1,
         listed ? -1
-               : function_name(names, graph_function(graph, node)->name, graph_function(graph, node)->form)};
+               : html_function(names, graph_function(graph, node)->name, graph_function(graph, node)->form)};
 }
 
 /* A link's counts are, for each side, the number of calls, whether any has a cost, and the costs. */
@@ -261,15 +256,34 @@ static void add_text_around(Listing *listing, const char *path, uint32_t line) {
     }
 }
 
-static void add_line(Listing *listing, uint32_t row, const char *path, uint32_t line, CallEnd callee,
-                     const int64_t *costs) {
-    if (counts_are_zero(costs, listing->lines.width))
+/* A LineKey's counts are its self costs and then its inclusive costs; a callee has only the latter. */
+static void add_cost(Listing *listing, LineKey key, const char *path, bool inclusive, const int64_t *costs) {
+    size_t width = listing->lines.width / 2;
+    if (!path || !key.line || counts_are_zero(costs, width))
         return;
     uint32_t known = listing->lines.count;
-    LineKey key = {row, html_name(listing->names, path), line, callee};
-    counts_add(tally_at(&listing->lines, &key), costs, listing->lines.width);
+    key.file = html_name(listing->names, path);
+    counts_add(tally_at(&listing->lines, &key) + (inclusive ? width : 0), costs, width);
     if (listing->lines.count > known)
-        add_text_around(listing, path, line);
+        add_text_around(listing, path, (uint32_t)key.line);
+}
+
+/* Adds an inclusive cost to a line. Inside an inlined copy, it also counts for the line where the function's
+ * own code inlines that. */
+static void add_inclusive(Listing *listing, const Profiler *profiler, LineKey key, const char *path,
+                          uint32_t inlined, const int64_t *costs) {
+    add_cost(listing, key, path, true, costs);
+    if (!inlined)
+        return;
+    const Inlined *copy = profiler_inlined(profiler, inlined);
+    while (copy->outer)
+        copy = profiler_inlined(profiler, copy->outer);
+    bool same_line = copy->call_file == path && copy->call_line == key.line;
+    key.line = copy->call_line;
+    if (!same_line)
+        add_cost(listing, key, copy->call_file, true, costs);
+    key.callee.name = html_function(listing->names, copy->name, FORM_INLINED);
+    add_cost(listing, key, copy->call_file, true, costs);
 }
 
 static void gather_lines(Listing *listing, const View *view) {
@@ -279,9 +293,11 @@ static void gather_lines(Listing *listing, const View *view) {
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = tally_key(&profiler->sites, i);
         uint32_t row = rows[graph->node_of[site->function]];
-        if (row != TALLY_ABSENT && site->file && site->line)
-            add_line(listing, row, site->file, site->line, (CallEnd){-1, -1},
-                     tally_counts(&profiler->sites, i));
+        if (row == TALLY_ABSENT)
+            continue;
+        LineKey key = {.row = row, .line = site->line, .callee = {-1, -1}};
+        add_cost(listing, key, site->file, false, tally_counts(&profiler->sites, i));
+        add_inclusive(listing, profiler, key, site->file, site->inlined, tally_counts(&profiler->sites, i));
     }
     /* A call that recurses would count the same cost many times over. Where those are not marked, any call
      * within a cycle may be one. */
@@ -291,9 +307,12 @@ static void gather_lines(Listing *listing, const View *view) {
         uint32_t caller = graph->node_of[call->caller];
         uint32_t callee = graph->node_of[call->callee];
         bool recurses = call->reentry || caller == callee || (cycles && cycles[caller] == cycles[callee]);
-        if (rows[caller] != TALLY_ABSENT && call->file && call->line && !recurses)
-            add_line(listing, rows[caller], call->file, call->line,
-                     end_of(graph, rows, callee, listing->names), tally_counts(&profiler->calls, i));
+        if (rows[caller] == TALLY_ABSENT || recurses)
+            continue;
+        LineKey key = {.row = rows[caller], .line = call->line, .callee = {-1, -1}};
+        add_inclusive(listing, profiler, key, call->file, call->inlined, tally_counts(&profiler->calls, i));
+        key.callee = end_of(graph, rows, callee, listing->names);
+        add_cost(listing, key, call->file, true, tally_counts(&profiler->calls, i));
     }
 }
 
@@ -301,13 +320,16 @@ static void gather_lines(Listing *listing, const View *view) {
  * those lines and their neighbours. Lines move between builds, so a diff has the new side's alone. */
 static void add_lines(json_t *page, const View *view, Sources *loader, HtmlNames *names) {
     static const char *const fields[] = {"row", "file", "line", "callee", "calleeName", NULL};
+    size_t width = profiler_width(view->profilers[SIDE_NOW]);
     Listing listing = {.loader = loader, .names = names, .sources = json_object()};
-    tally_init(&listing.lines, sizeof(LineKey), profiler_width(view->profilers[SIDE_NOW]));
+    tally_init(&listing.lines, sizeof(LineKey), 2 * width);
     gather_lines(&listing, view);
-    HtmlTable *table = html_table_new(view, fields, HTML_SELF);
-    for (uint32_t i = 0; i < listing.lines.count; i++)
-        html_table_add(table, tally_key(&listing.lines, i),
-                       &(Row){.sides[SIDE_NOW].self = tally_counts(&listing.lines, i)});
+    HtmlTable *table = html_table_new(view, fields, HTML_SELF | HTML_INCLUSIVE);
+    for (uint32_t i = 0; i < listing.lines.count; i++) {
+        const int64_t *self = tally_counts(&listing.lines, i);
+        Figures figures = {.self = self, .inclusive = self + width};
+        html_table_add(table, tally_key(&listing.lines, i), &(Row){.sides[SIDE_NOW] = figures});
+    }
     tally_clear(&listing.lines);
     json_put(page, "lines", html_table_finish(table));
     json_put(page, "sources", listing.sources);
@@ -339,5 +361,6 @@ json_t *html_data(const Report *report) {
         add_stacks(page, view, rest->str, &names);
     json_put(page, "names", json_incref(names.texts));
     json_put(page, "briefs", json_incref(names.briefs));
+    json_put(page, "inlinedNames", json_incref(names.inlined));
     return page;
 }

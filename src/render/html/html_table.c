@@ -5,30 +5,42 @@
 
 enum { WIDEST_BRIEF = 48 };
 
+typedef struct {
+    const char *name;
+    uint64_t inlined;
+} NameKey;
+
 void html_names_init(HtmlNames *names) {
-    *names =
-        (HtmlNames){g_hash_table_new(NULL, NULL), shortener_new(), json_pack("[s]", "???"), json_pack("[n]")};
+    *names = (HtmlNames){
+        .shortener = shortener_new(), .texts = json_array(), .briefs = json_array(), .inlined = json_array()};
+    tally_init(&names->keys, sizeof(NameKey), 0);
+    html_name(names, NULL);
 }
 
 void html_names_clear(HtmlNames *names) {
-    g_hash_table_unref(names->numbers);
+    tally_clear(&names->keys);
     shortener_free(names->shortener);
     json_decref(names->texts);
     json_decref(names->briefs);
+    json_decref(names->inlined);
 }
 
-int64_t html_name(HtmlNames *names, const char *name) {
-    size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(names->numbers, name));
-    if (name && !number) {
-        number = json_array_size(names->texts);
-        g_hash_table_insert(names->numbers, (char *)name, GSIZE_TO_POINTER(number));
-        g_autofree char *text = text_printable(name);
+int64_t html_function(HtmlNames *names, const char *name, uint64_t form) {
+    uint32_t number = tally_add(&names->keys, &(NameKey){name, form == FORM_INLINED});
+    if (number == json_array_size(names->texts)) {
+        g_autofree char *text = text_printable(name ? name : "???");
         g_autofree char *brief =
             text_width(text) > WIDEST_BRIEF ? shorten_name(names->shortener, text, WIDEST_BRIEF) : NULL;
         json_array_append_new(names->texts, json_of_text(text));
         json_array_append_new(names->briefs, json_of_text(brief));
+        if (form == FORM_INLINED)
+            json_array_append_new(names->inlined, json_integer(number));
     }
-    return (int64_t)number;
+    return number;
+}
+
+int64_t html_name(HtmlNames *names, const char *name) {
+    return html_function(names, name, FORM_REAL);
 }
 
 json_t *html_text(const char *raw) {

@@ -10,10 +10,11 @@
 #include "render/shorten.h"
 
 typedef struct {
-    GHashTable *numbers;
+    Tally keys; /* a name, and whether it is that of an inlined function */
     Shortener *shortener;
-    json_t *texts;  /* printable; number 0 is the unknown name */
-    json_t *briefs; /* a short form of each, or null where the text is short enough */
+    json_t *texts;   /* printable; number 0 is the unknown name */
+    json_t *briefs;  /* a short form of each, or null where the text is short enough */
+    json_t *inlined; /* the numbers that name inlined functions */
 } HtmlNames;
 
 void html_names_init(HtmlNames *names);
@@ -22,6 +23,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HtmlNames, html_names_clear)
 
 /* The number of an interned name or path, which may be NULL. */
 int64_t html_name(HtmlNames *names, const char *name);
+/* The same for a function. Its inlined copies have a number of their own. */
+int64_t html_function(HtmlNames *names, const char *name, uint64_t form);
 
 /* `raw` made printable, or null. */
 json_t *html_text(const char *raw);

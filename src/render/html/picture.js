@@ -49,6 +49,8 @@ function showLegend() {
     fill(byId("legend"), isDiff
         ? [swatch("grew", 4), swatch("same", 0, 0), swatch("shrank", 150)]
         : huedPlaces().ranked.map((place, rank) => swatch(placeLabel(place), HUES[rank])));
+    if (rowNames.some(name => inlinedNames.has(name)))
+        byId("legend").prepend(element("span", "inlined", styled(element("i"), {hue: 0, strength: 0}), "inlined"));
 }
 
 function describeCost(node) {
@@ -64,7 +66,8 @@ const rowsNamed = indexBy(rows, "name");
 
 function showReadout(node) {
     const namesakes = state.layout === "flames" && node.row === null && rowsNamed(node.name).length > 1;
-    fill(byId("readout"), element("b", "", describeCost(node)), element("span", "code", names[node.name] ?? node.label),
+    fill(byId("readout"), element("b", "", describeCost(node)), inlinedBadge(node.name),
+        element("span", "code", names[node.name] ?? node.label),
         namesakes && element("span", "place faint", "the stacks do not say which function of this name"));
 }
 
@@ -80,7 +83,7 @@ function nodeElement({node, width, height, group, outside}) {
         ? formatChange(subtract(node.now, node.old), picture.measure)
         : formatShare(shareOf(node.now, picture.measure));
     const box = element("div", "box", width > 28 && height > 14 && node.label, roomy && element("small", "", figure));
-    const marks = {group, outside, matched: node.matched, leads: node.holdsMatch};
+    const marks = {group, outside, matched: node.matched, leads: node.holdsMatch, inlined: inlinedNames.has(node.name)};
     for (const [mark, set] of Object.entries(marks)) box.classList.toggle(mark, Boolean(set));
     box.node = node;
     return styled(box, colourOf(node));
@@ -163,12 +166,11 @@ function showMatchSteps() {
     byId("place").textContent = `${place ? `${formatCount(place)} of ` : ""}${counted(matches.length, "place")}`;
 }
 
-/** Scrolls to the largest match that has a box, unless one is in sight. */
+/** Scrolls to the largest match that has a box, unless it is in sight. */
 function revealMatch() {
     const {scrollTop, clientHeight} = byId("viewport");
-    const boxes = picture.boxes.filter(box => box.node?.matched).sort((one, other) => other.width - one.width);
-    const inSight = ({y}) => y >= scrollTop && y + FRAME_HEIGHT <= scrollTop + clientHeight;
-    if (boxes.length && !boxes.some(inSight)) scrollToNode(boxes[0].node);
+    const [box] = picture.boxes.filter(({node}) => node?.matched).sort((one, other) => other.width - one.width);
+    if (box && (box.y < scrollTop || box.y + FRAME_HEIGHT > scrollTop + clientHeight)) scrollToNode(box.node);
     else drawBoxes();
 }
 

@@ -1,20 +1,23 @@
-// A function's source lines, each with its own cost and those of its calls, and shaded by their sum.
+// A function's source lines, each with its own cost and those of what it calls or inlines, and shaded by their sum.
 
 const linesOf = indexBy(report.lines, "row");
 const lineField = (field, entry) => column(report.lines, field)[entry];
-const lineCost = entry => costs(report.lines, "self")[entry];
+const inclusiveCost = entry => costs(report.lines, "inclusive")[entry];
 const isCall = entry => lineField("callee", entry) >= 0 || lineField("calleeName", entry) >= 0;
 
 /** The row's lines that have costs, as {file, number, own, calls, weight}; `calls` are entries, costliest first. */
 function costedLines(row) {
     const byLine = groupBy(linesOf(row), entry => `${lineField("file", entry)}:${lineField("line", entry)}`);
     return [...byLine.values()].map(entries => {
-        const own = lineCost(entries.find(entry => !isCall(entry))) ?? null;
-        const calls = entries.filter(entry => isCall(entry) && Number(lineCost(entry)))
-            .sort((one, other) => compare(lineCost(other), lineCost(one)));
-        const parts = [own, ...calls.map(lineCost)].map(cost => Math.abs(Number(cost)));
-        const weight = measures[state.measure].additive ? parts.reduce((sum, part) => sum + part) : largest(parts);
-        return {file: lineField("file", entries[0]), number: lineField("line", entries[0]), own, calls, weight};
+        const line = entries.find(entry => !isCall(entry));
+        return {
+            file: lineField("file", line),
+            number: lineField("line", line),
+            own: costs(report.lines, "self")[line] || null,
+            calls: entries.filter(entry => isCall(entry) && Number(inclusiveCost(entry)))
+                .sort((one, other) => compare(inclusiveCost(other), inclusiveCost(one))),
+            weight: Math.abs(Number(inclusiveCost(line))),
+        };
     });
 }
 
@@ -28,7 +31,7 @@ function sourceLines(number, text, line, hottest) {
     const {own = null, calls = [], weight = 0} = line ?? {};
     const drawn = [
         sourceLine(weight && line === hottest ? "line hottest" : "line", own, String(number), text),
-        ...calls.map(entry => sourceLine("call", lineCost(entry), "", [
+        ...calls.map(entry => sourceLine("call", inclusiveCost(entry), "", [
             `${/^ */.exec(text)[0]}↳ `, functionLink(lineField("callee", entry), lineField("calleeName", entry))])),
     ];
     return drawn.map(each => styled(each, {"heat-share": weight && weight / hottest.weight}));

@@ -34,7 +34,8 @@ function applyChanges(changes) {
 
 const mixHash = (hash, value) => Math.imul(hash ^ (hash >>> 15) ^ value, 0x01000193) >>> 0;
 const nameHashes = [];
-const nameHash = name => (nameHashes[name] ??= new TextEncoder().encode(names[name]).reduce(mixHash, 1));
+const nameHash = name =>
+    (nameHashes[name] ??= new TextEncoder().encode(names[name]).reduce(mixHash, inlinedNames.has(name) ? 2 : 1));
 
 function rowHash(row) {
     const numbers = ["process", "thread"].map(field => column(rows, field)[row]);
