@@ -20,7 +20,7 @@ typedef struct {
     char *at;
     char *end;
     uint64_t line;     /* the number of the last line consumed */
-    bool unterminated; /* they are just the file's last line, and its newline was supplied */
+    bool unterminated; /* the one line held is the file's last, and had no newline of its own */
     bool failed;
 
     char *name;

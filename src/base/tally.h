@@ -12,8 +12,8 @@
 typedef struct {
     size_t key_size;
     size_t width; /* counts per row; 0 makes a set */
-    /* If not 0, the offset of a code address in the key, set before any row is added. Instructions come in
-     * order, so neighbours get neighbouring slots and spare the processor's cache. */
+    /* If not 0, the offset of a code address in the key, set before any row is added. A profile lists
+     * instructions in order, so giving nearby addresses nearby slots avoids most cache misses. */
     size_t address_at;
     uint32_t count;
     uint32_t capacity;

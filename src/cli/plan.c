@@ -9,9 +9,9 @@
 
 #include <string.h>
 
-static void record_event(Request *request, const Profiler *full, const Metric *metric) {
-    request->caches |= metric && metric_uses(metric, full, cache_events + 1);
-    request->branches |= metric && metric_uses(metric, full, branch_events);
+static void record_event(Request *request, const Metric *metric) {
+    request->caches |= metric && metric->traits & EVENT_SIMULATED;
+    request->branches |= metric && metric->traits & EVENT_BRANCH;
 }
 
 /* Turns on the simulations that the named events need. */
@@ -25,15 +25,14 @@ static void record_events(Options *options) {
     if (!metrics)
         return;
     if (query->sort)
-        record_event(request, full, metrics_find(metrics, query->sort, NULL));
+        record_event(request, metrics_find(metrics, query->sort, NULL));
     for (unsigned i = 0; query->show && i < query->show->len; i++)
-        record_event(request, full, metrics_find(metrics, query->show->pdata[i], NULL));
+        record_event(request, metrics_find(metrics, query->show->pdata[i], NULL));
     for (unsigned i = 0; i < options->limits->len; i++)
-        record_event(request, full,
-                     metrics_find(metrics, ((const Limit *)options->limits->pdata[i])->event, NULL));
+        record_event(request, metrics_find(metrics, ((const Limit *)options->limits->pdata[i])->event, NULL));
     for (unsigned i = 0; i < metrics->len; i++)
         if (((const Metric *)metrics->pdata[i])->by_user)
-            record_event(request, full, metrics->pdata[i]);
+            record_event(request, metrics->pdata[i]);
 }
 
 static bool check_named_engine(const Request *request, const char *source, GError **error) {

@@ -46,6 +46,9 @@ void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases);
 void graph_clear(Graph *graph);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Graph, graph_clear)
 
+/* For each node, a node that stands for all those in a cycle with it. The caller frees the array. */
+uint32_t *graph_find_cycles(const Graph *graph);
+
 #define SEVERAL_ORIGINS (TALLY_ABSENT - 1)
 
 /* For each node, the one among `origins` that leads to it through one or more calls: TALLY_ABSENT if none

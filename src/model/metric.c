@@ -1,46 +1,158 @@
 #include "model/metric.h"
 
 #include "base/error.h"
-#include "model/formula.h"
 
+#include <errno.h>
 #include <string.h>
 
-const char *const cache_events[] = {"Ir", "I1mr", "ILmr", "Dr", "D1mr", "DLmr", "Dw", "D1mw", "DLmw", NULL};
-const char *const miss_events[] = {"I1mr", "ILmr", "D1mr", "DLmr", "D1mw",
-                                   "DLmw", "I2mr", "D2mr", "D2mw", NULL};
-const char *const branch_events[] = {"Bc", "Bcm", "Bi", "Bim", NULL};
+enum { MAX_FORMULA_STEPS = 1024, MAX_FORMULA_DEPTH = 64 };
 
-static const struct {
-    const char *name;
-    const char *meaning;
-    const char *formula;
-    bool percent;
-} well_known[] = {
-    {"Ir", "instructions executed", NULL, false},
-    {"I1mr", "instruction fetches that missed the first-level cache", NULL, false},
-    {"ILmr", "instruction fetches that missed the last-level cache", NULL, false},
-    {"Dr", "memory reads", NULL, false},
-    {"D1mr", "reads that missed the first-level cache", NULL, false},
-    {"DLmr", "reads that missed the last-level cache", NULL, false},
-    {"Dw", "memory writes", NULL, false},
-    {"D1mw", "writes that missed the first-level cache", NULL, false},
-    {"DLmw", "writes that missed the last-level cache", NULL, false},
-    {"Bc", "conditional branches", NULL, false},
-    {"Bcm", "mispredicted conditional branches", NULL, false},
-    {"Bi", "indirect branches", NULL, false},
-    {"Bim", "mispredicted indirect branches", NULL, false},
-    {"accesses", "memory accesses", "Ir + Dr + Dw", false},
-    {"l1_misses", "first-level misses", "I1mr + D1mr + D1mw", false},
-    {"ll_misses", "last-level misses", "ILmr + DLmr + DLmw", false},
-    {"l1_miss_rate", "first-level misses, in percent of accesses", "100.0 * l1_misses / accesses", true},
-    {"ll_miss_rate", "last-level misses, in percent of accesses", "100.0 * ll_misses / accesses", true},
-    {"d1_miss_rate", "first-level data misses, in percent of reads and writes",
-     "100.0 * (D1mr + D1mw) / (Dr + Dw)", true},
-    {"cycles", "estimated cycles", "accesses + 4 * l1_misses + 30 * ll_misses", false},
-    {"branches", "branches", "Bc + Bi", false},
-    {"branch_misses", "mispredicted branches", "Bcm + Bim", false},
-    {"branch_miss_rate", "mispredictions, in percent of branches", "100.0 * branch_misses / branches", true},
-};
+/* How a term grows with the costs. Only a linear formula adds up over rows. */
+typedef enum { CONSTANT, LINEAR, OTHER } Growth;
+
+typedef struct {
+    Metric *metric;
+    const GPtrArray *known;
+    const char *at;
+    int depth;
+    GError **error;
+} Parser;
+
+static bool parse_sum(Parser *parser, Growth *growth);
+
+static char next_token(Parser *parser) {
+    while (g_ascii_isspace(*parser->at))
+        parser->at++;
+    return *parser->at;
+}
+
+static bool expected(Parser *parser, const char *what) {
+    return *parser->at ? REFUSE(parser->error, "expected %s at '%.40s'", what, parser->at)
+                       : REFUSE(parser->error, "expected %s at the end", what);
+}
+
+static bool emit(Parser *parser, const Step *steps, unsigned count) {
+    if (parser->metric->steps->len + count > MAX_FORMULA_STEPS)
+        return REFUSE(parser->error, "it has more than %d terms and operators", MAX_FORMULA_STEPS);
+    g_array_append_vals(parser->metric->steps, steps, count);
+    return true;
+}
+
+static bool is_word(char c) {
+    return g_ascii_isalnum(c) || c == '_';
+}
+
+static bool parse_number(Parser *parser) {
+    char *whole_end;
+    char *real_end;
+    double real = g_ascii_strtod(parser->at, &real_end);
+    bool hex = g_ascii_strncasecmp(parser->at, "0x", 2) == 0;
+    errno = 0;
+    int64_t count = g_ascii_strtoll(parser->at, &whole_end, hex ? 16 : 10);
+    bool whole = whole_end == real_end;
+    if (real_end == parser->at || (whole && errno) || real > G_MAXDOUBLE)
+        return expected(parser, "a number that fits 64 bits");
+    parser->at = real_end;
+    Value number = whole ? value_count(count) : (Value){.kind = VALUE_REAL, .real = real};
+    return emit(parser, &(Step){.operation = 'n', .number = number}, 1);
+}
+
+/* Event names may hold any character, as in Time_(10ns) or cpu-clock, so the longest known one wins. */
+static bool parse_name(Parser *parser, Growth *growth) {
+    size_t longest = 0;
+    for (unsigned i = 0; i < parser->known->len; i++) {
+        const char *name = ((const Metric *)g_ptr_array_index(parser->known, i))->name;
+        size_t length = strlen(name);
+        if (length > longest && g_ascii_strncasecmp(parser->at, name, length) == 0 &&
+            !is_word(parser->at[length]))
+            longest = length;
+    }
+    size_t length = longest;
+    while (!longest && is_word(parser->at[length]))
+        length++;
+    if (!length)
+        return expected(parser, "an event or a number");
+    g_autofree char *name = g_strndup(parser->at, length);
+    const Metric *named = metrics_find(parser->known, name, parser->error);
+    if (!named)
+        return false;
+    parser->at += length;
+    parser->metric->per_row |= named->per_row;
+    parser->metric->traits |= named->traits;
+    *growth = named->additive ? LINEAR : OTHER;
+    return emit(parser, (const Step *)(void *)named->steps->data, named->steps->len);
+}
+
+// NOLINTBEGIN(misc-no-recursion): the depth is bounded
+static bool parse_factor(Parser *parser, Growth *growth) {
+    char token = next_token(parser);
+    if (g_ascii_isdigit(token) || token == '.') {
+        *growth = CONSTANT;
+        return parse_number(parser);
+    }
+    if (token != '(' && token != '-')
+        return parse_name(parser, growth);
+    if (++parser->depth > MAX_FORMULA_DEPTH)
+        return REFUSE(parser->error, "it nests deeper than %d", MAX_FORMULA_DEPTH);
+    parser->at++;
+    if (token == '-') {
+        const Step negate[] = {{.operation = 'n', .number = value_count(-1)}, {.operation = '*'}};
+        if (!parse_factor(parser, growth) || !emit(parser, negate, G_N_ELEMENTS(negate)))
+            return false;
+    } else {
+        if (!parse_sum(parser, growth))
+            return false;
+        if (next_token(parser) != ')')
+            return expected(parser, "')'");
+        parser->at++;
+    }
+    parser->depth--;
+    return true;
+}
+
+static bool parse_product(Parser *parser, Growth *growth) {
+    if (!parse_factor(parser, growth))
+        return false;
+    for (;;) {
+        char token = next_token(parser);
+        /* A profile's `event:` line may write 2 * B as 2 B. */
+        bool implied = *growth == CONSTANT && g_ascii_isalpha(token);
+        if (token != '*' && token != '/' && !implied)
+            return true;
+        parser->at += !implied;
+        Growth right = OTHER;
+        if (!parse_factor(parser, &right) || !emit(parser, &(Step){.operation = token == '/' ? '/' : '*'}, 1))
+            return false;
+        if (right != CONSTANT)
+            *growth = token != '/' && *growth == CONSTANT ? right : OTHER;
+    }
+}
+
+static bool parse_sum(Parser *parser, Growth *growth) {
+    if (!parse_product(parser, growth))
+        return false;
+    for (char token; (token = next_token(parser)) == '+' || token == '-';) {
+        parser->at++;
+        Growth right = OTHER;
+        if (!parse_product(parser, &right) || !emit(parser, &(Step){.operation = token}, 1))
+            return false;
+        if (right != *growth)
+            *growth = OTHER;
+    }
+    return true;
+}
+// NOLINTEND(misc-no-recursion)
+
+/* Fills the steps and properties of `metric` from its formula. Metrics that it names are copied in, so
+ * evaluation never recurses. */
+static bool formula_compile(Metric *metric, const GPtrArray *known, GError **error) {
+    Parser parser = {.metric = metric, .known = known, .at = metric->formula, .error = error};
+    Growth growth = OTHER;
+    if (!parse_sum(&parser, &growth))
+        return false;
+    metric->additive = growth == LINEAR;
+    return !next_token(&parser) || expected(&parser, "an operator");
+}
 
 static void metric_free(void *data) {
     Metric *metric = data;
@@ -51,21 +163,22 @@ static void metric_free(void *data) {
     g_free(metric);
 }
 
-static Metric *metric_new(const char *name, const char *meaning, const char *formula) {
+static Metric *metric_new(const Event *event) {
+    Event described = event_describe(*event);
     Metric *metric = g_new0(Metric, 1);
-    metric->name = g_strdup(name);
-    metric->meaning = g_strdup(meaning);
-    metric->formula = g_strdup(formula);
+    metric->name = g_strdup(event->name);
+    metric->meaning = g_strdup(described.meaning);
+    metric->formula = g_strdup(event->formula);
+    metric->unit = described.unit;
+    metric->caption = described.caption;
+    metric->traits = described.traits;
+    metric->priority = described.priority;
     metric->steps = g_array_new(false, false, sizeof(Step));
     return metric;
 }
 
 static void add_event(GPtrArray *metrics, const Event *event) {
-    const char *meaning = event->meaning;
-    for (size_t i = 0; i < G_N_ELEMENTS(well_known) && !meaning; i++)
-        if (!well_known[i].formula && strcmp(well_known[i].name, event->name) == 0)
-            meaning = well_known[i].meaning;
-    Metric *metric = metric_new(event->name, meaning, NULL);
+    Metric *metric = metric_new(event);
     Step step = {.operation = 'e', .column = metrics->len, .samples = event->samples};
     g_array_append_val(metric->steps, step);
     metric->per_row = event->per_row;
@@ -73,11 +186,11 @@ static void add_event(GPtrArray *metrics, const Event *event) {
     g_ptr_array_add(metrics, metric);
 }
 
-static bool add_formula(GPtrArray *metrics, const Event *event, bool percent, GError **error) {
+static bool add_formula(GPtrArray *metrics, const Event *event, bool built_in, GError **error) {
     if (metrics_find(metrics, event->name, NULL))
         return REFUSE(error, "%s is already defined; choose another name", event->name);
-    Metric *metric = metric_new(event->name, event->meaning, event->formula);
-    metric->percent = percent;
+    Metric *metric = metric_new(event);
+    metric->percent = built_in && g_strcmp0(metric->unit, "%") == 0;
     if (!formula_compile(metric, metrics, error)) {
         metric_free(metric);
         return false;
@@ -111,12 +224,9 @@ GPtrArray *metrics_new(const Profiler *profiler, const GPtrArray *definitions, G
         for (unsigned i = 0; i < profiler->derived->len; i++)
             add_formula(metrics, &g_array_index(profiler->derived, Event, i), false, NULL);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(well_known); i++) {
-        Event event = {
-            .name = well_known[i].name, .meaning = well_known[i].meaning, .formula = well_known[i].formula};
-        if (event.formula)
-            add_formula(metrics, &event, well_known[i].percent, NULL);
-    }
+    for (const Event *event = known_events; event->name; event++)
+        if (event->formula)
+            add_formula(metrics, event, true, NULL);
     for (unsigned i = 0; definitions && i < definitions->len; i++) {
         const char *definition = g_ptr_array_index(definitions, i);
         if (!add_definition(metrics, definition, error)) {
@@ -174,13 +284,4 @@ Value metric_value(const Metric *metric, const int64_t *costs) {
         }
     }
     return stack[0];
-}
-
-bool metric_uses(const Metric *metric, const Profiler *profiler, const char *const *names) {
-    for (unsigned i = 0; i < metric->steps->len; i++) {
-        const Step *step = &g_array_index(metric->steps, Step, i);
-        if (step->operation == 'e' && g_strv_contains(names, profiler_event(profiler, step->column)->name))
-            return true;
-    }
-    return false;
 }

@@ -1,4 +1,5 @@
-/* Everything that can be sorted by, shown or limited: a profile's events, and formulas over them. */
+/* Everything that can be sorted by, shown or limited: a profile's events, and formulas over them. A formula
+ * has numbers, names of earlier metrics, + - * / and brackets. */
 #ifndef CPROF_MODEL_METRIC_H
 #define CPROF_MODEL_METRIC_H
 
@@ -14,11 +15,15 @@ typedef struct {
 
 typedef struct {
     char *name;
-    char *meaning; /* may be NULL */
-    char *formula; /* NULL for a recorded event */
-    GArray *steps; /* of Step, in postfix order */
-    bool additive; /* rows add up to the total, so shares of it make sense */
-    bool per_row;  /* it has no value for a sum of rows */
+    char *meaning;    /* may be NULL */
+    char *formula;    /* NULL for a recorded event */
+    const char *unit; /* may be NULL, as may `caption` */
+    const char *caption;
+    unsigned traits;   /* the EventTraits of all the events that it uses */
+    unsigned priority; /* as in Event */
+    GArray *steps;     /* of Step, in postfix order */
+    bool additive;     /* rows add up to the total, so shares of it make sense */
+    bool per_row;      /* it has no value for a sum of rows */
     bool percent;
     bool by_user;
 } Metric;
@@ -34,14 +39,5 @@ char *metrics_names(const GPtrArray *metrics, const char *separator);
 
 /* NULL costs count as zeros. */
 Value metric_value(const Metric *metric, const int64_t *costs);
-
-/* Whether it depends on any of the events named in the NULL-terminated `names`. */
-bool metric_uses(const Metric *metric, const Profiler *profiler, const char *const *names);
-
-/* Valgrind's events, NULL-terminated: the nine of the cache simulation, its misses, also under their names
- * before 3.6, and the four of the branch simulation. */
-extern const char *const cache_events[];
-extern const char *const miss_events[];
-extern const char *const branch_events[];
 
 #endif

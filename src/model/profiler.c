@@ -1,7 +1,6 @@
 #include "model/profiler.h"
 
 #include "base/error.h"
-#include "model/metric.h"
 
 #include <string.h>
 
@@ -14,7 +13,7 @@ const char *const detail_names[DETAIL_COUNT] = {"objects", "functions", "lines",
 static CacheColumns find_cache_columns(const Profiler *profiler) {
     int at[9];
     for (size_t i = 0; i < G_N_ELEMENTS(at); i++)
-        at[i] = profiler_find_event(profiler, cache_events[i]);
+        at[i] = profiler_find_event(profiler, known_events[i].name);
     return (CacheColumns){at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7], at[8]};
 }
 
@@ -111,10 +110,10 @@ bool profiler_add_event(Profiler *profiler, const char *name, GError **error) {
 }
 
 void profiler_add_valgrind_events(Profiler *profiler, bool caches, bool branches) {
-    for (const char *const *event = cache_events; *event && (caches || event == cache_events); event++)
-        profiler_add_event(profiler, *event, NULL);
-    for (const char *const *event = branch_events; *event && branches; event++)
-        profiler_add_event(profiler, *event, NULL);
+    unsigned traits = EVENT_INSTRUCTIONS | (caches ? EVENT_CACHEGRINDS : 0U) | (branches ? EVENT_BRANCH : 0U);
+    for (const Event *event = known_events; event->name; event++)
+        if (event->traits & traits)
+            profiler_add_event(profiler, event->name, NULL);
 }
 
 static bool refuse_events(const Profiler *profiler, char **names, GError **error) {
@@ -125,13 +124,13 @@ static bool refuse_events(const Profiler *profiler, char **names, GError **error
     return REFUSE(error, "its events (%s) cannot be summed with the earlier ones (%s)", these, earlier->str);
 }
 
-/* Callgrind lists the nine cache events in another order than Cachegrind; reports have one. */
+/* Callgrind lists the nine cache events in another order than Cachegrind. Reports always use Cachegrind's. */
 static bool add_events(Profiler *profiler, char **names, GError **error) {
-    bool nine = strcmp(names[0], cache_events[0]) == 0;
-    for (const char *const *event = cache_events; *event; event++)
-        nine &= g_strv_contains((const char *const *)names, *event);
-    for (const char *const *event = cache_events; nine && *event; event++)
-        profiler_add_event(profiler, *event, NULL);
+    bool nine = strcmp(names[0], "Ir") == 0;
+    for (const Event *event = known_events; event->traits & EVENT_CACHEGRINDS; event++)
+        nine &= g_strv_contains((const char *const *)names, event->name);
+    if (nine)
+        profiler_add_valgrind_events(profiler, true, false);
     for (char **name = names; *name; name++)
         if (profiler_find_event(profiler, *name) < 0 && !profiler_add_event(profiler, *name, error))
             return false;

@@ -5,9 +5,13 @@
 #define CPROF_MODEL_PROFILER_H
 
 #include "base/tally.h"
+#include "model/event.h"
 #include "model/setup.h"
 
-enum { MAX_EVENTS = 256, MAX_STACK_DEPTH = 256, /* the callers that a run records */ };
+enum {
+    MAX_EVENTS = 256,
+    MAX_STACK_DEPTH = 256, /* the callers that Callgrind is asked to record */
+};
 
 typedef enum { PROFILER_CACHEGRIND, PROFILER_CALLGRIND, PROFILER_PERF, PROFILER_REGIONS } ProfilerKind;
 
@@ -30,14 +34,6 @@ enum { DETAIL_COUNT = 10, DETAIL_ALL = (1 << DETAIL_COUNT) - 1 };
 
 /* By bit number. Saved files hold these words. */
 extern const char *const detail_names[DETAIL_COUNT];
-
-typedef struct {
-    const char *name;
-    const char *meaning;
-    const char *formula; /* only for a derived event, which has no column */
-    bool per_row;        /* a figure such as a maximum, whose sum over rows means nothing */
-    size_t samples;      /* if not 0, the column that counts its samples; a row with none has no value */
-} Event;
 
 /* Readers give only real functions. A view makes the others from inlined copies, or from several functions.
  */

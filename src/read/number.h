@@ -1,5 +1,5 @@
-/* The numbers of a raw profile. They are most of its bytes, so these are inline, and they read lines that end
- * in a newline or a zero without knowing their length. */
+/* The numbers of a raw profile. Numbers are most of its bytes, so these functions are inline. They need no
+ * length, since every line ends in a newline or a zero. */
 #ifndef CPROF_READ_NUMBER_H
 #define CPROF_READ_NUMBER_H
 

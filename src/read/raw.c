@@ -311,7 +311,7 @@ static void describe(Reader *reader) {
         dialect->detail | DETAIL_PROCESSES | (body->positions.line_at < MAX_POSITIONS ? DETAIL_LINES : 0U) |
         (body->positions.address_at < MAX_POSITIONS ? DETAIL_ADDRESSES : 0U) |
         (reader->thread ? DETAIL_THREADS : 0U) | (body->names.has_callers ? DETAIL_STACKS : 0U);
-    /* A dump too short to have any name says nothing on what its run recorded. */
+    /* An empty dump cannot show what its run recorded, so it must not take detail from the sum. */
     if (!reader->has_costs && profiler->inputs)
         description->detail = DETAIL_ALL;
     profiler->blind_recursion |= body->has_calls && !dialect->contexts;

@@ -174,23 +174,9 @@ static void add_sorted_cost(Columns *columns, Column column, const char *name) {
 /* The `spare` of a metric's column. Regions have more statistics than a table has room for, and 0 leaves one
  * out. */
 static unsigned spareness(const View *view, const Metric *metric) {
-    static const struct {
-        const char *name;
-        unsigned spare;
-    } of_regions[] = {{"total_ns", 1},         {"self_ns", 1},   {"calls", 1},  {"mean_ns", 1},
-                      {"heap_total_bytes", 2}, {"stddev_ns", 3}, {"max_ns", 4}, {"min_ns", 4},
-                      {"median_ns", 5},        {"p99_ns", 5}};
-    /* Data misses tell most about a program, and instruction misses least. */
-    static const char *const of_caches[] = {"D1mr", "DLmr", "D1mw", "Dr", "Dw", "DLmw", "I1mr", "ILmr"};
-    for (unsigned i = 0; !view->query->show && i < G_N_ELEMENTS(of_caches); i++)
-        if (strcmp(of_caches[i], metric->name) == 0)
-            return i + 1;
-    if (view->profilers[SIDE_NOW]->kind != PROFILER_REGIONS || view->query->show || metric->formula)
-        return 3;
-    for (size_t i = 0; i < G_N_ELEMENTS(of_regions); i++)
-        if (strcmp(of_regions[i].name, metric->name) == 0)
-            return of_regions[i].spare;
-    return 0;
+    bool statistic =
+        view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS && !view->query->show && !metric->formula;
+    return statistic ? metric->priority : 3;
 }
 
 Columns *columns_for_people(const View *view) {

@@ -70,7 +70,7 @@ char *figure_text(Value value, Style style, unsigned flags) {
 }
 
 Style figure_style(const Metric *metric, const Profiler *profiler) {
-    if (profiler->kind == PROFILER_REGIONS && !metric->formula && g_str_has_suffix(metric->name, "_ns"))
+    if (profiler->kind == PROFILER_REGIONS && !metric->formula && g_strcmp0(metric->unit, "ns") == 0)
         return STYLE_TIME;
     return metric->percent ? STYLE_RATE : STYLE_COUNT;
 }

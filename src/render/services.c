@@ -4,14 +4,14 @@
 
 #include <string.h>
 
-typedef void AddFigure(json_t *root, const char *benchmark, const char *event, json_t *value);
+typedef void AddFigure(json_t *root, const char *benchmark, const Metric *metric, json_t *value);
 
 static void add_row(json_t *root, AddFigure *add, const View *view, const char *benchmark, const Row *row) {
     for (unsigned i = 0; i < view->measures->len; i++) {
         const Measure *measure = &g_array_index(view->measures, Measure, i);
         Value value = row_value(row, measure, ASPECT_NOW, false);
         if (value_known(value))
-            add(root, benchmark, measure->sides[SIDE_NOW]->name, json_of_value(value));
+            add(root, benchmark, measure->sides[SIDE_NOW], json_of_value(value));
     }
 }
 
@@ -31,33 +31,25 @@ static void print_figures(FILE *out, const Report *report, json_t *root, AddFigu
 }
 
 /* The original Bencher Metric Format, which every release of Bencher reads. */
-static void add_to_bencher(json_t *root, const char *benchmark, const char *event, json_t *value) {
+static void add_to_bencher(json_t *root, const char *benchmark, const Metric *metric, json_t *value) {
     json_auto_t *name = json_of_text(benchmark);
     if (!json_object_get(root, json_string_value(name)))
         json_put(root, benchmark, json_object());
     json_t *measures = json_object_get(root, json_string_value(name));
-    json_put(measures, strcmp(event, "Ir") == 0 ? "instructions" : event, json_pack("{so}", "value", value));
+    json_put(measures, strcmp(metric->name, "Ir") == 0 ? metric->unit : metric->name,
+             json_pack("{so}", "value", value));
 }
 
 void bencher_write(FILE *out, const Report *report) {
     print_figures(out, report, json_object(), add_to_bencher);
 }
 
-static const char *unit_of(const char *event) {
-    static const char *const by_ending[][2] = {
-        {"Ir", "instructions"}, {"Dr", "reads"}, {"Dw", "writes"}, {"mr", "misses"},   {"mw", "misses"},
-        {"_misses", "misses"},  {"_rate", "%"},  {"_ns", "ns"},    {"_bytes", "bytes"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(by_ending); i++)
-        if (g_str_has_suffix(event, by_ending[i][0]))
-            return by_ending[i][1];
-    return event;
-}
-
 /* github-action-benchmark's customSmallerIsBetter. */
-static void add_to_github(json_t *root, const char *benchmark, const char *event, json_t *value) {
-    g_autofree char *name = g_strconcat(benchmark, " ", event, NULL);
+static void add_to_github(json_t *root, const char *benchmark, const Metric *metric, json_t *value) {
+    g_autofree char *name = g_strconcat(benchmark, " ", metric->name, NULL);
     json_array_append_new(root, json_pack("{so so so}", "name", json_of_text(name), "unit",
-                                          json_of_text(unit_of(event)), "value", value));
+                                          json_of_text(metric->unit ? metric->unit : metric->name), "value",
+                                          value));
 }
 
 void github_benchmark_write(FILE *out, const Report *report) {

@@ -41,8 +41,6 @@ static void add_total(Grid *grid, const View *view, const char *caption, const M
 }
 
 Grid *summary_facts(const Report *report) {
-    static const char *const captions[][2] = {
-        {"Ir", "Instructions"}, {"self_ns", "Time in regions"}, {"calls", "Calls"}};
     const View *view = report->view;
     const Profiler *profiler = report_profiler(report);
     Grid *grid = grid_new(true);
@@ -60,14 +58,10 @@ Grid *summary_facts(const Report *report) {
         add_total(grid, view, "Memory accesses", metrics_find(view->metrics[SIDE_NOW], "accesses", NULL));
     for (unsigned i = 0; !view_is_diff(view) && i < view->measures->len; i++) {
         const Metric *metric = g_array_index(view->measures, Measure, i).sides[SIDE_NOW];
-        const char *caption = metric->name;
-        for (size_t known = 0; known < G_N_ELEMENTS(captions); known++)
-            if (strcmp(metric->name, captions[known][0]) == 0)
-                caption = captions[known][1];
-        bool elsewhere = has_cache_grid(view) && g_strv_contains(cache_events, metric->name);
-        bool minor = profiler->kind == PROFILER_REGIONS && caption == metric->name;
+        bool elsewhere = has_cache_grid(view) && !metric->formula && metric->traits & EVENT_CACHEGRINDS;
+        bool minor = profiler->kind == PROFILER_REGIONS && !metric->caption;
         if (!metric->per_row && !elsewhere && !minor)
-            add_total(grid, view, caption, metric);
+            add_total(grid, view, metric->caption ? metric->caption : metric->name, metric);
     }
     return grid;
 }

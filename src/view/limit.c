@@ -100,14 +100,11 @@ static const char *counting_of(const Profiler *profiler) {
     return simulates ? "cachegrind" : "callgrind";
 }
 
-static bool counted_differently(const View *view, const Metric *metric, const char *const *events) {
+static bool counted_differently(const View *view, const Metric *metric, unsigned traits) {
     const char *counting = counting_of(view->profilers[SIDE_OLD]);
-    return metric_uses(metric, view->profilers[SIDE_NOW], events) &&
-           (strcmp(counting, counting_of(view->profilers[SIDE_NOW])) != 0 ||
-            strcmp(counting, SETTING_MIXED) == 0);
+    return metric->traits & traits && (strcmp(counting, counting_of(view->profilers[SIDE_NOW])) != 0 ||
+                                       strcmp(counting, SETTING_MIXED) == 0);
 }
-
-static const char *const instruction_events[] = {"Ir", NULL};
 
 static bool refuse_counting(const View *view, const char *what, GError **error) {
     return REFUSE(error,
@@ -129,13 +126,12 @@ static bool check_comparison(const Limit *limit, const View *view, const Metric 
     if (seeds)
         return REFUSE(error, "%s; record both alike", seeds);
     g_autofree char *conflict =
-        metric_uses(metric, now, miss_events) ? setup_cache_conflict(&old->setup, &now->setup) : NULL;
+        metric->traits & EVENT_MISS ? setup_cache_conflict(&old->setup, &now->setup) : NULL;
     if (conflict)
         return REFUSE(error, "cache misses cannot be compared, as %s; record both alike", conflict);
-    if (counted_differently(view, metric, cache_events + 1) ||
-        counted_differently(view, metric, branch_events))
+    if (counted_differently(view, metric, EVENT_SIMULATED | EVENT_BRANCH))
         return refuse_counting(view, "memory accesses and branches cannot be compared", error);
-    if (limit->functions && counted_differently(view, metric, instruction_events))
+    if (limit->functions && counted_differently(view, metric, EVENT_INSTRUCTIONS))
         return refuse_counting(view, "a function's instructions cannot be compared", error);
     return limit->cost != COST_INCLUSIVE || detail_require_of_old(old, DETAIL_CALLS, error);
 }
@@ -379,7 +375,7 @@ static bool judge(const Limit *limit, const View *view, Verdict *verdict, GError
         .now = row_value(&sum, &measure, ASPECT_NOW, false)};
     if (!value_known(verdict->now) || (!cap && !value_known(verdict->old)))
         return REFUSE(error, "%s has no value here: it divides by zero or overflows", limit->event);
-    if (!cap && counted_differently(view, metric, instruction_events) &&
+    if (!cap && counted_differently(view, metric, EVENT_INSTRUCTIONS) &&
         is_close(limit, verdict->old, verdict->now))
         return refuse_counting(view, "the change is too near the bound to judge", error);
     verdict->passed = within(limit, verdict->old, verdict->now);

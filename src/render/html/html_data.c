@@ -1,7 +1,6 @@
 #include "render/html/html_data.h"
 
 #include "base/text.h"
-#include "model/cycles.h"
 #include "render/html/html_table.h"
 #include "render/row_text.h"
 #include "render/summary.h"
@@ -301,7 +300,7 @@ static void gather_lines(Listing *listing, const View *view) {
     }
     /* A call that recurses would count the same cost many times over. Where those are not marked, any call
      * within a cycle may be one. */
-    g_autofree uint32_t *cycles = graph->estimated ? cycles_find(graph) : NULL;
+    g_autofree uint32_t *cycles = graph->estimated ? graph_find_cycles(graph) : NULL;
     for (uint32_t i = 0; i < profiler->calls.count; i++) {
         const Call *call = profiler_call(profiler, i);
         uint32_t caller = graph->node_of[call->caller];
