@@ -51,28 +51,68 @@ static void add_site(Profiler *derived, const Site *site, const int64_t *costs) 
     counts_add(tally_at(&derived->sites, site), costs, derived->sites.width);
 }
 
+/* Moves costs from a fresh call to the same call as a reentry, or with a `sign` of -1 back. */
+static void move_to_reentry(Profiler *derived, Call call, const int64_t *costs, int sign) {
+    for (call.reentry = 0; call.reentry <= 1; call.reentry++) {
+        int64_t *counts = tally_at(&derived->calls, &call);
+        for (size_t column = 0; column < profiler_width(derived); column++)
+            (void)((sign > 0) == call.reentry
+                       ? __builtin_add_overflow(counts[column], costs[column], &counts[column])
+                       : __builtin_sub_overflow(counts[column], costs[column], &counts[column]));
+    }
+}
+
+/* For each caller and callee of this form, the cost of the calls made while the callee was running. */
+static void sum_reentries(Tally *sums, const Profiler *derived, FunctionForm form) {
+    g_auto(Tally) calls;
+    frames_sum_calls(&calls, derived);
+    tally_init(sums, sizeof(Call), calls.width);
+    for (uint32_t i = 0; i < calls.count; i++) {
+        const Call *call = tally_key(&calls, i);
+        if (call->reentry && call->caller != call->callee &&
+            profiler_function(derived, call->callee)->form == form)
+            counts_add(tally_at(sums, &(Call){.caller = call->caller, .callee = call->callee}),
+                       tally_counts(&calls, i), calls.width);
+    }
+}
+
 /* A made function can be entered while it runs, though no real one is. Stacks tell what those calls cost, and
- * that much moves to a reentry, by a pair of calls that have no line. Without stacks, costs in cycles are
+ * that much moves to a reentry. Stacks have no lines, so where a caller makes the call from several, all of
+ * those become reentries, and a call without a line takes the fresh cost. Without stacks, costs in cycles are
  * upper bounds. */
 static void mark_reentries(Profiler *derived, FunctionForm form) {
     if (!frames_are_whole(derived) || !derived->calls.count) {
         derived->blind_recursion = true;
         return;
     }
-    size_t width = profiler_width(derived);
-    g_auto(Tally) calls;
-    frames_sum_calls(&calls, derived);
+    g_auto(Tally) sums;
+    sum_reentries(&sums, derived, form);
+    g_auto(Tally) calls = derived->calls;
+    tally_init(&derived->calls, sizeof(Call), calls.width);
+    g_autofree uint32_t *sum_of =
+        g_new0(uint32_t, calls.count); /* TALLY_ABSENT for a call that stays as it is */
+    g_autofree uint32_t *lines = g_new0(uint32_t, sums.count);
+    for (uint32_t i = 0; i < calls.count; i++) {
+        const Call *call = tally_key(&calls, i);
+        Call ends = {.caller = call->caller, .callee = call->callee};
+        sum_of[i] = call->reentry ? TALLY_ABSENT : tally_find(&sums, &ends);
+        if (sum_of[i] != TALLY_ABSENT)
+            lines[sum_of[i]]++;
+    }
     for (uint32_t i = 0; i < calls.count; i++) {
         Call call = *(const Call *)tally_key(&calls, i);
-        if (!call.reentry || call.caller == call.callee ||
-            profiler_function(derived, call.callee)->form != form)
-            continue;
-        counts_add(tally_at(&derived->calls, &call), tally_counts(&calls, i), width);
-        call.reentry = false;
-        int64_t *fresh = tally_at(&derived->calls, &call);
-        for (size_t column = 0; column < width; column++)
-            (void)__builtin_sub_overflow(fresh[column], tally_counts(&calls, i)[column], &fresh[column]);
+        uint32_t sharing = sum_of[i] == TALLY_ABSENT ? 0 : lines[sum_of[i]];
+        call.reentry |= sharing > 1;
+        counts_add(tally_at(&derived->calls, &call), tally_counts(&calls, i), calls.width);
+        if (sharing == 1)
+            move_to_reentry(derived, call, tally_counts(&sums, sum_of[i]), 1);
+        else if (sharing > 1)
+            move_to_reentry(derived, (Call){.caller = call.caller, .callee = call.callee},
+                            tally_counts(&calls, i), -1);
     }
+    for (uint32_t i = 0; i < sums.count; i++)
+        if (lines[i] != 1)
+            move_to_reentry(derived, *(const Call *)tally_key(&sums, i), tally_counts(&sums, i), 1);
 }
 
 /* A real function's own code, or one inlined copy in it. */

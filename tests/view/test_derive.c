@@ -33,7 +33,8 @@ static void add_sample(Profiler *profiler, const char *stack, int64_t cost) {
     Site site = {.function = NO_FUNCTION, .stack = NO_STACK, .file = name_of(profiler, '_'), .line = 1};
     for (const char *at = stack; *at; at++) {
         if (g_ascii_islower(*at)) {
-            Inlined copy = {name_of(profiler, *at), site.file, site.file, 2, site.inlined};
+            Inlined copy = {name_of(profiler, *at), site.file, site.file, (at - stack) % 3 ? 2 : 4,
+                            site.inlined};
             site.inlined = tally_add(&profiler->inlined, &copy);
             continue;
         }
@@ -97,6 +98,25 @@ static void assert_rows(const Run *run, const Profiler *profiler, const char *be
         assert_int_equal(*row->sides[SIDE_NOW].self, sum_matching(run, innermost));
     }
     assert_int_equal(*view->rest_costs[SIDE_NOW], 0);
+}
+
+/* A recursion through an inlined function must not multiply the cost of the line that inlines it. */
+static void a_line_costs_no_more_than_the_stacks_through_it(void **state) {
+    (void)state;
+    for (guint32 seed = 0; seed < SEEDS; seed++) {
+        g_auto(Run) run;
+        run_init(&run, seed);
+        g_autoptr(Profiler) inlined = derive_inlined(run.profiler);
+        for (uint32_t i = 0; i < inlined->calls.count; i++) {
+            const Call *call = profiler_call(inlined, i);
+            const char *callee = profiler_function(inlined, call->callee)->name;
+            /* Such as "^[^b]*Ab": the stacks in which A makes the outermost call of b. */
+            g_autofree char *through = g_strdup_printf(
+                "^[^%s]*%s%s", callee, profiler_function(inlined, call->caller)->name, callee);
+            if (call->line && !call->reentry && call->caller != call->callee)
+                assert_in_range(*tally_counts(&inlined->calls, i), 0, sum_matching(&run, through));
+        }
+    }
 }
 
 static void inlined_folded_and_scoped_functions_count_once(void **state) {
@@ -271,6 +291,7 @@ static void a_region_covers_those_inside_it_once(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_line_costs_no_more_than_the_stacks_through_it),
         cmocka_unit_test(inlined_folded_and_scoped_functions_count_once),
         cmocka_unit_test(a_limit_covers_inlined_copies_exactly_or_is_refused),
         cmocka_unit_test(trees_hold_the_cost_of_each_path),
