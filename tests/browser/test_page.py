@@ -467,6 +467,36 @@ class PageTest(unittest.TestCase):
         page.click(".box", "spin")
         self.assertEqual(page.texts(".box")[-2:], ["main", "spin"])
 
+    def build_inlining(self):
+        source = HERE.parent / "view/programs/inlining.c"
+        subprocess.run([os.environ.get("CC", "cc"), "-O2", "-gdwarf-4", source, "-o", self.folder / "inlining"], check=True)
+        ran = subprocess.run([CPROF, "call", "--engine", "fast", "./inlining"], cwd=self.folder, capture_output=True)
+        if ran.returncode == 2 and "CPROF_REQUIRE_ALL" not in os.environ:
+            self.skipTest("the fast engine is missing")
+
+    def test_inlined_functions_are_marked(self):
+        self.build_inlining()
+        page = self.show("call", "--stacks", "./inlining")
+        self.search("^(main|outer|inner|leaf)$")
+        self.assertEqual([cells[:-1] for cells in page.cells("#rows .name")][:3],
+                         [["inlined", "inner"], ["inlined", "outer"], ["leaf"]])
+        page.click("#next")
+        self.assertEqual([name for name in page.texts(".box.inlined") if name], ["outer", "inner"])
+        self.assertNotEqual(page.style(".box", "outer", "backgroundImage"), page.style(".box", "leaf", "backgroundImage"))
+        page.click(".box", "outer")
+        page.command("Refresh")
+        self.assertEqual(page.cells("#detail h2"), [["inlined"]])
+        self.assertEqual([(line[0], line[-1].strip()) for line in page.cells(".call")], [("200", "↳ inlinedinner"), ("16", "↳ leaf")])
+
+    def test_line_has_the_cost_of_what_it_inlines(self):
+        self.build_inlining()
+        page = self.show("call", "./inlining")
+        self.search("^main$")
+        self.assertEqual((self.chosen(), page.texts("#rows .inlined")), ("main", []))
+        # Each copy of outer has 31 instructions, inner's 100 and leaf's 8.
+        self.assertEqual([(line[0], line[-1].strip()) for line in page.cells(".call")],
+                         [("16", "↳ leaf"), ("139", "↳ inlinedouter"), ("139", "↳ inlinedouter")])
+
     def test_live_cache(self):
         page = self.show("cache", "--runs", "2", "./program")
         for caption in ["Memory accesses", "L1 misses", "Over 2 runs"]:
