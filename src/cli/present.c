@@ -112,7 +112,8 @@ static bool derive(const Options *options, bool inlined, Profiler **profiler, GP
             source->kind == PROFILER_CALLGRIND && !(LOCATING_DETAIL & ~(source->detail & source->wanted));
         if (!can_locate)
             return detail_require(source, DETAIL_INLINED, error);
-        g_ptr_array_add(derived, *profiler = derive_located(source, error));
+        g_ptr_array_add(derived,
+                        *profiler = derive_located(source, needed_detail(options) & DETAIL_ADDRESSES, error));
         if (!*profiler)
             return false;
     }

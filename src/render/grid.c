@@ -23,16 +23,20 @@ void grid_free(Grid *grid) {
     g_free(grid);
 }
 
-static const char *take_scratch(Grid *grid) {
-    const char *text =
-        g_string_chunk_insert_len(grid->strings, grid->scratch->str, (gssize)grid->scratch->len);
-    g_string_truncate(grid->scratch, 0);
-    return text;
+/* Empties the text. Most cells of a long list hold nothing or a zero, and share that. */
+static const char *take_text(Grid *grid, GString *text) {
+    const char *kept = !text->len ? ""
+                       : text->len == 1 && *text->str == '0'
+                           ? "0"
+                           : g_string_chunk_insert_len(grid->strings, text->str, (gssize)text->len);
+    *text->str = '\0';
+    text->len = 0;
+    return kept;
 }
 
-static GridCell *add_scratch(Grid *grid, Tone tone) {
-    const char *text = take_scratch(grid);
-    g_array_append_vals(grid->cells, &(GridCell){text, text, tone, 0, false}, 1);
+GridCell *grid_add_printable(Grid *grid, GString *text, Tone tone) {
+    const char *kept = take_text(grid, text);
+    g_array_append_vals(grid->cells, &(GridCell){kept, kept, tone, 0, false}, 1);
     return &g_array_index(grid->cells, GridCell, grid->cells->len - 1);
 }
 
@@ -50,20 +54,21 @@ void grid_add_column(Grid *grid, const char *heading, GridKind kind, unsigned sp
 
 GridCell *grid_add_text(Grid *grid, const char *text, Tone tone) {
     text_append_printable(grid->scratch, text ? text : "");
-    return add_scratch(grid, tone);
+    return grid_add_printable(grid, grid->scratch, tone);
 }
 
 GridCell *grid_add_figure(Grid *grid, Value value, Style style, bool is_change) {
     unsigned flags = is_change ? FIGURE_SIGNED : 0;
     double number = value_as_real(value);
     figure_append(grid->scratch, value, style, flags);
-    GridCell *cell = add_scratch(grid, number == 0  ? TONE_FAINT
-                                       : !is_change ? TONE_PLAIN
-                                       : number > 0 ? TONE_BAD
-                                                    : TONE_GOOD);
+    GridCell *cell = grid_add_printable(grid, grid->scratch,
+                                        number == 0  ? TONE_FAINT
+                                        : !is_change ? TONE_PLAIN
+                                        : number > 0 ? TONE_BAD
+                                                     : TONE_GOOD);
     if (grid->with_briefs && (ABS(number) >= 1000 || style == STYLE_TIME)) {
         figure_append(grid->scratch, value, style, flags | FIGURE_BRIEF);
-        cell->brief = take_scratch(grid);
+        cell->brief = take_text(grid, grid->scratch);
     }
     return cell;
 }
@@ -96,8 +101,10 @@ static void append_toned(GString *line, const char *text, Tone tone, bool color)
 }
 
 static void append_spaces(GString *line, size_t count) {
-    size_t length = line->len;
-    memset(g_string_set_size(line, length + count)->str + length, ' ', count);
+    static const char spaces[] = "                                ";
+    for (; count > strlen(spaces); count -= strlen(spaces))
+        text_append(line, spaces);
+    text_append_bytes(line, spaces, count);
 }
 
 static void print_line(FILE *out, GString *line) {
@@ -186,6 +193,8 @@ static void fit(Layout *layout, GString *dropped) {
 
 char *grid_shorten(Shortener *shortener, const GridCell *cell, GridKind kind, const char *text,
                    size_t width) {
+    if (strlen(text) <= width)
+        return g_strdup(text);
     g_autofree char *indent = g_strndup(text, cell->indent);
     if (kind != GRID_NAMES || cell->verbatim || text_width(indent) >= width)
         return shorten_end(text, width);

@@ -53,6 +53,8 @@ void grid_add_column(Grid *grid, const char *heading, GridKind kind, unsigned sp
 
 /* These add the next cell, and give it until another is added. `text` is raw, and may be NULL. */
 GridCell *grid_add_text(Grid *grid, const char *text, Tone tone);
+/* The same for text that is printable already, which it empties. */
+GridCell *grid_add_printable(Grid *grid, GString *text, Tone tone);
 GridCell *grid_add_figure(Grid *grid, Value value, Style style, bool is_change);
 
 static inline size_t grid_rows(const Grid *grid) {

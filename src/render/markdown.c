@@ -72,12 +72,28 @@ static void print_cell(FILE *out, const Grid *grid, size_t row, size_t column, S
     fputs(bold ? "** |" : " |", out);
 }
 
+/* Figures hold no markup, so each run of them is written at once. */
+static void print_row(FILE *out, const Grid *grid, size_t row, Shortener *shortener, GString *figures) {
+    text_append(figures, "\n|");
+    for (size_t column = 0; column <= grid->columns->len; column++) {
+        if (row > 0 && column < grid->columns->len && grid_column(grid, column)->kind == GRID_NUMBERS) {
+            text_append(figures, " ");
+            text_append(figures, grid_cell(grid, row, column)->text);
+            text_append(figures, " |");
+            continue;
+        }
+        fwrite(figures->str, 1, figures->len, out);
+        g_string_truncate(figures, 0);
+        if (column < grid->columns->len)
+            print_cell(out, grid, row, column, shortener);
+    }
+}
+
 void markdown_print_grid(FILE *out, const Grid *grid) {
     g_autoptr(Shortener) shortener = shortener_new();
+    g_autoptr(GString) figures = g_string_new(NULL);
     for (size_t row = 0; row < grid_rows(grid); row++) {
-        fputs("\n|", out);
-        for (size_t column = 0; column < grid->columns->len; column++)
-            print_cell(out, grid, row, column, shortener);
+        print_row(out, grid, row, shortener, figures);
         fputs(row == 0 ? "\n|" : "", out);
         for (size_t column = 0; row == 0 && column < grid->columns->len; column++)
             fputs(grid_column(grid, column)->kind <= GRID_TIMES ? " ---: |" : " --- |", out);

@@ -165,15 +165,9 @@ static void add_figures(RowWriter *writer, const Row *row) {
 }
 
 static void add_title(RowWriter *writer, const Row *row, Tone tone) {
-    title_append(g_string_assign(writer->text, writer->indent->str), writer->view, row, NULL);
-    GridCell *cell = grid_add_text(writer->grid, writer->text->str, tone);
-    cell->indent = (uint16_t)writer->indent->len;
-    if (writer->short_paths) {
-        title_append(g_string_assign(writer->text, writer->indent->str), writer->view, row,
-                     writer->short_paths);
-        cell->brief = g_string_chunk_insert(writer->grid->strings, writer->text->str);
-    }
-    g_string_truncate(writer->indent, 0);
+    uint16_t indent = (uint16_t)writer->indent->len;
+    title_append(writer->indent, writer->view, row, writer->short_paths);
+    grid_add_printable(writer->grid, writer->indent, tone)->indent = indent;
 }
 
 /* Draws the branches that lead to a tree's node. Past the deepest indent, a number gives the depth. */

@@ -255,6 +255,12 @@ static uint32_t add_copy(Profiler *profiler, const InlinedCall *call, GHashTable
     return GPOINTER_TO_UINT(g_hash_table_lookup(numbers, call));
 }
 
+static void add_plain_site(Profiler *derived, Site site, const int64_t *costs) {
+    site.stack = NO_STACK;
+    site.address = derived->detail & DETAIL_ADDRESSES ? site.address : 0;
+    add_site(derived, &site, costs);
+}
+
 /* Adds the `sites` of one object with their copies. The lines of its addresses show whether the file is the
  * build that ran; a few differ even then, as Valgrind reads line tables in its own way. */
 static bool locate_in_object(Profiler *derived, const Profiler *source, const char *path, const GArray *sites,
@@ -271,26 +277,25 @@ static bool locate_in_object(Profiler *derived, const Profiler *source, const ch
         debug_info_line(info, site.address, &line);
         misfits += line != site.line;
         site.inlined = add_copy(derived, debug_info_inlined(info, site.address), numbers);
-        site.stack = NO_STACK;
-        add_site(derived, &site, tally_counts(&source->sites, g_array_index(sites, uint32_t, i)));
+        add_plain_site(derived, site, tally_counts(&source->sites, g_array_index(sites, uint32_t, i)));
     }
     return misfits <= sites->len / 100 ||
            REFUSE(error, "%s is another build than the one that ran, or has lost its debug information",
                   path);
 }
 
-Profiler *derive_located(const Profiler *source, GError **error) {
+Profiler *derive_located(const Profiler *source, bool keep_addresses, GError **error) {
     g_autoptr(Profiler) derived = new_like(source);
     keep_totals(derived, source);
     copy_tally(&derived->functions, &source->functions);
-    derived->detail = (source->detail | DETAIL_INLINED) & ~(unsigned)(DETAIL_CALLS | DETAIL_STACKS);
+    derived->detail = (source->detail | DETAIL_INLINED) &
+                      ~(unsigned)(DETAIL_CALLS | DETAIL_STACKS | (keep_addresses ? 0 : DETAIL_ADDRESSES));
     g_autoptr(GHashTable) by_object = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (uint32_t i = 0; i < source->sites.count; i++) {
         Site site = *profiler_site(source, i);
         char *object = (char *)profiler_function(source, site.function)->object;
-        site.stack = NO_STACK;
         if (!object || !site.line) {
-            add_site(derived, &site, tally_counts(&source->sites, i));
+            add_plain_site(derived, site, tally_counts(&source->sites, i));
             continue;
         }
         if (!g_hash_table_contains(by_object, object))

@@ -12,7 +12,7 @@ Profiler *derive_inlined(const Profiler *source);
 /* Finds the inlined copies of a Callgrind profile that has the LOCATING_DETAIL, in the object files that ran.
  * Callgrind's calls and stacks do not say where in a function they start, so the result has none. */
 #define LOCATING_DETAIL (DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_ADDRESSES)
-Profiler *derive_located(const Profiler *source, GError **error);
+Profiler *derive_located(const Profiler *source, bool keep_addresses, GError **error);
 
 typedef struct {
     const char *name;

@@ -433,19 +433,22 @@ GArray *rows_new_list(Rows *rows) {
     return list;
 }
 
+static int name_compare(const char *one, const char *other) {
+    return one == other ? 0 : g_strcmp0(one, other);
+}
+
+#define NUMBER_COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
+
 int label_compare(const Label *one, const Label *other) {
-    const char *const names[][2] = {{one->function, other->function},
-                                    {one->file, other->file},
-                                    {one->object, other->object},
-                                    {one->program, other->program},
-                                    {one->region, other->region}};
-    const uint64_t numbers[][2] = {{one->line, other->line},       {one->address, other->address},
-                                   {one->process, other->process}, {one->thread, other->thread},
-                                   {one->form, other->form},       {one->old_line, other->old_line}};
-    int order = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(names) && !order; i++)
-        order = names[i][0] == names[i][1] ? 0 : g_strcmp0(names[i][0], names[i][1]);
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers) && !order; i++)
-        order = (numbers[i][0] > numbers[i][1]) - (numbers[i][0] < numbers[i][1]);
-    return order;
+    int order = name_compare(one->function, other->function);
+    order = order ? order : name_compare(one->file, other->file);
+    order = order ? order : name_compare(one->object, other->object);
+    order = order ? order : name_compare(one->program, other->program);
+    order = order ? order : name_compare(one->region, other->region);
+    order = order ? order : NUMBER_COMPARE(one->line, other->line);
+    order = order ? order : NUMBER_COMPARE(one->address, other->address);
+    order = order ? order : NUMBER_COMPARE(one->process, other->process);
+    order = order ? order : NUMBER_COMPARE(one->thread, other->thread);
+    order = order ? order : NUMBER_COMPARE(one->form, other->form);
+    return order ? order : NUMBER_COMPARE(one->old_line, other->old_line);
 }
