@@ -162,7 +162,7 @@ unsigned recorded_detail(const Options *options) {
     unsigned detail = needed_detail(options) | options_format(options)->records;
     /* Only stacks show when an inlined or folded function runs inside itself. */
     bool derived = options->inlined == INLINED_ALWAYS || options->folds->len;
-    return detail | (derived && detail & DETAIL_CALLS ? DETAIL_STACKS : 0U);
+    return detail | (derived && (detail & DETAIL_CALLS || options->query.source) ? DETAIL_STACKS : 0U);
 }
 
 bool shows_inlined(const Options *options, unsigned detail) {

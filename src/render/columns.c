@@ -272,7 +272,7 @@ Columns *columns_for_machines(const View *view) {
         ADD_FIELD("role", get_role, STYLE_TEXT, label.role);
     if (view_is_diff(view))
         ADD(.heading = "presence", .path = {"presence"}, .get = get_presence, .style = STYLE_TEXT);
-    bool with_calls = query->source && view_has(view, DETAIL_CALLS);
+    bool with_calls = query->source && (view_has(view, DETAIL_CALLS) || view_has(view, DETAIL_INLINED));
     if (with_calls && !query->inclusive) {
         add_costs(columns, "inclusive", "_inclusive", (Column){.get = get_cost, .inclusive = true});
         add_costs(columns, "calls", "calls", (Column){.get = get_calls});

@@ -58,14 +58,15 @@ typedef struct {
      */
     const char *const *matching;
     const char *const *old_matching;
-    const char *sort;   /* NULL for the first event shown */
-    GPtrArray *show;    /* names; NULL for every event and every metric of the user's */
-    GPtrArray *metrics; /* NAME=EXPR; may be NULL */
-    size_t rows;        /* 0 for all */
-    bool plain_names;   /* functions lose their compiler suffixes, as they always do in a diff */
-    bool pure_callers;  /* functions that only call others get a row too, as they do with `inclusive` */
-    bool hides_startup; /* the functions that only lead to main are left to the remainder */
-    bool changes_only;  /* a diff leaves rows that did not change to the remainder */
+    const char *sort;       /* NULL for the first event shown */
+    GPtrArray *show;        /* names; NULL for every event and every metric of the user's */
+    GPtrArray *metrics;     /* NAME=EXPR; may be NULL */
+    size_t rows;            /* 0 for all */
+    bool plain_names;       /* functions lose their compiler suffixes, as they always do in a diff */
+    bool pure_callers;      /* functions that only call others get a row too, as they do with `inclusive` */
+    bool hides_startup;     /* the functions that only lead to main are left to the remainder */
+    unsigned common_detail; /* view_new sets this to the Detail that both sides have */
+    bool changes_only;      /* a diff leaves rows that did not change to the remainder */
 } Query;
 
 /* Settles what the options imply, and refuses those that contradict each other. */

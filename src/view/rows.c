@@ -125,7 +125,7 @@ static void add_inlined_cost(Grouper *grouper, uint32_t node, uint32_t line, uin
     const Inlined *copy = profiler_inlined(grouper->profiler, inlined);
     while (copy->outer)
         copy = profiler_inlined(grouper->profiler, copy->outer);
-    if (!copy->call_line)
+    if (!copy->call_line || !(grouper->query->common_detail & DETAIL_INLINED))
         return;
     uint32_t call = add_line(grouper, node, copy->call_file, copy->call_line);
     Label callee = {.function = alias_function(grouper->aliases, copy->name),
@@ -250,7 +250,8 @@ static void group_functions(Grouper *grouper) {
                        pattern_match(query->source, name);
     }
     sum_nodes(grouper, nodes, chosen);
-    if (query->source && !query->opcode)
+    bool line_calls = query->source && !query->opcode && query->common_detail & DETAIL_CALLS;
+    if (line_calls)
         add_line_calls(grouper, chosen);
     adopt_lines(grouper, nodes);
     if (query->callers && !query->tree)
@@ -261,8 +262,7 @@ static void group_functions(Grouper *grouper) {
         Figures figures = {tally_counts(&rows->sums, node), graph_inclusive(graph, node),
                            graph_calls(graph, node), node};
         rows->kept[node] = chosen[node] && keeps_function(grouper, graph_function(graph, node));
-        bool reached = (query->inclusive || query->pure_callers || (query->source && !query->opcode)) &&
-                       rows->kept[node] &&
+        bool reached = (query->inclusive || query->pure_callers || line_calls) && rows->kept[node] &&
                        !(counts_are_zero(figures.inclusive, graph->width) && !*figures.calls);
         nodes[node].sides[SIDE_NOW] = figures;
         if (reached || !counts_are_zero(figures.self, graph->width))

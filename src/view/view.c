@@ -244,14 +244,16 @@ static bool fill(View *view, GError **error) {
         return false;
     if (old || query->plain_names)
         aliases_init(&view->aliases[SIDE_OLD], &view->aliases[SIDE_NOW], old, now, view->names);
-    Query of_old = *query;
+    Query of_now = *query;
+    of_now.common_detail = now->detail & (old ? old->detail : DETAIL_ALL);
+    Query of_old = of_now;
     of_old.matching = query->old_matching;
     MovedLines moved = {0};
     bool by_line = old && (query->by == BY_LINE || query->source);
     if (by_line)
         moved_lines_init(&moved, old, &view->aliases[SIDE_OLD], now, &view->aliases[SIDE_NOW]);
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
-        rows_init(&view->grouped[side], view->profilers[side], side == SIDE_OLD ? &of_old : query,
+        rows_init(&view->grouped[side], view->profilers[side], side == SIDE_OLD ? &of_old : &of_now,
                   &view->aliases[side], by_line && side == SIDE_OLD ? &moved : NULL, view->names);
     moved_lines_clear(&moved);
     const Pattern *patterns[] = {query->callers, query->callees, query->source,
@@ -267,8 +269,9 @@ static bool fill(View *view, GError **error) {
     if ((query->inclusive || query->source) && !query->tree &&
         (view->grouped[SIDE_NOW].graph.estimated || view->grouped[SIDE_OLD].graph.estimated))
         view_note(view, false,
-                  "this profile does not mark recursion, so the inclusive costs of functions that "
-                  "call one another are upper bounds");
+                  "this profile does not mark all recursion, so the inclusive costs of functions that call "
+                  "one another are upper bounds%s",
+                  now->detail & DETAIL_STACKS ? "" : "; a run with --stacks gives them exactly");
     if (old)
         note_comparison(view, now, old);
     return arrange(view, error);

@@ -3,6 +3,8 @@
 #include "read/read.h"
 #include "render/report.h"
 #include "render/save.h"
+#include "view/derive.h"
+#include "view/tree.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -59,6 +61,7 @@ static void show(const Profiler *profiler, const char *formula, unsigned choice)
     bool functions = format->traits & FORMAT_FUNCTIONS;
     Query query = {.by = functions ? BY_FUNCTION : (choice >> 16) % BY_COUNT,
                    .callers = choice & 2 && !functions ? any : NULL,
+                   .tree = choice & 32 && !functions,
                    .metrics = metrics,
                    .rows = choice & 4 ? 0 : 3};
     if (!query_settle(&query, NULL) || !detail_require(profiler, format->needs, NULL))
@@ -71,7 +74,7 @@ static void show(const Profiler *profiler, const char *formula, unsigned choice)
     if (view && limit && query.by == BY_FUNCTION && limit_check(limit, view, false, NULL) &&
         limit_judge(limit, view, &verdict, NULL))
         g_array_append_val(verdicts, verdict);
-    if (view)
+    if (view && (!query.tree || tree_fill(view, NULL)))
         render(view, format, verdicts, choice & 16 ? (choice >> 24) + 1 : 0);
     g_clear_pointer(&limit, limit_free);
 }
@@ -85,6 +88,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!profiler)
         return 0;
     show(profiler, last_line ? last_line + 1 : text, g_str_hash(text) * 2654435761U);
+    g_autoptr(Pattern) some = pattern_fixed("a");
+    g_autoptr(GArray) folds = g_array_new(false, false, sizeof(Fold));
+    g_array_append_vals(folds, &(Fold){"fold", some}, 1);
+    if (profiler->kind != PROFILER_REGIONS) {
+        g_autoptr(Profiler) scoped = derive_only(profiler, some, true, NULL);
+        g_autoptr(Profiler) inlined = derive_inlined(scoped ? scoped : profiler);
+        g_autoptr(Profiler) folded = derive_folded(inlined, folds, NULL);
+        if (folded)
+            show(folded, "Ir=1", g_str_hash(text));
+    }
     if (!profiler->unlisted)
         check_saving(profiler);
     return 0;

@@ -124,6 +124,8 @@ static void a_source_line_shows_what_it_calls(void **state) {
             calls += count_at(child(member(json_array_get(lines, i), "callees"), "spin"), "inclusive.Ir");
     assert_int_equal(calls, SPIN(4000));
     assert_contains(shell_ok("cprof report new --source '^parse_inner$' | grep -e '-> spin'")->out, "8,001");
+    shell_ok("cprof call --engine cachegrind --save flat ./subject " STEPS);
+    assert_lacks(shell_ok("cprof diff flat new --source '^parse_inner$'")->out, "-> ");
 }
 
 static void a_diff_by_line_follows_lines_that_moved(void **state) {
