@@ -44,6 +44,29 @@ static const char *keep_absolute(GStringChunk *strings, const char *path, const 
     return g_path_is_absolute(path) ? path : text_keep(strings, "%s/%s", folder, path);
 }
 
+static bool is_turned_off(const Benchmark *benchmark, const char *flag) {
+    const SuiteKey *key = suite_keys_find(benchmark->keys, flag);
+    return key && strcmp(key->value, "false") == 0;
+}
+
+/* A benchmark is deterministic where it can be and otherwise hermetic, unless its keys say otherwise. */
+static bool choose_repeatability(Options *own, const Benchmark *benchmark, GError **error) {
+    Request *request = &own->request;
+    const Engine *named = own->engine ? &engines[own->engine - 1] : engine_named(g_getenv("CPROF_ENGINE"));
+    request->traits = program_traits(request->argv[0]);
+    request->google_benchmark = benchmark->google_benchmark;
+    request->hermetic |= !is_turned_off(benchmark, "hermetic");
+    request->deterministic |= request->hermetic && !is_turned_off(benchmark, "deterministic") &&
+                              (!named || named->abilities & CAN_REPEAT) &&
+                              engine_check_deterministic(request, NULL);
+    if (request->deterministic || !request->google_benchmark)
+        return true;
+    if (engine_check_deterministic(request, error))
+        return REFUSE(error, "a Google Benchmark needs a deterministic run, with the fast engine");
+    g_prefix_error(error, "a Google Benchmark needs a deterministic run, and ");
+    return false;
+}
+
 /* The options with which the benchmark runs in its folder, given its first `count` keys. */
 static bool prepare_options(Options *own, const Suite *suite, const Benchmark *benchmark, unsigned count,
                             GError **error) {
@@ -53,8 +76,9 @@ static bool prepare_options(Options *own, const Suite *suite, const Benchmark *b
         return false;
     if (request->keep || own->list_events)
         return REFUSE(error, "--%s does not apply to a suite", request->keep ? "keep" : "list-events");
-    const SuiteKey *hermetic = suite_keys_find(benchmark->keys, "hermetic");
-    request->hermetic |= !hermetic;
+    if (benchmark->google_benchmark && request->regions->len)
+        return REFUSE(error,
+                      "--region and a Google Benchmark's timed loop each choose what is counted; use --only");
     if (request->valgrind && strchr(request->valgrind, '/'))
         request->valgrind = keep_absolute(own->strings, request->valgrind, suite->home);
     if (!output_is_standard(own->output))
@@ -66,7 +90,7 @@ static bool prepare_options(Options *own, const Suite *suite, const Benchmark *b
     own->dashes_first = false;
     static const char *const no_program[] = {"", NULL};
     request->argv = benchmark->argv[0] ? (const char *const *)benchmark->argv : no_program;
-    return true;
+    return choose_repeatability(own, benchmark, error);
 }
 
 /* Refuses what the run or its report would, as far as can be known beforehand. */
@@ -111,6 +135,21 @@ static bool is_built_by_cargo(const GPtrArray *keys) {
            suite_keys_find(keys, "bench") || suite_keys_find(keys, "test");
 }
 
+/* NULL if it is malformed. A value that starts with a path needs no "./" before it, and no quotes around its
+ * spaces if nothing follows. */
+static char **split_value(const char *value, bool starts_with_path) {
+    char **words = NULL;
+    if (starts_with_path && access(value, F_OK) == 0)
+        words = g_strdupv((char *[]){(char *)value, NULL});
+    else if (!g_shell_parse_argv(value, NULL, &words, NULL))
+        return NULL;
+    if (starts_with_path && !strchr(words[0], '/') && access(words[0], F_OK) == 0) {
+        g_autofree char *name = words[0];
+        words[0] = g_strconcat("./", name, NULL);
+    }
+    return words;
+}
+
 /* Finds the key that says what to run, and splits its value. */
 static bool choose_kind(Source *source, GError **error) {
     static const struct {
@@ -132,11 +171,8 @@ static bool choose_kind(Source *source, GError **error) {
                               "[%s] already says what to run; a group has one " KEY_COMMAND
                               ", " KEY_GOOGLE_BENCHMARK " or " KEY_CTEST,
                               model->name);
-            /* A path with spaces needs no quotes where the whole value is one. */
-            g_autofree char *path = g_strconcat(strchr(key->value, '/') ? "" : "./", key->value, NULL);
-            if (source->discover && *key->value && g_file_test(path, G_FILE_TEST_EXISTS))
-                model->argv = g_strdupv((char *[]){path, NULL});
-            else if (!g_shell_parse_argv(key->value, NULL, &model->argv, NULL))
+            model->argv = split_value(key->value, source->discover != NULL);
+            if (!model->argv)
                 return REFUSE(error, "%s is empty, or has a quote that is not closed", key->name);
         }
     }

@@ -10,6 +10,7 @@
 #include "engine/count/calls.h"
 #include "engine/deterministic/deterministic.h"
 #include "engine/dump.h"
+#include "engine/google_benchmark.h"
 #include "engine/options.h"
 #include "engine/requests.h"
 #include "engine/simulate/trace.h"
@@ -103,6 +104,7 @@ static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UI
 /* The child inherits the caches as they are at the fork, but no thread. */
 static void before_fork(ThreadId thread) {
     switch_thread(thread);
+    google_benchmark_before_fork();
     trace_stop_thread();
 }
 
@@ -126,6 +128,7 @@ static void start(void) {
     }
     dump_open();
     VG_(atfork)(before_fork, NULL, start_child);
+    google_benchmark_start();
     deterministic_start();
 }
 

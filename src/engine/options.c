@@ -22,7 +22,7 @@ Options options = {
 };
 
 typedef void Parser(void *field, const char *argument, const char *value);
-static Parser parse_text, parse_flag, parse_name, parse_cache;
+static Parser parse_text, parse_flag, parse_number, parse_name, parse_cache;
 
 static const struct {
     const char *name;
@@ -44,8 +44,9 @@ static const struct {
     {"--regions", parse_flag, &options.regions, "keep regions apart"},
     {"--scoped", parse_flag, &options.scoped, "count only inside the functions that cprof names"},
     {"--region", parse_name, &options.chosen_regions, "count inside this region"},
-    {"--count-from", parse_name, &options.count_from, "switch a thread on as this symbol returns"},
-    {"--count-until", parse_name, &options.count_until, "switch it off as this one is entered"},
+    {"--google-benchmark", parse_text, &options.google_benchmark,
+     "count its timed loops, and report them here"},
+    {"--least-iterations", parse_number, &options.least_iterations, "of a loop that counts"},
     {"--collect-atstart", parse_flag, &options.collect_at_start, "whether a thread starts switched on"},
     {"--instr-atstart", parse_flag, &options.instrument_at_start, "whether a process does"},
     {"--instr-at-start", parse_flag, &options.instrument_at_start, "the same"},
@@ -105,6 +106,11 @@ static void parse_flag(void *field, const char *argument, const char *value) {
         VG_(fmsg_bad_option)(argument, "Expected yes or no.\n");
 }
 
+static void parse_number(void *field, const char *argument, const char *value) {
+    (void)argument;
+    *(uint32_t *)field = (uint32_t)VG_(strtoll10)(value, NULL);
+}
+
 static void parse_name(void *field, const char *argument, const char *value) {
     (void)argument;
     NameList *names = field;
@@ -159,7 +165,7 @@ uint32_t options_shortest_line(void) {
 void options_settle(void) {
     options.simulates = options.cache_sim || options.branch_sim;
     options.follows_calls =
-        !options.simulates || options.calls || options.stacks || options.scoped || options.count_from.count;
+        !options.simulates || options.calls || options.stacks || options.scoped || options.google_benchmark;
     options.keeps_totals = options.calls || options.scoped || !options.collect_at_start;
     options.setup =
         (options.cache_sim ? DUMP_HAS_CACHES : 0U) | (options.branch_sim ? DUMP_HAS_BRANCHES : 0U);

@@ -18,7 +18,9 @@ typedef struct {
     bool calls, stacks, inlined, threads, regions;
     bool scoped;
     bool collect_at_start, instrument_at_start;
-    NameList chosen_regions, count_from, count_until;
+    NameList chosen_regions;
+    const char *google_benchmark;
+    uint32_t least_iterations;
 
     /* What follows from that. */
     bool simulates; /* counts are Cachegrind's, made by replaying a trace; otherwise they are Callgrind's */

@@ -93,4 +93,12 @@ typedef enum { DUMP_AT_REQUEST = 'R', DUMP_AT_EXEC = 'X', DUMP_AT_EXIT = 'E' } D
  * this is added. */
 enum { DUMP_NUMBER_STEP = 10000000 };
 
+/* The file of --google-benchmark is a run of these: one as a thread ends a pass that counts, and one for each
+ * mishap. */
+typedef struct {
+    uint64_t iterations;
+    uint32_t skipped; /* the benchmark called SkipWithError or SkipWithMessage */
+    uint32_t forked;  /* while it was timed */
+} BenchmarkReport;
+
 #endif

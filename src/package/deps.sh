@@ -8,7 +8,8 @@ missing=
 for need in gcc:gcc g++:g++ objdump:binutils pkg-config:pkg-config perl:perl valgrind:valgrind \
     glib-2.0.pc:libglib2.0-dev libpcre2-8.pc:libpcre2-dev jansson.pc:libjansson-dev zlib.pc:zlib1g-dev \
     libelf.pc:libelf-dev libdw.pc:libdw-dev libdeflate.pc:libdeflate-dev capstone.pc:libcapstone-dev \
-    /usr/include/libiberty/demangle.h:libiberty-dev cmocka.pc:libcmocka-dev "$@"; do
+    /usr/include/libiberty/demangle.h:libiberty-dev cmocka.pc:libcmocka-dev benchmark.pc:libbenchmark-dev \
+    cmake:cmake "$@"; do
     thing=${need%:*}
     case $thing in
     *.pc) pkg-config --exists "${thing%.pc}" 2>/dev/null ;;

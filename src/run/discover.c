@@ -64,6 +64,8 @@ bool discover_google_benchmarks(GPtrArray *benchmarks, const Benchmark *source, 
         g_autofree char *filter = filter_for(*name);
         benchmark->argv = argv_with(source->argv, (const char *[]){filter, NULL});
         benchmark->google_benchmark = true;
+        /* The loader must not bind a function on its first call inside the loop. */
+        suite_keys_add(benchmark->keys, "env", "LD_BIND_NOW=1", 0);
     }
     return true;
 }

@@ -5,6 +5,7 @@
 #include "read/engine_dump.h"
 #include "render/figure.h"
 #include "render/save.h"
+#include "run/google_benchmark.h"
 #include "run/only.h"
 
 #include <inttypes.h>
@@ -75,6 +76,8 @@ bool fast_configure(Valgrind *valgrind, const Request *request, GError **error) 
     for (size_t i = 0; request->caches && i < CACHE_LEVELS; i++)
         if (!request->cache_sizes[i].size)
             valgrind_add(valgrind, "--%s=host", setting_names[SETTING_I1 + i].key);
+    if (request->google_benchmark)
+        google_benchmark_configure(valgrind, request);
     add_each(valgrind, "--region", request->regions);
     if (request->regions->len)
         valgrind_add(valgrind, "--collect-atstart=no");

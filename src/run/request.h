@@ -53,6 +53,7 @@ typedef struct {
     GPtrArray *skipped;
     bool hermetic;
     bool deterministic;
+    bool google_benchmark; /* count its timed loop, per iteration; only in a deterministic run */
     uint64_t seed;
     size_t seed_count; /* of a series whose runs have the seeds from 1 up; else 0 */
     GPtrArray *env;    /* NAME or NAME=VALUE */

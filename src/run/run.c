@@ -9,6 +9,7 @@
 #include "read/regions.h"
 #include "run/annotator.h"
 #include "run/gaps.h"
+#include "run/google_benchmark.h"
 #include "run/hermetic.h"
 #include "run/launcher.h"
 #include "run/program.h"
@@ -33,6 +34,8 @@ typedef struct {
 /* All that narrows what is counted, since a limit must compare like with like. */
 static char *describe_scope(const Request *request) {
     g_autoptr(GString) scope = scope_describe(request->only, request->regions);
+    if (request->google_benchmark)
+        g_string_append(scope, SCOPE_PER_ITERATION);
     if (request->no_children)
         g_string_append(scope, SCOPE_NO_CHILDREN);
     for (unsigned i = 0; i < request->skipped->len; i++)
@@ -292,6 +295,9 @@ static Profiler *run_under_valgrind(Run *run, GError **error) {
         profiler->setup.values[SETTING_VALGRIND] = profiler_intern(profiler, version);
     hint_at_symbols(profiler, request);
     hermetic_add_notes(profiler, request, run->scratch->path);
+    if (request->google_benchmark && profiler->complete && !ending_failed(&profiler->ending) &&
+        !google_benchmark_divide(profiler, &run->valgrind, error))
+        return NULL;
     if (profiler->sites.count)
         return g_steal_pointer(&profiler);
     if (profiler->valgrind_failed)

@@ -197,6 +197,39 @@ static void runs_the_tests_of_ctest(void **state) {
                      cost_of(entry_of(report, "same"), "parse", "Ir"));
 }
 
+static void counts_the_timed_loop_of_google_benchmarks(void **state) {
+    (void)state;
+    shell_ok("g++ -O1 -gdwarf-4 -pthread \"$ROOT/fixtures/suite/micro.cpp\" $(pkg-config --cflags --libs "
+             "benchmark) -o micro");
+    if (!has_fast_engine()) {
+        assert_contains(shell_expect(2, "cprof suite micro")->err, "the fast engine");
+        return;
+    }
+    const Ran *ran = shell_expect(4, "cprof suite micro --format json");
+    json_t *report = parse_json(ran->out);
+    assert_contains(text_at(entry_of(report, "bad_skips"), "reasons.0"), "reported an error");
+    assert_contains(ran->err, "the result is wrong");
+    assert_contains(text_at(entry_of(report, "bad_forks"), "reasons.0"), "starts a process");
+
+    /* The same loop stands in bench.c, where no iterations are involved. */
+    int64_t once =
+        count_at(shell_json(0, "cprof call --only parse --format json ./bench parse 500"), "totals.Ir");
+    json_t *entries = member(report, "benchmarks");
+    assert_int_equal(json_array_size(entries), 14);
+    for (size_t i = 0; i < 12; i++) {
+        json_t *entry = json_array_get(entries, i);
+        assert_in_range(cost_of(entry, "timed", "Ir"), once - 4, once + 4);
+        assert_int_equal(cost_of(entry, "untimed", "Ir"), 0);
+        assert_adds_up(entry);
+    }
+    assert_in_range(count_at(entry_of(report, "plain"), "totals.Ir"), once - 4, once + 10);
+    assert_in_range(count_at(entry_of(report, "paused"), "totals.Ir"), once, once + 20);
+
+    write_file("micro.ini", "[micro]\ngoogle-benchmark = micro --benchmark_filter=paused\nshow = Ir,Dw\n");
+    report = shell_json(0, "cprof suite micro.ini --format json");
+    assert_in_range(cost_of(entry_of(report, "micro/paused"), "timed", "Dw"), 999, 1001);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gates_each_benchmark_as_call_would),
@@ -209,6 +242,7 @@ int main(void) {
         cmocka_unit_test(saving_replaces_only_its_own_files),
         cmocka_unit_test(mistakes_are_refused_with_their_line),
         cmocka_unit_test(runs_the_tests_of_ctest),
+        cmocka_unit_test(counts_the_timed_loop_of_google_benchmarks),
     };
     return cmocka_run_group_tests(tests, suites_setup, scratch_teardown);
 }

@@ -34,6 +34,9 @@ typedef enum {
     FUNCTION_STOPS_COUNTING = 1 << 3,  /* as it is entered */
 } FunctionTrait;
 
+/* The bits of the traits from here on tell which member of Google Benchmark's State it is, if any. */
+enum { FUNCTION_MEMBER_SHIFT = 16 };
+
 typedef struct {
     uint32_t running;  /* how many frames of the current stack are its */
     uint32_t traits;   /* FunctionTrait */

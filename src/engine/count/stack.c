@@ -75,7 +75,16 @@ void stack_settle(Stack *suspended) {
     }
 }
 
-void stack_set_collecting(bool collecting) {
-    stack->collecting = collecting;
-    threads_apply_switches(stack);
+static uint64_t timed_stacks;
+static bool pass_counts;
+
+void stack_set_timed(bool timed) {
+    timed_stacks = timed_stacks + timed - stack->timed;
+    stack->collecting = stack->timed = timed;
+    threads_switch_process(timed_stacks > 0 && pass_counts, 0);
+}
+
+void stack_set_pass_counts(uint64_t counts, uint64_t unused) {
+    (void)unused;
+    pass_counts = counts;
 }

@@ -61,6 +61,7 @@ typedef struct Stack {
     Segment *switch_site; /* where those left off */
 
     bool collecting; /* the switch of Callgrind's toggle request */
+    bool timed;      /* by Google Benchmark */
     bool in_library; /* libcprof is running */
     uint32_t chosen_regions;
     uint32_t region_count, region_room;
@@ -99,8 +100,12 @@ void stack_switch(Stack *next);
 /* Charges the open calls of a stack that is not the current one with their costs so far. */
 void stack_settle(Stack *suspended);
 
-/* For the functions of --count-from and --count-until. */
-void stack_set_collecting(bool collecting);
+/* The thread starts or stops timing a Google Benchmark. While any does in a pass that counts, so do all
+ * threads that time none, since they are its helpers. */
+void stack_set_timed(bool timed);
+
+/* A Command, which takes a bool. */
+void stack_set_pass_counts(uint64_t counts, uint64_t unused);
 
 static inline Node *node_of_call(Function *callee, Node *caller, Segment *site) {
     if (!options.stacks)
@@ -138,7 +143,7 @@ stack_push(Function *callee, Segment *site, Return returns, FrameKind kind, bool
         frame->entered[i] = running.totals[i];
     callee->running++;
     if (callee->traits & FUNCTION_STOPS_COUNTING)
-        stack_set_collecting(false);
+        stack_set_timed(false);
     return frame;
 }
 
@@ -154,7 +159,7 @@ static inline __attribute__((always_inline)) void stack_pop(void) {
     }
     function->running--;
     if (function->traits & FUNCTION_STARTS_COUNTING)
-        stack_set_collecting(true);
+        stack_set_timed(true);
 }
 
 #endif

@@ -1,5 +1,7 @@
 #include "engine/deterministic/clocks.h"
 
+#include "engine/google_benchmark.h"
+
 #include <sys/times.h>
 #include <sys/timex.h>
 
@@ -93,6 +95,9 @@ Time clock_time_until(clockid_t clock, Time value) {
 
 /* The program itself is looking at the clock, and may act on what it sees. */
 static Time observe(clockid_t clock) {
+    uint64_t staged;
+    if (google_benchmark_clock(&staged))
+        return staged;
     if (++reads > shared->findings.clock_reads)
         shared->findings.clock_reads = reads;
     return clock_value(clock);

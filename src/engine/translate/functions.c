@@ -1,5 +1,6 @@
 #include "engine/translate/functions.h"
 
+#include "engine/google_benchmark.h"
 #include "engine/options.h"
 #include "engine/translate/scopes.h"
 
@@ -152,8 +153,7 @@ static bool shares_its_name(const char *symbol, const char *name) {
 static uint32_t traits_of(const char *symbol) {
     static const char resolver[] = "_dl_runtime_resolve";
     return (VG_(strncmp)(symbol, resolver, sizeof resolver - 1) == 0 ? FUNCTION_FORWARDS : 0U) |
-           (names_contain(&options.count_from, symbol) ? FUNCTION_STARTS_COUNTING : 0U) |
-           (names_contain(&options.count_until, symbol) ? FUNCTION_STOPS_COUNTING : 0U);
+           google_benchmark_traits(symbol);
 }
 
 /* The length of a name without ".cold" or " [clone .cold]". */

@@ -1,5 +1,6 @@
 #include "engine/translate/instrument.h"
 
+#include "engine/google_benchmark.h"
 #include "engine/options.h"
 #include "engine/simulate/trace.h"
 #include "engine/translate/codegen.h"
@@ -136,6 +137,8 @@ static void place_instruction(Walk *walk, Addr address) {
     segment->scopes = scopes;
     segment->opens = (scope.is_resolver ? 0 : scope.scopes) | scopes_find_resolved(address);
     segment->is_entry = is_entry(&span, address);
+    if (segment->is_entry)
+        google_benchmark_instrument(walk->out, span.function->traits);
     walk->count_at = walk->out->stmts_used;
     if (!options.simulates)
         addStmtToIRSB(walk->out, IRStmt_NoOp());
