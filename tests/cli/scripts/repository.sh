@@ -7,6 +7,7 @@ git config user.name test
 git config user.email test@localhost
 printf 'bin: a.c\n\tgcc -g a.c -o bin\n' >Makefile
 echo 'void hot(void) { for (int i = 0; i < 100000; i++); } int main(void) { hot(); }' >a.c
+printf '[whole]\ncommand = ./bin\nlimit = Ir=+2%%\n' >cprof.ini
 git add .
 git commit -qm base
 git tag base
