@@ -220,7 +220,7 @@ static void names_the_line_of_a_fault(void **state) {
         assert_string_equal(ran->out, "");
     }
     assert_contains(shell_expect(2, "cprof report subject-less")->err, "No such file");
-    assert_contains(shell_expect(2, "cprof report .")->err, "directory");
+    assert_contains(shell_expect(2, "cprof report .")->err, "not a saved suite");
     assert_contains(shell_expect(2, "printf 'PERFILE2\\0\\0' | cprof report -")->err, "perf script");
 }
 
