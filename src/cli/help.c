@@ -66,7 +66,7 @@ static Offer offer_for(const OptionRule *rule, const Command *command, char **wo
         g_auto(Options) options;
         options_init(&options);
         options.request.argv = (const char *const[]){"", NULL};
-        options.request.caches = options.request.branches = true;
+        options.request.caches = options.request.branches = options.request.heap = true;
         options.request.engine = command->audience == FOR_REGIONS ? NULL : engine_of_command(true);
         g_autoptr(Profiler) profiler = run_foresee(&options.request);
         g_autoptr(GPtrArray) metrics = metrics_new(profiler, NULL, NULL);

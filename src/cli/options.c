@@ -201,6 +201,8 @@ const OptionRule option_rules[] = {
      "count only inside this region of cprof.h"},
     {NULL, "branches", 0, NULL, FOR_VALGRIND, take_flag, AT(request.branches), NULL,
      "also count branches and mispredictions"},
+    {NULL, "heap", 0, NULL, FOR_VALGRIND, take_flag, AT(request.heap), NULL,
+     "also count allocations, their bytes, and the bytes live at the peak"},
     {NULL, "stacks", 0, NULL, FOR_VALGRIND, take_flag, AT(stacks), NULL,
      "record call stacks, for flame graphs"},
     {NULL, "cache-size", 0, "CACHE", FOR_VALGRIND, take_cache_size, 0, NULL,

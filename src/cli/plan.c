@@ -12,14 +12,15 @@
 static void record_event(Request *request, const Metric *metric) {
     request->caches |= metric && metric->traits & EVENT_SIMULATED;
     request->branches |= metric && metric->traits & EVENT_BRANCH;
+    request->heap |= metric && metric->traits & EVENT_HEAP;
 }
 
-/* Turns on the simulations that the named events need. */
+/* Turns on the recording that the named events need. */
 static void record_events(Options *options) {
     Request *request = &options->request;
     const Query *query = &options->query;
     Request everything = *request;
-    everything.caches = everything.branches = true;
+    everything.caches = everything.branches = everything.heap = true;
     g_autoptr(Profiler) full = run_foresee(&everything);
     g_autoptr(GPtrArray) metrics = metrics_new(full, query->metrics, NULL);
     if (!metrics)
@@ -77,8 +78,11 @@ bool plan_engine(Options *options, const Engine *usual, const Profiler *old, GEr
     if (!named && variable && *variable)
         return REFUSE(error, "CPROF_ENGINE is '%s', not one of cachegrind, callgrind, fast", variable);
     request->traits = program_traits(request->argv[0]);
-    if (request->deterministic && !engine_check_deterministic(request, error))
+    const char *option = engine_option_of_fast(request);
+    if (option && !engine_check_fast(request, option, error))
         return false;
+    request->heap |= old && profiler_find_event(old, "allocs") >= 0 &&
+                     (!named || named->abilities & CAN_HEAP) && engine_check_fast(request, "--heap", NULL);
     const Engine *baseline = old ? engine_named(old->setup.values[SETTING_ENGINE]) : NULL;
     if (baseline)
         copy_cache_sizes(request, &old->setup);

@@ -58,10 +58,10 @@ static bool choose_repeatability(Options *own, const Benchmark *benchmark, GErro
     request->hermetic |= !is_turned_off(benchmark, "hermetic");
     request->deterministic |= request->hermetic && !is_turned_off(benchmark, "deterministic") &&
                               (!named || named->abilities & CAN_REPEAT) &&
-                              engine_check_deterministic(request, NULL);
+                              engine_check_fast(request, "--deterministic", NULL);
     if (request->deterministic || !request->google_benchmark)
         return true;
-    if (engine_check_deterministic(request, error))
+    if (engine_check_fast(request, "--deterministic", error))
         return REFUSE(error, "a Google Benchmark needs a deterministic run, with the fast engine");
     g_prefix_error(error, "a Google Benchmark needs a deterministic run, and ");
     return false;

@@ -1,6 +1,9 @@
 #include "engine/dump.h"
 
 #include "engine/count/threads.h"
+#include "engine/heap/sites.h"
+#include "engine/heap/unseen.h"
+#include "engine/translate/functions.h"
 #include "engine/translate/scopes.h"
 #include "engine/translate/segments.h"
 
@@ -167,11 +170,39 @@ static void put_context(void *entry) {
 
 static void put_arc(void *entry) {
     const Arc *arc = entry;
-    if (arc->calls == 0 && arc->costs[COLUMN_INSTRUCTIONS] == 0)
+    if (arc->calls == 0 && arc->costs[COLUMN_INSTRUCTIONS] == 0 &&
+        !(options.heap && heap_counts_any(arc->costs + options.width)))
         return;
     PUT(DUMP_CALL, put_function(arc->caller), put_segment(arc->site),
         put_function((Function *)(arc->callee & ~(uint64_t)1)), arc->callee & 1, arc->calls);
-    put_numbers(arc->costs, options.width);
+    put_numbers(arc->costs, options.arc_width);
+}
+
+static void put_heap_site(void *entry) {
+    const HeapSite *site = entry;
+    if (!context_counts(site->context) || !heap_counts_any(site->counts))
+        return;
+    PUT(DUMP_CONTEXT, put_node(site->context->node), put_task(site->context->task));
+    PUT(DUMP_ALLOCATIONS, put_segment(site->segment));
+    put_numbers(site->counts, HEAP_COLUMN_COUNT);
+}
+
+static void put_memory_use(void *entry) {
+    const MemoryUse *use = entry;
+    if (use->mapped)
+        PUT(DUMP_MEMORY_USE, put_object(use->object), use->mapped, use->unnamed, use->asked);
+}
+
+/* What depends on the whole life of the program waits for its last part. */
+static void put_heap(bool is_last) {
+    sites_settle(is_last);
+    table_visit(&all_heap_sites, put_heap_site);
+    sites_zero();
+    if (!is_last)
+        return;
+    table_visit(&all_memory_uses, put_memory_use);
+    if (!functions_have_allocator())
+        dump_remark(REMARK_NO_ALLOCATOR);
 }
 
 static SysRes create(const char *path) {
@@ -216,6 +247,8 @@ void dump_write(DumpEnd end) {
     segments_settle();
     uint64_t ran_meanwhile = threads_settle();
     table_visit(&all_contexts, put_context);
+    if (options.heap)
+        put_heap(end != DUMP_AT_REQUEST);
     table_visit(&all_arcs, put_arc);
     PUT(DUMP_END, file.remarks | (scopes_are_unsure() ? REMARK_UNANSWERED : 0U), ran_meanwhile, end);
     flush();
@@ -231,6 +264,7 @@ void dump_discard(void) {
     segments_settle();
     threads_settle();
     contexts_zero();
+    sites_restart();
 }
 
 void dump_remark(DumpRemark remark) {

@@ -33,10 +33,12 @@ $(ENGINE_OBJECTS): $(BUILD)/%.o: %.c $(ENGINE_DIR)/valgrind-version
 	@mkdir -p $(@D)
 	$(CC) $(ENGINE_CFLAGS) $(WARNINGS) -O2 -gdwarf-4 -MMD -MP -c -o $@ $<
 
-# The wrapped functions are in shortcuts.c and codegen.c. Unused sections go because the image must be small (memory.h).
+# The wrapped functions are in shortcuts.c, codegen.c and watch.c.
+# Unused sections go because the image must be small (memory.h).
 $(ENGINE_DIR)/cprof-amd64-linux: $(ENGINE_OBJECTS) $(VALGRIND_ARCHIVES) src/engine/engine.ld
 	$(CC) -static -nodefaultlibs -nostartfiles -u _start -Wl,--gc-sections -Wl,-T,src/engine/engine.ld \
 	    -Wl,--wrap=sanityCheckIRSB,--wrap=cprop_BB,--wrap=do_deadcode_BB,--wrap=emit_AMD64Instr \
+	    -Wl,--wrap=disInstr_AMD64 \
 	    -Wl,--wrap=vgModuleLocal_read_debuginfo_dwarf3,--wrap=vgModuleLocal_read_callframe_info_dwarf3 \
 	    $(DETERMINISTIC_WRAPPED:%=-Wl,--wrap=%) \
 	    -Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \

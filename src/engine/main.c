@@ -3,6 +3,7 @@
  *     translate       cuts the program's blocks into segments, and adds the code that counts them
  *     simulate        replays a trace of those through the caches and the branch predictors
  *     count           follows calls, threads and regions, and keeps the counts of each context
+ *     heap            watches the program's allocators, and keeps its live blocks
  *     deterministic   fixes randomness, clocks and the order of threads
  *     system          memory, and the services of Linux that Valgrind lacks
  *
@@ -11,6 +12,7 @@
 #include "engine/deterministic/deterministic.h"
 #include "engine/dump.h"
 #include "engine/google_benchmark.h"
+#include "engine/heap/watch.h"
 #include "engine/options.h"
 #include "engine/requests.h"
 #include "engine/simulate/trace.h"
@@ -49,6 +51,7 @@ static void stop_running(ThreadId thread, ULong blocks_run) {
 
 static void create_thread(ThreadId parent, ThreadId child) {
     (void)parent;
+    watch_create_thread(child);
     trace_post(threads_create, child, 0);
 }
 
@@ -98,6 +101,8 @@ static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UI
     if (dumped_for_exec)
         write_dump(DUMP_AT_REQUEST);
     dumped_for_exec = false;
+    if (options.heap)
+        watch_system_call(thread, number, arguments, result);
     deterministic_after_system_call(thread, number, arguments, result);
 }
 

@@ -42,6 +42,7 @@ static const struct {
     {"--inlined-frames", parse_flag, &options.inlined, "and those through different inlined functions"},
     {"--threads", parse_flag, &options.threads, "keep threads apart"},
     {"--regions", parse_flag, &options.regions, "keep regions apart"},
+    {"--heap", parse_flag, &options.heap, "count allocations"},
     {"--scoped", parse_flag, &options.scoped, "count only inside the functions that cprof names"},
     {"--region", parse_name, &options.chosen_regions, "count inside this region"},
     {"--google-benchmark", parse_text, &options.google_benchmark,
@@ -164,12 +165,13 @@ uint32_t options_shortest_line(void) {
 
 void options_settle(void) {
     options.simulates = options.cache_sim || options.branch_sim;
-    options.follows_calls =
-        !options.simulates || options.calls || options.stacks || options.scoped || options.google_benchmark;
+    options.follows_calls = !options.simulates || options.calls || options.stacks || options.scoped ||
+                            options.google_benchmark || options.heap;
     options.keeps_totals = options.calls || options.scoped || !options.collect_at_start;
-    options.setup =
-        (options.cache_sim ? DUMP_HAS_CACHES : 0U) | (options.branch_sim ? DUMP_HAS_BRANCHES : 0U);
+    options.setup = (options.cache_sim ? DUMP_HAS_CACHES : 0U) |
+                    (options.branch_sim ? DUMP_HAS_BRANCHES : 0U) | (options.heap ? DUMP_HAS_HEAP : 0U);
     options.width = options.keeps_totals ? dump_width(options.setup) : 1;
+    options.arc_width = options.width + (options.heap ? HEAP_COLUMN_COUNT : 0);
     Int widest = VG_(machine_get_size_of_largest_guest_register)();
     if (options.cache_sim && options_shortest_line() < (uint32_t)widest) {
         VG_(fmsg)("Every cache line must hold this machine's widest register, %d bytes.\n", widest);

@@ -16,7 +16,7 @@ typedef struct {
     CacheGeometry caches[LEVEL_COUNT];
     bool cache_sim, branch_sim;
     bool calls, stacks, inlined, threads, regions;
-    bool scoped;
+    bool scoped, heap;
     bool collect_at_start, instrument_at_start;
     NameList chosen_regions;
     const char *google_benchmark;
@@ -26,8 +26,9 @@ typedef struct {
     bool simulates; /* counts are Cachegrind's, made by replaying a trace; otherwise they are Callgrind's */
     bool follows_calls;
     bool keeps_totals;
-    unsigned setup; /* DumpSetup */
-    unsigned width; /* of the totals */
+    unsigned setup;     /* DumpSetup */
+    unsigned width;     /* of the totals */
+    unsigned arc_width; /* those, and then the counts of the heap */
 } Options;
 
 #define OPTION_OUT_FILE "--cprof-out-file"

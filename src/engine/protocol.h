@@ -16,6 +16,13 @@ typedef enum {
     COLUMN_COUNT = 13,
 } DumpColumn;
 
+/* The counts of --heap. A later part of a dump may take back some of the peak, so that count wraps round. */
+typedef enum { HEAP_ALLOCATIONS, HEAP_BYTES, HEAP_PEAK, HEAP_COLUMN_COUNT } HeapColumn;
+
+static inline int heap_counts_any(const uint64_t counts[HEAP_COLUMN_COUNT]) {
+    return counts[HEAP_ALLOCATIONS] || counts[HEAP_PEAK];
+}
+
 /* Tells a file from one that took its place. */
 typedef struct {
     uint64_t device;
@@ -69,21 +76,26 @@ typedef enum {
     DUMP_CONTEXT,  /* node, task; it holds for the counts that follow */
     DUMP_RUNS,     /* segment, runs */
     DUMP_RUNS_AND_MISSES, /* the same, the runs of its guarded event, and two counts for each event */
+    DUMP_ALLOCATIONS,     /* the segment that called an allocator, and each HeapColumn */
+    DUMP_MEMORY_USE,      /* object, the bytes that it mapped outside allocators, the part of those that code
+                             without symbols mapped, and the bytes that it got from allocators */
     DUMP_CALL, /* calling function, segment, called function, whether that was already running, the number
-                  of calls, and the first dump_width counts */
+                  of calls, the first dump_width counts, and with DUMP_HAS_HEAP each HeapColumn */
     DUMP_END,  /* DumpRemark flags, the instructions that other threads ran during a scope, DumpEnd */
 } DumpRecord;
 
-typedef enum { DUMP_HAS_CACHES = 1 << 0, DUMP_HAS_BRANCHES = 1 << 1 } DumpSetup;
+typedef enum { DUMP_HAS_CACHES = 1 << 0, DUMP_HAS_BRANCHES = 1 << 1, DUMP_HAS_HEAP = 1 << 2 } DumpSetup;
 
 static inline unsigned dump_width(unsigned setup) {
     return setup & DUMP_HAS_BRANCHES ? COLUMN_COUNT : setup & DUMP_HAS_CACHES ? COLUMN_BRANCHES : 1;
 }
 
 typedef enum {
-    REMARK_ZEROED = 1 << 0,     /* the program discarded counts through a client request */
-    REMARK_PAUSED = 1 << 1,     /* it switched counting off or on through one */
-    REMARK_UNANSWERED = 1 << 2, /* a question on a scope got no answer */
+    REMARK_ZEROED = 1 << 0,       /* the program discarded counts through a client request */
+    REMARK_PAUSED = 1 << 1,       /* it switched counting off or on through one */
+    REMARK_UNANSWERED = 1 << 2,   /* a question on a scope got no answer */
+    REMARK_NO_ALLOCATOR = 1 << 3, /* no object has the symbol of an allocator */
+    REMARK_FREED_UNSEEN = 1 << 4, /* an allocator freed blocks without telling which */
 } DumpRemark;
 
 /* The last byte of a dump tells how far its process came. */

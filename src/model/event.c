@@ -24,6 +24,10 @@ const Event known_events[] = {
     {"Bcm", "mispredicted conditional branches", .traits = EVENT_BRANCH},
     {"Bi", "indirect branches", .traits = EVENT_BRANCH},
     {"Bim", "mispredicted indirect branches", .traits = EVENT_BRANCH},
+    {"allocs", "heap allocations", .unit = "allocations", .caption = "Allocations", .traits = EVENT_HEAP},
+    {"alloc_bytes", "bytes allocated on the heap", .caption = "Bytes allocated", .traits = EVENT_HEAP},
+    {"peak_bytes", "heap bytes that were live at the peak", .caption = "Bytes at the peak",
+     .traits = EVENT_HEAP},
 
     /* The last level's misses before Valgrind 3.6. */
     {"I2mr", .unit = "misses", .traits = OLD_MISS},

@@ -11,6 +11,7 @@ typedef enum {
     EVENT_MISS = 1 << 2,      /* it also depends on the sizes of the caches */
     EVENT_BRANCH = 1 << 3,    /* it needs the branch simulation */
     EVENT_INSTRUCTIONS = 1 << 4, /* Callgrind charges a few of them to other functions than Cachegrind does */
+    EVENT_HEAP = 1 << 5,         /* it needs --heap */
 } EventTrait;
 
 typedef struct {

@@ -109,8 +109,9 @@ bool profiler_add_event(Profiler *profiler, const char *name, GError **error) {
     return true;
 }
 
-void profiler_add_valgrind_events(Profiler *profiler, bool caches, bool branches) {
-    unsigned traits = EVENT_INSTRUCTIONS | (caches ? EVENT_CACHEGRINDS : 0U) | (branches ? EVENT_BRANCH : 0U);
+void profiler_add_valgrind_events(Profiler *profiler, bool caches, bool branches, bool heap) {
+    unsigned traits = EVENT_INSTRUCTIONS | (caches ? EVENT_CACHEGRINDS : 0U) |
+                      (branches ? EVENT_BRANCH : 0U) | (heap ? EVENT_HEAP : 0U);
     for (const Event *event = known_events; event->name; event++)
         if (event->traits & traits)
             profiler_add_event(profiler, event->name, NULL);
@@ -130,7 +131,7 @@ static bool add_events(Profiler *profiler, char **names, GError **error) {
     for (const Event *event = known_events; event->traits & EVENT_CACHEGRINDS; event++)
         nine &= g_strv_contains((const char *const *)names, event->name);
     if (nine)
-        profiler_add_valgrind_events(profiler, true, false);
+        profiler_add_valgrind_events(profiler, true, false, false);
     for (char **name = names; *name; name++)
         if (profiler_find_event(profiler, *name) < 0 && !profiler_add_event(profiler, *name, error))
             return false;

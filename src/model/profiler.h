@@ -201,8 +201,8 @@ const char *profiler_name(Profiler *profiler, const char *name);
 int profiler_find_event(const Profiler *profiler, const char *name);
 bool profiler_add_event(Profiler *profiler, const char *name, GError **error);
 
-/* Adds Ir, and the events of the two simulations in Cachegrind's order. */
-void profiler_add_valgrind_events(Profiler *profiler, bool caches, bool branches);
+/* Adds Ir, the events of the two simulations in Cachegrind's order, and those of the heap. */
+void profiler_add_valgrind_events(Profiler *profiler, bool caches, bool branches, bool heap);
 
 /* Finds the column of each of an input's events. The first input sets the events; a later one must have the
  * same, in any order. */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "read/jit_map.h"
+#include "read/own_allocator.h"
 #include "read/reader.h"
 
 #include <fcntl.h>
@@ -12,7 +13,8 @@
 typedef struct {
     const char *path;
     uint64_t bias;
-    DebugInfo *debug; /* NULL if the file is not at hand */
+    ObjectFile *file; /* NULL if it is not at hand, as is `debug` */
+    DebugInfo *debug;
 } DumpedObject;
 
 typedef struct {
@@ -62,10 +64,11 @@ typedef struct {
     bool damaged;
     GArray *lists[DUMP_CONTEXT]; /* by record */
 
-    unsigned setup;
+    unsigned setup; /* the simulations among its DumpSetup */
     Setup settings;
     JitMap *jit;                  /* NULL if the process wrote none */
     size_t columns[COLUMN_COUNT]; /* in the profile */
+    size_t heap_width;            /* its last columns are the heap's */
     GHashTable *paths;            /* from the debug information's to the profile's */
     GHashTable *copies;           /* from an InlinedCall to its number in the profile */
     Tally places;                 /* Place: what the current context has spent there */
@@ -128,7 +131,9 @@ static bool has_objects(const DumpReader *reader) {
 }
 
 static bool read_setup(DumpReader *reader, GError **error) {
-    reader->setup = (unsigned)take_number(reader);
+    unsigned setup = (unsigned)take_number(reader);
+    reader->setup = setup & ~(unsigned)DUMP_HAS_HEAP;
+    reader->heap_width = setup & DUMP_HAS_HEAP ? HEAP_COLUMN_COUNT : 0;
     for (Setting level = SETTING_I1; level <= SETTING_LL; level++) {
         uint64_t size = take_number(reader);
         uint64_t associativity = take_number(reader);
@@ -139,12 +144,13 @@ static bool read_setup(DumpReader *reader, GError **error) {
     Profiler *profiler = reader->profiler;
     if (!profiler_width(profiler))
         profiler_add_valgrind_events(profiler, reader->setup & DUMP_HAS_CACHES,
-                                     reader->setup & DUMP_HAS_BRANCHES);
+                                     reader->setup & DUMP_HAS_BRANCHES, reader->heap_width);
     for (size_t column = 0, used = 0; column < COLUMN_COUNT; column++)
         if (column == 0 || reader->setup & (column < COLUMN_BRANCHES ? DUMP_HAS_CACHES : DUMP_HAS_BRANCHES))
             reader->columns[column] = used++;
     tally_widen(&reader->places, profiler_width(profiler));
-    return reader->columns[dump_width(reader->setup) - 1] + 1 == profiler_width(profiler) ||
+    return reader->columns[dump_width(reader->setup) - 1] + 1 + reader->heap_width ==
+               profiler_width(profiler) ||
            REFUSE(error, "it has other events than the run's other processes");
 }
 
@@ -157,6 +163,7 @@ static void read_object(DumpReader *reader) {
     object.path = take_text(reader);
     const StoredObject *stored =
         object.path ? object_store_find(reader->origin->run->objects, object.path, &identity) : NULL;
+    object.file = stored ? stored->file : NULL;
     if (stored)
         object.debug = stored->debug;
     else if (object.path)
@@ -339,6 +346,21 @@ static void read_runs(DumpReader *reader, bool with_misses) {
     }
 }
 
+static void take_heap_counts(DumpReader *reader, uint64_t *costs) {
+    for (size_t column = reader->places.width - reader->heap_width; column < reader->places.width; column++)
+        costs[column] += take_number(reader);
+}
+
+static void read_memory_use(DumpReader *reader) {
+    const DumpedObject *object = TAKE(DumpedObject, DUMP_OBJECT);
+    MemoryUse use = {.path = object->path, .file = object->file};
+    use.mapped = take_number(reader);
+    use.unnamed = take_number(reader);
+    use.asked = take_number(reader);
+    if (use.path)
+        own_allocator_review(reader->profiler, &use);
+}
+
 static bool read_call(DumpReader *reader, GError **error) {
     uint32_t caller = TAKE(DumpedFunction, DUMP_FUNCTION)->number;
     const Place *site = take_site(reader);
@@ -346,9 +368,10 @@ static bool read_call(DumpReader *reader, GError **error) {
     call.callee = TAKE(DumpedFunction, DUMP_FUNCTION)->number;
     call.reentry = take_number(reader) != 0;
     int64_t count = (int64_t)take_number(reader);
-    uint64_t costs[COLUMN_COUNT] = {0};
+    uint64_t costs[COLUMN_COUNT + HEAP_COLUMN_COUNT] = {0};
     for (size_t column = 0; column < dump_width(reader->setup); column++)
         costs[reader->columns[column]] += take_number(reader);
+    take_heap_counts(reader, costs);
     return call.caller == NO_FUNCTION || call.callee == NO_FUNCTION || !wants(reader, DETAIL_CALLS) ||
            profiler_add_call(reader->profiler, &call, (const int64_t *)costs, count, error);
 }
@@ -364,6 +387,16 @@ static void read_end(DumpReader *reader) {
     if (remarks & REMARK_PAUSED)
         profiler_note(reader->profiler, "%s switched counting off for a time, through client requests",
                       program);
+    if (remarks & REMARK_NO_ALLOCATOR)
+        profiler_note_gap(
+            reader->profiler,
+            "no allocator can be seen in %s, so its allocations are not counted; a static program "
+            "needs its symbols, and Go's allocator is not known",
+            program);
+    if (remarks & REMARK_FREED_UNSEEN)
+        profiler_note_gap(reader->profiler,
+                          "%s freed a whole heap with mi_heap_destroy, so its peak_bytes is not known",
+                          program);
     if (remarks & REMARK_UNANSWERED)
         profiler_note_gap(reader->profiler,
                           "%s lost its way to cprof, as after a change of user or root, so its scopes and "
@@ -399,6 +432,12 @@ static bool read_record(DumpReader *reader, DumpRecord record, GError **error) {
     case DUMP_RUNS:
     case DUMP_RUNS_AND_MISSES:
         read_runs(reader, record == DUMP_RUNS_AND_MISSES);
+        return true;
+    case DUMP_ALLOCATIONS:
+        take_heap_counts(reader, costs_at(reader, TAKE(DumpedSegment, DUMP_SEGMENT)->last_place));
+        return true;
+    case DUMP_MEMORY_USE:
+        read_memory_use(reader);
         return true;
     case DUMP_CALL:
         return read_call(reader, error);

@@ -19,6 +19,7 @@ typedef enum {
     CAN_REQUESTS = 1 << 4,    /* it obeys the client requests of callgrind.h */
     CAN_HOST_CACHES = 1 << 5,
     CAN_REPEAT = 1 << 6, /* --deterministic, and hiding folders from a hermetic program */
+    CAN_HEAP = 1 << 7,
 } Ability;
 
 /* What becomes of the counts at a fork or an exec. */

@@ -70,7 +70,7 @@ const Engine engines[] = {
             .title = "the fast engine",
             .simulator = "Cachegrind",
             .detail = DETAIL_ALL,
-            .abilities = CAN_BRANCHES | CAN_SCOPES | CAN_REQUESTS | CAN_HOST_CACHES | CAN_REPEAT,
+            .abilities = CAN_BRANCHES | CAN_SCOPES | CAN_REQUESTS | CAN_HOST_CACHES | CAN_REPEAT | CAN_HEAP,
             .handover = HANDOVER_EXACT,
             .caches_change_ir = true,
             .out_option = "--cprof-out-file=",
@@ -107,6 +107,7 @@ const char *engine_lacks(const Engine *engine, const Request *request) {
     } needs[] = {
         {request->only->len || request->regions->len, CAN_SCOPES, "the scope of --only or --region"},
         {request->deterministic, CAN_REPEAT, "a deterministic run"},
+        {request->heap, CAN_HEAP, "allocations"},
         {request->branches, CAN_BRANCHES, "branches"},
         {request->traits.is_32_bit, CAN_32_BIT, "32-bit programs"},
         {request->caches && !(caches[0].size && caches[1].size && caches[2].size), CAN_HOST_CACHES,
@@ -151,9 +152,13 @@ static bool suits(const Engine *engine, const Request *request) {
            is_installed(engine, request);
 }
 
+const char *engine_option_of_fast(const Request *request) {
+    return request->deterministic ? "--deterministic" : request->heap ? "--heap" : NULL;
+}
+
 const Engine *engine_choose(const Request *request, const Engine *usual, const Engine *baseline) {
     bool plain = !request->wanted && !request->only->len && !request->regions->len;
-    if (request->deterministic)
+    if (engine_option_of_fast(request))
         return &engines[FAST];
     /* A stock tool would show the program its folder. */
     plain &= !(request->hermetic && request->traits.reads_mappings);
@@ -164,18 +169,18 @@ const Engine *engine_choose(const Request *request, const Engine *usual, const E
     return &engines[CALLGRIND];
 }
 
-bool engine_check_deterministic(const Request *request, GError **error) {
+bool engine_check_fast(const Request *request, const char *option, GError **error) {
     const Engine *fast = &engines[FAST];
     g_auto(Valgrind) valgrind = {0};
     g_autoptr(GError) absence = NULL;
     if (valgrind_find(&valgrind, request->valgrind, NULL) && !fast->find(&valgrind, &absence))
-        return REFUSE(error, "--deterministic cannot work, as %s", absence->message);
+        return REFUSE(error, "%s cannot work, as %s", option, absence->message);
     const char *lacking = engine_lacks(fast, request);
     if (lacking)
-        return REFUSE(error, "--deterministic needs the fast engine, which cannot record %s", lacking);
+        return REFUSE(error, "%s needs the fast engine, which cannot record %s", option, lacking);
     return takes_options(fast, request->valgrind_args) ||
-           REFUSE(error,
-                  "--deterministic needs the fast engine, and --valgrind-arg has an option of another tool");
+           REFUSE(error, "%s needs the fast engine, and --valgrind-arg has an option of another tool",
+                  option);
 }
 
 const Engine *engine_faster(const Request *request) {

@@ -21,8 +21,11 @@ const Engine *engine_choose(const Request *request, const Engine *usual, const E
 /* Names something that the request cannot do without and the engine cannot record, or gives NULL. */
 const char *engine_lacks(const Engine *engine, const Request *request);
 
-/* Refuses a deterministic run that no engine here can make. */
-bool engine_check_deterministic(const Request *request, GError **error);
+/* An option of the request that only the fast engine has, or NULL. */
+const char *engine_option_of_fast(const Request *request);
+
+/* Refuses such an option if the fast engine cannot make the run. */
+bool engine_check_fast(const Request *request, const char *option, GError **error);
 
 /* An engine that would have given the same report in less time, or NULL. */
 const Engine *engine_faster(const Request *request);

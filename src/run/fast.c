@@ -68,6 +68,7 @@ bool fast_configure(Valgrind *valgrind, const Request *request, GError **error) 
         {"inlined-frames", recorded & DETAIL_STACKS && recorded & DETAIL_INLINED},
         {"threads", recorded & DETAIL_THREADS},
         {"regions", recorded & DETAIL_REGIONS},
+        {"heap", request->heap},
         {"scoped", request->only->len},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)

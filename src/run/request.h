@@ -43,6 +43,7 @@ typedef struct {
     unsigned needed;   /* the part of that which the report cannot do without */
     bool caches;
     bool branches;
+    bool heap;
     CacheGeometry cache_sizes[CACHE_LEVELS]; /* I1, D1 and LL; all zeros for the host's */
     unsigned cache_sizes_given;              /* a bit for each level that the user chose */
     GPtrArray *only;                         /* sorted, as is `regions`; at most one of the two has names */

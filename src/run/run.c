@@ -73,7 +73,7 @@ Profiler *run_foresee(const Request *request) {
     describe(profiler, request);
     if (native)
         return profiler;
-    profiler_add_valgrind_events(profiler, request->caches, request->branches);
+    profiler_add_valgrind_events(profiler, request->caches, request->branches, request->heap);
     for (size_t level = 0; request->caches && level < CACHE_LEVELS; level++) {
         CacheGeometry cache = request->cache_sizes[level];
         g_autofree char *text = setup_describe_cache(cache.size, cache.associativity, cache.line_size);

@@ -140,6 +140,17 @@ const char *object_file_section_at(const ObjectFile *object, uint64_t address) {
     return NULL;
 }
 
+bool object_file_has_text(const ObjectFile *object, const char *text) {
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(object->file, section, &header, &name));) {
+        const Elf_Data *data = strcmp(name, ".rodata") == 0 ? elf_rawdata(section, NULL) : NULL;
+        if (data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text)))
+            return true;
+    }
+    return false;
+}
+
 bool object_file_is_static(const ObjectFile *object) {
     Elf *elf = object->file->elf;
     GElf_Phdr segment;

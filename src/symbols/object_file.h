@@ -41,6 +41,9 @@ uint64_t object_file_checksum(ObjectFile *object);
 /* The name of the loaded section that holds the address, such as ".plt", or NULL. */
 const char *object_file_section_at(const ObjectFile *object, uint64_t address);
 
+/* Whether its read-only data has the text. */
+bool object_file_has_text(const ObjectFile *object, const char *text);
+
 /* Whether it loads no shared library. */
 bool object_file_is_static(const ObjectFile *object);
 

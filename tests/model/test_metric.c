@@ -7,7 +7,7 @@ static const int64_t costs[] = {1000, 10, 1, 400, 40, 4, 200, 20, 2, 77};
 
 static GPtrArray *metrics_with(const char *recorded, const char *definition, GError **error) {
     g_autoptr(Profiler) profiler = profiler_new(PROFILER_CACHEGRIND, 0);
-    profiler_add_valgrind_events(profiler, true, false);
+    profiler_add_valgrind_events(profiler, true, false, false);
     profiler_add_event(profiler, recorded, NULL);
     g_autoptr(GPtrArray) definitions = g_ptr_array_new();
     g_ptr_array_add(definitions, (char *)definition);

@@ -170,14 +170,7 @@ void calls_enter(Segment *segment) {
         threads_drop_uncounted();
     if (options.follows_calls)
         follow(segment);
-    Node *node = stack->top->node;
-    State state = !stack->enabled      ? STATE_PAUSED
-                  : stack->top->inside ? STATE_INSIDE
-                  : segment->scopes    ? STATE_INLINED_SCOPE
-                                       : STATE_OUTSIDE;
-    Context *context = node->recent_context;
-    if (!context || context->task != stack->task || context->state != state)
-        context = node->recent_context = context_find(node, stack->task, state);
+    Context *context = stack_context_of(stack->top, segment);
     if (stack->counting != context_counts(context))
         threads_set_counting(!stack->counting);
     running.context = stack->context = context;

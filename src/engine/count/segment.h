@@ -19,10 +19,13 @@
 /* Its number in the dump. Numbers go on rising after a fork, which tells the child's from its parent's. */
 typedef uint32_t DumpNumber;
 
+typedef enum { DEFINES_ALLOCATOR = 1 << 0, DEFINES_MIMALLOC = 1 << 1 } ObjectAllocators;
+
 typedef struct {
     FileIdentity file;
     uint64_t bias; /* what loading added to the file's own addresses */
     const char *path;
+    uint32_t allocators; /* ObjectAllocators, with --heap */
     DumpNumber number;
 } Object;
 
@@ -32,7 +35,14 @@ typedef enum {
     FUNCTION_IS_STUB = 1 << 1,
     FUNCTION_STARTS_COUNTING = 1 << 2, /* as it returns */
     FUNCTION_STOPS_COUNTING = 1 << 3,  /* as it is entered */
+    FUNCTION_ALLOCATES = 1 << 4,       /* for its caller, which is charged with that */
 } FunctionTrait;
+
+/* What a function does to the heap, and the places of its arguments, from 1; 0 where it has none. */
+typedef struct {
+    uint8_t kind; /* AllocatorKind */
+    uint8_t pointer, size, count;
+} HeapOperation;
 
 /* The bits of the traits from here on tell which member of Google Benchmark's State it is, if any. */
 enum { FUNCTION_MEMBER_SHIFT = 16 };
@@ -47,6 +57,7 @@ typedef struct {
     struct Node *node; /* its only one, unless stacks are recorded */
     bool in_text;      /* it lies in its object's text section */
     DumpNumber number;
+    HeapOperation allocator;
 } Function;
 
 typedef enum {

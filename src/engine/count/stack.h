@@ -33,6 +33,7 @@ typedef struct {
     uint8_t kind;       /* FrameKind */
     bool opens_scope;   /* its function is one of --only */
     bool inside;        /* of a scope, through itself or a caller */
+    uint32_t chain;     /* its number in heap/sites.c, or 0 until that needs one */
     uint64_t entered[]; /* the totals at its start */
 } Frame;
 
@@ -66,6 +67,8 @@ typedef struct Stack {
     uint32_t chosen_regions;
     uint32_t region_count, region_room;
     OpenRegion *regions;
+
+    struct Block *resized; /* by the call of realloc that is under way */
 
     struct Stack *interrupted; /* by the signal that this one handles */
     uint64_t interrupted_address, interrupted_stack_pointer;
@@ -123,6 +126,20 @@ static inline Arc *arc_of_call(Segment *site, Function *caller, const Function *
                                                               : (site->arc = arc_find(site, caller, key));
 }
 
+/* The context in which a segment runs in a frame of the current stack. */
+static inline __attribute__((always_inline)) Context *stack_context_of(const Frame *frame,
+                                                                       const Segment *segment) {
+    Node *node = frame->node;
+    State state = !stack->enabled   ? STATE_PAUSED
+                  : frame->inside   ? STATE_INSIDE
+                  : segment->scopes ? STATE_INLINED_SCOPE
+                                    : STATE_OUTSIDE;
+    Context *context = node->recent_context;
+    if (!context || context->task != stack->task || context->state != state)
+        context = node->recent_context = context_find(node, stack->task, state);
+    return context;
+}
+
 /* Starts a frame on the current stack. The caller counts the call, if it is one. */
 static inline __attribute__((always_inline)) Frame *
 stack_push(Function *callee, Segment *site, Return returns, FrameKind kind, bool opens_scope) {
@@ -138,6 +155,7 @@ stack_push(Function *callee, Segment *site, Return returns, FrameKind kind, bool
     frame->kind = (uint8_t)kind;
     frame->opens_scope = opens_scope;
     frame->inside = caller->inside | opens_scope | (site->scopes != 0);
+    frame->chain = 0;
     frame->entered[0] = running.totals[0];
     for (unsigned i = 1; i < options.width; i++)
         frame->entered[i] = running.totals[i];

@@ -18,7 +18,7 @@ static struct {
 void threads_init(unsigned thread_limit) {
     threads.stacks = arena_allocate(&counts_arena, thread_limit * sizeof(Stack *));
     threads.process_counts = options.instrument_at_start;
-    contexts_init(options.width);
+    contexts_init(options.arc_width);
 }
 
 void threads_apply_switches(Stack *owner) {

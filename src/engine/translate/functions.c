@@ -1,6 +1,7 @@
 #include "engine/translate/functions.h"
 
 #include "engine/google_benchmark.h"
+#include "engine/heap/allocators.h"
 #include "engine/options.h"
 #include "engine/translate/scopes.h"
 
@@ -54,6 +55,7 @@ static Table symbols = {.arena = &code_arena, .entry_size = sizeof(SymbolEntry)}
 static Mapping *mappings;
 static Function generated = {.family = 1};
 static Span recent;
+static bool has_allocator;
 
 static const char *copy_text(const char *text) {
     return VG_(strcpy)(arena_allocate(&code_arena, VG_(strlen)(text) + 1), text);
@@ -95,7 +97,24 @@ static const DebugInfo *symbols_of(const NSegment *memory, const char *path) {
     return found;
 }
 
-static ObjectEntry *find_object(const NSegment *memory, const char *path, uint64_t bias) {
+static void survey_symbols(Object *object, const DebugInfo *table) {
+    for (Int i = 0; i < VG_(DebugInfo_syms_howmany)(table); i++) {
+        const HChar *symbol;
+        const HChar **aliases;
+        Bool is_code;
+        VG_(DebugInfo_syms_getidx)(table, i, NULL, NULL, &symbol, &aliases, &is_code, NULL, NULL);
+        for (; is_code && symbol; symbol = aliases ? *aliases++ : NULL)
+            allocators_survey(object, symbol);
+    }
+    has_allocator |= object->allocators != 0;
+}
+
+bool functions_have_allocator(void) {
+    return has_allocator;
+}
+
+static ObjectEntry *find_object(const NSegment *memory, const char *path, const DebugInfo *table) {
+    uint64_t bias = (uint64_t)VG_(DebugInfo_get_text_bias)(table);
     FileIdentity file = {memory->dev, memory->ino, 0};
     struct vg_stat status;
     if (!sr_isError(VG_(stat)(path, &status)) && status.ino == file.inode)
@@ -109,6 +128,8 @@ static ObjectEntry *find_object(const NSegment *memory, const char *path, uint64
                                           .object = &known->object,
                                           .in_text = kind == UNNAMED_TEXT};
     known->unnamed[UNNAMED_STUBS].traits = FUNCTION_FORWARDS | FUNCTION_IS_STUB;
+    if (options.heap)
+        survey_symbols(&known->object, table);
     scopes_announce(&known->object);
     return known;
 }
@@ -124,7 +145,7 @@ static const Mapping *find_mapping(Addr address, const NSegment *memory) {
         return NULL;
     /* Allocating can move Valgrind's description of the memory. */
     NSegment described = *memory;
-    ObjectEntry *object = find_object(&described, path, (uint64_t)VG_(DebugInfo_get_text_bias)(found));
+    ObjectEntry *object = find_object(&described, path, found);
     Mapping *mapping = VG_(malloc)("cprof.mapping", sizeof *mapping);
     *mapping = (Mapping){mappings, described.start, described.end + 1, found, object};
     return mappings = mapping;
@@ -166,7 +187,7 @@ static size_t stem_length(const char *name) {
 }
 
 static void describe_symbol(SymbolEntry *entry, Object *object, Addr start, const char *symbol,
-                            bool in_text) {
+                            const char **aliases, bool in_text) {
     const char *name = symbol;
     if (!VG_(get_fnname)(VG_(current_DiEpoch)(), start, &name))
         name = symbol;
@@ -185,6 +206,8 @@ static void describe_symbol(SymbolEntry *entry, Object *object, Addr start, cons
             .address = start,
             .in_text = in_text,
         };
+    for (; options.heap && symbol; symbol = aliases ? *aliases++ : NULL)
+        allocators_describe(entry->function, symbol);
 }
 
 static Span find_in_object(const Mapping *mapping, Addr address) {
@@ -202,8 +225,9 @@ static Span find_in_object(const Mapping *mapping, Addr address) {
         Addr start;
         UInt size;
         const HChar *symbol;
+        const HChar **aliases;
         Bool is_code;
-        VG_(DebugInfo_syms_getidx)(table, middle, &start, &size, &symbol, NULL, &is_code, NULL, NULL);
+        VG_(DebugInfo_syms_getidx)(table, middle, &start, &size, &symbol, &aliases, &is_code, NULL, NULL);
         if (!narrow(&span, address, start, size)) {
             *(start < address ? &low : &high) = middle + (start < address);
             continue;
@@ -212,7 +236,7 @@ static Span find_in_object(const Mapping *mapping, Addr address) {
             break;
         SymbolEntry *entry = table_add(&symbols, (uintptr_t)mapping->object, start, 0);
         if (!entry->function)
-            describe_symbol(entry, &mapping->object->object, start, symbol, in_text);
+            describe_symbol(entry, &mapping->object->object, start, symbol, aliases, in_text);
         return (Span){start, start + size, entry->function, !entry->is_cold};
     }
     return span;

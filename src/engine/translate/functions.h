@@ -18,6 +18,9 @@ typedef struct {
 
 void functions_init(void);
 
+/* With --heap: whether any object that has run defines an allocator. */
+bool functions_have_allocator(void);
+
 Span functions_find(uint64_t address);
 
 static inline bool span_holds(const Span *span, uint64_t address) {

@@ -1,6 +1,7 @@
 #include "engine/translate/instrument.h"
 
 #include "engine/google_benchmark.h"
+#include "engine/heap/watch.h"
 #include "engine/options.h"
 #include "engine/simulate/trace.h"
 #include "engine/translate/codegen.h"
@@ -35,6 +36,7 @@ typedef struct {
     bool has_code;    /* what precedes the first instruction is Valgrind's own */
     bool after_call;  /* the last instruction was a call, and the block may go on in its target */
     Int count_at;     /* without simulation, the statement that will count the draft */
+    AllocatorEntry allocator_entry;
 
     /* The rest is for simulation. */
     UInt batched;
@@ -325,6 +327,34 @@ static void watch_resolver(Walk *walk) {
                                                  mkIRExprVec_2(result, codegen_constant(scope.scopes)))));
 }
 
+/* As trace_post, which generated code cannot call while its block has records to write. */
+static void post(Walk *walk, Command *command, IRExpr *argument) {
+    IRExpr *unused = codegen_constant(0);
+    if (!options.simulates) {
+        void *helper = VG_(fnptr_to_fnentry)((void *)(Addr)command);
+        addStmtToIRSB(walk->out,
+                      IRStmt_Dirty(unsafeIRDirty_0_N(0, "command", helper, mkIRExprVec_2(argument, unused))));
+        return;
+    }
+    /* The command takes the place of the draft's record, which must have no words yet. */
+    if (walk->next_word != walk->header_word + 1)
+        end_segment(walk, ENDING_NONE);
+    addStmtToIRSB(walk->out, codegen_record(walk->header_word, codegen_constant(simulator_command_mark())));
+    record_value(walk, codegen_constant((Addr)command));
+    record_value(walk, argument);
+    record_value(walk, unused);
+    walk->header_word = walk->next_word++;
+}
+
+static bool take_heap_marker(Walk *walk, const IRStmt *statement) {
+    AllocatorEntry *entry = &walk->allocator_entry;
+    if (!options.heap || !watch_take_marker(entry, statement, walk->out))
+        return false;
+    if (entry->command)
+        post(walk, entry->command, entry->values[ENTRY_POINTER]);
+    return true;
+}
+
 static void end_block(Walk *walk, const IRSB *in) {
     bool is_indirect = in->next->tag != Iex_Const;
     if (options.branch_sim && is_indirect && (in->jumpkind == Ijk_Boring || in->jumpkind == Ijk_Call))
@@ -337,6 +367,8 @@ static void end_block(Walk *walk, const IRSB *in) {
                     : in->jumpkind == Ijk_Sys_syscall
                         ? ENDING_JUMP
                         : ending_of_jump(walk, in->next->Iex.Const.con->Ico.U64));
+    if (options.heap && is_indirect && in->jumpkind != Ijk_Call)
+        watch_add_exit(walk->out);
 }
 
 IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
@@ -353,6 +385,8 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayou
     scalar_loads_forward(in);
     for (Int i = 0; i < in->stmts_used; i++) {
         IRStmt *statement = in->stmts[i];
+        if (take_heap_marker(&walk, statement))
+            continue;
         if (statement->tag == Ist_IMark)
             add_instruction(&walk, statement->Ist.IMark.addr, statement->Ist.IMark.len);
         else if (statement->tag == Ist_AbiHint)

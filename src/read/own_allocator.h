@@ -1,0 +1,20 @@
+/* Judges whether an object that maps memory itself has an allocator that --heap could not watch. */
+#ifndef CPROF_READ_OWN_ALLOCATOR_H
+#define CPROF_READ_OWN_ALLOCATOR_H
+
+#include "model/profiler.h"
+#include "symbols/object_file.h"
+
+/* The bytes that the code of one object took in one process. */
+typedef struct {
+    const char *path;
+    const ObjectFile *file; /* NULL if it is not at hand */
+    uint64_t mapped;        /* from the kernel, outside any allocator's call */
+    uint64_t unnamed;       /* the part of `mapped` that code without a symbol took */
+    uint64_t asked;         /* from known allocators */
+} MemoryUse;
+
+/* Marks the profile as incomplete if it has one, and otherwise notes a large mapping. */
+void own_allocator_review(Profiler *profiler, const MemoryUse *use);
+
+#endif
