@@ -134,7 +134,7 @@ static void start(void) {
     dump_open();
     VG_(atfork)(before_fork, NULL, start_child);
     google_benchmark_start();
-    deterministic_start();
+    deterministic_start(google_benchmark_clock);
 }
 
 static IRSB *finish_block(IRSB *block) {

@@ -1,7 +1,5 @@
 #include "engine/deterministic/clocks.h"
 
-#include "engine/google_benchmark.h"
-
 #include <sys/times.h>
 #include <sys/timex.h>
 
@@ -20,6 +18,7 @@
 enum { CPU_CLOCK_ID_SHIFT = 3, CPU_CLOCK_OF_THREAD = 4 };
 
 static uint64_t reads;
+bool (*clock_override)(uint64_t *time);
 
 static Time within_a_century(time_t seconds, Time fraction) {
     return (Time)seconds < CENTURY / SECOND ? (Time)seconds * SECOND + fraction : CENTURY;
@@ -96,7 +95,7 @@ Time clock_time_until(clockid_t clock, Time value) {
 /* The program itself is looking at the clock, and may act on what it sees. */
 static Time observe(clockid_t clock) {
     uint64_t staged;
-    if (google_benchmark_clock(&staged))
+    if (clock_override(&staged))
         return staged;
     if (++reads > shared->findings.clock_reads)
         shared->findings.clock_reads = reads;

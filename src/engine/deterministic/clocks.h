@@ -44,4 +44,7 @@ struct timeval time_to_timeval(Time time);
 /* Writes a struct rusage that has nothing but user time. */
 void usage_write(Addr address, Time time);
 
+/* As given to deterministic_start. */
+extern bool (*clock_override)(uint64_t *time);
+
 #endif

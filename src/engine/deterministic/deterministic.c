@@ -79,7 +79,8 @@ bool deterministic_parse_option(const char *argument) {
     return true;
 }
 
-void deterministic_start(void) {
+void deterministic_start(bool (*override)(uint64_t *time)) {
+    clock_override = override;
     if (shared_path)
         tasks_start(shared_path);
     if (!tasks_are_scheduled)

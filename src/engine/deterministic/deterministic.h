@@ -4,6 +4,7 @@
 #define CPROF_ENGINE_DETERMINISTIC_DETERMINISTIC_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include <pub_tool_basics.h>
 #include <pub_tool_tooliface.h>
@@ -11,8 +12,9 @@
 /* Returns false if the option is not one of this folder's. */
 bool deterministic_parse_option(const char *argument);
 
-/* Call once the command line is read. */
-void deterministic_start(void);
+/* Call once the command line is read. Where `override` gives true, the program reads its time from any clock.
+ */
+void deterministic_start(bool (*override)(uint64_t *time));
 
 /* Adds the instruction clock to a block that is otherwise finished, and still has its instruction marks. */
 IRSB *deterministic_instrument(IRSB *block);
