@@ -21,10 +21,9 @@ typedef struct {
     const char *unit;
     const char *caption; /* of its total in a summary, where that is not its name */
     unsigned traits;     /* of EventTrait */
-    unsigned
-        priority;   /* in a table of regions, which has room for only a few: 1 comes first, 0 is left out */
-    bool per_row;   /* a figure such as a maximum, whose sum over rows means nothing */
-    size_t samples; /* if not 0, the column that counts its samples; a row with none has no value */
+    unsigned priority; /* for room in a table, where 1 comes first; a region's statistic with 0 is left out */
+    bool per_row;      /* a figure such as a maximum, whose sum over rows means nothing */
+    size_t samples;    /* if not 0, the column that counts its samples; a row with none has no value */
 } Event;
 
 /* Ends with a row that has no name. It starts with Cachegrind's nine, in the order of CacheCounts. */

@@ -176,7 +176,7 @@ static void add_sorted_cost(Columns *columns, Column column, const char *name) {
 static unsigned spareness(const View *view, const Metric *metric) {
     bool statistic =
         view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS && !view->query->show && !metric->formula;
-    return statistic ? metric->priority : 3;
+    return statistic || (metric->priority && !view->query->show) ? metric->priority : 3;
 }
 
 Columns *columns_for_people(const View *view) {

@@ -129,14 +129,14 @@ static void inlined_folded_and_scoped_functions_count_once(void **state) {
         g_auto(Run) run;
         run_init(&run, seed);
         g_autoptr(Profiler) inlined = derive_inlined(run.profiler);
-        assert_rows(&run, inlined, "", NULL);
+        assert_rows(&run, inlined, "", "");
         g_autoptr(Profiler) folded = derive_folded(inlined, folds, NULL);
         assert_rows(&run, folded, "", "[ABc]");
         g_autoptr(Profiler) scoped = derive_only(run.profiler, only, true, NULL);
         assert_int_equal(scoped ? *scoped->totals : 0, sum_matching(&run, "[Ca]"));
         g_autoptr(Profiler) both = scoped ? derive_inlined(scoped) : NULL;
         if (both)
-            assert_rows(&run, both, "(?=.*[Ca])", NULL);
+            assert_rows(&run, both, "(?=.*[Ca])", "");
     }
 }
 

@@ -203,8 +203,9 @@ static void a_regions_row_is_what_that_region_counts(void **state) {
     (void)state;
     if (!has_fast_engine())
         skip();
-    shell_ok("gcc -O1 -g -pthread -I\"$ROOT/src/regions\" \"$ROOT/tests/view/programs/nested.c\" "
-             "\"$BUILD/libcprof.a\" -o nested");
+    shell_ok(
+        "gcc -O1 -g -D_GNU_SOURCE -pthread -I\"$ROOT/src/regions\" \"$ROOT/tests/view/programs/nested.c\" "
+        "\"$ROOT\"/src/regions/*.c -o nested");
     json_t *report = shell_json(0, "cprof call ./nested --by region --format json");
     const char *regions[] = {"outer", "inner", "again"};
     assert_int_equal(json_array_size(member(report, "functions")), G_N_ELEMENTS(regions));
