@@ -127,17 +127,17 @@ bool parse_command_line(const Command *command, char **argv, Options *options, G
     for (; *word && strcmp(*word, "--") != 0; word++) {
         const char *attached = NULL;
         const OptionRule *rule = is_option(*word) ? option_find(*word, &attached) : NULL;
-        bool had_program = options->words->len || options->bin;
+        bool had_program = options->words->len || options->cargo.bin;
         if (!is_option(*word))
             g_ptr_array_add(options->words, *word);
         else if (!rule)
             return REFUSE(error, "unknown option %s; see 'cprof %s --help'", *word, command->name);
         else if (!take_option(command, rule, attached, &word, options, error))
             return false;
-        if (runs && rule && options->bin && options->words->len)
+        if (runs && rule && options->cargo.bin && options->words->len)
             return REFUSE(error, "the program is named twice: as %s, and with --bin",
                           (const char *)options->words->pdata[0]);
-        if (runs && !had_program && (options->words->len || options->bin) &&
+        if (runs && !had_program && (options->words->len || options->cargo.bin) &&
             !check_after_program(command, argv, word + 1, error))
             return false;
     }

@@ -21,23 +21,27 @@ static bool is_program(const char *word) {
 /* Leaves the program and its arguments in the options' words, building it if that is Cargo's job. */
 static bool choose_program(Options *options, GError **error) {
     GPtrArray *words = options->words;
-    const char *program = options->bin;
-    bool is_file = program && (strchr(program, '/') || g_file_test(program, G_FILE_TEST_IS_REGULAR));
-    bool unnamed = options->dashes_first &&
-                   (!words->len || options->as_cargo || options->release || !is_program(words->pdata[0]));
-    g_autofree char *path = NULL;
-    if ((program ? !is_file : unnamed) && cargo_project_exists()) {
-        path = cargo_build(program, options->release, error);
-        if (!path)
+    const CargoTarget *cargo = &options->cargo;
+    bool is_file = cargo->bin && (strchr(cargo->bin, '/') || g_file_test(cargo->bin, G_FILE_TEST_IS_REGULAR));
+    bool unnamed = options->dashes_first && (!words->len || options->as_cargo || cargo->release ||
+                                             cargo_is_needed(cargo) || !is_program(words->pdata[0]));
+    if ((cargo->bin ? !is_file : unnamed) && cargo_project_exists()) {
+        if (!cargo_build(cargo, &options->request, words, options->strings, error))
             return false;
-    } else if (!program && !words->len) {
+    } else if (cargo_is_needed(cargo)) {
+        return REFUSE(
+            error, "%s",
+            cargo_project_exists()
+                ? "Cargo's options choose the program; put its arguments after --, and name no other"
+                : "Cargo's options need a Cargo.toml in this folder or above it");
+    } else if (cargo->bin) {
+        g_ptr_array_insert(words, 0,
+                           (char *)text_keep(options->strings, "%s%s",
+                                             is_file && !strchr(cargo->bin, '/') ? "./" : "", cargo->bin));
+    } else if (!words->len) {
         return REFUSE(error,
                       "name a program to profile, as in 'cprof call ./bin', or run this in a Cargo project");
-    } else if (program) {
-        path = g_strconcat(is_file && !strchr(program, '/') ? "./" : "", program, NULL);
     }
-    if (path)
-        g_ptr_array_insert(words, 0, g_string_chunk_insert(options->strings, path));
     g_ptr_array_add(words, NULL);
     options->request.argv = (const char *const *)words->pdata;
     return true;

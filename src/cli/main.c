@@ -86,6 +86,8 @@ int main(int argc, char **argv) {
         return CPROF_ERROR_USAGE;
     if (strcmp(text_file_name(argv[0]), RELAUNCH_NAME) == 0)
         return launcher_main(argv);
+    if (g_strcmp0(argv[1], CARGO_RUNNER_OPTION) == 0)
+        return cargo_runner_main(argv + 2);
     /* A closed standard stream must not be taken over by a file that cprof opens. Writing to it still fails.
      */
     for (int fd = 0; fd < 3; fd++)

@@ -3,7 +3,7 @@
 #define CPROF_CLI_OPTIONS_H
 
 #include "render/report.h"
-#include "run/request.h"
+#include "run/cargo.h"
 #include "view/derive.h"
 #include "view/query.h"
 
@@ -33,9 +33,8 @@ struct Options {
     InlinedChoice inlined;
     GArray *folds; /* of Fold */
     size_t runs;
-    const char *seed; /* as given, or NULL */
-    const char *bin;
-    bool release;
+    const char *seed;  /* as given, or NULL */
+    CargoTarget cargo; /* its `bin` may also be the path of any program */
     bool quiet;
     bool stacks;
     bool list_events;

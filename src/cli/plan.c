@@ -136,6 +136,9 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
                                                   ((const Limit *)options->limits->pdata[i])->functions));
     if (request->only->len && request->regions->len)
         return REFUSE(error, "--only and --region each choose what is counted; give one of them");
+    if (!request->ready != !request->during)
+        return REFUSE(
+            error, "--ready and --during go together: one waits for the server, and the other is its load");
     if (request->keep && options->runs > 1)
         return REFUSE(error, "--keep would mix the files of several --runs; --save keeps the median run");
     record_events(options);

@@ -16,6 +16,7 @@
 #include "engine/options.h"
 #include "engine/requests.h"
 #include "engine/simulate/trace.h"
+#include "engine/switch.h"
 #include "engine/system/linux.h"
 #include "engine/system/memory.h"
 #include "engine/translate/codegen.h"
@@ -41,6 +42,7 @@ static void switch_thread(ThreadId thread) {
 static void start_running(ThreadId thread, ULong blocks_run) {
     (void)blocks_run;
     switch_thread(thread);
+    switch_poll();
     trace_start_running(thread);
 }
 
@@ -132,6 +134,7 @@ static void start(void) {
         VG_(clo_vex_control).guest_chase = False;
     }
     dump_open();
+    switch_init();
     VG_(atfork)(before_fork, NULL, start_child);
     google_benchmark_start();
     deterministic_start(google_benchmark_clock);

@@ -32,6 +32,7 @@ static const struct {
 } rules[] = {
     {OPTION_OUT_FILE, parse_text, &options.out_file, "where the dump goes"},
     {"--socket-folder", parse_text, &options.socket_folder, "where cprof answers questions"},
+    {"--switch-file", parse_text, &options.switch_file, "count only while its first byte is set"},
     {"--cache-sim", parse_flag, &options.cache_sim, "simulate the caches"},
     {"--branch-sim", parse_flag, &options.branch_sim, "simulate branch prediction"},
     {"--I1", parse_cache, &options.caches[LEVEL_I1], "the instruction cache: SIZE,WAYS,LINE or host"},

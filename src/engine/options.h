@@ -13,6 +13,7 @@ typedef struct {
     /* What the command line says; print_usage has their meanings. */
     const char *out_file; /* before Valgrind expands %p */
     const char *socket_folder;
+    const char *switch_file;
     CacheGeometry caches[LEVEL_COUNT];
     bool cache_sim, branch_sim;
     bool calls, stacks, inlined, threads, regions;

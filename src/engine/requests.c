@@ -2,6 +2,7 @@
 
 #include "engine/dump.h"
 #include "engine/simulate/trace.h"
+#include "engine/switch.h"
 #include "engine/translate/functions.h"
 #include "regions/requests.h"
 
@@ -50,11 +51,11 @@ Bool requests_handle(ThreadId thread, UWord *request, UWord *reply) {
         return True;
     case VG_USERREQ__START_INSTRUMENTATION:
     case CACHEGRIND_START:
-        trace_switch_process(true);
+        switch_request(true);
         return True;
     case VG_USERREQ__STOP_INSTRUMENTATION:
     case CACHEGRIND_STOP:
-        trace_switch_process(false);
+        switch_request(false);
         dump_remark(REMARK_PAUSED);
         return True;
     case CPROF_REQUEST_IS_ENGINE:

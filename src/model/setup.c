@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
 
 const SettingName setting_names[SETTING_COUNT] = {
     [SETTING_VALGRIND] = {"Valgrind", "valgrind"},
@@ -80,9 +81,18 @@ char *setup_cache_conflict(const Setup *old, const Setup *now) {
     return NULL;
 }
 
+Ending ending_of_status(int status) {
+    return WIFEXITED(status) ? (Ending){.kind = ENDING_EXIT, .number = WEXITSTATUS(status)}
+                             : (Ending){.kind = ENDING_SIGNAL, .number = WTERMSIG(status)};
+}
+
+bool ending_is_crash(const Ending *ending) {
+    int signal = ending->kind == ENDING_SIGNAL ? ending->number : 0;
+    return signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
+}
+
 bool ending_note_child(Ending *ending, int signal) {
-    bool crash =
-        signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
+    bool crash = ending_is_crash(&(Ending){.kind = ENDING_SIGNAL, .number = signal});
     if (crash && !ending->child_signal)
         ending->child_signal = signal;
     return crash;

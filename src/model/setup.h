@@ -63,7 +63,7 @@ typedef struct {
     int number;
     int child_signal;    /* by which one of its descendants crashed, or 0 */
     bool accepted;       /* a non-zero exit or a child's crash that --ignore-failure accepts */
-    const char *stopped; /* why cprof stopped it: STOPPED_TIMEOUT or STOPPED_SIGNAL; else NULL */
+    const char *stopped; /* why cprof stopped it: one of the STOPPED_ words; else NULL */
 } Ending;
 
 /* Saved files hold these words. */
@@ -71,6 +71,13 @@ typedef struct {
 #define ENDING_CHILD_SIGNAL "child signal "
 #define STOPPED_TIMEOUT "timed out"
 #define STOPPED_SIGNAL "was interrupted"
+#define STOPPED_LOAD "did not serve its whole load"
+
+/* From the status that waitpid gives. */
+Ending ending_of_status(int status);
+
+/* Whether it is by a signal that a program's own fault raises. */
+bool ending_is_crash(const Ending *ending);
 
 /* Records the signal that killed a descendant, if it is that of a crash, and says whether it is. */
 bool ending_note_child(Ending *ending, int signal);

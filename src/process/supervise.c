@@ -43,28 +43,41 @@ typedef struct {
 } Supervisor;
 
 static void enter_stage(Supervisor *supervisor, Stage stage, int number, pid_t spared) {
+    if (load_is_active(supervisor->job->load))
+        load_fail(supervisor->job->load, &supervisor->tree, "%s",
+                  supervisor->job->load->phase == LOAD_PROBING ? "the server was not yet ready"
+                                                               : "the load had not ended");
     supervisor->stage = stage;
     supervisor->stage_began = supervisor->last_busy = g_get_monotonic_time();
     tree_signal(&supervisor->tree, number, spared);
+}
+
+static void reap_one(Supervisor *supervisor, pid_t pid, int status) {
+    const Job *job = supervisor->job;
+    Ending *ending = &supervisor->outcome->ending;
+    Ending own = ending_of_status(status);
+    if (job->load && pid == job->load->pid) {
+        load_reap(job->load, &supervisor->tree, status);
+    } else if (pid == supervisor->outcome->pid && !supervisor->program_ended) {
+        /* A server that ends as it was told to has not failed, whatever status it gives for that. */
+        bool told = job->load && job->load->phase == LOAD_DONE && supervisor->stage != RUNNING &&
+                    !ending_is_crash(&own);
+        ending->kind = told ? ENDING_EXIT : own.kind;
+        ending->number = told ? 0 : own.number;
+        supervisor->program_ended = true;
+        supervisor->last_busy = g_get_monotonic_time();
+    } else if (own.kind == ENDING_SIGNAL && !job->leaves_children &&
+               !g_hash_table_contains(supervisor->tree.foreign, GINT_TO_POINTER(pid))) {
+        ending_note_child(ending, own.number);
+    }
 }
 
 /* False once no process is left. */
 static bool reap(Supervisor *supervisor) {
     int status;
     pid_t pid;
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        Ending *ending = &supervisor->outcome->ending;
-        if (pid != supervisor->outcome->pid || supervisor->program_ended) {
-            if (WIFSIGNALED(status) && !supervisor->job->leaves_children &&
-                !g_hash_table_contains(supervisor->tree.foreign, GINT_TO_POINTER(pid)))
-                ending_note_child(ending, WTERMSIG(status));
-            continue;
-        }
-        ending->kind = WIFEXITED(status) ? ENDING_EXIT : ENDING_SIGNAL;
-        ending->number = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
-        supervisor->program_ended = true;
-        supervisor->last_busy = g_get_monotonic_time();
-    }
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+        reap_one(supervisor, pid, status);
     if (pid < 0 || !supervisor->program_ended)
         return pid == 0;
     if (supervisor->job->leaves_children && supervisor->stage == RUNNING)
@@ -73,6 +86,27 @@ static bool reap(Supervisor *supervisor) {
         return true;
     g_autoptr(GArray) left = tree_list(&supervisor->tree);
     return left->len > 0;
+}
+
+/* Moves the load on, and stops the server when it ends. `left` is as reap gave it; so is the result. */
+static bool drive_load(Supervisor *supervisor, bool left) {
+    Load *load = supervisor->job->load;
+    Ending *ending = &supervisor->outcome->ending;
+    if (!load || supervisor->stage != RUNNING)
+        return left;
+    /* A server may exit with 0 and leave a daemon to do the work. */
+    if (load->phase != LOAD_FAILED && (!left || ending_failed(ending))) {
+        g_autofree char *how = ending_describe(ending);
+        load_fail(load, &supervisor->tree, "the server %s before %s", how,
+                  load->phase == LOAD_PROBING ? "it was ready" : "the load had ended");
+    }
+    if (load_is_active(load))
+        load_step(load, &supervisor->tree);
+    if (load->phase == LOAD_FAILED)
+        ending->stopped = STOPPED_LOAD;
+    if (!load_is_active(load))
+        enter_stage(supervisor, ASKED, SIGTERM, 0);
+    return true;
 }
 
 static void take_signals(Supervisor *supervisor) {
@@ -106,7 +140,9 @@ static void watch(Supervisor *supervisor, int64_t now) {
         supervisor->last_busy = now;
     if (!busy)
         progress_hide(job->progress);
-    else if (supervisor->program_ended)
+    else if (job->load && job->load->phase == LOAD_PROBING)
+        progress_show(job->progress, "waiting for %s to be ready", job->title);
+    else if (supervisor->program_ended && !job->load)
         progress_show(job->progress, "waiting for the processes that %s left running", job->title);
     else if (processes->len > 1)
         progress_show(job->progress, "profiling %s, %u processes", job->title, processes->len);
@@ -142,7 +178,8 @@ static void keep_time(Supervisor *supervisor) {
         watch(supervisor, now);
     int64_t idle = now - supervisor->last_busy;
     int64_t in_stage = now - supervisor->stage_began;
-    if (supervisor->stage == RUNNING && supervisor->program_ended && idle > IDLE_US) {
+    if (supervisor->stage == RUNNING && supervisor->program_ended && !supervisor->job->load &&
+        idle > IDLE_US) {
         supervisor->outcome->stragglers = true;
         enter_stage(supervisor, ASKED, SIGTERM, 0);
     } else if (supervisor->stage == ASKED && in_stage > GRACE_US) {
@@ -161,8 +198,9 @@ static void wait_for_all(Supervisor *supervisor) {
                                   input ? stdin_pipe_poll(input) : (struct pollfd){.fd = -1},
                                   {supervisor->signals, POLLIN, 0}};
         double seconds = seconds_left(supervisor, g_get_monotonic_time());
+        int longest = load_is_active(supervisor->job->load) ? LOAD_PAUSE_MS : TICK_MS;
         int ready = poll(polled, G_N_ELEMENTS(polled),
-                         seconds * 1000 < TICK_MS ? MAX(0, (int)(seconds * 1000) + 1) : TICK_MS);
+                         seconds * 1000 < longest ? MAX(0, (int)(seconds * 1000) + 1) : longest);
         for (size_t i = 0; i < G_N_ELEMENTS(supervisor->relays); i++)
             if (polled[i].revents)
                 relay_step(&supervisor->relays[i]);
@@ -172,6 +210,7 @@ static void wait_for_all(Supervisor *supervisor) {
             take_signals(supervisor);
             left = reap(supervisor);
         }
+        left = drive_load(supervisor, left);
         if (left)
             keep_time(supervisor);
     }

@@ -3,6 +3,7 @@
 #define CPROF_PROCESS_SUPERVISE_H
 
 #include "model/setup.h"
+#include "process/load.h"
 #include "process/progress.h"
 #include "process/spawn.h"
 #include "process/stdin_pipe.h"
@@ -22,6 +23,7 @@ typedef struct {
     double timeout;       /* in seconds; 0 for none */
     bool leaves_children; /* those that outlive the program run on, unless it was stopped */
     StdinPipe *input;     /* NULL leaves standard input to the program */
+    Load *load;           /* NULL unless the program is a server, which is stopped when this ends */
     Progress *progress;
     pid_t guard;
 } Job;

@@ -33,6 +33,7 @@ static Ending parse_ending(const char *value) {
     ending.accepted = strstr(value, ENDING_ACCEPTED) != NULL;
     ending.stopped = strstr(value, STOPPED_TIMEOUT)  ? STOPPED_TIMEOUT
                      : strstr(value, STOPPED_SIGNAL) ? STOPPED_SIGNAL
+                     : strstr(value, STOPPED_LOAD)   ? STOPPED_LOAD
                                                      : NULL;
     return ending;
 }

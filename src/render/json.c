@@ -182,6 +182,7 @@ static json_t *run_of(const Profiler *profiler, const char *title) {
         json_put(setup, setting_names[setting].key, json_of_text(profiler->setup.values[setting]));
     const char *stopped = !ending->stopped                                ? NULL
                           : strcmp(ending->stopped, STOPPED_TIMEOUT) == 0 ? "timeout"
+                          : strcmp(ending->stopped, STOPPED_LOAD) == 0    ? "load"
                                                                           : "signal";
     return json_pack("{ss so so ss? sb so}", "profiler", profiler_kind_name(profiler), "command",
                      json_of_text(title), "status",

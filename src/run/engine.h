@@ -17,9 +17,9 @@ typedef enum {
     CAN_32_BIT = 1 << 2,
     CAN_STOCK_FILES = 1 << 3, /* other viewers read its files, which is what --keep is for */
     CAN_REQUESTS = 1 << 4,    /* it obeys the client requests of callgrind.h */
-    CAN_HOST_CACHES = 1 << 5,
-    CAN_REPEAT = 1 << 6, /* --deterministic, and hiding folders from a hermetic program */
+    CAN_REPEAT = 1 << 6,      /* --deterministic, and hiding folders from a hermetic program */
     CAN_HEAP = 1 << 7,
+    CAN_SWITCH = 1 << 5, /* it counts only while the first byte of the file after --switch-file is set */
 } Ability;
 
 /* What becomes of the counts at a fork or an exec. */

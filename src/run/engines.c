@@ -31,7 +31,7 @@ const Engine engines[] = {
             .title = "Cachegrind",
             .simulator = "Cachegrind",
             .detail = DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_PROCESSES,
-            .abilities = CAN_BRANCHES | CAN_32_BIT | CAN_STOCK_FILES | CAN_HOST_CACHES,
+            .abilities = CAN_BRANCHES | CAN_32_BIT | CAN_STOCK_FILES,
             .handover = HANDOVER_LOST,
             .out_option = "--cachegrind-out-file=",
             .own_options = (const char *const[]){"--instr-at-start", NULL},
@@ -49,8 +49,7 @@ const Engine engines[] = {
             .simulator = "Callgrind",
             .detail = DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_ADDRESSES | DETAIL_CALLS |
                       DETAIL_STACKS | DETAIL_PROCESSES | DETAIL_THREADS,
-            .abilities =
-                CAN_BRANCHES | CAN_SCOPES | CAN_32_BIT | CAN_STOCK_FILES | CAN_REQUESTS | CAN_HOST_CACHES,
+            .abilities = CAN_BRANCHES | CAN_SCOPES | CAN_32_BIT | CAN_STOCK_FILES | CAN_REQUESTS,
             .handover = HANDOVER_TRIGGERS,
             .out_option = "--callgrind-out-file=",
             .own_options =
@@ -70,7 +69,7 @@ const Engine engines[] = {
             .title = "the fast engine",
             .simulator = "Cachegrind",
             .detail = DETAIL_ALL,
-            .abilities = CAN_BRANCHES | CAN_SCOPES | CAN_REQUESTS | CAN_HOST_CACHES | CAN_REPEAT | CAN_HEAP,
+            .abilities = CAN_BRANCHES | CAN_SCOPES | CAN_REQUESTS | CAN_SWITCH | CAN_REPEAT | CAN_HEAP,
             .handover = HANDOVER_EXACT,
             .caches_change_ir = true,
             .out_option = "--cprof-out-file=",
@@ -99,7 +98,6 @@ const Engine *engine_of_command(bool cache) {
 }
 
 const char *engine_lacks(const Engine *engine, const Request *request) {
-    const CacheGeometry *caches = request->cache_sizes;
     const struct {
         bool needed;
         Ability ability;
@@ -108,10 +106,9 @@ const char *engine_lacks(const Engine *engine, const Request *request) {
         {request->only->len || request->regions->len, CAN_SCOPES, "the scope of --only or --region"},
         {request->deterministic, CAN_REPEAT, "a deterministic run"},
         {request->heap, CAN_HEAP, "allocations"},
+        {request->during, CAN_SWITCH, "just the time of --during"},
         {request->branches, CAN_BRANCHES, "branches"},
         {request->traits.is_32_bit, CAN_32_BIT, "32-bit programs"},
-        {request->caches && !(caches[0].size && caches[1].size && caches[2].size), CAN_HOST_CACHES,
-         "the host's caches"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
         if (needs[i].needed && !(engine->abilities & needs[i].ability))
@@ -153,7 +150,10 @@ static bool suits(const Engine *engine, const Request *request) {
 }
 
 const char *engine_option_of_fast(const Request *request) {
-    return request->deterministic ? "--deterministic" : request->heap ? "--heap" : NULL;
+    return request->deterministic ? "--deterministic"
+           : request->heap        ? "--heap"
+           : request->during      ? "--during"
+                                  : NULL;
 }
 
 const Engine *engine_choose(const Request *request, const Engine *usual, const Engine *baseline) {

@@ -14,10 +14,14 @@
 #include <unistd.h>
 
 static char **environment(const Request *request) {
-    char **env = request->hermetic ? hermetic_environment() : g_get_environ();
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (unsigned i = 0; i < request->inherited->len; i++)
+        g_strv_builder_add(builder, request->inherited->pdata[i]);
+    g_auto(GStrv) inherited = request->inherited->len ? g_strv_builder_end(builder) : g_get_environ();
+    char **env = request->hermetic ? hermetic_environment() : g_strdupv(inherited);
     for (unsigned i = 0; i < request->env->len; i++) {
         g_auto(GStrv) parts = g_strsplit(request->env->pdata[i], "=", 2);
-        const char *value = parts[1] ? parts[1] : g_getenv(parts[0]);
+        const char *value = parts[1] ? parts[1] : g_environ_getenv(inherited, parts[0]);
         if (value)
             env = g_environ_setenv(env, parts[0], value, true);
     }
@@ -134,7 +138,7 @@ bool program_init(Program *program, const Request *request, GError **error) {
         g_getenv("PATH") && g_strcmp0(g_getenv("PATH"), g_environ_getenv(program->env, "PATH")) == 0;
     if (request->hermetic)
         program->name = hermetic_name(path, g_str_has_prefix(head, "\177ELF"), &program->pinned);
-    else if (*name == '-')
+    else if (*name == '-' || request->folder)
         program->name = g_canonicalize_filename(path, NULL);
     else
         program->name = g_strdup(same_path ? name : path);

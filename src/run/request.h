@@ -56,8 +56,12 @@ typedef struct {
     bool deterministic;
     bool google_benchmark; /* count its timed loop, per iteration; only in a deterministic run */
     uint64_t seed;
-    size_t seed_count; /* of a series whose runs have the seeds from 1 up; else 0 */
-    GPtrArray *env;    /* NAME or NAME=VALUE */
+    size_t seed_count;    /* of a series whose runs have the seeds from 1 up; else 0 */
+    GPtrArray *env;       /* NAME or NAME=VALUE */
+    GPtrArray *inherited; /* NAME=VALUE: stands in for cprof's own environment, unless it is empty */
+    const char *folder;   /* the program's working folder; NULL for cprof's own */
+    const char *ready;    /* the two command lines that drive a server, or NULL */
+    const char *during;
     OutputRoute output;
     double timeout;
     bool ignore_failure;

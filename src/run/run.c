@@ -16,6 +16,7 @@
 #include "run/region_socket.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ typedef struct {
     Program program;
     Valgrind valgrind;
     Scratch *scratch;
+    Load load; /* if the request has one */
     Outcome outcome;
     int64_t start_time; /* a file that changed after it may not be the one that ran */
 } Run;
@@ -36,6 +38,8 @@ static char *describe_scope(const Request *request) {
     g_autoptr(GString) scope = scope_describe(request->only, request->regions);
     if (request->google_benchmark)
         g_string_append(scope, SCOPE_PER_ITERATION);
+    if (request->during)
+        g_string_append(scope, SCOPE_DURING);
     if (request->no_children)
         g_string_append(scope, SCOPE_NO_CHILDREN);
     for (unsigned i = 0; i < request->skipped->len; i++)
@@ -90,6 +94,7 @@ static bool execute(Run *run, GPtrArray *command, GError **error) {
     g_ptr_array_add(command, NULL);
     Job job = {.spawn = {.argv = (const char *const *)command->pdata,
                          .env = run->program.env,
+                         .folder = request->folder,
                          .sealed = request->hermetic,
                          .pinned = run->program.pinned},
                .title = text_file_name(request->argv[0]),
@@ -97,6 +102,7 @@ static bool execute(Run *run, GPtrArray *command, GError **error) {
                .timeout = request->timeout,
                .leaves_children = request->no_children,
                .input = request->input,
+               .load = request->during ? &run->load : NULL,
                .progress = request->progress,
                .guard = run->scratch->guard};
     if (!supervise(&job, &run->outcome, error))
@@ -112,6 +118,8 @@ static void conclude(Profiler *profiler, const Run *run) {
     profiler->complete &= profiler->ending.kind == ENDING_EXIT && !profiler->ending.stopped;
     profiler->taken = run->start_time;
     profiler->is_live = true;
+    if (*run->load.problem)
+        profiler_note_gap(profiler, "%s", run->load.problem);
     if (run->outcome.stragglers)
         profiler_note_gap(profiler,
                           "processes that %s left running went idle and were stopped; make it wait for them, "
@@ -257,6 +265,33 @@ static const char *first_problem(const Profiler *profiler, const char *otherwise
     return otherwise;
 }
 
+static bool split_command(const char *option, const char *line, char ***argv, GError **error) {
+    if (!g_shell_parse_argv(line, NULL, argv, NULL))
+        return REFUSE(error, "%s: '%s' is empty, or has a quote that is not closed", option, line);
+    for (char **word = *argv; *word; word++)
+        if (g_strv_contains((const char *[]){"|", "||", "&", "&&", ";", "<", ">", NULL}, *word))
+            return REFUSE(error, "%s: no shell runs the command, so put '%s' inside sh -c '...'", option,
+                          *word);
+    g_autofree char *path = g_find_program_in_path(**argv);
+    return path || REFUSE(error, "%s: there is no program '%s'", option, **argv);
+}
+
+static bool prepare_load(Run *run, GError **error) {
+    enum { LONGEST_START_S = 120 };
+    const Request *request = run->request;
+    Load *load = &run->load;
+    g_autofree char *path = g_build_filename(run->scratch->path, "switch", NULL);
+    load->switch_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    load->quiet = request->output == OUTPUT_DROPPED;
+    load->give_up_at =
+        request->timeout > 0 ? 0 : g_get_monotonic_time() + (int64_t)LONGEST_START_S * G_USEC_PER_SEC;
+    valgrind_add(&run->valgrind, "--switch-file=%s", path);
+    if (write(load->switch_fd, "", 1) != 1)
+        return REFUSE(error, "cannot write %s: %s; set TMPDIR to another folder", path, g_strerror(errno));
+    return split_command("--ready", request->ready, &load->ready, error) &&
+           split_command("--during", request->during, &load->during, error);
+}
+
 static Profiler *run_under_valgrind(Run *run, GError **error) {
     const Request *request = run->request;
     g_autofree char *folder = launcher_prepare(run->scratch->path, run->valgrind.launcher, request->argv[0],
@@ -266,6 +301,8 @@ static Profiler *run_under_valgrind(Run *run, GError **error) {
     g_autofree char *relaunch = g_build_filename(run->scratch->path, RELAUNCH_NAME, NULL);
     run->program.env = g_environ_setenv(run->program.env, "VALGRIND_LAUNCHER", relaunch, true);
     hermetic_configure(&run->valgrind, request, run->scratch->path);
+    if (request->during && !prepare_load(run, error))
+        return NULL;
     g_autoptr(GPtrArray) command = valgrind_command(&run->valgrind, request, folder);
     if (!execute(run, command, error))
         return NULL;
@@ -313,7 +350,7 @@ static bool prepare_keep(const char *folder, GError **error) {
 }
 
 Profiler *run_program(const Request *request, GError **error) {
-    Run run = {.request = request, .start_time = g_get_real_time()};
+    Run run = {.request = request, .load.switch_fd = -1, .start_time = g_get_real_time()};
     bool native = !request->engine;
     Profiler *profiler = NULL;
     if (program_init(&run.program, request, error) && (!request->keep || prepare_keep(request->keep, error)))
@@ -323,6 +360,7 @@ Profiler *run_program(const Request *request, GError **error) {
     else if (run.scratch && valgrind_init(&run.valgrind, request, run.scratch->path, error))
         profiler = run_under_valgrind(&run, error);
     g_clear_pointer(&run.scratch, scratch_free);
+    load_clear(&run.load);
     valgrind_clear(&run.valgrind);
     program_clear(&run.program);
     return profiler;

@@ -1,0 +1,76 @@
+#include "process/load.h"
+
+#include "model/setup.h"
+#include "process/spawn.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+void load_clear(Load *load) {
+    g_strfreev(load->ready);
+    g_strfreev(load->during);
+    if (load->switch_fd >= 0)
+        close(load->switch_fd);
+}
+
+static bool set_switch(const Load *load, bool on) {
+    return pwrite(load->switch_fd, &(uint8_t){on}, 1, 0) == 1;
+}
+
+static void release(Load *load, Tree *tree) {
+    g_hash_table_remove(tree->foreign, GINT_TO_POINTER(load->pid));
+    load->pid = 0;
+}
+
+void load_fail(Load *load, Tree *tree, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(load->problem, sizeof load->problem, format, arguments);
+    va_end(arguments);
+    load->phase = LOAD_FAILED;
+    set_switch(load, false);
+    release(load, tree);
+}
+
+static void start(Load *load, Tree *tree, char **argv, bool quiet) {
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int output = quiet ? null : STDERR_FILENO;
+    g_autoptr(GError) error = NULL;
+    load->pid =
+        spawn_start(&(Spawn){.argv = (const char *const *)argv, .fds = {null, output, output}}, &error);
+    close(null);
+    if (load->pid)
+        g_hash_table_add(tree->foreign, GINT_TO_POINTER(load->pid));
+    else
+        load_fail(load, tree, "%s", error->message);
+}
+
+void load_step(Load *load, Tree *tree) {
+    int64_t now = g_get_monotonic_time();
+    if (load->phase == LOAD_PROBING && load->give_up_at && now > load->give_up_at) {
+        load_fail(load, tree, "the command of --ready never succeeded; --timeout gives it longer");
+    } else if (load->pid || now < load->next_start) {
+        return;
+    } else if (load->phase == LOAD_PROBING) {
+        start(load, tree, load->ready, true);
+    } else if (set_switch(load, true)) {
+        load->phase = LOAD_RUNNING;
+        start(load, tree, load->during, load->quiet);
+    } else {
+        load_fail(load, tree, "cannot write in the temporary folder; set TMPDIR to another");
+    }
+}
+
+void load_reap(Load *load, Tree *tree, int status) {
+    release(load, tree);
+    /* After a probe that succeeds, the pause lets the server finish with it uncounted. */
+    load->next_start = g_get_monotonic_time() + (int64_t)LOAD_PAUSE_MS * 1000;
+    Ending ending = ending_of_status(status);
+    g_autofree char *how = ending_describe(&ending);
+    if (load->phase == LOAD_PROBING)
+        load->phase = status == 0 ? LOAD_READY : LOAD_PROBING;
+    else if (set_switch(load, false) && status == 0)
+        load->phase = LOAD_DONE;
+    else
+        load_fail(load, tree, "the command of --during %s", how);
+}
