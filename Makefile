@@ -3,11 +3,16 @@ PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
+ifneq ($(V),1)
+.SILENT:
+endif
+
 .DEFAULT_GOAL := all
 .PHONY: all help deps demo check lint fuzz bench install uninstall dist deb clean
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile src/package/package.mk
+	@echo '  V=1 shows each command that make runs.'
 
 deps: ## install the packages that are missing
 	@sh src/package/deps.sh
@@ -41,6 +46,13 @@ include src/engine/engine.mk src/regions/regions.mk src/package/package.mk src/r
 
 all: $(BUILD)/cprof $(LIBCPROF) $(ENGINE) ## build cprof, libcprof and the fast engine
 
+# A first build is silent for long enough to look stuck, so it announces itself.
+$(BUILD)/src:
+	@echo 'Building cprof in $(BUILD). V=1 shows each command.'
+	@mkdir -p $@
+
+$(OBJECTS) $(ENGINE_OBJECTS): | $(BUILD)/src
+
 $(OBJECTS): $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(SRC_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -71,7 +83,8 @@ $(TESTS): %: %.o $(SUPPORT) $(BUILD)/internal.a
 check: $(TESTS:%=%.run) ## run the tests
 
 %.run: % all
-	$<
+	@echo '$<'
+	@$<
 
 lint: $(patsubst %,%.tidy,$(filter %.c %.cpp,$(C_FILES))) ## check the code's format, and lint it and the manual
 	clang-format --dry-run --Werror $(C_FILES)

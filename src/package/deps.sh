@@ -27,5 +27,7 @@ as_root=
 [ "$(id -u)" = 0 ] || as_root=sudo
 echo "Installing$missing"
 $as_root apt-get update -qq
+# dpkg prints several lines for each package, however quiet apt is. Errors go to standard error.
+[ "${V:-}" = 1 ] || exec >/dev/null
 # shellcheck disable=SC2086
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
