@@ -32,6 +32,7 @@ typedef struct {
     const char *file; /* NULL where a Google Benchmark program stands in its place */
     char *home;       /* the folder in which cprof started */
     GPtrArray *benchmarks;
+    GHashTable *baseline; /* its benchmarks by name; NULL without one */
     Scratch *scratch;
     Progress progress;
 } Suite;
@@ -42,6 +43,24 @@ static bool enter(const char *folder, GError **error) {
 
 static const char *keep_absolute(GStringChunk *strings, const char *path, const char *folder) {
     return g_path_is_absolute(path) ? path : text_keep(strings, "%s/%s", folder, path);
+}
+
+static const char *const cargo_targets[] = {"bin", "example", "bench", "test", "package", NULL};
+
+static bool is_built_by_cargo(const GPtrArray *keys) {
+    for (const char *const *target = cargo_targets; *target; target++)
+        if (suite_keys_find(keys, *target))
+            return true;
+    return false;
+}
+
+static bool names_program(const OptionRule *rule) {
+    return rule->name && g_strv_contains(cargo_targets, rule->name);
+}
+
+/* A server is likely to need a port that another would take, and has to keep real time with its load. */
+static bool is_server(const Benchmark *benchmark) {
+    return suite_keys_find(benchmark->keys, "during");
 }
 
 static bool is_turned_off(const Benchmark *benchmark, const char *flag) {
@@ -57,7 +76,7 @@ static bool choose_repeatability(Options *own, const Benchmark *benchmark, GErro
     request->google_benchmark = benchmark->google_benchmark;
     request->hermetic |= !is_turned_off(benchmark, "hermetic");
     request->deterministic |= request->hermetic && !is_turned_off(benchmark, "deterministic") &&
-                              (!named || named->abilities & CAN_REPEAT) &&
+                              !is_server(benchmark) && (!named || named->abilities & CAN_REPEAT) &&
                               engine_check_fast(request, "--deterministic", NULL);
     if (request->deterministic || !request->google_benchmark)
         return true;
@@ -76,6 +95,9 @@ static bool prepare_options(Options *own, const Suite *suite, const Benchmark *b
         return false;
     if (request->keep || own->list_events)
         return REFUSE(error, "--%s does not apply to a suite", request->keep ? "keep" : "list-events");
+    if (needed_detail(own) & (DETAIL_THREADS | DETAIL_PROCESSES))
+        return REFUSE(error,
+                      "a suite's profiles are saved ones, which do not tell threads or processes apart");
     if (benchmark->google_benchmark && request->regions->len)
         return REFUSE(error,
                       "--region and a Google Benchmark's timed loop each choose what is counted; use --only");
@@ -87,7 +109,7 @@ static bool prepare_options(Options *own, const Suite *suite, const Benchmark *b
     g_ptr_array_set_size(own->source_folders, 0);
     for (char **word = benchmark->argv; *word; word++)
         g_ptr_array_add(own->words, *word);
-    own->dashes_first = false;
+    own->dashes_first = is_built_by_cargo(benchmark->keys);
     static const char *const no_program[] = {"", NULL};
     request->argv = benchmark->argv[0] ? (const char *const *)benchmark->argv : no_program;
     return choose_repeatability(own, benchmark, error);
@@ -129,11 +151,6 @@ typedef struct {
     unsigned line;
     unsigned program_line;
 } Source;
-
-static bool is_built_by_cargo(const GPtrArray *keys) {
-    return suite_keys_find(keys, "bin") || suite_keys_find(keys, "example") ||
-           suite_keys_find(keys, "bench") || suite_keys_find(keys, "test");
-}
 
 /* NULL if it is malformed. A value that starts with a path needs no "./" before it, and no quotes around its
  * spaces if nothing follows. */
@@ -253,9 +270,11 @@ static bool add_benchmarks(Suite *suite, const Source *source, GHashTable *names
              !source->discover(suite->benchmarks, model, &own.request, error))
         return false;
     for (unsigned i = first; i < suite->benchmarks->len; i++) {
-        char *name = ((Benchmark *)suite->benchmarks->pdata[i])->name;
-        if (!g_hash_table_add(names, name))
-            return REFUSE(error, "the name '%s' is used twice", name);
+        Benchmark *benchmark = suite->benchmarks->pdata[i];
+        if (is_server(benchmark))
+            benchmark->stage = STAGE_SERIAL;
+        if (!g_hash_table_add(names, benchmark->name))
+            return REFUSE(error, "the name '%s' is used twice", benchmark->name);
     }
     return suite->benchmarks->len > first || REFUSE(error, "%s lists no benchmark", model->argv[0]);
 }
@@ -385,6 +404,9 @@ static int work(void *job, void *data) {
         prepare_options(&own, suite, benchmark, benchmark->keys->len, &error)) {
         own.output = NULL;
         own.save = profile;
+        /* As in cprof call, the baseline decides the engine and the caches that the options leave open. */
+        const Benchmark *old = suite->baseline ? g_hash_table_lookup(suite->baseline, benchmark->name) : NULL;
+        own.baseline = old && old->profile ? keep_absolute(own.strings, old->profile, suite->home) : NULL;
         own.name = benchmark->name;
         own.take_profile = save_profile;
         status = call_command(&own, &error);
@@ -463,6 +485,8 @@ int suite_command(Options *options, GError **error) {
         (void)REFUSE(error,
                      "there is no " DEFAULT_FILE
                      " here; name a suite's file or a Google Benchmark program, or see 'man cprof-suite'");
+    else if (suite_line_has(options, names_program))
+        (void)REFUSE(error, "the programs of a suite are named in its file, where a Cargo target is a key");
     else if (options->list && (options->save || options->limits->len || options->format))
         (void)REFUSE(error, "--list only prints names, so it cannot go with --save, --limit or --format");
     if (*error || !suite_prepare(options, options->baseline, &old, error) ||
@@ -472,7 +496,9 @@ int suite_command(Options *options, GError **error) {
     if (options->list)
         return list(&suite, error);
     g_autoptr(Scratch) scratch = scratch_new_folder(error);
+    g_autoptr(GHashTable) baseline = old ? benchmarks_index(old) : NULL;
     suite.scratch = scratch;
+    suite.baseline = baseline;
     if (!scratch || !run_benchmarks(&suite, error))
         return (*error)->code;
     return suite_present(options, benchmarks, old, true, error);

@@ -26,6 +26,16 @@ bool suite_key_is_saved(const char *name) {
            strcmp(name, "source-dir") != 0 && strcmp(name, "only") != 0;
 }
 
+bool suite_line_has(const Options *suite, bool (*test)(const OptionRule *rule)) {
+    for (char **word = suite->line; *word && strcmp(*word, "--") != 0; word++) {
+        const char *attached;
+        const OptionRule *rule = **word == '-' && (*word)[1] ? option_find(*word, &attached) : NULL;
+        if (rule && test(rule))
+            return true;
+    }
+    return false;
+}
+
 static bool apply_key(Options *own, const SuiteKey *key, bool is_last, GError **error) {
     if (g_strv_contains((const char *[]){KEY_COMMAND, KEY_GOOGLE_BENCHMARK, KEY_CTEST, NULL}, key->name))
         return true;

@@ -13,6 +13,9 @@
 /* Whether the key bears on a report, so that a saved suite keeps it. */
 bool suite_key_is_saved(const char *name);
 
+/* Whether the command line has an option for which `test` holds. */
+bool suite_line_has(const Options *suite, bool (*test)(const OptionRule *rule));
+
 /* Fills the fresh `own` with the first `count` keys, and then with the command line of `suite`. What concerns
  * the suite as a whole is left out: its words, --save and --baseline. `keys` must outlive `own`. */
 bool suite_keys_apply(Options *own, const Options *suite, const GPtrArray *keys, unsigned count,

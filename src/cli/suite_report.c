@@ -149,20 +149,13 @@ static void add_rows(Judge *judge, const GPtrArray *now, const GPtrArray *old, P
         suite_report_note(judge->report, "without --baseline, the limits on a change were not judged");
 }
 
-/* Whether the command line asks for rows, which only each benchmark's own table can show. */
-static bool asks_for_rows(const Options *options) {
-    static const char *const of_totals[] = {"sort", "metric", NULL};
-    for (char **word = options->line; *word && strcmp(*word, "--") != 0; word++) {
-        const char *attached;
-        const OptionRule *rule = **word == '-' && (*word)[1] ? option_find(*word, &attached) : NULL;
-        const OptionRule *heading = rule;
-        while (heading && !heading->group)
-            heading--;
-        if (rule && strcmp(heading->group, "View") == 0 &&
-            !(rule->name && g_strv_contains(of_totals, rule->name)))
-            return true;
-    }
-    return false;
+/* Whether the option asks for rows, which only each benchmark's own table can show. */
+static bool asks_for_rows(const OptionRule *rule) {
+    if (g_strcmp0(rule->name, "sort") == 0 || g_strcmp0(rule->name, "metric") == 0)
+        return false;
+    while (!rule->group)
+        rule--;
+    return strcmp(rule->group, "View") == 0;
 }
 
 /* Standard error says why the status is not 0, unless a table on the terminal does. */
@@ -196,7 +189,7 @@ int suite_present(const Options *options, const GPtrArray *now, const GPtrArray 
         return CPROF_ERROR_USAGE;
     report->title = options->name;
     report->is_diff = old != NULL;
-    report->all_details = asks_for_rows(options);
+    report->all_details = suite_line_has(options, asks_for_rows);
     report->width = output_is_standard(options->output) ? terminal_width(fileno(stdout)) : 0;
     report->color = wants_color(options, report->width);
     Progress progress;

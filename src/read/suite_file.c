@@ -50,6 +50,10 @@ static bool parse_key(Parser *parser, char *text, GError **error) {
                       "the key '%s' is in no group; put it under [" SHARED_GROUP "] or a benchmark's name",
                       name);
     const SuiteGroup *group = parser->groups->pdata[parser->groups->len - 1];
+    /* A comment may follow a value after " # ". In a command, the quotes decide where one starts. */
+    char *comment = strcmp(name, "command") == 0 ? NULL : strstr(equals + 1, " # ");
+    if (comment)
+        *comment = '\0';
     if (strcmp(name, "limit") != 0) {
         suite_keys_add(group->keys, name, g_strstrip(equals + 1), parser->line);
         return true;

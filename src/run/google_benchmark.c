@@ -39,7 +39,11 @@ static void divide(Profiler *profiler, int64_t iterations) {
     for (uint32_t i = 0; i < profiler->sites.count; i++)
         order[i] = i;
     g_qsort_with_data(order, (int)profiler->sites.count, sizeof *order, by_function, profiler);
+    /* A peak is the same however many iterations reach it. */
+    size_t peak = (size_t)profiler_find_event(profiler, "peak_bytes");
     for (size_t column = 0; column < profiler_width(profiler); column++) {
+        if (column == peak)
+            continue;
         int64_t sum = 0;
         for (uint32_t i = 0; i < profiler->sites.count; i++) {
             int64_t *cost = &tally_counts(&profiler->sites, order[i])[column];
@@ -52,7 +56,7 @@ static void divide(Profiler *profiler, int64_t iterations) {
     for (uint32_t i = 0; i < profiler->calls.count; i++) {
         int64_t *counts = tally_counts(&profiler->calls, i);
         for (size_t column = 0; column < profiler->calls.width; column++)
-            counts[column] = rounded(counts[column], iterations);
+            counts[column] = rounded(counts[column], column == peak ? 1 : iterations);
     }
 }
 

@@ -109,7 +109,7 @@ static void markdown_fits_a_comment(void **state) {
 static void new_and_vanished_benchmarks_are_named(void **state) {
     (void)state;
     write_file("renamed.ini", "\xef\xbb\xbf; saved on Windows\r\n\r\n  [ drawing ]\r\ncommand=./bench draw 1 "
-                              "\r\nlimit = Ir=+1%; Ir=9000000;");
+                              "\r\nlimit = Ir=+1%; Ir=9000000; # roomy");
     json_t *report = shell_json(4, "cprof suite renamed.ini --baseline old --format json");
     assert_verdict(report, "drawing", "new");
     assert_verdict(report, "draw", "vanished");
@@ -183,6 +183,8 @@ static void mistakes_are_refused_with_their_line(void **state) {
     shell_ok("test ! -e ran");
     shell_expect(2, "cprof suite --limit Ir=+1%%");
     shell_expect(2, "cprof suite --shard 3/2");
+    shell_expect(2, "cprof suite --bin bench");
+    assert_string_equal(shell_expect(2, "cprof suite --by thread")->out, "");
 }
 
 static void runs_the_tests_of_ctest(void **state) {
@@ -215,8 +217,8 @@ static void counts_the_timed_loop_of_google_benchmarks(void **state) {
     int64_t once =
         count_at(shell_json(0, "cprof call --only parse --format json ./bench parse 500"), "totals.Ir");
     json_t *entries = member(report, "benchmarks");
-    assert_int_equal(json_array_size(entries), 14);
-    for (size_t i = 0; i < 12; i++) {
+    assert_int_equal(json_array_size(entries), 15);
+    for (size_t i = 0; i < 13; i++) {
         json_t *entry = json_array_get(entries, i);
         assert_in_range(cost_of(entry, "timed", "Ir"), once - 4, once + 4);
         assert_int_equal(cost_of(entry, "untimed", "Ir"), 0);
@@ -225,9 +227,15 @@ static void counts_the_timed_loop_of_google_benchmarks(void **state) {
     assert_in_range(count_at(entry_of(report, "plain"), "totals.Ir"), once - 4, once + 10);
     assert_in_range(count_at(entry_of(report, "paused"), "totals.Ir"), once, once + 20);
 
-    write_file("micro.ini", "[micro]\ngoogle-benchmark = micro --benchmark_filter=paused\nshow = Ir,Dw\n");
+    write_file("micro.ini",
+               "[micro]\ngoogle-benchmark = micro --benchmark_filter=paused\nshow = "
+               "Ir,Dw\n[heap]\ngoogle-benchmark = micro --benchmark_filter=allocates\nheap = true\n");
     report = shell_json(0, "cprof suite micro.ini --format json");
     assert_in_range(cost_of(entry_of(report, "micro/paused"), "timed", "Dw"), 999, 1001);
+    json_t *heap = member(entry_of(report, "heap/allocates"), "totals");
+    assert_int_equal(count_at(heap, "allocs"), 1);
+    assert_int_equal(count_at(heap, "alloc_bytes"), 5000000);
+    assert_int_equal(count_at(heap, "peak_bytes"), 5000000);
 }
 
 int main(void) {
