@@ -9,7 +9,10 @@ void text_append_escaped(GString *out, const char *text, enum cprof_escaping esc
 }
 
 void text_append_printable(GString *out, const char *text) {
-    text_append_escaped(out, text, CPROF_ESCAPE_TERMINAL);
+    const char *rest = text_skip_plain(text, 0, 0);
+    text_append_bytes(out, text, (size_t)(rest - text));
+    if (*rest)
+        text_append_escaped(out, rest, CPROF_ESCAPE_TERMINAL);
 }
 
 static char *escaped(const char *text, enum cprof_escaping escaping) {

@@ -6,38 +6,39 @@
 
 Grid *grid_new(bool with_briefs) {
     Grid *grid = g_new(Grid, 1);
-    *grid = (Grid){g_array_new(false, false, sizeof(GridColumn)),
-                   g_array_new(false, false, sizeof(GridCell)),
-                   with_briefs,
-                   0,
-                   g_string_chunk_new(1 << 14),
-                   g_string_new(NULL)};
+    *grid = (Grid){.columns = g_array_new(false, false, sizeof(GridColumn)),
+                   .with_briefs = with_briefs,
+                   .strings = g_string_chunk_new(1 << 14),
+                   .scratch = g_string_new(NULL)};
     return grid;
 }
 
 void grid_free(Grid *grid) {
     g_array_unref(grid->columns);
-    g_array_unref(grid->cells);
+    g_free(grid->cells);
     g_string_chunk_free(grid->strings);
     g_string_free(grid->scratch, true);
     g_free(grid);
 }
 
-/* Empties the text. Most cells of a long list hold nothing or a zero, and share that. */
+/* Empties the text. */
 static const char *take_text(Grid *grid, GString *text) {
-    const char *kept = !text->len ? ""
-                       : text->len == 1 && *text->str == '0'
-                           ? "0"
-                           : g_string_chunk_insert_len(grid->strings, text->str, (gssize)text->len);
-    *text->str = '\0';
-    text->len = 0;
+    const char *kept = g_string_chunk_insert_len(grid->strings, text->str, (gssize)text->len);
+    g_string_truncate(text, 0);
     return kept;
 }
 
+static GridCell *add_cell(Grid *grid, const char *text, Tone tone) {
+    if (grid->cell_count == grid->capacity) {
+        grid->capacity = 2 * grid->capacity + 64;
+        grid->cells = g_renew(GridCell, grid->cells, grid->capacity);
+    }
+    grid->cells[grid->cell_count] = (GridCell){.text = text, .brief = text, .tone = tone};
+    return &grid->cells[grid->cell_count++];
+}
+
 GridCell *grid_add_printable(Grid *grid, GString *text, Tone tone) {
-    const char *kept = take_text(grid, text);
-    g_array_append_vals(grid->cells, &(GridCell){kept, kept, tone, 0, false}, 1);
-    return &g_array_index(grid->cells, GridCell, grid->cells->len - 1);
+    return add_cell(grid, take_text(grid, text), tone);
 }
 
 void grid_add_column(Grid *grid, const char *heading, GridKind kind, unsigned spare) {
@@ -58,6 +59,12 @@ GridCell *grid_add_text(Grid *grid, const char *text, Tone tone) {
 }
 
 GridCell *grid_add_figure(Grid *grid, Value value, Style style, bool is_change) {
+    /* Most figures of a long list are one of these two. */
+    if (style == STYLE_COUNT && value.kind == VALUE_COUNT && value.count == 0)
+        return add_cell(grid, "0", TONE_FAINT);
+    if (style == STYLE_SHARE && !is_change && value.kind == VALUE_REAL && value.real > 0 &&
+        value.real < 0.049)
+        return add_cell(grid, "0.0%", TONE_PLAIN);
     unsigned flags = is_change ? FIGURE_SIGNED : 0;
     double number = value_as_real(value);
     figure_append(grid->scratch, value, style, flags);

@@ -37,7 +37,9 @@ typedef struct {
 /* The first row holds the headings. */
 typedef struct {
     GArray *columns; /* of GridColumn */
-    GArray *cells;   /* of GridCell, row by row */
+    GridCell *cells; /* row by row */
+    size_t cell_count;
+    size_t capacity;
     bool with_briefs;
     size_t least_text; /* the room that its users' text needs, if more than names do */
     GStringChunk *strings;
@@ -58,11 +60,11 @@ GridCell *grid_add_printable(Grid *grid, GString *text, Tone tone);
 GridCell *grid_add_figure(Grid *grid, Value value, Style style, bool is_change);
 
 static inline size_t grid_rows(const Grid *grid) {
-    return grid->cells->len / grid->columns->len;
+    return grid->cell_count / grid->columns->len;
 }
 
 static inline GridCell *grid_cell(const Grid *grid, size_t row, size_t column) {
-    return &g_array_index(grid->cells, GridCell, row * grid->columns->len + column);
+    return &grid->cells[row * grid->columns->len + column];
 }
 
 static inline const GridColumn *grid_column(const Grid *grid, size_t column) {

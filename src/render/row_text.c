@@ -50,8 +50,10 @@ static void append_place(GString *out, const Label *label, GHashTable *short_pat
     const char *place = place_of(label);
     const char *ending = place && short_paths ? g_hash_table_lookup(short_paths, place) : NULL;
     append_name(out, ending ? ending : place);
-    if (label->line)
-        g_string_append_printf(out, label->old_line ? ":(old %u)" : ":%u", label->line);
+    if (label->old_line)
+        g_string_append_printf(out, ":(old %u)", label->line);
+    else if (label->line)
+        figure_append(g_string_append_c(out, ':'), value_count(label->line), STYLE_EXACT, 0);
 }
 
 static void append_rest(GString *out, const View *view, const Row *row) {

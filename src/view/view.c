@@ -139,8 +139,9 @@ static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_on
     }
     g_array_sort(best, ranked_compare);
     GArray *sorted = rows_new_list(&view->grouped[SIDE_NOW]);
-    for (size_t i = 0; i < best->len && (!most || i < most); i++)
-        g_array_append_vals(sorted, g_array_index(best, Ranked, i).row, 1);
+    g_array_set_size(sorted, most ? (unsigned)MIN(most, best->len) : best->len);
+    for (size_t i = 0; i < sorted->len; i++)
+        *row_at(sorted, i) = *g_array_index(best, Ranked, i).row;
     return sorted;
 }
 
