@@ -28,3 +28,28 @@ judge() {
     awk "BEGIN { printf \"$format%s\\n\", $(IFS=, && echo "$*"), ($condition) ? \"\" : \"  MISSED\"; exit !($condition) }" ||
         status=1
 }
+
+# The engine was tuned to the first set of programs, and never to the second.
+tuned='containers matrix gzip sqlite python compiler'
+untuned='perl xz awk objdump'
+
+# workload NAME: prepares one of those, and prints its command.
+workload() {
+    cp "$root"/tests/bench/workloads/* .
+    [ -e text ] || awk -v lines=90000 -f text.awk >text
+    case $1 in
+    true) echo /bin/true ;;
+    containers) c++ -O2 -gdwarf-4 -o containers containers.cpp && echo ./containers ;;
+    matrix) cc -O2 -gdwarf-4 -o matrix matrix.c && echo ./matrix ;;
+    gzip) echo gzip -c text ;;
+    sqlite) echo sqlite3 -init rows.sql :memory: .quit ;;
+    # The interpreter itself, since python3 may be a wrapper script.
+    python) echo "$(python3 -c 'import sys; print(sys.executable)')" records.py ;;
+    compiler) g++ -E -o unit.ii unit.cpp && echo "$(g++ -print-prog-name=cc1plus)" -quiet -O1 unit.ii ;;
+    perl) echo perl words.pl text ;;
+    xz) echo xz -1 -T1 -c text ;;
+    awk) echo awk -v lines=120000 -f text.awk ;;
+    objdump) echo objdump -d /usr/bin/make ;;
+    *) echo "There is no workload named $1." >&2 && return 1 ;;
+    esac
+}
