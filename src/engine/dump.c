@@ -152,14 +152,15 @@ static uint64_t put_task(Task *task) {
     return number_of(DUMP_TASK, &task->number);
 }
 
-static void put_context(void *entry) {
-    const Context *context = entry;
-    bool begun = false;
+static void put_context(const Context *context) {
+    bool begun = context->lumped && context_counts(context);
+    if (begun)
+        PUT(DUMP_CONTEXT, put_node(context->node), put_task(context->task), context->lumped);
     for (const Counts *counts = context->counts; counts < context->counts + context->capacity; counts++) {
         if (counts->runs == 0)
             continue;
         if (!begun)
-            PUT(DUMP_CONTEXT, put_node(context->node), put_task(context->task));
+            PUT(DUMP_CONTEXT, put_node(context->node), put_task(context->task), 0);
         begun = true;
         file.scopes_run |= counts->segment->scopes | counts->segment->opens;
         PUT(counts->misses ? DUMP_RUNS_AND_MISSES : DUMP_RUNS, put_segment(counts->segment), counts->runs);
@@ -182,7 +183,7 @@ static void put_heap_site(void *entry) {
     const HeapSite *site = entry;
     if (!context_counts(site->context) || !heap_counts_any(site->counts))
         return;
-    PUT(DUMP_CONTEXT, put_node(site->context->node), put_task(site->context->task));
+    PUT(DUMP_CONTEXT, put_node(site->context->node), put_task(site->context->task), 0);
     PUT(DUMP_ALLOCATIONS, put_segment(site->segment));
     put_numbers(site->counts, HEAP_COLUMN_COUNT);
 }
@@ -246,7 +247,8 @@ void dump_open(void) {
 void dump_write(DumpEnd end) {
     segments_settle();
     uint64_t ran_meanwhile = threads_settle();
-    table_visit(&all_contexts, put_context);
+    for (const Context *context = all_contexts; context; context = context->next)
+        put_context(context);
     if (options.heap)
         put_heap(end != DUMP_AT_REQUEST);
     table_visit(&all_arcs, put_arc);

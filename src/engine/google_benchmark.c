@@ -97,7 +97,7 @@ static void enter_member(uint64_t member, VexGuestArchState *registers) {
     *caller = (Caller){slot, *slot, member == START || member == RESUME};
     timed_threads += caller->is_timed;
     if (member == START)
-        trace_post(stack_set_pass_counts, is_long, 0);
+        trace_post(threads_set_pass_counts, is_long, 0);
     if (member == FINISH && is_long) {
         library_time += LONG_PASS_SECONDS * UINT64_C(1000000000);
         report((BenchmarkReport){.iterations = state->iterations + state->batch_leftover});

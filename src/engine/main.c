@@ -22,6 +22,7 @@
 #include "engine/translate/codegen.h"
 #include "engine/translate/functions.h"
 #include "engine/translate/instrument.h"
+#include "engine/translate/shortcuts.h"
 
 #include <pub_tool_libcproc.h>
 #include <pub_tool_machine.h>
@@ -72,7 +73,7 @@ static void enter_handler(ThreadId thread, Int signal, Bool on_own_stack) {
 static void leave_handler(ThreadId thread, Int signal) {
     (void)signal;
     switch_thread(thread);
-    trace_post(threads_leave_handler, VG_(get_IP)(thread), VG_(get_SP)(thread));
+    trace_post(calls_leave_handler, VG_(get_IP)(thread), VG_(get_SP)(thread));
 }
 
 static void write_dump(DumpEnd end) {
@@ -103,6 +104,8 @@ static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UI
     if (dumped_for_exec)
         write_dump(DUMP_AT_REQUEST);
     dumped_for_exec = false;
+    if (number == __NR_rt_sigaction && !sr_isError(result))
+        shortcuts_note_handler(arguments[0], (const void *)arguments[1]);
     if (options.heap)
         watch_system_call(thread, number, arguments, result);
     deterministic_after_system_call(thread, number, arguments, result);
@@ -132,6 +135,7 @@ static void start(void) {
     } else {
         /* As in Callgrind. Joining blocks is slow, and runs some instructions that the program would skip. */
         VG_(clo_vex_control).guest_chase = False;
+        shortcuts_delay_registers();
     }
     dump_open();
     switch_init();

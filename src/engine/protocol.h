@@ -30,8 +30,8 @@ typedef struct {
     uint64_t modified; /* in nanoseconds since 1970 */
 } FileIdentity;
 
-/* The engine reads no debug information. It connects to the command's socket for each question, and gets a
- * 64-bit count followed by that many CodeRange, sorted and disjoint. */
+/* The engine reads no debug information. It connects to the command's socket for each question, and gets an
+ * Answer followed by its CodeRanges, sorted and disjoint. */
 typedef enum {
     ASK_SYMBOLS, /* announces an object; the answer has the functions of --only in it */
     ASK_INLINED, /* the answer covers the address, and tells where inlined copies lie around it */
@@ -45,6 +45,12 @@ typedef struct {
     uint64_t address; /* all addresses in questions and answers are the file's own */
     char path[4096];
 } Question;
+
+typedef struct {
+    uint32_t range_count;
+    uint32_t
+        needs_places; /* whether the report can tell one instruction of the object's functions from another */
+} Answer;
 
 enum { MOST_SCOPES = 32 };
 
@@ -73,7 +79,8 @@ typedef enum {
                       for each its instruction, its column and whether it is guarded */
     DUMP_NODE,     /* function, calling node, the segment that made the call */
     DUMP_TASK,     /* thread, the task around it, the region that is open within that (empty if none) */
-    DUMP_CONTEXT,  /* node, task; it holds for the counts that follow */
+    DUMP_CONTEXT,  /* node, task, and its instructions that have no place; it holds for the counts that follow
+                    */
     DUMP_RUNS,     /* segment, runs */
     DUMP_RUNS_AND_MISSES, /* the same, the runs of its guarded event, and two counts for each event */
     DUMP_ALLOCATIONS,     /* the segment that called an allocator, and each HeapColumn */

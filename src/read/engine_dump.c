@@ -328,6 +328,13 @@ static uint64_t *costs_at(DumpReader *reader, uint32_t place) {
     return (uint64_t *)costs;
 }
 
+/* Place 0 is nowhere in particular. */
+static void read_lump(DumpReader *reader) {
+    uint64_t instructions = take_number(reader);
+    if (instructions && reader->node.function != NO_FUNCTION)
+        *costs_at(reader, 0) += instructions;
+}
+
 static void read_runs(DumpReader *reader, bool with_misses) {
     const DumpedSegment *segment = TAKE(DumpedSegment, DUMP_SEGMENT);
     uint64_t runs = take_number(reader);
@@ -428,6 +435,7 @@ static bool read_record(DumpReader *reader, DumpRecord record, GError **error) {
             return false;
         reader->node = *TAKE(DumpedNode, DUMP_NODE);
         reader->task = TAKE(DumpedTask, DUMP_TASK)->number;
+        read_lump(reader);
         return true;
     case DUMP_RUNS:
     case DUMP_RUNS_AND_MISSES:

@@ -20,6 +20,7 @@ typedef struct {
 struct Questions {
     SocketServer *server;
     ObjectStore *objects;
+    bool wants_addresses;
     GPtrArray *patterns; /* one for each name of --only */
     Tally chains;        /* number 0 is the empty one */
     GArray *answer;      /* of CodeRange */
@@ -103,8 +104,11 @@ static void answer(void *context, int connection) {
     g_array_set_size(questions->answer, 0);
     if (!find_answer(questions, &question))
         return;
-    uint64_t count = questions->answer->len;
-    struct iovec parts[] = {{&count, sizeof count}, {questions->answer->data, count * sizeof(CodeRange)}};
+    Answer head = {questions->answer->len,
+                   questions->wants_addresses ||
+                       object_store_may_have_lines(questions->objects, &question.file)};
+    struct iovec parts[] = {{&head, sizeof head},
+                            {questions->answer->data, head.range_count * sizeof(CodeRange)}};
     sendmsg(connection, &(struct msghdr){.msg_iov = parts, .msg_iovlen = G_N_ELEMENTS(parts)}, MSG_NOSIGNAL);
 }
 
@@ -122,9 +126,11 @@ static int bind_in(const char *folder) {
     return listener;
 }
 
-Questions *questions_new(const char *folder, ObjectStore *objects, const GPtrArray *scopes, GError **error) {
+Questions *questions_new(const char *folder, ObjectStore *objects, const GPtrArray *scopes,
+                         bool wants_addresses, GError **error) {
     Questions *questions = g_new(Questions, 1);
     *questions = (Questions){.objects = objects,
+                             .wants_addresses = wants_addresses,
                              .patterns = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free),
                              .answer = g_array_new(false, false, sizeof(CodeRange))};
     for (unsigned i = 0; i < scopes->len; i++)

@@ -8,7 +8,8 @@ typedef struct Questions Questions;
 
 /* Listens in the private `folder`, and has the store to itself until it is freed. `scopes` are the names of
  * --only. NULL on failure. */
-Questions *questions_new(const char *folder, ObjectStore *objects, const GPtrArray *scopes, GError **error);
+Questions *questions_new(const char *folder, ObjectStore *objects, const GPtrArray *scopes,
+                         bool wants_addresses, GError **error);
 void questions_free(Questions *questions);
 
 #endif

@@ -151,6 +151,16 @@ bool object_file_has_text(const ObjectFile *object, const char *text) {
     return false;
 }
 
+bool object_file_has_lines(ObjectFile *object) {
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL;
+         (section = elf_file_next_section(object_file_elf(object), section, &header, &name));)
+        if (g_str_has_suffix(name, "debug_line"))
+            return true;
+    return object_file_debug_elf(object);
+}
+
 bool object_file_is_static(const ObjectFile *object) {
     Elf *elf = object->file->elf;
     GElf_Phdr segment;

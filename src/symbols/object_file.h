@@ -44,6 +44,9 @@ const char *object_file_section_at(const ObjectFile *object, uint64_t address);
 /* Whether its read-only data has the text. */
 bool object_file_has_text(const ObjectFile *object, const char *text);
 
+/* Whether it has a table of lines or a separate debug file. */
+bool object_file_has_lines(ObjectFile *object);
+
 /* Whether it loads no shared library. */
 bool object_file_is_static(const ObjectFile *object);
 

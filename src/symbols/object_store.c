@@ -6,6 +6,7 @@
 typedef struct {
     FileIdentity identity;
     StoredObject object;
+    bool has_lines;
     GThread *reader;
 } Held;
 
@@ -64,8 +65,14 @@ void object_store_hold(ObjectStore *store, const char *path, const FileIdentity 
     Held *held = held_new(path, identity);
     if (!held)
         return;
+    held->has_lines = object_file_has_lines(held->object.file);
     held->reader = g_thread_try_new("debug info", read_debug_info, held->object.file, NULL);
     g_hash_table_add(store->held, held);
+}
+
+bool object_store_may_have_lines(const ObjectStore *store, const FileIdentity *identity) {
+    const Held *held = g_hash_table_lookup(store->held, identity);
+    return !held || held->has_lines;
 }
 
 const StoredObject *object_store_find(ObjectStore *store, const char *path, const FileIdentity *identity) {

@@ -16,6 +16,9 @@ void object_store_free(ObjectStore *store);
 /* Opens the file, unless the store has it or another has taken its path, and starts to read it. */
 void object_store_hold(ObjectStore *store, const char *path, const FileIdentity *identity);
 
+/* Does not wait. True for a file that is not held. */
+bool object_store_may_have_lines(const ObjectStore *store, const FileIdentity *identity);
+
 typedef struct {
     ObjectFile *file;
     DebugInfo *debug;

@@ -7,6 +7,8 @@
  * Between functions that allows for what stubs and thunks push. */
 enum { LARGEST_FRAME = 64 << 10, LARGEST_FRAME_AT_TAIL_CALL = 256 };
 
+enum { UNUSUAL_TRAITS = FUNCTION_FORWARDS | FUNCTION_STARTS_COUNTING | FUNCTION_STOPS_COUNTING };
+
 #define INLINE static inline __attribute__((always_inline))
 
 static __attribute__((noinline)) Function *find_callee(Segment *segment) {
@@ -36,7 +38,7 @@ INLINE void pop_call(void) {
 }
 
 INLINE Return return_of(const Segment *site) {
-    return (Return){running.stack_pointer + sizeof(uint64_t), site->end, site->function->family};
+    return (Return){running.stack_pointer + sizeof(uint64_t), site->end, site->function, stack->steady};
 }
 
 /* The function's frame in the chain of tail calls on top of the stack, or NULL. */
@@ -106,7 +108,8 @@ static void follow_indirect_jump(Segment *site, Segment *target, bool through_st
         site = &no_segment;
     } else if (!stays && !within_function) {
         unwind_start_coroutine(site);
-        Return returns = {.stack_pointer = running.stack_pointer + sizeof(uint64_t)};
+        Return returns = {.stack_pointer = running.stack_pointer + sizeof(uint64_t),
+                          .function = &no_function};
         push_call(stack->switch_site, target, returns, FRAME_CALLED);
     }
     follow_jump(site, target, through_stub);
@@ -133,22 +136,16 @@ INLINE void move_segment(Segment *segment, Context *context) {
     segment->context = context;
 }
 
-INLINE void charge_stubs(Segment *site) {
+/* They count for the instruction that called them. */
+static __attribute__((noinline)) void charge_stubs(Segment *site) {
     if (!site->stubs)
         site->stubs = segment_for_stubs(site);
     move_segment(site->stubs, stack->context);
     site->stubs->runs += running.stub_instructions;
-    if (stack->counting)
-        running.totals[COLUMN_INSTRUCTIONS] += running.stub_instructions;
-    running.stub_instructions = 0;
+    running.totals[COLUMN_INSTRUCTIONS] += running.stub_instructions;
 }
 
-INLINE void follow(Segment *target) {
-    Segment *site = running.from;
-    running.from = &no_segment;
-    bool through_stub = running.stub_instructions != 0;
-    if (through_stub && site->instruction_count)
-        charge_stubs(site);
+static void follow(Segment *site, Segment *target, bool through_stub) {
     if (site->ending == ENDING_CALL) {
         push_call(site, target, return_of(site), FRAME_CALLED);
     } else if (site->ending == ENDING_RETURN && returns_to(target->address)) {
@@ -165,41 +162,117 @@ INLINE void follow(Segment *target) {
     }
 }
 
-void calls_enter(Segment *segment) {
+INLINE void run_in(Context *context, Segment *segment) {
+    running.context = stack->context = context;
+    running.lump = segment->lump;
+    if (!segment->lump)
+        move_segment(segment, context);
+}
+
+static __attribute__((noinline)) void enter_in_any_way(Segment *site, Segment *target, bool through_stub) {
+    Context *before = stack->steady;
     if (!stack->counting)
         threads_drop_uncounted();
     if (options.follows_calls)
-        follow(segment);
-    Context *context = stack_context_of(stack->top, segment);
+        follow(site, target, through_stub);
+    Context *context = stack_context_of(stack->top, target);
     if (stack->counting != context_counts(context))
         threads_set_counting(!stack->counting);
-    running.context = stack->context = context;
-    move_segment(segment, context);
+    stack->steady = context->state == STATE_INSIDE && !(context->node->function->traits & UNUSUAL_TRAITS)
+                        ? context
+                        : NULL;
+    if (site->ending == ENDING_CALL && before && stack->steady && !target->opens) {
+        site->called = target;
+        site->caller_context = before;
+        site->callee_context = context;
+    }
+    run_in(context, target);
+}
+
+/* Most of a run's time outside the program goes on three cases, which the steady context gets by short ways:
+ * a call that is like the last from its site, a plain return, and a segment that last ran in another context.
+ * Each of these functions gives the new context, or NULL if the case is another. */
+INLINE Context *repeat_call(Segment *site, const Segment *target) {
+    Context *context = site->callee_context;
+    Arc *arc = site->arc;
+    if (site->called != target || site->caller_context != stack->steady || stack->top == stack->last ||
+        (arc && arc->callee != arc_key(context->node->function)))
+        return NULL;
+    stack_open_frame(context->node, arc, site, return_of(site));
+    if (arc)
+        arc->calls++;
+    return context;
+}
+
+INLINE Context *return_plainly(const Segment *target) {
+    const Frame *top = stack->top;
+    Context *context = top->returns.context;
+    if (!returns_to(target->address) || !context || context->task != stack->task || target->is_entry ||
+        top->kind != FRAME_CALLED)
+        return NULL;
+    stack_close_frame();
+    return context;
+}
+
+void calls_enter(Segment *segment) {
+    Segment *site = running.from;
+    running.from = &no_segment;
+    bool through_stub = running.stub_instructions != 0;
+    if (through_stub && site->instruction_count) {
+        if (site->lump)
+            running.lumped += running.stub_instructions;
+        else
+            charge_stubs(site);
+        running.stub_instructions = 0;
+    }
+    stack_charge_lump(stack->context);
+    Context *context = !stack->steady                  ? NULL
+                       : site->ending == ENDING_CALL   ? repeat_call(site, segment)
+                       : site->ending == ENDING_RETURN ? return_plainly(segment)
+                       : site == &no_segment           ? running.context
+                                                       : NULL;
+    if (context)
+        run_in(stack->steady = context, segment);
+    else
+        enter_in_any_way(site, segment, through_stub);
 }
 
 void calls_drop_last_segment(void) {
     Segment *last = running.from;
-    if (last->runs == 0)
-        return;
-    last->runs--;
-    running.totals[COLUMN_INSTRUCTIONS] -=
-        options.keeps_totals ? segment_count(last, COLUMN_INSTRUCTIONS) : 0;
+    uint64_t count = segment_count(last, COLUMN_INSTRUCTIONS);
+    if (last->lump) {
+        running.lumped -= count;
+    } else if (last->runs > 0) {
+        last->runs--;
+        running.totals[COLUMN_INSTRUCTIONS] -= count;
+    }
 }
 
-void calls_redirect(uint64_t address, uint64_t stack_pointer, uint64_t new_stack_pointer) {
+/* For a signal handler that has sent the program elsewhere than the address at which it was interrupted. */
+static void redirect(uint64_t address, uint64_t stack_pointer, uint64_t new_stack_pointer) {
     static Segment jump = {.function = &no_function, .ending = ENDING_INDIRECT_JUMP};
     Segment *site = running.from;
-    if (!options.follows_calls)
-        return;
+    stack->steady = NULL;
     /* The function at the address is not known yet, so a call to it gets a frame that it will take over. */
     if (site->ending == ENDING_CALL)
         stack_push(&no_function, site, return_of(site), FRAME_CALLED, false);
     else if (site->ending == ENDING_RETURN && returns_to(address))
         pop_call();
-    running.context = NULL;
+    running_interrupt(&running);
     running.from = &jump;
     running.stack_pointer = new_stack_pointer;
     /* Go preempts a goroutine by making it call a function. */
     if (new_stack_pointer == stack_pointer - sizeof(uint64_t))
-        stack_push(&no_function, &no_segment, (Return){stack_pointer, address, 0}, FRAME_CALLED, false);
+        stack_push(&no_function, &no_segment, (Return){stack_pointer, address, &no_function, NULL},
+                   FRAME_CALLED, false);
+}
+
+void calls_leave_handler(uint64_t address, uint64_t stack_pointer) {
+    if (!stack->interrupted)
+        return;
+    uint64_t expected = stack->interrupted_address;
+    uint64_t expected_stack_pointer = stack->interrupted_stack_pointer;
+    threads_end_handler();
+    if (address != expected && options.follows_calls)
+        redirect(expected, expected_stack_pointer, stack_pointer);
 }

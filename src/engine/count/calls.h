@@ -15,7 +15,8 @@ void calls_enter(Segment *segment);
  * This takes them back, so that both give the same total. */
 void calls_drop_last_segment(void);
 
-/* For a signal handler that has sent the program elsewhere than the address at which it was interrupted. */
-void calls_redirect(uint64_t address, uint64_t stack_pointer, uint64_t new_stack_pointer);
+/* A Command for the end of a signal handler. It takes the address and the stack pointer at which the program
+ * goes on. */
+void calls_leave_handler(uint64_t address, uint64_t stack_pointer);
 
 #endif

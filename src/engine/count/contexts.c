@@ -1,17 +1,18 @@
 #include "engine/count/contexts.h"
 
-enum { FIRST_CAPACITY = 2 };
+enum { FIRST_CAPACITY = 2, LISTED_CALLEES = 6 };
 
 typedef struct {
     Entry entry;
     Function function;
 } FunctionEntry;
 
-Arena counts_arena;
-Table all_contexts = {.arena = &counts_arena, .entry_size = sizeof(Context)};
+Context no_context = {.state = STATE_PAUSED};
+Context *all_contexts;
 Table all_arcs = {.arena = &counts_arena};
 
 static Table tasks = {.arena = &counts_arena, .entry_size = sizeof(Task)};
+static Table contexts = {.arena = &counts_arena, .entry_size = sizeof(Context)};
 static Table nodes = {.arena = &counts_arena, .entry_size = sizeof(Node)};
 static Table functions = {.arena = &counts_arena, .entry_size = sizeof(FunctionEntry)};
 static unsigned arc_width;
@@ -25,15 +26,38 @@ Task *task_find(uint64_t thread, Task *outer, const char *region) {
     return table_add(&tasks, thread, (uintptr_t)outer, (uintptr_t)region);
 }
 
+/* Most nodes have few callees and one context. Those lie near them in memory, which a hash table does not. */
 Node *node_find(Function *function, Node *caller, Segment *site) {
-    Node *node = table_add(&nodes, (uintptr_t)function, (uintptr_t)caller, site ? site->inlined : 0);
-    if (!node->site)
-        node->site = site;
+    uint64_t inlined = site ? site->inlined : 0;
+    Node **link = caller ? &caller->first_callee : NULL;
+    for (unsigned place = 1; link && *link; place++) {
+        if ((*link)->function == function && (*link)->inlined == inlined)
+            return *link;
+        link = place < LISTED_CALLEES ? &(*link)->next_callee : NULL;
+    }
+    Node *node = link ? *link = arena_allocate(&counts_arena, sizeof *node)
+                      : table_add(&nodes, (uintptr_t)function, (uintptr_t)caller, inlined);
+    node->function = function;
+    node->caller = caller;
+    node->inlined = inlined;
+    node->site = node->site ? node->site : site;
     return node;
 }
 
 Context *context_find(Node *node, Task *task, State state) {
-    return table_add(&all_contexts, (uintptr_t)node, (uintptr_t)task, state);
+    static Context **end = &all_contexts;
+    Context *context = node->first_context;
+    if (!context) {
+        context = node->first_context = arena_allocate(&counts_arena, sizeof *context);
+        *context = (Context){.node = node, .task = task, .state = state};
+    } else if (context->task != task || context->state != state) {
+        context = table_add(&contexts, (uintptr_t)node, (uintptr_t)task, state);
+    }
+    if (!context->next && end != &context->next) {
+        *end = context;
+        end = &context->next;
+    }
+    return context;
 }
 
 Arc *arc_find(Segment *site, Function *caller, uint64_t callee) {
@@ -124,10 +148,11 @@ void segment_settle(Segment *segment) {
         settle_misses(segment, counts);
 }
 
-static void zero_context(void *entry) {
-    const Context *context = entry;
+static void zero_context(Context *context) {
+    /* A forked child need not copy the pages that are zero already. */
+    if (context->lumped)
+        context->lumped = 0;
     for (Counts *counts = context->counts; counts < context->counts + context->capacity; counts++) {
-        /* A forked child need not copy the pages that are zero already. */
         if (!counts->runs)
             continue;
         counts->runs = 0;
@@ -144,6 +169,7 @@ static void zero_arc(void *entry) {
 }
 
 void contexts_zero(void) {
-    table_visit(&all_contexts, zero_context);
+    for (Context *context = all_contexts; context; context = context->next)
+        zero_context(context);
     table_visit(&all_arcs, zero_arc);
 }

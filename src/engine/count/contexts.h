@@ -16,8 +16,9 @@ typedef struct Node {
     struct Node *caller;
     uint64_t inlined; /* of its call site */
     Segment *site;    /* the first that it was called from */
-    struct Context *recent_context;
+    struct Context *first_context, *recent_context;
     struct Node *recent_callee;
+    struct Node *first_callee, *next_callee; /* a list of the first few; a hash table has the others */
     DumpNumber number;
 } Node;
 
@@ -45,7 +46,9 @@ typedef struct Context {
     Node *node;
     Task *task;
     uint64_t state;
-    Counts *counts; /* a hash table */
+    uint64_t lumped;      /* instructions */
+    struct Context *next; /* in the order of their making */
+    Counts *counts;       /* a hash table */
     uint32_t capacity, used;
 } Context;
 
@@ -59,8 +62,12 @@ typedef struct Arc {
     uint64_t costs[];
 } Arc;
 
-extern Arena counts_arena;
-extern Table all_contexts, all_arcs;
+/* Where a segment starts out: it differs from every context, and from the NULL that forces a change. */
+extern Context no_context;
+
+/* The first that was made. */
+extern Context *all_contexts;
+extern Table all_arcs;
 
 /* `width` is the number of columns in use. */
 void contexts_init(unsigned width);

@@ -26,6 +26,7 @@ typedef struct {
     uint64_t bias; /* what loading added to the file's own addresses */
     const char *path;
     uint32_t allocators; /* ObjectAllocators, with --heap */
+    bool needs_places;   /* false where it has no lines and no addresses are wanted; see Segment.lump */
     DumpNumber number;
 } Object;
 
@@ -56,6 +57,7 @@ typedef struct {
     uint64_t address;  /* 0 for one that stands for all code without symbols */
     struct Node *node; /* its only one, unless stacks are recorded */
     bool in_text;      /* it lies in its object's text section */
+    uint32_t lump;     /* that of its segments, once it has any */
     DumpNumber number;
     HeapOperation allocator;
 } Function;
@@ -90,7 +92,16 @@ typedef struct Segment {
     const void *code;        /* see compiler.h */
     struct Context *context; /* to which its runs, guarded runs and misses so far belong */
     uint64_t runs;
-    struct Arc *arc; /* of the last call that it made */
+
+    /* The last call that it made, in which nothing unusual happened. The next may be just like it. */
+    struct Segment *called;
+    struct Context *caller_context, *callee_context;
+    struct Arc *arc;
+
+    /* Code of which only the function will ever be shown is not counted by segment. Its instructions go in
+     * one sum to the context, and the segments of one function share this number; otherwise it is 0. */
+    uint32_t lump;
+    bool moves_stack; /* its block sets the stack pointer */
 
     Function *function;
     uint64_t address;
@@ -162,7 +173,15 @@ typedef struct {
     Segment *from; /* the last one with an ending, until that is dealt with */
     uint64_t stack_pointer;
     uint64_t stub_instructions; /* run since `from` */
+    uint32_t lump;              /* a segment in another one must call `calls_enter` too; 0 forces that */
+    uint64_t lumped;            /* instructions that neither the context nor the totals have yet */
     uint64_t totals[COLUMN_COUNT];
 } Running;
+
+/* Makes the next segment call `calls_enter`. */
+static inline void running_interrupt(Running *state) {
+    state->context = NULL;
+    state->lump = 0;
+}
 
 #endif

@@ -1,7 +1,5 @@
 #include "engine/count/stack.h"
 
-#include "engine/count/threads.h"
-
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>
 
@@ -11,6 +9,7 @@ enum { FIRST_FRAMES_SIZE = 4096 };
 _Alignas(128) Running running;
 Stack *stack;
 size_t frame_size;
+void (*stack_set_timed)(bool timed);
 Function no_function = {.traits = FUNCTION_FORWARDS};
 Segment no_segment = {.function = &no_function};
 
@@ -27,9 +26,10 @@ void stack_init(Stack *fresh) {
     frame_size = sizeof(Frame) + options.width * sizeof(uint64_t);
     give_room(fresh, FIRST_FRAMES_SIZE);
     fresh->top = fresh->bottom;
+    fresh->context = &no_context;
     *fresh->bottom = (Frame){.node = node_find(&no_function, NULL, NULL),
                              .site = &no_segment,
-                             .returns.stack_pointer = NO_STACK_POINTER,
+                             .returns = {.stack_pointer = NO_STACK_POINTER, .function = &no_function},
                              .inside = !options.scoped};
 }
 
@@ -73,18 +73,4 @@ void stack_settle(Stack *suspended) {
             frame->entered[i] = totals[i];
         }
     }
-}
-
-static uint64_t timed_stacks;
-static bool pass_counts;
-
-void stack_set_timed(bool timed) {
-    timed_stacks = timed_stacks + timed - stack->timed;
-    stack->collecting = stack->timed = timed;
-    threads_switch_process(timed_stacks > 0 && pass_counts, 0);
-}
-
-void stack_set_pass_counts(uint64_t counts, uint64_t unused) {
-    (void)unused;
-    pass_counts = counts;
 }

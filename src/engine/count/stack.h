@@ -16,7 +16,8 @@
 typedef struct {
     uint64_t stack_pointer; /* once it has returned */
     uint64_t address;
-    uint64_t family; /* of the code there */
+    const Function *function; /* of the code there */
+    Context *context;         /* in which that ran, if it was steady */
 } Return;
 
 typedef enum {
@@ -52,6 +53,7 @@ typedef struct Stack {
     Frame *bottom; /* a frame that stands for no function */
     Frame *last;   /* that there is room for */
     Context *context;
+    Context *steady; /* the same, if it is inside any scope and no switch has been touched since; else NULL */
     Task *task;
     bool enabled;  /* no switch holds counting off */
     bool counting; /* that, and inside any scope; otherwise `frozen` stands in for the totals */
@@ -103,12 +105,15 @@ void stack_switch(Stack *next);
 /* Charges the open calls of a stack that is not the current one with their costs so far. */
 void stack_settle(Stack *suspended);
 
-/* The thread starts or stops timing a Google Benchmark. While any does in a pass that counts, so do all
- * threads that time none, since they are its helpers. */
-void stack_set_timed(bool timed);
+/* Is called as a function starts or stops the timing of a Google Benchmark. */
+extern void (*stack_set_timed)(bool timed);
 
-/* A Command, which takes a bool. */
-void stack_set_pass_counts(uint64_t counts, uint64_t unused);
+/* Hands the running sum of instructions to the current context, and to the totals. */
+static inline void stack_charge_lump(Context *context) {
+    context->lumped += running.lumped;
+    running.totals[COLUMN_INSTRUCTIONS] += running.lumped;
+    running.lumped = 0;
+}
 
 static inline Node *node_of_call(Function *callee, Node *caller, Segment *site) {
     if (!options.stacks)
@@ -119,11 +124,16 @@ static inline Node *node_of_call(Function *callee, Node *caller, Segment *site) 
     return node;
 }
 
+static inline uint64_t arc_key(const Function *callee) {
+    return (uintptr_t)callee + (callee->running != 0);
+}
+
 static inline Arc *arc_of_call(Segment *site, Function *caller, const Function *callee) {
-    uint64_t key = (uintptr_t)callee + (callee->running != 0);
     Arc *arc = site->arc;
-    return arc && arc->callee == key && arc->caller == caller ? arc
-                                                              : (site->arc = arc_find(site, caller, key));
+    if (arc && arc->callee == arc_key(callee) && arc->caller == caller)
+        return arc;
+    site->called = NULL;
+    return site->arc = arc_find(site, caller, arc_key(callee));
 }
 
 /* The context in which a segment runs in a frame of the current stack. */
@@ -140,32 +150,38 @@ static inline __attribute__((always_inline)) Context *stack_context_of(const Fra
     return context;
 }
 
+/* There must be room for the frame. */
+static inline __attribute__((always_inline)) Frame *stack_open_frame(Node *node, Arc *arc, Segment *site,
+                                                                     Return returns) {
+    Frame *frame = stack->top = frame_at(stack->top, 1);
+    *frame = (Frame){
+        .node = node, .arc = arc, .site = site, .returns = returns, .kind = FRAME_CALLED, .inside = true};
+    frame->entered[0] = running.totals[0];
+    for (unsigned i = 1; i < options.width; i++)
+        frame->entered[i] = running.totals[i];
+    node->function->running++;
+    return frame;
+}
+
 /* Starts a frame on the current stack. The caller counts the call, if it is one. */
 static inline __attribute__((always_inline)) Frame *
 stack_push(Function *callee, Segment *site, Return returns, FrameKind kind, bool opens_scope) {
     if (stack->top == stack->last)
         stack_grow();
     const Frame *caller = stack->top;
-    Frame *frame = stack->top = frame_at(caller, 1);
-    frame->node = node_of_call(callee, caller->node, site);
-    frame->arc =
+    Arc *arc =
         options.calls && caller != stack->bottom ? arc_of_call(site, caller->node->function, callee) : NULL;
-    frame->site = site;
-    frame->returns = returns;
+    Frame *frame = stack_open_frame(node_of_call(callee, caller->node, site), arc, site, returns);
     frame->kind = (uint8_t)kind;
     frame->opens_scope = opens_scope;
     frame->inside = caller->inside | opens_scope | (site->scopes != 0);
-    frame->chain = 0;
-    frame->entered[0] = running.totals[0];
-    for (unsigned i = 1; i < options.width; i++)
-        frame->entered[i] = running.totals[i];
-    callee->running++;
     if (callee->traits & FUNCTION_STOPS_COUNTING)
         stack_set_timed(false);
     return frame;
 }
 
-static inline __attribute__((always_inline)) void stack_pop(void) {
+/* Gives the frame's function. */
+static inline __attribute__((always_inline)) const Function *stack_close_frame(void) {
     const Frame *frame = stack->top;
     Function *function = frame->node->function;
     Arc *arc = frame->arc;
@@ -176,7 +192,11 @@ static inline __attribute__((always_inline)) void stack_pop(void) {
             arc->costs[i] += running.totals[i] - frame->entered[i];
     }
     function->running--;
-    if (function->traits & FUNCTION_STARTS_COUNTING)
+    return function;
+}
+
+static inline __attribute__((always_inline)) void stack_pop(void) {
+    if (stack_close_frame()->traits & FUNCTION_STARTS_COUNTING)
         stack_set_timed(true);
 }
 

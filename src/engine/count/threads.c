@@ -1,7 +1,5 @@
 #include "engine/count/threads.h"
 
-#include "engine/count/calls.h"
-
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>
 
@@ -13,18 +11,35 @@ static struct {
     bool process_counts;
     uint64_t inside; /* the stacks that are counting */
     uint64_t ran_meanwhile;
+    uint64_t timed; /* the stacks that are timing a Google Benchmark */
+    bool pass_counts;
 } threads;
+
+/* While a thread times a benchmark in a pass that counts, so do all that time none, as they are its helpers.
+ */
+static void set_timed(bool timed) {
+    threads.timed = threads.timed + timed - stack->timed;
+    stack->collecting = stack->timed = timed;
+    threads_switch_process(threads.timed > 0 && threads.pass_counts, 0);
+}
+
+void threads_set_pass_counts(uint64_t counts, uint64_t unused) {
+    (void)unused;
+    threads.pass_counts = counts;
+}
 
 void threads_init(unsigned thread_limit) {
     threads.stacks = arena_allocate(&counts_arena, thread_limit * sizeof(Stack *));
     threads.process_counts = options.instrument_at_start;
+    stack_set_timed = set_timed;
     contexts_init(options.arc_width);
 }
 
 void threads_apply_switches(Stack *owner) {
     owner->enabled =
         threads.process_counts && !owner->in_library && (owner->collecting || owner->chosen_regions > 0);
-    (owner == stack ? &running : &owner->saved)->context = NULL;
+    owner->steady = NULL;
+    running_interrupt(owner == stack ? &running : &owner->saved);
 }
 
 void threads_set_counting(bool counting) {
@@ -42,6 +57,8 @@ void threads_drop_uncounted(void) {
 }
 
 static void switch_to(Stack *next) {
+    if (stack)
+        stack_charge_lump(stack->context);
     if (stack && !stack->counting)
         threads_drop_uncounted();
     stack_switch(next);
@@ -97,23 +114,8 @@ void threads_enter_handler(uint64_t address, uint64_t stack_pointer) {
     switch_to(handler);
 }
 
-static void end_handler(void) {
+void threads_end_handler(void) {
     threads.stacks[threads.current] = stack_free(stack);
-}
-
-void threads_leave_handler(uint64_t address, uint64_t stack_pointer) {
-    if (!stack->interrupted)
-        return;
-    uint64_t expected = stack->interrupted_address;
-    uint64_t expected_stack_pointer = stack->interrupted_stack_pointer;
-    end_handler();
-    if (address != expected)
-        calls_redirect(expected, expected_stack_pointer, stack_pointer);
-}
-
-void threads_abandon_handler(void) {
-    end_handler();
-    running.from = &no_segment;
 }
 
 void threads_toggle(uint64_t unused, uint64_t also_unused) {

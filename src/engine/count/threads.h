@@ -15,17 +15,18 @@ void threads_init(unsigned thread_limit);
 /* These take Valgrind's number for a thread, which a later thread may get again. */
 Command threads_create, threads_run, threads_end;
 
-/* These take the address and the stack pointer of the interrupted code, before and after the handler. */
-Command threads_enter_handler, threads_leave_handler;
+/* It takes the address and the stack pointer of the interrupted code. */
+Command threads_enter_handler;
+void threads_end_handler(void);
+
+/* It takes a bool: whether the pass that Google Benchmark starts next is to be counted. */
+Command threads_set_pass_counts;
 
 /* Callgrind's toggle, for the current thread; and, taking a bool, a switch for the whole process. */
 Command threads_toggle, threads_switch_process;
 
 /* The requests of libcprof. The last two take a Region. */
 Command threads_flip_library, threads_begin_region, threads_end_region;
-
-/* For a jump out of the signal handler that is running. */
-void threads_abandon_handler(void);
 
 /* Brings `enabled` up to date. */
 void threads_apply_switches(Stack *owner);

@@ -111,7 +111,8 @@ typedef struct {
 static bool lands_at(const Jump *jump, const Return *returns, Lookup lookup) {
     if (lookup == BY_RETURN_ADDRESS)
         return returns->address == jump->target->address;
-    return returns->stack_pointer == jump->stack_pointer && returns->family == jump->target->function->family;
+    return returns->stack_pointer == jump->stack_pointer &&
+           returns->function->family == jump->target->function->family;
 }
 
 /* Takes over a copy of a coroutine, and restores its frames below the one that the jump ends. Its stack may
@@ -125,6 +126,7 @@ static bool resume(const Jump *jump, Coroutine *coroutine, Lookup lookup) {
         unwind_start_coroutine(jump->site);
     for (size_t i = 0; i < ended; i++) {
         SavedFrame frame = coroutine->frames[i];
+        frame.returns.context = NULL;
         frame.returns.stack_pointer += jump->stack_pointer - coroutine->frames[ended].returns.stack_pointer;
         stack_push(frame.function, i ? frame.site : stack->switch_site, frame.returns, frame.kind,
                    frame.opens_scope);
@@ -159,7 +161,7 @@ static bool resume_from(Stack *other, void *jump) {
 
 /* A function that has pushed arguments or called alloca since lands above where its callee would return. */
 static bool lands_above(const Jump *jump, const Frame *frame) {
-    return frame->returns.family == jump->target->function->family &&
+    return frame->returns.function->family == jump->target->function->family &&
            frame->returns.stack_pointer < jump->stack_pointer &&
            jump->stack_pointer < frame_at(frame, -1)->returns.stack_pointer;
 }
@@ -172,8 +174,8 @@ static bool unwind_stack(const Jump *jump, bool exactly) {
                 !(exactly ? lands_at(jump, &frame->returns, BY_STACK_POINTER) : lands_above(jump, frame)))
                 continue;
             size_t depth = frame_depth(owner, frame);
-            while (stack != owner)
-                threads_abandon_handler();
+            for (; stack != owner; running.from = &no_segment)
+                threads_end_handler();
             if (stack->in_coroutine && depth <= stack->own_depth)
                 suspend();
             pop_to(depth - 1);

@@ -8,6 +8,9 @@
 
 enum { ALIGNMENT = 8, SMALLEST_MAPPING = 1 << 20, FIRST_BUCKETS = 1024 };
 
+Arena code_arena;
+_Alignas(128) Arena counts_arena;
+
 static void map_more(Arena *arena, size_t size) {
     /* Growing by a fixed share keeps the mappings few. */
     size += SMALLEST_MAPPING + arena->mapped / 4;

@@ -14,6 +14,10 @@ typedef struct {
     void *spare[64]; /* lists of released blocks, by the logarithm of their size */
 } Arena;
 
+/* The first holds what translation makes: objects, functions and segments. The second holds the counts, and
+ * belongs to the thread that replays the trace, where there is one. */
+extern Arena code_arena, counts_arena;
+
 /* Zeroed memory that lasts. The run ends with a message once an arena outgrows ARENA_MAX_GIB. */
 void *arena_allocate(Arena *arena, size_t size);
 enum { ARENA_MAX_GIB = 4 };

@@ -91,8 +91,11 @@ bool linux_path_is_missing(uintptr_t path) {
 }
 
 void *linux_map(size_t size) {
+    enum { LARGE_MAPPING = 4 << 20, MADVISE_HUGE_PAGES = 14 };
     Word address = long_system_call(__NR_mmap, 0, size, VKI_PROT_READ | VKI_PROT_WRITE,
                                     VKI_MAP_PRIVATE | VKI_MAP_ANONYMOUS, -1);
+    if (address >= 0 && size >= LARGE_MAPPING)
+        long_system_call(__NR_madvise, (UWord)address, size, MADVISE_HUGE_PAGES, 0, 0);
     return address < 0 ? NULL : (void *)address;
 }
 

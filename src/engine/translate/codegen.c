@@ -117,17 +117,18 @@ IRSB *codegen_expand(IRSB *block) {
 }
 
 /* These call calls_enter for the segment in r11. VEX keeps nothing in rax, rcx, rdx or r11 between two
- * statements, and no vector at the start of a block. */
+ * statements, and nothing in any register at the start of a block. */
 void enter_at_start(void);
 void enter_within(void);
 __asm__(".pushsection .text\n"
         "enter_at_start:\n"
-        "    push %rsi; push %rdi; push %r8; push %r9; push %r10; push %r11; push %r11\n"
+        "    push %r11\n"
         "    mov %r11, %rdi\n"
         "    call calls_enter\n"
-        "    pop %r11; pop %r11; pop %r10; pop %r9; pop %r8; pop %rdi; pop %rsi\n"
+        "    pop %r11\n"
         "    ret\n"
         "enter_within:\n"
+        "    push %rsi; push %rdi; push %r8; push %r9; push %r10; push %r10\n"
         "    sub $264, %rsp\n"
         "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
         "    movups %xmm\\n, 16 * \\n(%rsp)\n"
@@ -137,6 +138,7 @@ __asm__(".pushsection .text\n"
         "    movups 16 * \\n(%rsp), %xmm\\n\n"
         "    .endr\n"
         "    add $264, %rsp\n"
+        "    pop %r10; pop %r10; pop %r9; pop %r8; pop %rdi; pop %rsi\n"
         "    ret\n"
         ".popsection");
 
@@ -151,16 +153,27 @@ static void put_addition(Cursor *at, const uint64_t *variable, const Segment *se
     put_number(at, segment_count(segment, COLUMN_INSTRUCTIONS), 1);
 }
 
-static void put_context_reset(Cursor *at) {
-    put_variable(at, "\x48\xc7\x04", &running.context); /* mov qword [N], 0 */
-    put_number(at, 0, 4);
+/* As running_interrupt. */
+static void put_interruption(Cursor *at) {
+    put_bytes(at, "\x31\xc0");                          /* xor eax, eax */
+    put_variable(at, "\x48\x89\x04", &running.context); /* mov [N], rax */
+    put_variable(at, "\x89\x04", &running.lump);        /* mov [N], eax */
 }
 
 static void put_count(Cursor *at, const Segment *segment, bool starts_block) {
     static void (*const entries[])(void) = {enter_within, enter_at_start};
     if (segment->function->traits & FUNCTION_IS_STUB) {
         put_addition(at, &running.stub_instructions, segment);
-        put_context_reset(at);
+        put_interruption(at);
+        return;
+    }
+    if (segment->lump) {
+        put_variable(at, "\x81\x3c", &running.lump);          /* cmp dword [N], */
+        put_number(at, segment->lump, 4);                     /* N */
+        put(at, "\x74", 17, 1);                               /* je over the next two */
+        put(at, "\x49\xbb", (Addr)segment, 8);                /* mov r11, N */
+        put_variable(at, "\xff\x14", &entries[starts_block]); /* call [N] */
+        put_addition(at, &running.lumped, segment);
         return;
     }
     put(at, "\x49\xbb", (Addr)segment, 8);                  /* mov r11, N */
@@ -180,8 +193,41 @@ static void put_ending(Cursor *at, const Segment *segment) {
         put(at, "\x48\x8b\x45", offsetof(VexGuestArchState, guest_RSP), 1); /* mov rax, [rbp + N] */
         put_variable(at, "\x48\x89\x04", &running.stack_pointer);           /* mov [N], rax */
     }
-    if (segment->ending >= ENDING_CALL)
-        put_context_reset(at);
+    /* A jump that stays in its lump would not be noticed, and one that moves the stack may end frames. */
+    if (segment->ending >= ENDING_CALL ||
+        (segment->ending == ENDING_INDIRECT_JUMP && segment->lump && segment->moves_stack))
+        put_interruption(at);
+}
+
+/* Parts of Valgrind's core: the code that finds the translation of an indirect jump's target, and its cache,
+ * whose sets begin with an address and its translation. */
+extern const char VG_(disp_cp_xindir)[], VG_(tt_fast)[];
+
+/* VEX's code for an indirect jump stores its target, and goes to the dispatcher. With the first try in the
+ * cache in between, the processor predicts each of the program's jumps and returns apart. */
+static Int shorten_indirect_jump(UChar *code, Int length) {
+    enum { STORE_LENGTH = 7, SET_COUNT_BITS = 13, SET_SIZE_BITS = 6 };
+    UChar dispatch[16];
+    Cursor at = dispatch;
+    put(&at, "\x49\xc7\xc3", (Addr)VG_(disp_cp_xindir), 4); /* mov r11, N */
+    put_bytes(&at, "\x41\xff\xe3");                         /* jmp r11 */
+    Int dispatch_length = (Int)(at - dispatch);
+    if (length != STORE_LENGTH + dispatch_length ||
+        VG_(memcmp)(code + STORE_LENGTH, dispatch, (SizeT)dispatch_length) != 0)
+        return length;
+    at = code + STORE_LENGTH;
+    put_number(&at, code[0], 1); /* mov rax, the register that was stored */
+    put(&at, "\x89", 0xc0 | (code[2] & 0x38), 1);
+    put_bytes(&at, "\x89\xc1");                                 /* mov ecx, eax */
+    put(&at, "\xc1\xe9", SET_COUNT_BITS, 1);                    /* shr ecx, N */
+    put_bytes(&at, "\x31\xc1");                                 /* xor ecx, eax */
+    put(&at, "\x81\xe1", (1 << SET_COUNT_BITS) - 1, 4);         /* and ecx, N */
+    put(&at, "\xc1\xe1", SET_SIZE_BITS, 1);                     /* shl ecx, N */
+    put(&at, "\x48\x3b\x81", (Addr)VG_(tt_fast), 4);            /* cmp rax, [rcx + N] */
+    put(&at, "\x75", 6, 1);                                     /* jne over the next */
+    put(&at, "\xff\xa1", (Addr)VG_(tt_fast) + sizeof(Addr), 4); /* jmp [rcx + N] */
+    VG_(memcpy)(at, dispatch, (SizeT)dispatch_length);
+    return (Int)(at - code) + dispatch_length;
 }
 
 /* engine.mk has the linker send VEX's calls of its assembler here. The types of the last arguments differ
@@ -197,7 +243,7 @@ Int __wrap_emit_AMD64Instr(Bool *is_counter, UChar *code, Int room, UWord instru
     static const UChar placeholder[] = {0x48, 0xc7, 0x85, 0, 0, PLACEHOLDER_MACHINE_CODE >> 16, 0};
     if (length != sizeof placeholder + sizeof(UInt) ||
         VG_(memcmp)(code, placeholder, sizeof placeholder) != 0)
-        return length;
+        return shorten_indirect_jump(code, length);
     UInt number;
     __builtin_memcpy(&number, code + sizeof placeholder, sizeof number);
     Cursor at = code;

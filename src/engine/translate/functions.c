@@ -47,8 +47,6 @@ typedef struct {
     bool is_cold;
 } SymbolEntry;
 
-Arena code_arena;
-
 static Table objects = {.arena = &code_arena, .entry_size = sizeof(ObjectEntry)};
 static Table functions = {.arena = &code_arena, .entry_size = sizeof(FunctionEntry)};
 static Table symbols = {.arena = &code_arena, .entry_size = sizeof(SymbolEntry)};

@@ -5,9 +5,6 @@
 #include "engine/count/segment.h"
 #include "engine/system/arena.h"
 
-/* Holds what translation makes: objects, functions and segments. */
-extern Arena code_arena;
-
 /* A symbol's code, or the code between two symbols. */
 typedef struct {
     uint64_t start;

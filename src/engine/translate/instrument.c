@@ -389,6 +389,9 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayou
             continue;
         if (statement->tag == Ist_IMark)
             add_instruction(&walk, statement->Ist.IMark.addr, statement->Ist.IMark.len);
+        else if (statement->tag == Ist_Put &&
+                 statement->Ist.Put.offset == offsetof(VexGuestArchState, guest_RSP))
+            walk.segment->moves_stack = true;
         else if (statement->tag == Ist_AbiHint)
             walk.after_call = true;
         else if (statement->tag == Ist_Exit && walk.has_code)

@@ -1,8 +1,8 @@
 #include "engine/translate/scopes.h"
 
 #include "engine/options.h"
+#include "engine/system/arena.h"
 #include "engine/system/linux.h"
-#include "engine/translate/functions.h"
 
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>
@@ -47,12 +47,9 @@ static void add_range(OSet *ranges, const CodeRange *range) {
     VG_(OSetGen_Insert)(ranges, copy);
 }
 
-static bool receive_ranges(int socket, OSet *ranges) {
+static bool receive_ranges(int socket, OSet *ranges, size_t left) {
     enum { BATCH = 256 };
     CodeRange batch[BATCH];
-    uint64_t left;
-    if (!linux_receive(socket, &left, sizeof left))
-        return false;
     for (size_t count; left > 0; left -= count) {
         count = left < BATCH ? left : BATCH;
         if (!linux_receive(socket, batch, count * sizeof *batch))
@@ -63,20 +60,23 @@ static bool receive_ranges(int socket, OSet *ranges) {
     return true;
 }
 
-static void ask(const Object *object, QuestionKind kind, uint64_t address) {
+static Answer ask(const Object *object, QuestionKind kind, uint64_t address) {
+    Answer answer = {.needs_places = true};
     Question question = {.file = object->file, .kind = kind, .address = address};
     VG_(strncpy)(question.path, object->path, sizeof question.path - 1);
     int socket =
         options.socket_folder && !unsure ? linux_connect(options.socket_folder, QUESTION_SOCKET) : -1;
     bool answered = socket >= 0 && linux_send(socket, &question, sizeof question) &&
-                    receive_ranges(socket, ranges_of(object, kind));
+                    linux_receive(socket, &answer, sizeof answer) &&
+                    receive_ranges(socket, ranges_of(object, kind), answer.range_count);
     unsure |= !answered && (options.scoped || options.inlined);
     if (socket >= 0)
         VG_(close)(socket);
+    return answer;
 }
 
-void scopes_announce(const Object *object) {
-    ask(object, ASK_SYMBOLS, 0);
+void scopes_announce(Object *object) {
+    object->needs_places = ask(object, ASK_SYMBOLS, 0).needs_places;
 }
 
 static const CodeRange *find_range(const Object *object, QuestionKind kind, uint64_t address) {

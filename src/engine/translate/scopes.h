@@ -6,7 +6,7 @@
 #include "engine/count/segment.h"
 
 /* Tells the command of an object before its code first runs, so that it can hold the file and read it. */
-void scopes_announce(const Object *object);
+void scopes_announce(Object *object);
 
 /* The function of --only that holds an address, and the inlined copy that does. Each is all zeros if there
  * is none, or if the options make it of no use. The object may be NULL. */

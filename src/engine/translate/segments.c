@@ -1,6 +1,7 @@
 #include "engine/translate/segments.h"
 
 #include "engine/count/contexts.h"
+#include "engine/options.h"
 #include "engine/simulate/compiler.h"
 #include "engine/translate/functions.h"
 
@@ -17,8 +18,14 @@ enum { BYTES_PER_LIST = 32 };
 
 static Table lists = {.arena = &code_arena, .entry_size = sizeof(SegmentList)};
 
-/* Where a segment starts out: it differs from every context, and from the NULL that forces a change. */
-static Context no_context = {.state = STATE_PAUSED};
+/* Simulation and scopes need each segment. */
+static uint32_t lump_of(Function *function) {
+    static uint32_t count;
+    if (!function->lump && !options.simulates && !options.scoped && function->object &&
+        !function->object->needs_places)
+        function->lump = ++count;
+    return function->lump;
+}
 
 Segment *segments_keep(SegmentDraft *draft) {
     size_t size = segment_draft_finish(draft);
@@ -29,6 +36,7 @@ Segment *segments_keep(SegmentDraft *draft) {
     Segment *segment = VG_(memcpy)(arena_allocate(&code_arena, size), draft->segment, size);
     segment->code = compiler_no_code;
     segment->context = &no_context;
+    segment->lump = lump_of(segment->function);
     segment->next = list->first;
     return list->first = segment;
 }

@@ -1,7 +1,14 @@
 #include "engine/translate/shortcuts.h"
 
+#include <stdint.h>
+
 #include <pub_tool_basics.h>
+#include <pub_tool_options.h>
 #include <pub_tool_tooliface.h>
+#include <pub_tool_vki.h>
+
+/* Part of Valgrind's core. */
+extern void VG_(discard_translations)(Addr start, ULong size, const HChar *who);
 
 bool shortcuts_skip_optimiser;
 
@@ -32,4 +39,23 @@ void __wrap_vgModuleLocal_read_debuginfo_dwarf3(void) {
 }
 
 void __wrap_vgModuleLocal_read_callframe_info_dwarf3(void) {
+}
+
+static VexRegisterUpdates delayed_registers = VexRegUpd_INVALID;
+
+void shortcuts_delay_registers(void) {
+    if (VG_(clo_px_file_backed) != VexRegUpdAllregsAtMemAccess)
+        return;
+    delayed_registers = VG_(clo_px_file_backed);
+    VG_(clo_px_file_backed) = VexRegUpdSpAtMemAccess;
+}
+
+void shortcuts_note_handler(unsigned long signal, const void *action) {
+    const vki_sigaction_toK_t *handling = action;
+    if (delayed_registers == VexRegUpd_INVALID || (signal != VKI_SIGSEGV && signal != VKI_SIGBUS) ||
+        !handling || handling->ksa_handler == VKI_SIG_DFL || handling->ksa_handler == VKI_SIG_IGN)
+        return;
+    VG_(clo_px_file_backed) = delayed_registers;
+    delayed_registers = VexRegUpd_INVALID;
+    VG_(discard_translations)(VKI_PAGE_SIZE, UINT64_MAX / 2, "cprof");
 }

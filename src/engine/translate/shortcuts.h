@@ -13,4 +13,9 @@
 /* True from the end of a block's instrumentation to its final pass. The optimiser's first run is kept. */
 extern bool shortcuts_skip_optimiser;
 
+/* A program can resume after a fault only if its registers were stored before each access to memory. Without
+ * simulation that changes no count, so it is put off until the program has a handler for faults. */
+void shortcuts_delay_registers(void);
+void shortcuts_note_handler(unsigned long signal, const void *action);
+
 #endif
