@@ -9,13 +9,14 @@ install: all install-regions ## install under PREFIX, inside DESTDIR if that is 
 	install -D $(BUILD)/cprof "$(ROOT)/bin/cprof"
 	test -e "$(ROOT)/bin/cargo-profiler" || ln -sf cprof "$(ROOT)/bin/cargo-profiler"
 	$(if $(ENGINE),install -D -t "$(ROOT)/libexec/cprof" $(ENGINE) && chmod 644 "$(ROOT)/libexec/cprof/valgrind-version")
+	CC='$(CC)' sh src/package/copyright.sh "$(ROOT)/share/doc/cprof" $(VALGRIND_VERSION)
 	set -e; for page in $(MAN_PAGES); do install -D -m 644 man/$$page "$(ROOT)/share/man/man$${page##*.}/$$page"; done
 	set -e; for pair in $(COMPLETIONS); do \
 	    $(BUILD)/cprof completions $${pair%:*} | install -D -m 644 /dev/stdin "$(ROOT)/share/$${pair#*:}"; done
 
 uninstall: uninstall-regions ## remove what `install` put there
 	test "$$(readlink "$(ROOT)/bin/cargo-profiler")" != cprof || rm "$(ROOT)/bin/cargo-profiler"
-	rm -rf "$(ROOT)/bin/cprof" "$(ROOT)/libexec/cprof"
+	rm -rf "$(ROOT)/bin/cprof" "$(ROOT)/libexec/cprof" "$(ROOT)/share/doc/cprof"
 	for page in $(MAN_PAGES); do rm -f "$(ROOT)/share/man/man$${page##*.}/$$page"; done
 	for pair in $(COMPLETIONS); do rm -f "$(ROOT)/share/$${pair#*:}"; done
 
@@ -26,5 +27,6 @@ dist: ## make a source tarball in the build folder
 
 deb: all ## make a Debian package in the build folder
 	rm -rf $(BUILD)/deb
-	umask 022 && $(MAKE) install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb/debian/cprof
-	sh src/package/deb.sh $(BUILD) $(VERSION)
+	umask 022 && $(MAKE) install PREFIX=/usr LIBDIR=/usr/lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH) \
+	    DESTDIR=$(abspath $(BUILD))/deb/debian/cprof
+	CC='$(CC)' sh src/package/deb.sh $(BUILD) $(VERSION)
