@@ -190,8 +190,8 @@ static void put_heap_site(void *entry) {
 
 static void put_memory_use(void *entry) {
     const MemoryUse *use = entry;
-    if (use->mapped)
-        PUT(DUMP_MEMORY_USE, put_object(use->object), use->mapped, use->unnamed, use->asked);
+    PUT(DUMP_MEMORY_USE, put_object(use->object), use->object->allocators, use->mapped, use->unnamed,
+        use->asked);
 }
 
 /* What depends on the whole life of the program waits for its last part. */

@@ -23,6 +23,15 @@ static inline int heap_counts_any(const uint64_t counts[HEAP_COLUMN_COUNT]) {
     return counts[HEAP_ALLOCATIONS] || counts[HEAP_PEAK];
 }
 
+/* What an object's symbols tell of its allocators. */
+typedef enum {
+    DEFINES_ALLOCATOR = 1 << 0, /* other than Rust's shims */
+    DEFINES_MIMALLOC = 1 << 1,
+    DEFINES_RUST_RUNTIME = 1 << 2,
+    DEFINES_RUST_SHIMS = 1 << 3,
+    DEFINES_RUST_DEFAULT = 1 << 4, /* the allocator that forwards to malloc */
+} ObjectAllocators;
+
 /* Tells a file from one that took its place. */
 typedef struct {
     uint64_t device;
@@ -84,8 +93,8 @@ typedef enum {
     DUMP_RUNS,     /* segment, runs */
     DUMP_RUNS_AND_MISSES, /* the same, the runs of its guarded event, and two counts for each event */
     DUMP_ALLOCATIONS,     /* the segment that called an allocator, and each HeapColumn */
-    DUMP_MEMORY_USE,      /* object, the bytes that it mapped outside allocators, the part of those that code
-                             without symbols mapped, and the bytes that it got from allocators */
+    DUMP_MEMORY_USE, /* object, its ObjectAllocators, the bytes that it mapped outside allocators, the part of
+                        those that code without symbols mapped, and the bytes that it got from allocators */
     DUMP_CALL, /* calling function, segment, called function, whether that was already running, the number
                   of calls, the first dump_width counts, and with DUMP_HAS_HEAP each HeapColumn */
     DUMP_END,  /* DumpRemark flags, the instructions that other threads ran during a scope, DumpEnd */
@@ -98,11 +107,12 @@ static inline unsigned dump_width(unsigned setup) {
 }
 
 typedef enum {
-    REMARK_ZEROED = 1 << 0,       /* the program discarded counts through a client request */
-    REMARK_PAUSED = 1 << 1,       /* it switched counting off or on through one */
-    REMARK_UNANSWERED = 1 << 2,   /* a question on a scope got no answer */
-    REMARK_NO_ALLOCATOR = 1 << 3, /* no object has the symbol of an allocator */
-    REMARK_FREED_UNSEEN = 1 << 4, /* an allocator freed blocks without telling which */
+    REMARK_ZEROED = 1 << 0,         /* the program discarded counts through a client request */
+    REMARK_PAUSED = 1 << 1,         /* it switched counting off or on through one */
+    REMARK_UNANSWERED = 1 << 2,     /* a question on a scope got no answer */
+    REMARK_NO_ALLOCATOR = 1 << 3,   /* no object has the symbol of an allocator */
+    REMARK_FREED_UNSEEN = 1 << 4,   /* an allocator freed blocks without telling which */
+    REMARK_RUST_ALLOCATOR = 1 << 5, /* a shim of Rust's gave a block that no known allocator did */
 } DumpRemark;
 
 /* The last byte of a dump tells how far its process came. */

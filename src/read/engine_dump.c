@@ -361,6 +361,7 @@ static void take_heap_counts(DumpReader *reader, uint64_t *costs) {
 static void read_memory_use(DumpReader *reader) {
     const DumpedObject *object = TAKE(DumpedObject, DUMP_OBJECT);
     MemoryUse use = {.path = object->path, .file = object->file};
+    use.allocators = (unsigned)take_number(reader);
     use.mapped = take_number(reader);
     use.unnamed = take_number(reader);
     use.asked = take_number(reader);
@@ -400,6 +401,8 @@ static void read_end(DumpReader *reader) {
             "no allocator can be seen in %s, so its allocations are not counted; a static program "
             "needs its symbols, and Go's allocator is not known",
             program);
+    if (remarks & REMARK_RUST_ALLOCATOR)
+        own_allocator_note_rust(reader->profiler);
     if (remarks & REMARK_FREED_UNSEEN)
         profiler_note_gap(reader->profiler,
                           "%s freed a whole heap with mi_heap_destroy, so its peak_bytes is not known",

@@ -1,8 +1,13 @@
 #include "read/own_allocator.h"
 
+#include "engine/protocol.h"
+
 /* An allocator takes at least SMALLEST_ARENA from the kernel. A program that has one may still make a few
  * calls to the C library's, for less than that. */
 enum { SMALLEST_ARENA = 64 << 10, SMALLEST_NOTED = 1 << 20 };
+
+/* Rust's runtime takes fewer bytes than this from malloc, whichever allocator the program has. */
+enum { RUST_RUNTIME_BYTES = 1024 };
 
 /* Messages that stripping leaves in a file. */
 static const struct {
@@ -14,7 +19,26 @@ static const struct {
     {"mimalloc: ", "mimalloc without its symbols"},
 };
 
+void own_allocator_note_rust(Profiler *profiler) {
+    profiler_note_gap(profiler,
+                      "a Rust program has a global allocator of its own, whose calls cannot be seen where "
+                      "the compiler inlines them; use the default allocator, jemalloc or mimalloc");
+}
+
+/* Link-time optimisation leaves no shims, and then only a mapping shows the allocator. */
+static bool has_own_rust_allocator(const MemoryUse *use) {
+    if (use->allocators & (DEFINES_RUST_DEFAULT | DEFINES_ALLOCATOR))
+        return false;
+    return (use->allocators & DEFINES_RUST_SHIMS && use->asked < RUST_RUNTIME_BYTES) ||
+           (use->allocators & DEFINES_RUST_RUNTIME && use->mapped >= SMALLEST_ARENA &&
+            use->asked < SMALLEST_ARENA);
+}
+
 void own_allocator_review(Profiler *profiler, const MemoryUse *use) {
+    if (has_own_rust_allocator(use)) {
+        own_allocator_note_rust(profiler);
+        return;
+    }
     if (use->mapped < SMALLEST_ARENA)
         return;
     for (size_t i = 0; use->file && i < G_N_ELEMENTS(known_allocators); i++) {

@@ -1,4 +1,4 @@
-/* Judges whether an object that maps memory itself has an allocator that --heap could not watch. */
+/* Judges whether an object has an allocator that --heap could not watch. */
 #ifndef CPROF_READ_OWN_ALLOCATOR_H
 #define CPROF_READ_OWN_ALLOCATOR_H
 
@@ -9,6 +9,7 @@
 typedef struct {
     const char *path;
     const ObjectFile *file; /* NULL if it is not at hand */
+    unsigned allocators;    /* ObjectAllocators */
     uint64_t mapped;        /* from the kernel, outside any allocator's call */
     uint64_t unnamed;       /* the part of `mapped` that code without a symbol took */
     uint64_t asked;         /* from known allocators */
@@ -16,5 +17,8 @@ typedef struct {
 
 /* Marks the profile as incomplete if it has one, and otherwise notes a large mapping. */
 void own_allocator_review(Profiler *profiler, const MemoryUse *use);
+
+/* Marks it as incomplete for a Rust program whose allocator calls no known one. */
+void own_allocator_note_rust(Profiler *profiler);
 
 #endif

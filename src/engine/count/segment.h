@@ -19,8 +19,6 @@
 /* Its number in the dump. Numbers go on rising after a fork, which tells the child's from its parent's. */
 typedef uint32_t DumpNumber;
 
-typedef enum { DEFINES_ALLOCATOR = 1 << 0, DEFINES_MIMALLOC = 1 << 1 } ObjectAllocators;
-
 typedef struct {
     FileIdentity file;
     uint64_t bias; /* what loading added to the file's own addresses */
@@ -43,6 +41,7 @@ typedef enum {
 typedef struct {
     uint8_t kind; /* AllocatorKind */
     uint8_t pointer, size, count;
+    bool is_rust_shim;
 } HeapOperation;
 
 /* The bits of the traits from here on tell which member of Google Benchmark's State it is, if any. */

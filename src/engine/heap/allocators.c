@@ -96,9 +96,10 @@ static const Signature mimalloc_own_functions[] = {
 
 /* How the demangled names start of the layers that every allocation of a language passes through. */
 static const char *const shim_names[] = {
-    "alloc::alloc::",      "<alloc::alloc::Global",  "alloc::raw_vec::",      "<alloc::raw_vec::",
-    "<std::alloc::System", "std::sys::alloc::",      "std::__new_allocator<", "__gnu_cxx::new_allocator<",
-    "std::allocator<",     "std::allocator_traits<",
+    "alloc::alloc::",         "<alloc::alloc::Global",        "alloc::raw_vec::",
+    "<alloc::raw_vec::",      "<std::alloc::System",          "std::sys::alloc::",
+    "std::__new_allocator<",  "__gnu_cxx::new_allocator<",    "std::allocator<",
+    "std::allocator_traits<", "alloc::boxed::box_new_uninit",
 };
 
 /* What follows the prefix, or NULL. */
@@ -160,28 +161,41 @@ static HeapOperation find_standard(const char *symbol) {
     for (size_t i = 0; i < COUNT_OF(c_prefixes); i++)
         FIND(after(symbol, c_prefixes[i]), c_functions, &found);
     for (size_t i = 0; i < COUNT_OF(rust_prefixes); i++)
-        FIND(after(without_rust_crate(symbol), rust_prefixes[i]), rust_functions, &found);
+        if (FIND(after(without_rust_crate(symbol), rust_prefixes[i]), rust_functions, &found))
+            found.is_rust_shim = true;
     return found;
+}
+
+static uint8_t shifted(uint8_t place) {
+    return place ? (uint8_t)(place + 1) : 0;
 }
 
 static HeapOperation find_in_mimalloc(const char *symbol) {
     HeapOperation found = {0};
     const char *name = after(symbol, "mi_");
-    if (FIND(after(symbol, "mi_heap_"), mimalloc_functions, &found))
-        return (HeapOperation){found.kind, found.pointer ? found.pointer + 1 : 0,
-                               found.size ? found.size + 1 : 0, found.count ? found.count + 1 : 0};
+    if (FIND(after(symbol, "mi_heap_"), mimalloc_functions, &found)) {
+        found.pointer = shifted(found.pointer);
+        found.size = shifted(found.size);
+        found.count = shifted(found.count);
+        return found;
+    }
     if (!FIND(name, mimalloc_functions, &found) && !FIND(name, mimalloc_own_functions, &found))
         FIND(name, c_functions, &found);
     return found;
 }
 
-/* Names such as mi_new are mimalloc's only beside one that no other library would have. Rust's shims tell
- * nothing of the allocator behind them, but they see all that it does. */
+/* Names such as mi_new are mimalloc's only beside one that no other library would have. */
 void allocators_survey(Object *object, const char *symbol) {
+    HeapOperation operation = find_standard(symbol);
+    const char *name = without_rust_crate(symbol);
     if (after(symbol, "mi_malloc") || after(symbol, "mi_heap_malloc"))
         object->allocators |= DEFINES_ALLOCATOR | DEFINES_MIMALLOC;
-    else if (!(object->allocators & DEFINES_ALLOCATOR) && find_standard(symbol).kind == ALLOCATOR_NEW)
-        object->allocators |= DEFINES_ALLOCATOR;
+    else if (is_named(name, "__rdl_alloc"))
+        object->allocators |= DEFINES_RUST_DEFAULT;
+    else if (is_named(name, "rust_begin_unwind") || is_named(name, "rust_eh_personality"))
+        object->allocators |= DEFINES_RUST_RUNTIME;
+    else if (operation.kind == ALLOCATOR_NEW)
+        object->allocators |= operation.is_rust_shim ? DEFINES_RUST_SHIMS : DEFINES_ALLOCATOR;
 }
 
 static bool is_shim(const char *name) {

@@ -21,6 +21,7 @@ typedef struct {
     const Function *function;
     uint64_t pointer;
     uint64_t size;
+    bool only_shims; /* so far no allocator but Rust's shims was entered */
 } PendingCall;
 
 enum {
@@ -43,18 +44,25 @@ static PendingCall *pending_call(char *registers) {
 static void enter_allocator(char *registers, const Function *function, const uint64_t *stack_pointer,
                             uint64_t pointer, uint64_t size, uint64_t count) {
     PendingCall *call = pending_call(registers);
-    if (!function || call->stack_pointer)
+    if (!function)
         return;
+    bool is_shim = function->allocator.is_rust_shim;
+    if (call->stack_pointer) {
+        call->only_shims &= is_shim;
+        return;
+    }
     if (function->allocator.kind == ALLOCATOR_FREE_ALL)
         dump_remark(REMARK_FREED_UNSEEN);
     if (__builtin_mul_overflow(size, count, &size))
         size = UINT64_MAX;
-    *call = (PendingCall){(uintptr_t)(stack_pointer + 1), *stack_pointer, function, pointer, size};
+    *call = (PendingCall){(uintptr_t)(stack_pointer + 1), *stack_pointer, function, pointer, size, is_shim};
 }
 
 static void finish_call(const PendingCall *call, uint64_t result) {
     switch (call->function->allocator.kind) {
     case ALLOCATOR_NEW:
+        if (call->only_shims && result)
+            dump_remark(REMARK_RUST_ALLOCATOR);
         trace_post(blocks_allocate, result, call->size);
         break;
     case ALLOCATOR_STORE:

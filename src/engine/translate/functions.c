@@ -104,7 +104,7 @@ static void survey_symbols(Object *object, const DebugInfo *table) {
         for (; is_code && symbol; symbol = aliases ? *aliases++ : NULL)
             allocators_survey(object, symbol);
     }
-    has_allocator |= object->allocators != 0;
+    has_allocator |= (object->allocators & (DEFINES_ALLOCATOR | DEFINES_RUST_SHIMS)) != 0;
 }
 
 bool functions_have_allocator(void) {
