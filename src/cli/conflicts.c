@@ -120,6 +120,8 @@ bool options_check_program(const Options *options, GError **error) {
     g_autoptr(GPtrArray) texts = g_ptr_array_new();
     g_ptr_array_add(texts, program);
     g_ptr_array_add(texts, (char *)request->valgrind);
+    g_ptr_array_add(texts, (char *)request->ready);
+    g_ptr_array_add(texts, (char *)request->during);
     g_ptr_array_extend(texts, options->words, NULL, NULL);
     g_ptr_array_extend(texts, request->valgrind_args, NULL, NULL);
     for (unsigned i = 0; i < request->env->len; i++) {
@@ -130,8 +132,7 @@ bool options_check_program(const Options *options, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++) {
         const char *text = output_named_in(outputs[i][0], texts);
         if (text)
-            return REFUSE(error,
-                          "%s would replace %s, which the program is given in '%.200s'; name another file",
+            return REFUSE(error, "%s would replace %s, which the run uses in '%.200s'; name another file",
                           outputs[i][1], outputs[i][0], text);
     }
     return true;
