@@ -31,7 +31,7 @@ static void spares_a_file_named_inside_an_argument(void **state) {
         "HOME=$PWD cprof call -o data -- sh -c 'cat ~/data'",
         "cprof call -o d/z -- dd of=l/z",
         "cprof call -o data --env INPUT=data true",
-        "cprof call -o data --during 'cat data' true",
+        "cprof call -o data --ready true --during 'cat data' true",
         "INPUT=x:data cprof call -o data --env INPUT true",
         "cprof call -o data --valgrind-arg=--suppressions=data true",
     };
