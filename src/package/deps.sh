@@ -4,6 +4,9 @@
 # /PATH:PACKAGE.
 set -eu
 
+# `make deb` is only for Debian and its relatives.
+[ ! -e /etc/debian_version ] || set -- dpkg-shlibdeps:dpkg-dev "$@"
+
 missing=
 for need in gcc:gcc g++:g++ objdump:binutils pkg-config:pkg-config perl:perl valgrind:valgrind \
     glib-2.0.pc:libglib2.0-dev libpcre2-8.pc:libpcre2-dev jansson.pc:libjansson-dev zlib.pc:zlib1g-dev \
