@@ -107,6 +107,13 @@ static void clocks_start_fixed_and_follow_instructions(void **state) {
     assert_int_equal(shown(output, "configured"), 4);
 }
 
+static void the_made_up_date_cannot_reach_the_machine(void **state) {
+    (void)state;
+    build();
+    shell_ok("cc -D_GNU_SOURCE \"$ROOT\"/tests/engine/programs/set_clock.c -o set_clock && " CALL
+             "./set_clock");
+}
+
 static void tells_of_loops_that_end_by_the_clock(void **state) {
     (void)state;
     build();
@@ -220,6 +227,7 @@ int main(void) {
         cmocka_unit_test(a_pipeline_repeats),
         cmocka_unit_test(every_stream_of_random_bytes_is_another),
         cmocka_unit_test(clocks_start_fixed_and_follow_instructions),
+        cmocka_unit_test(the_made_up_date_cannot_reach_the_machine),
         cmocka_unit_test(tells_of_loops_that_end_by_the_clock),
         cmocka_unit_test(input_that_comes_at_once_is_not_the_outside_world),
         cmocka_unit_test(waits_for_the_outside_world_stall_nothing),
