@@ -2,13 +2,14 @@
 #include "support/profile.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define PROGRAMS "\"$ROOT\"/tests/engine/programs/"
 #define CACHE "cprof cache --deterministic --timeout 120 --format json "
 #define CALL "cprof call --deterministic --timeout 120 "
 #define ON_ONE_CORE "taskset -c \"$(taskset -cp $$ | sed 's/.*[ ,-]//')\" "
 #define SCENARIOS                                                                                            \
-    " randomness clocks timeouts until_alarm threads processors processes loopback signals "                 \
+    " randomness clocks timeouts until_alarm threads processors own_status processes loopback signals "      \
     "main_thread_gets_signals"
 #define OUTSIDE_NOTE "may not repeat"
 #define CLOCK_NOTE "hides a regression"
@@ -16,7 +17,8 @@
 static void build(void) {
     if (!has_fast_engine())
         skip();
-    shell_ok("test -e repeatable || cc -O1 -gdwarf-4 -pthread -o repeatable " PROGRAMS "repeatable.c");
+    shell_ok("test -e repeatable || cc -O1 -D_GNU_SOURCE -gdwarf-4 -pthread -o repeatable " PROGRAMS
+             "repeatable.c");
 }
 
 /* Runs a command alone, and then on one core beside another run of it. */
@@ -46,12 +48,13 @@ static void c_repeats(void **state) {
     (void)state;
     build();
     assert_repeats("./repeatable" SCENARIOS);
+    assert_contains(shell_ok(CALL "./repeatable main_thread_ends_first")->err, "online 4");
 }
 
 static void a_static_program_repeats(void **state) {
     (void)state;
     build();
-    shell_ok("cc -O1 -static -pthread -o static " PROGRAMS "repeatable.c");
+    shell_ok("cc -O1 -D_GNU_SOURCE -static -pthread -o static " PROGRAMS "repeatable.c");
     assert_repeats("./static" SCENARIOS);
     json_t *far = shell_json(0, "mkdir a-longer-folder-name && cp static a-longer-folder-name && " CACHE
                                 "a-longer-folder-name/static");
@@ -112,6 +115,15 @@ static void the_made_up_date_cannot_reach_the_machine(void **state) {
     build();
     shell_ok("cc -D_GNU_SOURCE \"$ROOT\"/tests/engine/programs/set_clock.c -o set_clock && " CALL
              "./set_clock");
+}
+
+static void the_program_sees_only_its_own_threads(void **state) {
+    (void)state;
+    build();
+    const char *output = shell_ok(CACHE "-o report ./repeatable own_status")->out;
+    assert_int_equal(shown(output, "listed"), 2);
+    assert_int_equal(shown(output, "Threads:"), 2);
+    assert_int_equal(shown(output, "Uid:"), getuid());
 }
 
 static void tells_of_loops_that_end_by_the_clock(void **state) {
@@ -228,6 +240,7 @@ int main(void) {
         cmocka_unit_test(every_stream_of_random_bytes_is_another),
         cmocka_unit_test(clocks_start_fixed_and_follow_instructions),
         cmocka_unit_test(the_made_up_date_cannot_reach_the_machine),
+        cmocka_unit_test(the_program_sees_only_its_own_threads),
         cmocka_unit_test(tells_of_loops_that_end_by_the_clock),
         cmocka_unit_test(input_that_comes_at_once_is_not_the_outside_world),
         cmocka_unit_test(waits_for_the_outside_world_stall_nothing),

@@ -12,7 +12,6 @@
 #define START_DATE (1893456000 * SECOND)
 #define START_UPTIME (1000 * SECOND)
 #define CENTURY (SECOND * 3600 * 24 * 36525)
-#define TICK (10 * MILLISECOND)
 
 /* The kernel's encoding of the clock of a given process or thread, which is negative. */
 enum { CPU_CLOCK_ID_SHIFT = 3, CPU_CLOCK_OF_THREAD = 4 };
@@ -159,8 +158,7 @@ bool clocks_answer(SystemCall *call) {
 }
 
 void usage_write(Addr address, Time time) {
-    /* A peak size of zero would look like a failure. */
-    struct rusage usage = {.ru_utime = time_to_timeval(time), .ru_maxrss = 65536};
+    struct rusage usage = {.ru_utime = time_to_timeval(time), .ru_maxrss = MEMORY_USED_KB};
     give(address, true, &usage, sizeof usage);
 }
 

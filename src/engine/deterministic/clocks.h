@@ -10,6 +10,11 @@
 
 #include <pub_tool_tooliface.h>
 
+#define TICK (10 * MILLISECOND)
+
+/* What every process is said to use. Zero would look like a failure. */
+enum { MEMORY_USED_KB = 65536 };
+
 /* Adds the code that counts instructions, and redirects rdtsc. */
 IRSB *clocks_instrument(IRSB *block, IRStmt *(*add)(const uint64_t *variable, UInt amount));
 

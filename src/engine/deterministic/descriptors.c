@@ -75,15 +75,19 @@ static bool is_ready(int fd, short events, int timeout_ms) {
 /* Keeps the turn until a standard stream is ready, and returns whether it is. One that takes too long, such
  * as a terminal at which nobody types, counts as the outside world from then on. */
 static bool await_stream(const BlockingCall *blocking, int fd, int stream) {
-    if (stream < 0 || shared->streams[stream].is_late)
+    if (stream < 0)
         return false;
-    for (int waited = 0; waited < STREAM_PATIENCE_MS; waited += STREAM_STEP_MS) {
+    bool *is_late = &shared->streams[stream].is_late;
+    for (int waited = 0; waited < STREAM_PATIENCE_MS && !*is_late; waited += STREAM_STEP_MS) {
         if (is_ready(fd, stream == 0 ? POLLIN : POLLOUT, STREAM_STEP_MS))
             return true;
         if (waited > STREAM_PATIENCE_MS / 4 && wait_has_signal(blocking))
             break;
     }
-    shared->streams[stream].is_late = true;
+    *is_late = true;
+    /* Late input matters only once it comes. */
+    if (stream != 0)
+        wait_note_outside_input();
     return false;
 }
 

@@ -4,7 +4,7 @@
  *     shared      what the processes have in common: the tasks, their ids and the time
  *     scheduler   passes the turn, and tasks follows them as they start, exec and end
  *     wait        waits without blocking, for the calls in blocking, futex and descriptors
- *     clocks      answers calls about time, as timers, random, ids and machine do for their subjects
+ *     clocks      answers calls about time, as timers, random, ids, machine and own_status do for theirs
  *     mappings    hides the program's folder, which is all that --hermetic alone uses
  *
  * This file sees each system call three times. Before Valgrind does, it answers the call or changes its
@@ -17,6 +17,7 @@
 #include "engine/deterministic/ids.h"
 #include "engine/deterministic/machine.h"
 #include "engine/deterministic/mappings.h"
+#include "engine/deterministic/own_status.h"
 #include "engine/deterministic/random.h"
 #include "engine/deterministic/tasks.h"
 #include "engine/deterministic/timers.h"
@@ -188,6 +189,7 @@ static void amend(ThreadId thread, SystemCall *call) {
         timers_amend(call);
         ids_amend(call);
         machine_amend(call);
+        own_status_amend(call);
         if (call->number == SYS_getrandom)
             random_amend(call);
     }

@@ -22,8 +22,7 @@ int id_from_real(int real_id) {
     return !identity ? real_id : real_id < 0 ? -identity->id : identity->id;
 }
 
-/* The run's parent, group and session are outside it, but their ids must not vary either. */
-static int id_of_relative(int real_id) {
+int id_of_relative(int real_id) {
     if (real_id > 0 && !identity_find_real(real_id))
         identity_new(real_id)->is_outsider = true;
     return id_from_real(real_id);

@@ -11,6 +11,9 @@ enum { PROC_PATH_SIZE = 128 };
 int id_to_real(int id);
 int id_from_real(int real_id);
 
+/* The same for a parent, group or session, which may be outside the run but whose id must not vary either. */
+int id_of_relative(int real_id);
+
 /* Answers a call that asks for the caller's own id. Returns false for any other. */
 bool ids_answer(SystemCall *call);
 

@@ -8,8 +8,6 @@
 
 #include <pub_tool_libcprint.h>
 
-enum { PROCESSORS = 4 };
-
 typedef struct {
     const char *path;
     void (*write)(XArray *text);

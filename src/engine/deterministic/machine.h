@@ -4,6 +4,8 @@
 
 #include "engine/deterministic/system_call.h"
 
+enum { PROCESSORS = 4 };
+
 /* Answers a call about processors. Returns false for any other. */
 bool machine_answer(SystemCall *call);
 

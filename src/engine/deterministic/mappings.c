@@ -1,6 +1,5 @@
 #include "engine/deterministic/mappings.h"
 
-#include "engine/deterministic/shared.h"
 #include "engine/deterministic/substitute.h"
 
 #include <linux/limits.h>
@@ -64,13 +63,8 @@ static XArray *list_mappings(int pinned_fd) {
 
 void mappings_amend(const SystemCall *call, int pinned_fd) {
     char path[LONGEST_NAME];
-    if (!substitute_opened_path(call, path) || VG_(strncmp)(path, "/proc/", 6) != 0)
-        return;
-    char *rest = NULL;
-    Long id = VG_(strtoll10)(path + 6, &rest);
-    bool is_own = id == KERNEL(SYS_getpid) || (current && id == current->process);
-    if ((is_own && VG_(strcmp)(rest, "/maps") == 0) || VG_(strcmp)(path + 6, "self/maps") == 0 ||
-        VG_(strcmp)(path + 6, "thread-self/maps") == 0)
+    const char *name = substitute_opened_path(call, path) ? substitute_own_file(path) : NULL;
+    if (name && VG_(strcmp)(name, "maps") == 0)
         substitute_file(call->result, list_mappings(pinned_fd));
 }
 

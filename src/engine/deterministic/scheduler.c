@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -105,21 +106,24 @@ static void remove_process(int real_process) {
     scheduler_announce_signal(0);
 }
 
+/* This works without /proc, as after chroot, but before Linux 5.3 it takes a zombie for living. */
+static bool has_ended(int process) {
+    struct pollfd watched = {(int)KERNEL(SYS_pidfd_open, process), POLLIN, 0};
+    bool is_zombie = watched.fd >= 0 && KERNEL(SYS_poll, &watched, 1, 0) > 0;
+    KERNEL(SYS_close, watched.fd);
+    return is_zombie || KERNEL(SYS_kill, process, 0) == -ESRCH;
+}
+
 /* The kernel's letter for the state of a thread, with 'Z' only once its whole process is dead. */
-static char host_state(int process, int thread) {
+static int host_state(int process, int thread) {
     enum { FIELDS_TO_THREAD_COUNT = 17 };
     char text[512];
     VG_(sprintf)(text, "/proc/%d/task/%d/stat", process, thread);
     Word fd = KERNEL(SYS_open, text, O_RDONLY);
     Word length = fd < 0 ? fd : KERNEL(SYS_read, fd, text, sizeof text - 1);
     KERNEL(SYS_close, fd);
-    if (length <= 0) {
-        /* Without /proc or a free descriptor, a process that has no program left is the sign of death. */
-        VG_(sprintf)(text, "/proc/%d/exe", process);
-        bool is_gone = KERNEL(SYS_kill, process, 0) == -ESRCH ||
-                       (length == -EMFILE && KERNEL(SYS_access, text, 0) == -ENOENT);
-        return is_gone ? 'Z' : 'R';
-    }
+    if (length <= 0)
+        return has_ended(process) ? 'Z' : 'R';
     text[length] = '\0';
     const char *state = VG_(strrchr)(text, ')') + 2;
     const char *thread_count = state;
@@ -168,7 +172,7 @@ static void watch_holder(const Task *self, uint64_t turn, Time unchanged_for) {
     if (holder->real_process == self->real_process && !may_be_blocked)
         return;
     inspectors++;
-    char state = shared->turn == turn ? host_state(holder->real_process, holder->real_id) : 'R';
+    int state = shared->turn == turn ? host_state(holder->real_process, holder->real_id) : 'R';
     inspectors--;
     bool has_left = holder->leaves_engine && !runs_engine(holder->real_process);
     bool is_blocked = may_be_blocked && state == 'S';

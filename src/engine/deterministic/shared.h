@@ -125,8 +125,10 @@ Identity *identity_find(int id);
 Identity *identity_find_real(int real_id);
 Identity *identity_new(int real_id);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared here. */
 #define FOR_EACH_TASK(task)                                                                                  \
     for (Task *task = shared->tasks; task < &shared->tasks[shared->task_slots]; task++)                      \
         if (task->state != TASK_FREE)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

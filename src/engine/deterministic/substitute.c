@@ -1,6 +1,8 @@
 #define _GNU_SOURCE
 #include "engine/deterministic/substitute.h"
 
+#include "engine/deterministic/shared.h"
+
 #include <fcntl.h>
 
 #include <pub_tool_mallocfree.h>
@@ -10,6 +12,18 @@ bool substitute_opened_path(const SystemCall *call, char path[LONGEST_NAME]) {
         return false;
     const UWord *args = &call->args[call->number == SYS_openat];
     return (args[1] & (O_ACCMODE | O_PATH)) == O_RDONLY && program_read_string(path, args[0], LONGEST_NAME);
+}
+
+const char *substitute_own_file(const char *path) {
+    static const char proc[] = "/proc/";
+    if (VG_(strncmp)(path, proc, sizeof proc - 1) != 0)
+        return NULL;
+    const char *owner = path + sizeof proc - 1;
+    const char *slash = VG_(strchr)(owner, '/');
+    Long id = VG_(strtoll10)(owner, NULL);
+    bool is_own = VG_(strncmp)(owner, "self/", 5) == 0 || VG_(strncmp)(owner, "thread-self/", 12) == 0 ||
+                  (id > 0 && id == (current ? current->process : KERNEL(SYS_getpid)));
+    return slash && is_own ? slash + 1 : NULL;
 }
 
 XArray *substitute_new_text(void) {

@@ -11,6 +11,9 @@ enum { LONGEST_NAME = 64 };
 /* Gets the path that a successful call has opened for reading, unless it is longer than any that matters. */
 bool substitute_opened_path(const SystemCall *call, char path[LONGEST_NAME]);
 
+/* The NAME in /proc/self/NAME, however the path names the process; NULL for any other path. */
+const char *substitute_own_file(const char *path);
+
 XArray *substitute_new_text(void);
 
 /* Makes a descriptor read the text, which this frees. */

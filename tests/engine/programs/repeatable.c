@@ -1,7 +1,8 @@
 /* Scenarios for --deterministic, named by the arguments. Each checks that the kernel's promises still hold,
  * and does work that depends on what it saw, so that any variation shows in the counts. */
-#define _GNU_SOURCE
 #include <assert.h>
+#include <cpuid.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <immintrin.h>
@@ -34,7 +35,8 @@
 #include <unistd.h>
 #include <x86intrin.h>
 
-enum { THREADS = 4, MS = 1000000, LARGE = 300000 };
+enum { THREADS = 4, LARGE = 300000 };
+#define MS 1000000L
 
 static char *program;
 
@@ -98,7 +100,9 @@ __attribute__((target("rdrnd"))) static void *draw(void *unused) {
     device = open("/dev/random", O_RDONLY);
     assert(readv(device, (struct iovec[]){{&values[2], 3}, {(char *)&values[2] + 3, 5}}, 2) == 8);
     close(device);
-    bool has_instruction = __builtin_cpu_supports("rdrnd");
+    unsigned features[4] = {0};
+    __get_cpuid(1, &features[0], &features[1], &features[2], &features[3]);
+    bool has_instruction = features[2] & bit_RDRND;
     assert(!has_instruction || _rdrand64_step(&values[3]));
     for (int i = 0; i < 3 + has_instruction; i++)
         show("random", values[i]);
@@ -329,6 +333,41 @@ static void processors(void) {
     show("configured", (uint64_t)sysconf(_SC_NPROCESSORS_CONF));
 }
 
+static void own_status(void) {
+    pthread_t sleeper = start(sleep_for_ever, 0);
+    work(1000000);
+    uint64_t listed = 0;
+    DIR *folder = opendir("/proc/self/task");
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        char path[300];
+        sprintf(path, "/proc/self/task/%s", entry->d_name);
+        assert(access(path, F_OK) == 0);
+        listed += entry->d_name[0] != '.';
+    }
+    closedir(folder);
+    show("listed", listed);
+    const char *const names[] = {"/proc/self/stat", "/proc/self/statm", "/proc/self/status"};
+    for (int i = 0; i < 3; i++) {
+        FILE *file = fopen(names[i], "r");
+        for (char line[512]; fgets(line, sizeof line, file);)
+            dprintf(STDOUT_FILENO, "%s", line);
+        fclose(file);
+    }
+    pthread_cancel(sleeper);
+    pthread_join(sleeper, NULL);
+}
+
+static void *outlive(void *main_thread) {
+    pthread_join((pthread_t)main_thread, NULL);
+    run_again("processors");
+    return NULL;
+}
+
+static void main_thread_ends_first(void) {
+    start(outlive, (intptr_t)pthread_self());
+    pthread_exit(NULL);
+}
+
 static void *write_much(void *fd) {
     static char bytes[LARGE];
     assert(writev((int)(intptr_t)fd, (struct iovec[]){{bytes, 1000}, {bytes, LARGE - 1000}}, 2) == LARGE);
@@ -459,6 +498,8 @@ static const struct {
     SCENARIO(processors),
     SCENARIO(processes),
     SCENARIO(loopback),
+    SCENARIO(own_status),
+    SCENARIO(main_thread_ends_first),
     SCENARIO(input_beside_work),
     SCENARIO(input_never_awaited),
     SCENARIO(named_pipe_beside_work),
