@@ -92,7 +92,7 @@ lint: $(patsubst %,%.tidy,$(filter %.c %.cpp,$(C_FILES))) ## check the code's fo
 	mandoc -Tlint -Wwarning man/*.[0-9]
 
 %.tidy: %
-	@clang-tidy --quiet $< -- $(if $(filter src/engine/%,$<),$(ENGINE_CFLAGS),$(if $(filter %.c,$<),$(TEST_FLAGS) -Isrc/regions,-std=c++17))
+	@clang-tidy --quiet $< -- $(if $(filter src/engine/%,$<),$(ENGINE_CFLAGS),$(if $(filter %.c,$<),$(TEST_FLAGS) -Isrc/regions,-std=c++20))
 
 FUZZ_SECONDS ?= 600
 fuzz: ## fuzz the readers, the metric parser and the formats, with clang

@@ -3,9 +3,8 @@
 #include "engine/count/threads.h"
 #include "engine/count/unwind.h"
 
-/* An indirect jump stays in its frame if the stack pointer lies at most this far below the frame's start.
- * Between functions that allows for what stubs and thunks push. */
-enum { LARGEST_FRAME = 64 << 10, LARGEST_FRAME_AT_TAIL_CALL = 256 };
+/* As LARGEST_FRAME, for a jump between functions. It allows for what stubs and thunks push. */
+enum { LARGEST_FRAME_AT_TAIL_CALL = 256 };
 
 enum { UNUSUAL_TRAITS = FUNCTION_FORWARDS | FUNCTION_STARTS_COUNTING | FUNCTION_STOPS_COUNTING };
 
@@ -29,16 +28,6 @@ INLINE void count_call(Arc *arc, const Frame *frame) {
 INLINE void push_call(Segment *site, Segment *target, Return returns, FrameKind kind) {
     Frame *frame = stack_push(callee_of(target), site, returns, kind, target->opens);
     count_call(frame->arc, frame);
-}
-
-INLINE void pop_call(void) {
-    while (stack->top->kind != FRAME_CALLED)
-        stack_pop();
-    stack_pop();
-}
-
-INLINE Return return_of(const Segment *site) {
-    return (Return){running.stack_pointer + sizeof(uint64_t), site->end, site->function, stack->steady};
 }
 
 /* The function's frame in the chain of tail calls on top of the stack, or NULL. */
@@ -95,18 +84,26 @@ static void follow_jump(Segment *site, Segment *target, bool through_stub) {
     }
 }
 
+static bool stays_in_frame(const Segment *site, const Segment *target, bool within_function) {
+    uint64_t depth = stack->top->returns.stack_pointer - running.stack_pointer;
+    bool resumes = site->ending == ENDING_RETURN && target->function->name && !target->is_entry;
+    return !resumes && !stack->next_goroutine &&
+           depth - 1 < (within_function ? LARGEST_FRAME : LARGEST_FRAME_AT_TAIL_CALL);
+}
+
 /* Most indirect jumps are tail calls or stay in their function. The others leave frames, or the stack. */
 static void follow_indirect_jump(Segment *site, Segment *target, bool through_stub) {
-    const Frame *top = stack->top;
     bool within_function =
         site->ending != ENDING_RETURN && site->function->family == target->function->family;
-    uint64_t depth = top->returns.stack_pointer - running.stack_pointer;
-    bool resumes = site->ending == ENDING_RETURN && target->function->name && !target->is_entry;
-    bool stays = top->returns.stack_pointer == NO_STACK_POINTER ||
-                 (!resumes && depth - 1 < (within_function ? LARGEST_FRAME : LARGEST_FRAME_AT_TAIL_CALL));
-    if (!stays && unwind_to(site, target, running.stack_pointer)) {
+    /* Where an outermost frame starts is not known, but a signal handler can leave its stack from there. */
+    bool is_outermost = stack->top->returns.stack_pointer == NO_STACK_POINTER;
+    bool stays = is_outermost ? !(stack->interrupted && site->moves_stack)
+                              : stays_in_frame(site, target, within_function);
+    /* All code without symbols seems to be one function. */
+    bool may_switch = !within_function || (!target->function->name && site->moves_stack);
+    if (!stays && unwind_to(site, target, running.stack_pointer, is_outermost)) {
         site = &no_segment;
-    } else if (!stays && !within_function) {
+    } else if (!stays && !is_outermost && may_switch) {
         unwind_start_coroutine(site);
         Return returns = {.stack_pointer = running.stack_pointer + sizeof(uint64_t),
                           .function = &no_function};
@@ -115,18 +112,28 @@ static void follow_indirect_jump(Segment *site, Segment *target, bool through_st
     follow_jump(site, target, through_stub);
 }
 
-/* A return to another place than the call's is a jump, as in a retpoline or a switch of coroutines. */
-static void follow_odd_return(Segment *site, Segment *target) {
-    uint64_t expected = stack->top->returns.stack_pointer;
-    if (stack->top != stack->bottom && (expected == running.stack_pointer || expected == NO_STACK_POINTER))
-        pop_call();
-    stack->in_coroutine &= frame_depth(stack, stack->top) > stack->own_depth;
-    follow_indirect_jump(site, target, false);
+/* Makes the top frame that of the target's function, if that is in the chain of tail calls on top. */
+static bool pop_chain_to(const Segment *target) {
+    const Frame *frame = stack->top;
+    for (; frame->node->function->family != target->function->family; frame = frame_at(frame, -1))
+        if (frame->kind == FRAME_CALLED)
+            return false;
+    while (stack->top != frame)
+        stack_pop();
+    return true;
 }
 
-INLINE bool returns_to(uint64_t address) {
-    return stack->top->returns.stack_pointer == running.stack_pointer &&
-           stack->top->returns.address == address;
+/* A return to another place than the call's is a jump, as in a retpoline, setcontext or a switch of
+ * coroutines. */
+static void follow_odd_return(Segment *site, Segment *target) {
+    uint64_t expected = stack->top->returns.stack_pointer;
+    bool ends_call =
+        stack->top != stack->bottom && (expected == running.stack_pointer || expected == NO_STACK_POINTER);
+    if (ends_call)
+        stack_pop_call();
+    stack->in_coroutine &= frame_depth(stack, stack->top) > stack->own_depth;
+    if (!ends_call || target->is_entry || !target->function->name || !pop_chain_to(target))
+        follow_indirect_jump(site, target, false);
 }
 
 INLINE void move_segment(Segment *segment, Context *context) {
@@ -148,8 +155,8 @@ static __attribute__((noinline)) void charge_stubs(Segment *site) {
 static void follow(Segment *site, Segment *target, bool through_stub) {
     if (site->ending == ENDING_CALL) {
         push_call(site, target, return_of(site), FRAME_CALLED);
-    } else if (site->ending == ENDING_RETURN && returns_to(target->address)) {
-        pop_call();
+    } else if (site->ending == ENDING_RETURN && stack_returns_to(target->address)) {
+        stack_pop_call();
         /* After a call that a signal handler made up, a transfer may still be under way. */
         if (target->is_entry || stack->top->node->function->traits & FUNCTION_FORWARDS)
             follow_jump(&no_segment, target, false);
@@ -207,7 +214,7 @@ INLINE Context *repeat_call(Segment *site, const Segment *target) {
 INLINE Context *return_plainly(const Segment *target) {
     const Frame *top = stack->top;
     Context *context = top->returns.context;
-    if (!returns_to(target->address) || !context || context->task != stack->task || target->is_entry ||
+    if (!stack_returns_to(target->address) || !context || context->task != stack->task || target->is_entry ||
         top->kind != FRAME_CALLED)
         return NULL;
     stack_close_frame();
@@ -248,31 +255,21 @@ void calls_drop_last_segment(void) {
     }
 }
 
-/* For a signal handler that has sent the program elsewhere than the address at which it was interrupted. */
-static void redirect(uint64_t address, uint64_t stack_pointer, uint64_t new_stack_pointer) {
-    static Segment jump = {.function = &no_function, .ending = ENDING_INDIRECT_JUMP};
-    Segment *site = running.from;
-    stack->steady = NULL;
-    /* The function at the address is not known yet, so a call to it gets a frame that it will take over. */
-    if (site->ending == ENDING_CALL)
-        stack_push(&no_function, site, return_of(site), FRAME_CALLED, false);
-    else if (site->ending == ENDING_RETURN && returns_to(address))
-        pop_call();
-    running_interrupt(&running);
-    running.from = &jump;
-    running.stack_pointer = new_stack_pointer;
-    /* Go preempts a goroutine by making it call a function. */
-    if (new_stack_pointer == stack_pointer - sizeof(uint64_t))
-        stack_push(&no_function, &no_segment, (Return){stack_pointer, address, &no_function, NULL},
-                   FRAME_CALLED, false);
-}
-
+/* A handler may send the program elsewhere. Go's makes a goroutine call a function, and those of threads in
+ * user space return into one that an earlier signal interrupted. */
 void calls_leave_handler(uint64_t address, uint64_t stack_pointer) {
-    if (!stack->interrupted)
+    static Segment jump = {.function = &no_function, .ending = ENDING_INDIRECT_JUMP};
+    bool moves_stack = !stack->interrupted || stack_pointer != stack->interrupted_stack_pointer;
+    if (!options.follows_calls || (!moves_stack && address == stack->interrupted_address)) {
+        if (stack->interrupted)
+            threads_end_handler();
         return;
-    uint64_t expected = stack->interrupted_address;
-    uint64_t expected_stack_pointer = stack->interrupted_stack_pointer;
-    threads_end_handler();
-    if (address != expected && options.follows_calls)
-        redirect(expected, expected_stack_pointer, stack_pointer);
+    }
+    if (stack->interrupted)
+        unwind_leave_handler(moves_stack);
+    stack->steady = NULL;
+    running_interrupt(&running);
+    running.stack_pointer = stack_pointer;
+    /* At the same stack pointer it is in the same frame, however large that is. */
+    running.from = moves_stack ? &jump : &no_segment;
 }

@@ -35,6 +35,7 @@ typedef enum {
     FUNCTION_STARTS_COUNTING = 1 << 2, /* as it returns */
     FUNCTION_STOPS_COUNTING = 1 << 3,  /* as it is entered */
     FUNCTION_ALLOCATES = 1 << 4,       /* for its caller, which is charged with that */
+    FUNCTION_RUNS_GOROUTINE = 1 << 5,  /* by its last jump, with the goroutine in r14 */
 } FunctionTrait;
 
 /* What a function does to the heap, and the places of its arguments, from 1; 0 where it has none. */

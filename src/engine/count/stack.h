@@ -59,9 +59,10 @@ typedef struct Stack {
     bool counting; /* that, and inside any scope; otherwise `frozen` stands in for the totals */
 
     bool in_coroutine;
-    bool coroutine_moved; /* another thread has resumed it meanwhile */
-    size_t own_depth;     /* the thread's own frames below the coroutine */
-    Segment *switch_site; /* where those left off */
+    bool coroutine_moved;               /* another thread has resumed it meanwhile */
+    size_t own_depth;                   /* the thread's own frames below the coroutine */
+    Segment *switch_site;               /* where those left off */
+    uint64_t goroutine, next_goroutine; /* see unwind.h; 0 for none */
 
     bool collecting; /* the switch of Callgrind's toggle request */
     bool timed;      /* by Google Benchmark */
@@ -198,6 +199,24 @@ static inline __attribute__((always_inline)) const Function *stack_close_frame(v
 static inline __attribute__((always_inline)) void stack_pop(void) {
     if (stack_close_frame()->traits & FUNCTION_STARTS_COUNTING)
         stack_set_timed(true);
+}
+
+/* Ends the innermost call, with the tail calls that it made. */
+static inline __attribute__((always_inline)) void stack_pop_call(void) {
+    while (stack->top->kind != FRAME_CALLED)
+        stack_pop();
+    stack_pop();
+}
+
+/* For the call that the site has just made. */
+static inline Return return_of(const Segment *site) {
+    return (Return){running.stack_pointer + sizeof(uint64_t), site->end, site->function, stack->steady};
+}
+
+/* Whether the return that has just run ends the innermost call. */
+static inline bool stack_returns_to(uint64_t address) {
+    return stack->top->returns.stack_pointer == running.stack_pointer &&
+           stack->top->returns.address == address;
 }
 
 #endif

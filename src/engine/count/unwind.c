@@ -1,7 +1,5 @@
 #include "engine/count/unwind.h"
 
-#include "engine/count/threads.h"
-
 /* A coroutine is resumed in one of its innermost frames: the others are those of the switch itself. */
 enum { RESUMABLE_FRAMES = 16 };
 
@@ -13,14 +11,14 @@ typedef struct {
     bool opens_scope;
 } SavedFrame;
 
+/* One that has ended is suspended like any other, and is freed once later ones have taken all its keys. */
 typedef struct {
-    size_t depth;
+    uint32_t depth;
+    uint32_t keys; /* how many Suspensions lead to it */
     SavedFrame frames[];
 } Coroutine;
 
-typedef enum { BY_STACK_POINTER, BY_RETURN_ADDRESS } Lookup;
-
-/* The suspended coroutine that last had a frame with a stack pointer, or with a return address. */
+/* The key is a goroutine, or else the stack pointer and the family of a place at which a call returns. */
 typedef struct {
     Entry entry;
     Coroutine *coroutine;
@@ -32,51 +30,58 @@ static size_t coroutine_size(size_t depth) {
     return sizeof(Coroutine) + depth * sizeof(SavedFrame);
 }
 
-static uint64_t key_of(const Return *returns, Lookup lookup) {
-    return lookup == BY_STACK_POINTER ? returns->stack_pointer : returns->address;
-}
-
-static size_t first_resumable(const Coroutine *coroutine) {
-    return coroutine->depth > RESUMABLE_FRAMES ? coroutine->depth - RESUMABLE_FRAMES : 1;
-}
-
-static void coroutine_free(Coroutine *coroutine) {
-    for (size_t i = first_resumable(coroutine); i < coroutine->depth; i++) {
-        for (Lookup lookup = BY_STACK_POINTER; lookup <= BY_RETURN_ADDRESS; lookup++) {
-            Suspension *known =
-                table_find(&suspensions, key_of(&coroutine->frames[i].returns, lookup), lookup, 0);
-            if (known && known->coroutine == coroutine)
-                known->coroutine = NULL;
-        }
-    }
-    arena_release(&counts_arena, coroutine, coroutine_size(coroutine->depth));
-}
-
-static Coroutine *coroutine_copy(const Stack *owner) {
-    size_t depth = frame_depth(owner, owner->top) - owner->own_depth;
+/* Of the frames above the first `own_depth`. */
+static Coroutine *coroutine_copy(const Stack *owner, size_t own_depth) {
+    size_t depth = frame_depth(owner, owner->top) - own_depth;
     Coroutine *coroutine = arena_borrow(&counts_arena, coroutine_size(depth));
-    coroutine->depth = depth;
+    coroutine->depth = (uint32_t)depth;
     for (size_t i = 0; i < depth; i++) {
-        const Frame *frame = frame_at(owner->bottom, (ptrdiff_t)(owner->own_depth + 1 + i));
+        const Frame *frame = frame_at(owner->bottom, (ptrdiff_t)(own_depth + 1 + i));
         coroutine->frames[i] =
             (SavedFrame){frame->node->function, frame->site, frame->returns, frame->kind, frame->opens_scope};
     }
     return coroutine;
 }
 
-/* A coroutine that ended is suspended like any other, and is freed once its stack serves a later one. */
+static void coroutine_free(Coroutine *coroutine) {
+    arena_release(&counts_arena, coroutine, coroutine_size(coroutine->depth));
+}
+
+static size_t first_resumable(const Coroutine *coroutine) {
+    return coroutine->depth > RESUMABLE_FRAMES ? coroutine->depth - RESUMABLE_FRAMES : 1;
+}
+
+static Suspension *suspension_at(const Return *returns) {
+    return table_add(&suspensions, returns->stack_pointer, returns->function->family, 0);
+}
+
+static void set_suspension(Suspension *suspension, Coroutine *coroutine) {
+    Coroutine *earlier = suspension->coroutine;
+    suspension->coroutine = coroutine;
+    coroutine->keys++;
+    if (earlier && --earlier->keys == 0)
+        coroutine_free(earlier);
+}
+
 static void remember(Coroutine *coroutine) {
-    for (size_t i = first_resumable(coroutine); i < coroutine->depth; i++) {
-        for (Lookup lookup = BY_STACK_POINTER; lookup <= BY_RETURN_ADDRESS; lookup++) {
-            Suspension *known =
-                table_add(&suspensions, key_of(&coroutine->frames[i].returns, lookup), lookup, 0);
-            if (lookup == BY_STACK_POINTER && known->coroutine && known->coroutine != coroutine)
-                coroutine_free(known->coroutine);
-            known->coroutine = coroutine;
-        }
-    }
-    if (coroutine->depth <= 1)
+    if (stack->goroutine)
+        set_suspension(table_add(&suspensions, 0, 0, stack->goroutine), coroutine);
+    for (size_t i = first_resumable(coroutine); !stack->goroutine && i < coroutine->depth; i++)
+        set_suspension(suspension_at(&coroutine->frames[i].returns), coroutine);
+    if (coroutine->keys == 0)
         coroutine_free(coroutine);
+}
+
+/* The caller then owns it. */
+static Coroutine *take(Suspension *found) {
+    Coroutine *coroutine = found->coroutine;
+    found->coroutine = NULL;
+    for (size_t i = first_resumable(coroutine); coroutine->keys > 1 && i < coroutine->depth; i++) {
+        Suspension *other = suspension_at(&coroutine->frames[i].returns);
+        if (other->coroutine == coroutine)
+            other->coroutine = NULL;
+    }
+    return coroutine;
 }
 
 static void pop_to(size_t depth) {
@@ -86,7 +91,7 @@ static void pop_to(size_t depth) {
 
 static void suspend(void) {
     if (!stack->coroutine_moved)
-        remember(coroutine_copy(stack));
+        remember(coroutine_copy(stack, stack->own_depth));
     pop_to(stack->own_depth);
     stack->in_coroutine = stack->coroutine_moved = false;
 }
@@ -101,62 +106,121 @@ void unwind_start_coroutine(Segment *site) {
     stack->own_depth = frame_depth(stack, stack->top);
 }
 
+void unwind_leave_handler(bool resumable) {
+    Return returns = {stack->interrupted_stack_pointer, stack->interrupted_address, &no_function, NULL};
+    threads_end_handler();
+    Segment *site = running.from;
+    running.from = &no_segment;
+    running.stub_instructions = 0;
+    running_interrupt(&running);
+    stack->steady = NULL;
+    /* The function at the address is not known yet, so a call to it gets a frame that it will take over. */
+    if (site->ending == ENDING_CALL)
+        stack_push(&no_function, site, return_of(site), FRAME_CALLED, false);
+    else if (site->ending == ENDING_RETURN && stack_returns_to(returns.address))
+        stack_pop_call();
+    if (resumable)
+        stack_push(&no_function, &no_segment, returns, FRAME_CALLED, false);
+}
+
 typedef struct {
     Segment *site;
     const Segment *target;
     uint64_t stack_pointer;
 } Jump;
 
-/* Whether the jump goes on where the frame would have returned, or elsewhere in the same function. */
-static bool lands_at(const Jump *jump, const Return *returns, Lookup lookup) {
-    if (lookup == BY_RETURN_ADDRESS)
-        return returns->address == jump->target->address;
-    return returns->stack_pointer == jump->stack_pointer &&
-           returns->function->family == jump->target->function->family;
+typedef bool Landing(const Jump *jump, const Return *returns);
+
+static bool lands_at_address(const Jump *jump, const Return *returns) {
+    return returns->address == jump->target->address;
 }
 
-/* Takes over a copy of a coroutine, and restores its frames below the one that the jump ends. Its stack may
- * have moved, as a goroutine's does when it grows or shrinks. */
-static bool resume(const Jump *jump, Coroutine *coroutine, Lookup lookup) {
-    size_t ended = coroutine->depth - 1;
-    while (ended > 0 && !(coroutine->frames[ended].kind == FRAME_CALLED &&
-                          lands_at(jump, &coroutine->frames[ended].returns, lookup)))
-        ended--;
-    if (ended > 0)
+/* Whether the jump goes on where the frame would have returned, or elsewhere in the same function. */
+static bool lands_at(const Jump *jump, const Return *returns) {
+    return returns->stack_pointer == jump->stack_pointer &&
+           (returns->function->family == jump->target->function->family || lands_at_address(jump, returns));
+}
+
+/* The number of frames below the innermost that the jump ends, or 0. */
+static size_t find_landing(const Jump *jump, const Coroutine *coroutine, Landing *lands) {
+    size_t kept = coroutine->depth ? coroutine->depth - 1 : 0;
+    while (kept > 0 &&
+           !(coroutine->frames[kept].kind == FRAME_CALLED && lands(jump, &coroutine->frames[kept].returns)))
+        kept--;
+    return kept;
+}
+
+/* Restores the first frames of a coroutine, on its stack as that lies now, and frees it. */
+static bool resume(const Jump *jump, Coroutine *coroutine, size_t kept) {
+    if (kept > 0)
         unwind_start_coroutine(jump->site);
-    for (size_t i = 0; i < ended; i++) {
+    for (size_t i = 0; i < kept; i++) {
         SavedFrame frame = coroutine->frames[i];
         frame.returns.context = NULL;
-        frame.returns.stack_pointer += jump->stack_pointer - coroutine->frames[ended].returns.stack_pointer;
+        frame.returns.stack_pointer += jump->stack_pointer - coroutine->frames[kept].returns.stack_pointer;
         stack_push(frame.function, i ? frame.site : stack->switch_site, frame.returns, frame.kind,
                    frame.opens_scope);
     }
     coroutine_free(coroutine);
-    return ended > 0;
+    return kept > 0;
 }
 
-/* By its return address a coroutine is only guessed, so it stays suspended too. */
-static bool resume_suspended(const Jump *jump, Lookup lookup) {
-    uint64_t key = lookup == BY_STACK_POINTER ? jump->stack_pointer : jump->target->address;
-    const Suspension *known = table_find(&suspensions, key, lookup, 0);
-    Coroutine *found = known ? known->coroutine : NULL;
-    if (!found)
+/* A suspended coroutine has ended if the running one has its stack. */
+static bool is_overwritten(const Coroutine *coroutine) {
+    for (const Stack *owner = stack; owner; owner = owner->interrupted) {
+        const Frame *first = frame_at(owner->bottom, (ptrdiff_t)owner->own_depth + 1);
+        if (owner->in_coroutine && first <= owner->top &&
+            first->returns.stack_pointer == coroutine->frames[0].returns.stack_pointer)
+            return true;
+    }
+    return false;
+}
+
+static bool resume_suspended(const Jump *jump, uint64_t family) {
+    Suspension *found = table_find(&suspensions, jump->stack_pointer, family, 0);
+    if (!found || !found->coroutine || is_overwritten(found->coroutine))
         return false;
-    Coroutine *copy = arena_borrow(&counts_arena, coroutine_size(found->depth));
-    copy->depth = found->depth;
-    for (size_t i = 0; i < found->depth; i++)
-        copy->frames[i] = found->frames[i];
-    if (lookup == BY_STACK_POINTER)
-        coroutine_free(found);
-    return resume(jump, copy, lookup);
+    size_t kept = find_landing(jump, found->coroutine, lands_at);
+    return kept > 0 && resume(jump, take(found), kept);
 }
 
-/* Go's scheduler idles on top of the goroutine that it last ran, which another thread may take up. */
+/* A scheduler may idle on top of the coroutine that it last ran, while another thread takes that up. */
+static bool may_have_moved(const Stack *other) {
+    return other != stack && other->in_coroutine && !other->coroutine_moved;
+}
+
 static bool resume_from(Stack *other, void *jump) {
-    if (other == stack || !other->in_coroutine || other->coroutine_moved)
+    if (!may_have_moved(other))
         return false;
-    other->coroutine_moved = resume(jump, coroutine_copy(other), BY_STACK_POINTER);
-    return other->coroutine_moved;
+    Coroutine *coroutine = coroutine_copy(other, other->own_depth);
+    return other->coroutine_moved = resume(jump, coroutine, find_landing(jump, coroutine, lands_at));
+}
+
+static bool take_goroutine_from(Stack *other, void *taken) {
+    if (!may_have_moved(other) || other->goroutine != stack->goroutine)
+        return false;
+    *(Coroutine **)taken = coroutine_copy(other, other->own_depth);
+    return other->coroutine_moved = true;
+}
+
+void unwind_announce_goroutine(uint64_t goroutine, uint64_t unused) {
+    (void)unused;
+    stack->next_goroutine = goroutine;
+}
+
+/* It goes on where it called the scheduler, or in the function that has recovered from a panic. */
+static bool resume_goroutine(const Jump *jump) {
+    if (stack->in_coroutine)
+        suspend();
+    stack->goroutine = stack->next_goroutine;
+    stack->next_goroutine = 0;
+    Suspension *found = table_find(&suspensions, 0, 0, stack->goroutine);
+    Coroutine *coroutine = found && found->coroutine ? take(found) : NULL;
+    if (!coroutine && !threads_find_stack(take_goroutine_from, (void *)&coroutine))
+        return false;
+    size_t kept = find_landing(jump, coroutine, lands_at_address);
+    kept = kept ? kept : find_landing(jump, coroutine, lands_at);
+    return resume(jump, coroutine, kept);
 }
 
 /* A function that has pushed arguments or called alloca since lands above where its callee would return. */
@@ -166,18 +230,33 @@ static bool lands_above(const Jump *jump, const Frame *frame) {
            jump->stack_pointer < frame_at(frame, -1)->returns.stack_pointer;
 }
 
+/* A coroutine that was started by a call or a direct jump shows only by a gap in the stack pointers. Looks
+ * for one above this depth. */
+static void remember_unnoticed(size_t depth) {
+    for (const Frame *below = frame_at(stack->bottom, (ptrdiff_t)depth); below < stack->top; depth++) {
+        const Frame *frame = frame_at(below, 1);
+        if (below->returns.stack_pointer - frame->returns.stack_pointer > LARGEST_FRAME) {
+            remember(coroutine_copy(stack, below->kind == FRAME_CALLED ? depth : depth - 1));
+            return;
+        }
+        below = frame;
+    }
+}
+
 /* Looks in the current stack, and in those that signals interrupted on the way to it. */
 static bool unwind_stack(const Jump *jump, bool exactly) {
     for (Stack *owner = stack; owner; owner = owner->interrupted) {
         for (Frame *frame = owner->top; frame != owner->bottom; frame = frame_at(frame, -1)) {
             if (frame->kind != FRAME_CALLED ||
-                !(exactly ? lands_at(jump, &frame->returns, BY_STACK_POINTER) : lands_above(jump, frame)))
+                !(exactly ? lands_at(jump, &frame->returns) : lands_above(jump, frame)))
                 continue;
             size_t depth = frame_depth(owner, frame);
-            for (; stack != owner; running.from = &no_segment)
-                threads_end_handler();
+            while (stack != owner)
+                unwind_leave_handler(true);
             if (stack->in_coroutine && depth <= stack->own_depth)
                 suspend();
+            if (!stack->goroutine)
+                remember_unnoticed(depth);
             pop_to(depth - 1);
             return true;
         }
@@ -185,11 +264,12 @@ static bool unwind_stack(const Jump *jump, bool exactly) {
     return false;
 }
 
-bool unwind_to(Segment *site, const Segment *target, uint64_t stack_pointer) {
+bool unwind_to(Segment *site, const Segment *target, uint64_t stack_pointer, bool exactly) {
     Jump jump = {site, target, stack_pointer};
+    if (stack->next_goroutine)
+        return resume_goroutine(&jump);
     return !target->is_entry &&
-           (unwind_stack(&jump, true) || resume_suspended(&jump, BY_STACK_POINTER) ||
-            threads_find_stack(resume_from, &jump) || unwind_stack(&jump, false) ||
-            (stack->in_coroutine && resume(&jump, coroutine_copy(stack), BY_RETURN_ADDRESS)) ||
-            resume_suspended(&jump, BY_RETURN_ADDRESS));
+           (unwind_stack(&jump, true) || resume_suspended(&jump, target->function->family) ||
+            resume_suspended(&jump, no_function.family) || threads_find_stack(resume_from, &jump) ||
+            (!exactly && unwind_stack(&jump, false)));
 }

@@ -171,7 +171,12 @@ static bool shares_its_name(const char *symbol, const char *name) {
 
 static uint32_t traits_of(const char *symbol) {
     static const char resolver[] = "_dl_runtime_resolve";
+    /* Go's runtime.gogo ends in a function of its own, whose bare name any program could have. */
+    static const char go_switch[] = "runtime.gogo";
+    static bool is_go;
+    is_go |= VG_(strncmp)(symbol, go_switch, sizeof go_switch - 1) == 0;
     return (VG_(strncmp)(symbol, resolver, sizeof resolver - 1) == 0 ? FUNCTION_FORWARDS : 0U) |
+           (is_go && VG_(strcmp)(symbol, "gogo") == 0 ? FUNCTION_RUNS_GOROUTINE : 0U) |
            google_benchmark_traits(symbol);
 }
 

@@ -1,5 +1,6 @@
 #include "engine/translate/instrument.h"
 
+#include "engine/count/unwind.h"
 #include "engine/google_benchmark.h"
 #include "engine/heap/watch.h"
 #include "engine/options.h"
@@ -357,6 +358,9 @@ static bool take_heap_marker(Walk *walk, const IRStmt *statement) {
 
 static void end_block(Walk *walk, const IRSB *in) {
     bool is_indirect = in->next->tag != Iex_Const;
+    if (options.follows_calls && is_indirect && walk->segment->function->traits & FUNCTION_RUNS_GOROUTINE)
+        post(walk, unwind_announce_goroutine,
+             assign(walk, IRExpr_Get(offsetof(VexGuestArchState, guest_R14), Ity_I64)));
     if (options.branch_sim && is_indirect && (in->jumpkind == Ijk_Boring || in->jumpkind == Ijk_Call))
         add_branch(walk, EVENT_INDIRECT_BRANCH, in->next);
     if (in->jumpkind == Ijk_Ret)

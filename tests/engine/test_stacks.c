@@ -1,0 +1,141 @@
+/* Programs that leave functions in every way, against the stacks that they say they ran. Each prints lines of
+ * "outer;inner N": `spin` has run N instructions with these of the program's functions on the stack. */
+#include "support/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PROGRAMS "\"$ROOT\"/tests/engine/programs/"
+
+static const char *const commands[] = {"call --engine fast", "cache --engine fast"};
+
+/* Gives the count, and leaves the line with the stack alone. */
+static int64_t cut_count(char *line) {
+    char *space = strrchr(line, ' ');
+    *space = '\0';
+    return strtoll(space + 1, NULL, 10);
+}
+
+static void add(json_t *sums, const char *key, int64_t count) {
+    json_object_set_new(sums, key, json_integer(json_integer_value(json_object_get(sums, key)) + count));
+}
+
+typedef struct {
+    json_t *stacks;
+    json_t *functions; /* what `spin` ran under each */
+} Spins;
+
+/* With `known`, keeps only its functions, and only the stacks that end in `spin`. */
+static Spins read_spins(const char *text, const json_t *known) {
+    Spins spins = {parse_json("{}"), parse_json("{}")};
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; **line; line++) {
+        int64_t count = cut_count(*line);
+        if (known && !g_str_has_suffix(*line, ";spin") && !g_str_has_suffix(*line, ";main.spin.abi0"))
+            continue;
+        g_auto(GStrv) frames = g_strsplit(*line, ";", -1);
+        g_autoptr(GString) stack = g_string_new(NULL);
+        for (char **frame = frames; *frame; frame++) {
+            if (known && !json_object_get(known, *frame))
+                continue;
+            g_string_append_printf(stack, ";%s", *frame);
+            if (!g_strv_contains((const char *const *)frame + 1, *frame))
+                add(spins.functions, *frame, count);
+        }
+        add(spins.stacks, stack->str, count);
+    }
+    return spins;
+}
+
+static int64_t spun(const json_t *report) {
+    return cost_of(report, "spin", "Ir") + cost_of(report, "main.spin.abi0", "Ir");
+}
+
+static Spins check_stacks(const char *command) {
+    Spins told = read_spins(
+        shell_ok("cprof %s --hermetic --stacks --save saved.prof -o table ./program", command)->out, NULL);
+    Spins counted =
+        read_spins(shell_ok("cprof report --no-inlined --format folded saved.prof")->out, told.functions);
+    assert_true(json_object_size(told.stacks) > 0);
+    g_autofree char *expected = json_dumps(told.stacks, JSON_SORT_KEYS | JSON_INDENT(1));
+    g_autofree char *got = json_dumps(counted.stacks, JSON_SORT_KEYS | JSON_INDENT(1));
+    assert_string_equal(got, expected);
+    return told;
+}
+
+/* Calls are followed without stacks too, and must give the costs that the stacks do. */
+static void check_inclusive(const char *command, const char *scope) {
+    const json_t *calls =
+        shell_json(0, "cprof %s --hermetic --inclusive -q --format json ./program", command);
+    const json_t *part = shell_json(0, "cprof report --only %s --format json saved.prof", scope);
+    assert_int_equal(count_at(function_row(calls, scope), "inclusive.Ir"), count_at(part, "totals.Ir"));
+}
+
+static void check_scope(const char *command, const char *scope, Spins told) {
+    assert_int_equal(spun(shell_json(0, "cprof %s --only %s -q --format json ./program", command, scope)),
+                     json_integer_value(json_object_get(told.functions, scope)));
+}
+
+static void build(const char *compiler, const char *arguments) {
+    if (!has_fast_engine())
+        skip();
+    require_program(compiler);
+    shell_ok("%s %s", compiler, arguments);
+}
+
+static void check_program(const char *first_scope, const char *second_scope) {
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const char *scope = i ? second_scope : first_scope;
+        check_scope(commands[i], scope, check_stacks(commands[i]));
+        check_inclusive(commands[i], scope);
+    }
+}
+
+static void jumps_signals_and_contexts(void **state) {
+    (void)state;
+    build("gcc", "-O2 -g -pthread -o program " PROGRAMS "jumps.c");
+    check_program("second_task", "signalled");
+}
+
+static void the_same_through_retpolines(void **state) {
+    (void)state;
+    build("gcc", "-O2 -pthread -static -fno-plt -fcf-protection=none -mindirect-branch=thunk "
+                 "-mfunction-return=thunk -o program " PROGRAMS "jumps.c");
+    check_program("preempted_task", "recursive_catcher");
+}
+
+static void exceptions_coroutines_and_fibers(void **state) {
+    (void)state;
+    build("g++", "-std=c++20 -O2 -g -o program " PROGRAMS "unwinding.cpp");
+    check_program("direct_task", "catcher");
+}
+
+/* Valgrind 3.19 cannot read the debug information that clang writes by default. */
+static void the_same_from_clang(void **state) {
+    (void)state;
+    build("clang++", "-std=c++20 -O2 -g -o program " PROGRAMS "unwinding.cpp");
+    check_program("pusher", "outer_task");
+    assert_contains(
+        text_at(function_row(shell_json(0, "cprof report --format json saved.prof"), "pusher"), "file"),
+        "unwinding.cpp");
+}
+
+static void goroutines(void **state) {
+    (void)state;
+    require_program("go");
+    build("env",
+          "-C " PROGRAMS "goroutines GOCACHE=\"$BUILD/go\" go build -buildvcs=false -o \"$PWD/program\"");
+    check_scope(commands[0], "main.left", check_stacks(commands[0]));
+    check_scope(commands[1], "main.grower", check_stacks(commands[1]));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(jumps_signals_and_contexts),
+        cmocka_unit_test(the_same_through_retpolines),
+        cmocka_unit_test(exceptions_coroutines_and_fibers),
+        cmocka_unit_test(the_same_from_clang),
+        cmocka_unit_test(goroutines),
+    };
+    return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
+}
