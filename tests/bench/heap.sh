@@ -1,5 +1,5 @@
 #!/bin/sh
-# `call --heap` against DHAT: at least 3.5 times as fast, as a geometric mean over the programs. heaptrack runs
+# `call --heap` against DHAT: at least 3.5 times as fast, as a geometric mean over four programs. heaptrack runs
 # natively and counts nothing else, so it is timed beside them without a target. Memory must follow the live blocks.
 set -eu
 sh src/package/deps.sh heaptrack:heaptrack
@@ -26,10 +26,12 @@ measure containers ./containers
 measure sqlite3 "sqlite3 :memory: '.read $workloads/rows.sql'"
 measure python "/usr/bin/python3 $workloads/records.py"
 measure cc1plus "$(g++ -print-prog-name=cc1plus) -quiet -O1 unit.ii"
-measure 'ten million allocations' ./allocations 10000000 1000
-measure 'a million live blocks' ./allocations 2000000 1000000
 mean="($product) ^ (1 / $count)"
 judge "$mean >= 3.5" 'geometric mean: %.2f times as fast as DHAT (at least 3.5)' "$mean"
+
+# These do nothing but allocate, which would flatter the mean.
+measure 'ten million allocations' ./allocations 10000000 1000
+measure 'a million live blocks' ./allocations 2000000 1000000
 
 # extra_megabytes ALLOCATIONS LIVE: the memory that --heap adds.
 extra_megabytes() {

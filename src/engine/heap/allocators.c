@@ -184,9 +184,18 @@ static HeapOperation find_in_mimalloc(const char *symbol) {
     return found;
 }
 
+/* An object that replaces only operator new, say, may still have a second allocator that is hidden. */
+static bool is_malloc(const char *symbol) {
+    for (size_t i = 0; i < COUNT_OF(c_prefixes); i++) {
+        const char *name = after(symbol, c_prefixes[i]);
+        if (name && (is_named(name, "malloc") || is_named(name, "mallocx")))
+            return true;
+    }
+    return false;
+}
+
 /* Names such as mi_new are mimalloc's only beside one that no other library would have. */
 void allocators_survey(Object *object, const char *symbol) {
-    HeapOperation operation = find_standard(symbol);
     const char *name = without_rust_crate(symbol);
     if (after(symbol, "mi_malloc") || after(symbol, "mi_heap_malloc"))
         object->allocators |= DEFINES_ALLOCATOR | DEFINES_MIMALLOC;
@@ -194,8 +203,10 @@ void allocators_survey(Object *object, const char *symbol) {
         object->allocators |= DEFINES_RUST_DEFAULT;
     else if (is_named(name, "rust_begin_unwind") || is_named(name, "rust_eh_personality"))
         object->allocators |= DEFINES_RUST_RUNTIME;
-    else if (operation.kind == ALLOCATOR_NEW)
-        object->allocators |= operation.is_rust_shim ? DEFINES_RUST_SHIMS : DEFINES_ALLOCATOR;
+    else if (is_named(name, "__rust_alloc"))
+        object->allocators |= DEFINES_RUST_SHIMS;
+    else if (is_malloc(symbol))
+        object->allocators |= DEFINES_ALLOCATOR;
 }
 
 static bool is_shim(const char *name) {
