@@ -213,6 +213,13 @@ static void add_culprit(Verdict *verdict, const Row *row, Value amount) {
         verdict->culprits[at] = (Culprit){row, amount};
 }
 
+/* A function with under a hundredth of the first one's amount explains nothing, and would only distract. */
+static void drop_slight_culprits(Verdict *verdict) {
+    while (verdict->culprit_count > 1 && value_as_real(verdict->culprits[verdict->culprit_count - 1].amount) <
+                                             value_as_real(verdict->culprits[0].amount) / 100)
+        verdict->culprit_count--;
+}
+
 /* A rate is not the sum of its rows, so a row is charged with how far the rate would fall without the
  * row's change, or for a cap without the row. */
 static Value share_of(const Row *row, const Row *sum, const Measure *measure, const View *view, bool cap) {
@@ -383,6 +390,7 @@ static bool judge(const Limit *limit, const View *view, Verdict *verdict, GError
         if (row_is_in(&coverage.rows[i], SIDE_NOW) || row_is_in(&coverage.rows[i], SIDE_OLD))
             add_culprit(verdict, row_at(view->rows, i),
                         share_of(&coverage.rows[i], &sum, &measure, view, cap));
+    drop_slight_culprits(verdict);
     if (!cap && !limit->functions)
         verdict->under = find_cause(view, &measure, verdict);
     return true;
