@@ -21,6 +21,9 @@ static const struct {
     {LOG_SIGNAL, "^Process terminating with default action of signal (\\d+)", "%s"},
     {LOG_SETUID, "^Warning: Can't execute setuid/setgid/setcap executable: (.*)", "%s"},
     {LOG_ENTERED, "^(?:" CPROF_REGION_ENTERED "|" LOG_FUNCTION_ENTERED ")(\\d+)", "%s"},
+    /* Reading syms from /usr/lib/libasan.so.8.0.0 */
+    {LOG_LIMIT, "^Reading syms from .*/lib[at]san\\.so",
+     "it was built with a sanitizer that cannot run under Valgrind; build it without -fsanitize"},
     /* Reading syms from /usr/lib/libc.so.6, but not from Valgrind's own callgrind-amd64-linux */
     {LOG_OBJECT, "^Reading syms from (?!.*-linux(?:\\.so)?$)(.*)", "%s"},
     {LOG_DUMPED, "^Start dumping at BB", ""},
@@ -46,7 +49,9 @@ static const struct {
      "this Valgrind cannot read all of its DWARF 5 debug information; " DWARF_FIX},
     {LOG_FAILURE, "debuginfo reader: Possibly corrupted",
      "Valgrind cannot read the debug information, which may be DWARF 5 from clang; " DWARF_FIX},
-    {LOG_FAILURE, "Valgrind's memory management: out of memory", "Valgrind ran out of memory"},
+    {LOG_FAILURE, "Valgrind's memory management: out of memory",
+     "Valgrind ran out of memory, as it needs more than the program alone; raise 'ulimit -v' if that is set, "
+     "or profile a smaller input"},
     {LOG_FAILURE, "^The engine's records passed (\\d+ GiB)",
      "its distinct call stacks take more than the %s that the fast engine allows; narrow the run with "
      "--only, or use --inclusive, which needs no stacks"},
@@ -62,8 +67,18 @@ static const struct {
      "or "
      "cachegrind. It said: %s"},
     /* valgrind: Unknown option: --x */
+    {LOG_FAILURE, "^valgrind: (?:Unknown|Bad) option: (.*)",
+     "Valgrind does not accept %s; 'valgrind --help' lists what --valgrind-arg can pass"},
+    /* valgrind: failed to start tool 'callgrind' for platform 'amd64-linux': No such file or directory */
+    {LOG_FAILURE, "^valgrind: failed to start tool ('.*' for platform '.*')",
+     "Valgrind cannot find its tool %s; unset VALGRIND_LIB if that is set, or install Valgrind again"},
+    /* valgrind: m_mallocfree.c:305 (get_bszB_as_is): Assertion 'bszB_lo == bszB_hi' failed. */
+    {LOG_FAILURE, "^valgrind: (m_mallocfree.*Assertion.*)",
+     "Valgrind's own memory was overwritten, probably by a stray write of the program's, which "
+     "'valgrind --tool=memcheck' can find. It said: %s"},
+    /* vex: the `impossible' happened: */
     {LOG_FAILURE, "^(?:valgrind|[cC]a(?:ll|che)grind|vex): +(?!Unrecognised|Use --help|$)(.*)",
-     "Valgrind failed: %s"},
+     "Valgrind itself failed; try another --engine or a newer Valgrind. It said: %s"},
 };
 
 struct LogReader {

@@ -238,7 +238,9 @@ static void explain_no_start(const Run *run, const char *folder, GError **error)
     if (failure)
         (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "%s", failure);
     else
-        (void)FAIL(error, CPROF_ERROR_MEASUREMENT, "Valgrind (%s) %s without starting %s",
+        (void)FAIL(error, CPROF_ERROR_MEASUREMENT,
+                   "Valgrind (%s) %s without starting %s; check that the program runs by itself, is built "
+                   "for this processor, and has under 1 GB of code and static data",
                    run->valgrind.launcher, ending, run->request->argv[0]);
 }
 

@@ -34,6 +34,24 @@ static void names_the_limit_that_a_failed_program_met(void **state) {
                     "system call 1000");
 }
 
+static void gives_a_remedy_when_valgrind_cannot_start(void **state) {
+    (void)state;
+    assert_contains(shell_expect(4, "cprof call --valgrind-arg=--bogus /bin/true")->err,
+                    "does not accept --bogus; 'valgrind --help'");
+    assert_contains(shell_expect(4, "VALGRIND_LIB=$PWD cprof call --engine callgrind /bin/true")->err,
+                    "unset VALGRIND_LIB");
+    write_file("large.c", "char data[1800000000];\nint main(void) { return data[5]; }\n");
+    assert_contains(shell_expect(4, "gcc -no-pie large.c -o large && cprof call ./large")->err,
+                    "static data");
+}
+
+static void names_a_sanitizer(void **state) {
+    (void)state;
+    write_file("empty.c", "int main(void) { return 0; }\n");
+    assert_contains(shell_expect(3, "gcc -fsanitize=address empty.c -o empty && cprof call ./empty")->err,
+                    "without -fsanitize");
+}
+
 static void names_an_engine_for_a_handler_that_is_left(void **state) {
     (void)state;
     const Ran *ran = shell("cprof call ./awkward handler");
@@ -126,6 +144,8 @@ int main(void) {
         cmocka_unit_test(passes_on_the_stack_limit),
         cmocka_unit_test(resumes_at_the_instruction_that_faulted),
         cmocka_unit_test(names_the_limit_that_a_failed_program_met),
+        cmocka_unit_test(gives_a_remedy_when_valgrind_cannot_start),
+        cmocka_unit_test(names_a_sanitizer),
         cmocka_unit_test(names_an_engine_for_a_handler_that_is_left),
         cmocka_unit_test(explains_what_no_engine_can_count),
         cmocka_unit_test(counts_system_without_the_librarys_symbols),
