@@ -53,7 +53,8 @@ void help_print(FILE *out, const Command *command) {
     }
     fprintf(out,
             "\nExit status: 0 measured, 1 over a limit, 2 wrong usage or a bad file,\n"
-            "3 the program failed, 4 no trustworthy measurement. Manual: man cprof%s%s\n",
+            "3 the program failed, 4 no trustworthy measurement.\n"
+            "The manual is 'man cprof%s%s', and 'man cprof-guide' is a worked example.\n",
             command ? "-" : "", command ? command->name : "");
 }
 

@@ -10,6 +10,7 @@ install: all install-regions ## install under PREFIX, inside DESTDIR if that is 
 	test -e "$(ROOT)/bin/cargo-profiler" || ln -sf cprof "$(ROOT)/bin/cargo-profiler"
 	$(if $(ENGINE),install -D -t "$(ROOT)/libexec/cprof" $(ENGINE) && chmod 644 "$(ROOT)/libexec/cprof/valgrind-version")
 	CC='$(CC)' sh src/package/copyright.sh "$(ROOT)/share/doc/cprof" $(VALGRIND_VERSION)
+	install -D -m 644 -t "$(ROOT)/share/doc/cprof/examples" fixtures/visits.c
 	set -e; for page in $(MAN_PAGES); do install -D -m 644 man/$$page "$(ROOT)/share/man/man$${page##*.}/$$page"; done
 	set -e; for pair in $(COMPLETIONS); do \
 	    $(BUILD)/cprof completions $${pair%:*} | install -D -m 644 /dev/stdin "$(ROOT)/share/$${pair#*:}"; done

@@ -1,8 +1,8 @@
 #!/bin/sh
 # Uses the cprof that is on PATH, its library and its manual, as someone who has just installed them. It writes in the
-# working folder, and needs of the repository only its fixtures and the names of its man pages.
+# working folder, and needs of the repository only its fixtures, its scripts and the names of its man pages.
 set -eu
-top=$(dirname "$0")/../..
+top=$(cd "$(dirname "$0")/../.." && pwd)
 
 # expect STATUS PATTERN COMMAND...
 expect() {
@@ -36,6 +36,9 @@ if [ "$(uname -m)" = x86_64 ]; then
         mv output $name
     done
     cmp first second
+    mkdir guide
+    cp "$(dirname "$(command -v cprof)")/../share/doc/cprof/examples/visits.c" guide
+    zcat -f "$(man -w cprof-guide)" | (cd guide && sh "$top/tests/cli/scripts/guide.sh")
 fi
 
 printf '[suite]\nlimit = Ir=+2%%\n\n[lists]\ncommand = ./lists 1000\n' >cprof.ini
