@@ -81,7 +81,8 @@ static int run_and_present(Options *options, const Engine *usual, Profiler *old,
                        .old_path = options->baseline,
                        .variation = variation,
                        .live = true};
-    if (usual == engine_of_command(true) && strcmp(request->engine->simulator, usual->simulator) != 0)
+    if (usual && usual == engine_of_command(true) &&
+        strcmp(request->engine->simulator, usual->simulator) != 0)
         profiler_note(subject.now, "counted by %s's cache simulator, whose misses differ slightly from %s's",
                       request->engine->simulator, usual->simulator);
     if (options->take_profile)

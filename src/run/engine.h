@@ -36,6 +36,7 @@ typedef struct {
     unsigned lacks;        /* the Detail that the files have and the script's text has not */
 } AnnotateScript;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which it reads best
 struct Engine {
     const char *name;      /* for --engine, and in a profile's set-up */
     const char *title;     /* in sentences */

@@ -30,6 +30,7 @@ typedef struct {
 enum { CACHE_LEVELS = 3 };
 
 /* It owns nothing. Lists are never NULL, and hold strings unless they say otherwise. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which it reads best
 typedef struct {
     const char *const *argv;
     ProgramTraits traits;

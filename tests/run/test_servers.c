@@ -61,7 +61,7 @@ static void refuses_what_cannot_work(void **state) {
     (void)state;
     assert_contains(shell_expect(2, "cprof call ./server --during true")->err, "go together");
     assert_contains(shell_expect(2, "cprof call ./server --engine callgrind --ready true --during true")->err,
-                    "--engine fast");
+                    has_fast_engine() ? "--engine fast" : "the fast engine is not installed");
     assert_contains(serve(2, "call ./server --during 'sh ./client.sh' -o client.sh")->err, "would replace");
     assert_contains(serve(2, "call ./server --during absent")->err, "no program 'absent'");
     assert_contains(serve(2, "call ./server --during 'true && true'")->err, "sh -c");
