@@ -29,7 +29,8 @@ static void counts_only_during_the_load(void **state) {
                               "call --only spin ./server", "call ./daemon"};
     shell_ok("printf '#!/bin/sh\\nexec ./server detach\\n' >daemon && chmod +x daemon");
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        g_autofree char *options = g_strconcat(commands[i], " --during 'sh client.sh 10 200'", NULL);
+        char options[100];
+        g_snprintf(options, sizeof options, "%s --during 'sh client.sh 10 200'", commands[i]);
         json_t *report = parse_json(serve(0, options)->out);
         assert_int_equal(cost_of(report, "spin", "Ir"), SPIN(10) + SPIN(200));
         assert_true(json_is_true(member(report, "complete")));
