@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { FUNCTIONS = 8, DEEPEST = 40, STEPS = 1500, FIRST_SEED = 12, SEEDS = 3, FETCH = 4 };
+enum { FUNCTIONS = 8, DEEPEST = 40, STEPS = 1500, FIRST_SEED = 13, SEEDS = 4, FETCH = 4 };
 
 /* In the program's order. Those before RETURN take a number. */
 typedef enum {

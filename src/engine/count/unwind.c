@@ -224,10 +224,12 @@ static bool resume_goroutine(const Jump *jump) {
 }
 
 /* A function that has pushed arguments or called alloca since lands above where its callee would return. */
-static bool lands_above(const Jump *jump, const Frame *frame) {
+static bool lands_above(const Jump *jump, const Stack *owner, const Frame *frame) {
+    uint64_t start = frame_at(frame, -1)->returns.stack_pointer;
+    if (start == NO_STACK_POINTER && frame->returns.stack_pointer < owner->interrupted_stack_pointer)
+        start = owner->interrupted_stack_pointer;
     return frame->returns.function->family == jump->target->function->family &&
-           frame->returns.stack_pointer < jump->stack_pointer &&
-           jump->stack_pointer < frame_at(frame, -1)->returns.stack_pointer;
+           frame->returns.stack_pointer < jump->stack_pointer && jump->stack_pointer < start;
 }
 
 /* A coroutine that was started by a call or a direct jump shows only by a gap in the stack pointers. Looks
@@ -248,7 +250,7 @@ static bool unwind_stack(const Jump *jump, bool exactly) {
     for (Stack *owner = stack; owner; owner = owner->interrupted) {
         for (Frame *frame = owner->top; frame != owner->bottom; frame = frame_at(frame, -1)) {
             if (frame->kind != FRAME_CALLED ||
-                !(exactly ? lands_at(jump, &frame->returns) : lands_above(jump, frame)))
+                !(exactly ? lands_at(jump, &frame->returns) : lands_above(jump, owner, frame)))
                 continue;
             size_t depth = frame_depth(owner, frame);
             while (stack != owner)
