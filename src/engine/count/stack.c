@@ -1,8 +1,5 @@
 #include "engine/count/stack.h"
 
-#include <pub_tool_basics.h>
-#include <pub_tool_libcbase.h>
-
 enum { FIRST_FRAMES_SIZE = 4096 };
 
 /* In cache lines of its own, as the program may be running on another core. */
@@ -17,14 +14,14 @@ static size_t room_of(const Stack *owner) {
     return (size_t)((char *)owner->last - (char *)owner->bottom) + frame_size;
 }
 
-static void give_room(Stack *owner, size_t size) {
-    owner->bottom = arena_borrow(&counts_arena, size);
-    owner->last = frame_at(owner->bottom, (ptrdiff_t)(size / frame_size) - 1);
+static void give_room(Stack *owner, size_t size, size_t frames) {
+    owner->bottom = arena_extend(&counts_arena, owner->bottom, size, frames * frame_size);
+    owner->last = frame_at(owner->bottom, (ptrdiff_t)frames - 1);
 }
 
 void stack_init(Stack *fresh) {
     frame_size = sizeof(Frame) + options.width * sizeof(uint64_t);
-    give_room(fresh, FIRST_FRAMES_SIZE);
+    give_room(fresh, 0, FIRST_FRAMES_SIZE / frame_size);
     fresh->top = fresh->bottom;
     fresh->context = &no_context;
     *fresh->bottom = (Frame){.node = node_find(&no_function, NULL, NULL),
@@ -39,13 +36,9 @@ void stack_clear(Stack *ended) {
 }
 
 void stack_grow(void) {
-    Frame *old = stack->bottom;
-    size_t old_room = room_of(stack);
     size_t depth = frame_depth(stack, stack->top);
-    give_room(stack, 2 * old_room);
-    VG_(memcpy)(stack->bottom, old, old_room);
+    give_room(stack, room_of(stack), 2 * (depth + 1));
     stack->top = frame_at(stack->bottom, (ptrdiff_t)depth);
-    arena_release(&counts_arena, old, old_room);
 }
 
 static void add_to_running_counts(const Stack *owner, int32_t step) {

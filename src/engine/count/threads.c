@@ -1,8 +1,5 @@
 #include "engine/count/threads.h"
 
-#include <pub_tool_basics.h>
-#include <pub_tool_libcbase.h>
-
 static struct {
     Stack **stacks; /* by Valgrind's number: that of the thread, or of its innermost signal handler */
     uint64_t highest;
@@ -165,11 +162,9 @@ void threads_begin_region(uint64_t region, uint64_t unused) {
     (void)unused;
     if (stack->region_count == stack->region_room) {
         size_t size = stack->region_room * sizeof(OpenRegion);
-        OpenRegion *old = stack->regions;
         stack->region_room = 2 * stack->region_room + 1;
         stack->regions =
-            VG_(memcpy)(arena_borrow(&counts_arena, stack->region_room * sizeof *old), old, size);
-        arena_release(&counts_arena, old, size);
+            arena_extend(&counts_arena, stack->regions, size, stack->region_room * sizeof(OpenRegion));
     }
     open_region((const Region *)region);
     stack->in_library = true;

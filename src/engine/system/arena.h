@@ -26,6 +26,9 @@ enum { ARENA_MAX_GIB = 4 };
 void *arena_borrow(Arena *arena, size_t size);
 void arena_release(Arena *arena, void *block, size_t size);
 
+/* Exchanges a borrowed block, or NULL, for a larger one that starts with its contents. */
+void *arena_extend(Arena *arena, void *block, size_t size, size_t new_size);
+
 /* An entry is a structure that begins like this one: a link, and then three 64-bit fields as its key. */
 typedef struct Entry {
     struct Entry *next;

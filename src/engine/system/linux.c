@@ -95,6 +95,15 @@ void *linux_map(size_t size) {
     return address < 0 ? NULL : (void *)address;
 }
 
+void *linux_remap(void *pages, size_t size, size_t new_size) {
+    Word address = KERNEL(__NR_mremap, pages, size, new_size, VKI_MREMAP_MAYMOVE);
+    return address < 0 ? NULL : (void *)address;
+}
+
+void linux_unmap(void *pages, size_t size) {
+    KERNEL(__NR_munmap, pages, size);
+}
+
 void linux_exit(int status) {
     for (;;)
         KERNEL(__NR_exit_group, (UWord)status, 0, 0);

@@ -37,6 +37,10 @@ bool linux_allows_two_cores(void);
 /* Zeroed pages outside the part of the address space that Valgrind manages, or NULL. */
 void *linux_map(size_t size);
 
+/* Makes such pages more, without copying them. NULL if that fails. */
+void *linux_remap(void *pages, size_t size, size_t new_size);
+void linux_unmap(void *pages, size_t size);
+
 /* Ends the process from any thread. */
 _Noreturn void linux_exit(int status);
 
