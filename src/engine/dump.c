@@ -90,7 +90,7 @@ static uint64_t put_object(Object *object) {
     if (!object)
         return 0;
     if (!is_written(DUMP_OBJECT, object->number)) {
-        PUT(DUMP_OBJECT, object->file.device, object->file.inode, object->file.modified, object->bias);
+        PUT(DUMP_OBJECT, object->file.device, object->file.inode, object->file.version, object->bias);
         put_text(object->path);
     }
     return number_of(DUMP_OBJECT, &object->number);

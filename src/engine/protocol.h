@@ -36,8 +36,19 @@ typedef enum {
 typedef struct {
     uint64_t device;
     uint64_t inode;
-    uint64_t modified; /* in nanoseconds since 1970 */
+    uint64_t version;
 } FileIdentity;
+
+/* Reproducible builds give every file one time, but a file's first page holds its build id. A shorter file is
+ * padded with zeros. */
+typedef uint64_t FirstPage[512];
+
+static inline uint64_t file_version(uint64_t modified_seconds, uint64_t nanoseconds, const FirstPage page) {
+    uint64_t version = modified_seconds << 30 | nanoseconds;
+    for (unsigned i = 0; i < sizeof(FirstPage) / sizeof *page; i++)
+        version = (version ^ version >> 29) * 0x9e3779b97f4a7c15 + page[i];
+    return version;
+}
 
 /* The engine reads no debug information. It connects to the command's socket for each question, and gets an
  * Answer followed by its CodeRanges, sorted and disjoint. */

@@ -158,7 +158,7 @@ static void read_object(DumpReader *reader) {
     FileIdentity identity;
     identity.device = take_number(reader);
     identity.inode = take_number(reader);
-    identity.modified = take_number(reader);
+    identity.version = take_number(reader);
     DumpedObject object = {.bias = take_number(reader)};
     object.path = take_text(reader);
     const StoredObject *stored =
@@ -211,6 +211,8 @@ static void read_function(DumpReader *reader) {
         function.name = name_generated(reader, address);
     if (!has_objects(reader) || (goes_by_address && !in_text))
         function.object = NULL;
+    if (goes_by_address && !in_text)
+        object.bias = 0;
     g_array_append_vals(reader->lists[DUMP_FUNCTION],
                         &(DumpedFunction){object, tally_add(&reader->profiler->functions, &function)}, 1);
 }
@@ -279,13 +281,19 @@ static const Place *take_site(DumpReader *reader) {
     return tally_key(&reader->places, TAKE(DumpedSegment, DUMP_SEGMENT)->last_place);
 }
 
-static void read_node(DumpReader *reader) {
+static bool read_node(DumpReader *reader, GError **error) {
     DumpedNode node = {TAKE(DumpedFunction, DUMP_FUNCTION)->number, NO_STACK};
     const DumpedNode *caller = TAKE(DumpedNode, DUMP_NODE);
     const Place *site = take_site(reader);
     if (caller->function != NO_FUNCTION && wants(reader, DETAIL_STACKS))
         node.stack = profiler_add_caller(reader->profiler, caller->stack, caller->function, site->inlined);
     g_array_append_val(reader->lists[DUMP_NODE], node);
+    /* The engine's limit holds for each process, and this one for all together. */
+    enum { MOST_CALLING_STACKS = 10 * 1000 * 1000 };
+    return reader->profiler->frames.count <= MOST_CALLING_STACKS ||
+           FAIL(error, CPROF_ERROR_MEASUREMENT,
+                "the run made calls from more than 10 million distinct stacks; use --inclusive, which needs "
+                "no stacks");
 }
 
 static void read_task_record(DumpReader *reader) {
@@ -409,8 +417,8 @@ static void read_end(DumpReader *reader) {
                           program);
     if (remarks & REMARK_UNANSWERED)
         profiler_note_gap(reader->profiler,
-                          "%s lost its way to cprof, as after a change of user or root, so its scopes and "
-                          "inlined functions are not known",
+                          "the scopes and inlined functions of %s are not known, as it ran a file that cprof "
+                          "cannot read, or lost its way to cprof after a change of user or root",
                           program);
 }
 
@@ -428,8 +436,7 @@ static bool read_record(DumpReader *reader, DumpRecord record, GError **error) {
         read_segment(reader);
         return true;
     case DUMP_NODE:
-        read_node(reader);
-        return true;
+        return read_node(reader, error);
     case DUMP_TASK:
         read_task_record(reader);
         return true;
@@ -517,6 +524,7 @@ bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin
     tally_add(&reader.places, &(Place){.function = NO_FUNCTION});
     bool read = read_all(&reader, error);
     tally_clear(&reader.places);
+    object_store_trim(origin->run->objects);
     for (DumpRecord record = DUMP_OBJECT; record < DUMP_CONTEXT; record++)
         g_array_unref(reader.lists[record]);
     return read;

@@ -149,7 +149,7 @@ void fast_review(Profiler *profiler, G_GNUC_UNUSED const Dumps *dumps, const Val
         const StoredObject *object = objects->pdata[i];
         only_note_shared_code(profiler, request, object->file, object->debug);
     }
-    if (!run->ran_meanwhile)
+    if (!run->ran_meanwhile || !(request->only->len || request->regions->len))
         return;
     g_autofree char *count = figure_text(value_count((int64_t)run->ran_meanwhile), STYLE_COUNT, 0);
     profiler_note(profiler,

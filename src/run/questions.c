@@ -22,6 +22,7 @@ struct Questions {
     ObjectStore *objects;
     bool wants_addresses;
     GPtrArray *patterns; /* one for each name of --only */
+    GStringChunk *names; /* of the chains, which outlast their objects */
     Tally chains;        /* number 0 is the empty one */
     GArray *answer;      /* of CodeRange */
 };
@@ -61,7 +62,8 @@ static uint32_t number_chain(Questions *questions, const InlinedCall *call) {
         return 0;
     uint32_t outer = number_chain(questions, call->outer);
     uint32_t known = questions->chains.count;
-    uint32_t number = tally_add(&questions->chains, &(Chain){call->name, outer});
+    uint32_t number = tally_add(&questions->chains,
+                                &(Chain){g_string_chunk_insert_const(questions->names, call->name), outer});
     if (number == known)
         *tally_counts(&questions->chains, number) =
             *tally_counts(&questions->chains, outer) | scopes_of(questions, call->name);
@@ -110,6 +112,7 @@ static void answer(void *context, int connection) {
     struct iovec parts[] = {{&head, sizeof head},
                             {questions->answer->data, head.range_count * sizeof(CodeRange)}};
     sendmsg(connection, &(struct msghdr){.msg_iov = parts, .msg_iovlen = G_N_ELEMENTS(parts)}, MSG_NOSIGNAL);
+    object_store_trim(questions->objects);
 }
 
 /* A socket's path is short, so it is made through a descriptor of its folder. */
@@ -135,6 +138,7 @@ Questions *questions_new(const char *folder, ObjectStore *objects, const GPtrArr
                              .answer = g_array_new(false, false, sizeof(CodeRange))};
     for (unsigned i = 0; i < scopes->len; i++)
         g_ptr_array_add(questions->patterns, scope_pattern((const char *const *)&scopes->pdata[i], 1));
+    questions->names = g_string_chunk_new(1 << 16);
     tally_init(&questions->chains, sizeof(Chain), 1);
     tally_add(&questions->chains, &(Chain){0});
     questions->server = socket_server_new(bind_in(folder), answer, questions);
@@ -152,6 +156,7 @@ void questions_free(Questions *questions) {
     g_clear_pointer(&questions->server, socket_server_free);
     g_ptr_array_unref(questions->patterns);
     tally_clear(&questions->chains);
+    g_string_chunk_free(questions->names);
     g_array_unref(questions->answer);
     g_free(questions);
 }

@@ -59,6 +59,14 @@ void elf_file_free(ElfFile *file) {
     g_free(file);
 }
 
+void elf_file_close(ElfFile *file) {
+    for (; file; file = file->supplement) {
+        elf_cntl(file->elf, ELF_C_FDREAD);
+        close(file->fd);
+        file->fd = -1;
+    }
+}
+
 Elf_Scn *elf_file_next_section(const ElfFile *file, Elf_Scn *section, GElf_Shdr *header, const char **name) {
     size_t names;
     section = elf_nextscn(file->elf, section);

@@ -23,6 +23,9 @@ ElfFile *elf_file_open(const char *path, GError **error);
 void elf_file_free(ElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
 
+/* Reads the rest of the file, and of its supplement, into memory, and closes them. It takes NULL. */
+void elf_file_close(ElfFile *file);
+
 /* The section after `section`, or after NULL the first, with its header and its name. NULL at the end. */
 Elf_Scn *elf_file_next_section(const ElfFile *file, Elf_Scn *section, GElf_Shdr *header, const char **name);
 

@@ -1,17 +1,24 @@
 #include "symbols/object_store.h"
 
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* An object takes up to three descriptors, with its debug file and the supplement of that. */
+enum { MOST_OPEN = 256, LIMIT_PER_OPEN = 8, MOST_READ_AHEAD = 32, KEPT_COPIES = 16 };
 
 typedef struct {
     FileIdentity identity;
     StoredObject object;
     bool has_lines;
+    bool is_copy; /* in memory, with no descriptor */
     GThread *reader;
 } Held;
 
 struct ObjectStore {
     GHashTable *held; /* a set of Held, by identity */
+    unsigned open, most_open;
+    GQueue copies; /* of Held, the oldest first */
 };
 
 static unsigned identity_hash(const void *identity) {
@@ -39,35 +46,63 @@ static void held_free(void *data) {
     g_free(held);
 }
 
-static Held *held_new(const char *path, const FileIdentity *identity) {
+static bool has_identity(const ObjectFile *object, const FileIdentity *identity) {
+    const ElfFile *file = object_file_elf(object);
+    const struct timespec *modified = &file->status.st_mtim;
+    FirstPage page = {0};
+    return object_file_is(object, identity->device, identity->inode) && !object_file_changed(object) &&
+           pread(file->fd, page, sizeof page, 0) > 0 &&
+           file_version((uint64_t)modified->tv_sec, (uint64_t)modified->tv_nsec, page) == identity->version;
+}
+
+static Held *add_held(ObjectStore *store, const char *path, const FileIdentity *identity) {
     g_autoptr(ObjectFile) file = object_file_open(path, NULL);
-    struct stat status;
-    if (!file || !object_file_is(file, identity->device, identity->inode) || stat(path, &status) != 0 ||
-        (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec != identity->modified)
+    if (!file || !has_identity(file, identity))
         return NULL;
-    return g_memdup2(&(Held){.identity = *identity, .object.file = g_steal_pointer(&file)}, sizeof(Held));
+    Held *held = g_new(Held, 1);
+    *held = (Held){.identity = *identity, .has_lines = object_file_has_lines(file)};
+    held->object.file = g_steal_pointer(&file);
+    g_hash_table_add(store->held, held);
+    return held;
+}
+
+static Held *add_copy(ObjectStore *store, const char *path, const FileIdentity *identity) {
+    Held *held = add_held(store, path, identity);
+    if (!held)
+        return NULL;
+    held->object.debug = debug_info_new(held->object.file);
+    if (!has_identity(held->object.file, identity)) {
+        g_hash_table_remove(store->held, identity);
+        return NULL;
+    }
+    elf_file_close(object_file_debug_elf(held->object.file));
+    elf_file_close(object_file_elf(held->object.file));
+    held->is_copy = true;
+    g_queue_push_tail(&store->copies, held);
+    return held;
 }
 
 ObjectStore *object_store_new(void) {
     ObjectStore *store = g_new0(ObjectStore, 1);
     store->held = g_hash_table_new_full(identity_hash, identity_equals, held_free, NULL);
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    store->most_open = (unsigned)MIN(files.rlim_cur / LIMIT_PER_OPEN, MOST_OPEN);
     return store;
 }
 
 void object_store_free(ObjectStore *store) {
+    g_queue_clear(&store->copies);
     g_hash_table_unref(store->held);
     g_free(store);
 }
 
 void object_store_hold(ObjectStore *store, const char *path, const FileIdentity *identity) {
-    if (g_hash_table_contains(store->held, identity))
+    if (store->open == store->most_open || g_hash_table_contains(store->held, identity))
         return;
-    Held *held = held_new(path, identity);
-    if (!held)
-        return;
-    held->has_lines = object_file_has_lines(held->object.file);
-    held->reader = g_thread_try_new("debug info", read_debug_info, held->object.file, NULL);
-    g_hash_table_add(store->held, held);
+    Held *held = add_held(store, path, identity);
+    if (held && store->open++ < MOST_READ_AHEAD)
+        held->reader = g_thread_try_new("debug info", read_debug_info, held->object.file, NULL);
 }
 
 bool object_store_may_have_lines(const ObjectStore *store, const FileIdentity *identity) {
@@ -78,12 +113,17 @@ bool object_store_may_have_lines(const ObjectStore *store, const FileIdentity *i
 const StoredObject *object_store_find(ObjectStore *store, const char *path, const FileIdentity *identity) {
     object_store_hold(store, path, identity);
     Held *held = g_hash_table_lookup(store->held, identity);
-    if (!held || object_file_changed(held->object.file))
+    if (!held && !(held = add_copy(store, path, identity)))
         return NULL;
     finish_reading(held);
     if (!held->object.debug)
         held->object.debug = debug_info_new(held->object.file);
-    return &held->object;
+    return held->is_copy || has_identity(held->object.file, identity) ? &held->object : NULL;
+}
+
+void object_store_trim(ObjectStore *store) {
+    while (store->copies.length > KEPT_COPIES)
+        g_hash_table_remove(store->held, g_queue_pop_head(&store->copies));
 }
 
 GPtrArray *object_store_list(ObjectStore *store) {

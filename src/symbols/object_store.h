@@ -1,7 +1,9 @@
 /* The object files whose code a run executed, with their debug information.
  *
- * Each is opened as soon as the run tells of it, so that it outlasts being deleted or replaced, and its debug
- * information is unpacked meanwhile on a thread of its own. One thread at a time may call in. */
+ * Each is opened as soon as the run tells of it, so that it outlasts being deleted or replaced, and the debug
+ * information of the first few is unpacked meanwhile on threads. A run can have more objects than cprof has
+ * descriptors or memory for; the rest are read by their path when needed. One thread at a time may call in.
+ */
 #ifndef CPROF_SYMBOLS_OBJECT_STORE_H
 #define CPROF_SYMBOLS_OBJECT_STORE_H
 
@@ -13,7 +15,7 @@ typedef struct ObjectStore ObjectStore;
 ObjectStore *object_store_new(void);
 void object_store_free(ObjectStore *store);
 
-/* Opens the file, unless the store has it or another has taken its path, and starts to read it. */
+/* Opens the file, unless the store has it or is full, or another has taken its path. */
 void object_store_hold(ObjectStore *store, const char *path, const FileIdentity *identity);
 
 /* Does not wait. True for a file that is not held. */
@@ -26,6 +28,9 @@ typedef struct {
 
 /* Holds the file, and waits until it is read. NULL if it is gone, or has been written to since it ran. */
 const StoredObject *object_store_find(ObjectStore *store, const char *path, const FileIdentity *identity);
+
+/* May free what object_store_find has given for files that are not held. */
+void object_store_trim(ObjectStore *store);
 
 /* A new array of each StoredObject that can be found. */
 GPtrArray *object_store_list(ObjectStore *store);

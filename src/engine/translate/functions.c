@@ -111,13 +111,23 @@ bool functions_have_allocator(void) {
     return has_allocator;
 }
 
+/* 0 if the path has another file by now. */
+static uint64_t read_version(const char *path, uint64_t inode) {
+    Int fd = VG_(fd_open)(path, VKI_O_RDONLY | VKI_O_NONBLOCK, 0);
+    if (fd < 0)
+        return 0;
+    struct vg_stat status;
+    FirstPage page = {0};
+    bool is_read =
+        VG_(fstat)(fd, &status) == 0 && status.ino == inode && VG_(read)(fd, page, sizeof page) > 0;
+    VG_(close)(fd);
+    return is_read ? file_version(status.mtime, status.mtime_nsec, page) : 0;
+}
+
 static ObjectEntry *find_object(const NSegment *memory, const char *path, const DebugInfo *table) {
     uint64_t bias = (uint64_t)VG_(DebugInfo_get_text_bias)(table);
-    FileIdentity file = {memory->dev, memory->ino, 0};
-    struct vg_stat status;
-    if (!sr_isError(VG_(stat)(path, &status)) && status.ino == file.inode)
-        file.modified = status.mtime * 1000000000 + status.mtime_nsec;
-    ObjectEntry *known = table_add(&objects, file.inode ^ file.device << 32, file.modified, bias);
+    FileIdentity file = {memory->dev, memory->ino, read_version(path, memory->ino)};
+    ObjectEntry *known = table_add(&objects, file.inode ^ file.device << 32, file.version, bias);
     if (known->object.path)
         return known;
     known->object = (Object){.file = file, .bias = bias, .path = copy_text(path)};
