@@ -209,18 +209,14 @@ void allocators_survey(Object *object, const char *symbol) {
         object->allocators |= DEFINES_ALLOCATOR;
 }
 
-static bool is_shim(const char *name) {
+bool allocators_is_shim(const char *name) {
     for (size_t i = 0; i < COUNT_OF(shim_names); i++)
         if (after(name, shim_names[i]))
             return !after(name, "std::") || !VG_(strstr)(name, "construct");
     return VG_(strstr)(name, "::operator new") != NULL;
 }
 
-void allocators_describe(Function *function, const char *symbol) {
-    if (!function->allocator.kind)
-        function->allocator = find_standard(symbol);
-    if (!function->allocator.kind && function->object->allocators & DEFINES_MIMALLOC)
-        function->allocator = find_in_mimalloc(symbol);
-    if (function->allocator.kind || is_shim(function->name))
-        function->traits |= FUNCTION_ALLOCATES;
+HeapOperation allocators_find(const Object *object, const char *symbol) {
+    HeapOperation found = find_standard(symbol);
+    return !found.kind && object->allocators & DEFINES_MIMALLOC ? find_in_mimalloc(symbol) : found;
 }

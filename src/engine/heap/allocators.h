@@ -15,10 +15,14 @@ typedef enum {
     ALLOCATOR_FREE_ALL, /* ends blocks without telling which */
 } AllocatorKind;
 
-/* Gives the object its `allocators`. Call for each of its functions' symbols, before allocators_describe. */
+/* Gives the object its `allocators`. Call for each of its functions' symbols, before allocators_find. */
 void allocators_survey(Object *object, const char *symbol);
 
-/* Gives the function its `allocator` and FUNCTION_ALLOCATES, if they apply. Call for each of its symbols. */
-void allocators_describe(Function *function, const char *symbol);
+/* What the function with this symbol does; all zeros if it is no allocator's. */
+HeapOperation allocators_find(const Object *object, const char *symbol);
+
+/* Whether the function with this demangled name only passes on its caller's requests, as std::allocator does.
+ */
+bool allocators_is_shim(const char *name);
 
 #endif

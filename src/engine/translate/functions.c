@@ -201,6 +201,11 @@ static size_t stem_length(const char *name) {
 
 static void describe_symbol(SymbolEntry *entry, Object *object, Addr start, const char *symbol,
                             const char **aliases, bool in_text) {
+    /* This comes first, as asking for a name may make Valgrind read more symbols and free the aliases. */
+    HeapOperation allocator = {0};
+    for (const char *alias = symbol; options.heap && alias && !allocator.kind;
+         alias = aliases ? *aliases++ : NULL)
+        allocator = allocators_find(object, alias);
     const char *name = symbol;
     if (!VG_(get_fnname)(VG_(current_DiEpoch)(), start, &name))
         name = symbol;
@@ -219,8 +224,9 @@ static void describe_symbol(SymbolEntry *entry, Object *object, Addr start, cons
             .address = start,
             .in_text = in_text,
         };
-    for (; options.heap && symbol; symbol = aliases ? *aliases++ : NULL)
-        allocators_describe(entry->function, symbol);
+    entry->function->allocator = allocator;
+    if (options.heap && (allocator.kind || allocators_is_shim(name)))
+        entry->function->traits |= FUNCTION_ALLOCATES;
 }
 
 static Span find_in_object(const Mapping *mapping, Addr address) {
