@@ -38,7 +38,7 @@ $(ENGINE_OBJECTS): $(BUILD)/%.o: %.c $(ENGINE_DIR)/valgrind-version
 $(ENGINE_DIR)/cprof-amd64-linux: $(ENGINE_OBJECTS) $(VALGRIND_ARCHIVES) src/engine/engine.ld
 	$(CC) -static -nodefaultlibs -nostartfiles -u _start -Wl,--gc-sections -Wl,-T,src/engine/engine.ld \
 	    -Wl,--wrap=sanityCheckIRSB,--wrap=cprop_BB,--wrap=do_deadcode_BB,--wrap=emit_AMD64Instr \
-	    -Wl,--wrap=disInstr_AMD64 \
+	    -Wl,--wrap=disInstr_AMD64,--wrap=LibVEX_Translate,--wrap=isFlatIRSB \
 	    -Wl,--wrap=vgModuleLocal_read_debuginfo_dwarf3,--wrap=vgModuleLocal_read_callframe_info_dwarf3 \
 	    $(DETERMINISTIC_WRAPPED:%=-Wl,--wrap=%) \
 	    -Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \

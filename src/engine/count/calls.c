@@ -144,7 +144,7 @@ INLINE void move_segment(Segment *segment, Context *context) {
 }
 
 /* They count for the instruction that called them. */
-static __attribute__((noinline)) void charge_stubs(Segment *site) {
+INLINE void charge_stubs(Segment *site) {
     if (!site->stubs)
         site->stubs = segment_for_stubs(site);
     move_segment(site->stubs, stack->context);
@@ -188,7 +188,9 @@ static __attribute__((noinline)) void enter_in_any_way(Segment *site, Segment *t
     stack->steady = context->state == STATE_INSIDE && !(context->node->function->traits & UNUSUAL_TRAITS)
                         ? context
                         : NULL;
-    if (site->ending == ENDING_CALL && before && stack->steady && !target->opens) {
+    bool tail_called = site->ending == ENDING_JUMP && target->is_entry && context != before &&
+                       stack->top->kind == FRAME_TAIL_CALLED && stack->top->site == site;
+    if ((site->ending == ENDING_CALL || tail_called) && before && stack->steady && !target->opens) {
         site->called = target;
         site->caller_context = before;
         site->callee_context = context;
@@ -199,13 +201,15 @@ static __attribute__((noinline)) void enter_in_any_way(Segment *site, Segment *t
 /* Most of a run's time outside the program goes on three cases, which the steady context gets by short ways:
  * a call that is like the last from its site, a plain return, and a segment that last ran in another context.
  * Each of these functions gives the new context, or NULL if the case is another. */
-INLINE Context *repeat_call(Segment *site, const Segment *target) {
+INLINE Context *repeat_call(Segment *site, const Segment *target, FrameKind kind) {
     Context *context = site->callee_context;
     Arc *arc = site->arc;
     if (site->called != target || site->caller_context != stack->steady || stack->top == stack->last ||
-        (arc && arc->callee != arc_key(context->node->function)))
+        (arc && arc->callee != arc_key(target->callee)) ||
+        (kind == FRAME_TAIL_CALLED && target->callee->running))
         return NULL;
-    stack_open_frame(context->node, arc, site, return_of(site));
+    stack_open_frame(context->node, arc, site, kind == FRAME_CALLED ? return_of(site) : stack->top->returns)
+        ->kind = kind;
     if (arc)
         arc->calls++;
     return context;
@@ -214,9 +218,14 @@ INLINE Context *repeat_call(Segment *site, const Segment *target) {
 INLINE Context *return_plainly(const Segment *target) {
     const Frame *top = stack->top;
     Context *context = top->returns.context;
-    if (!stack_returns_to(target->address) || !context || context->task != stack->task || target->is_entry ||
-        top->kind != FRAME_CALLED)
+    if (!stack_returns_to(target->address) || !context || context->task != stack->task || target->is_entry)
         return NULL;
+    if (top->kind != FRAME_CALLED) {
+        top = frame_at(top, -1);
+        if (top->kind != FRAME_CALLED || top->node->function->traits & UNUSUAL_TRAITS)
+            return NULL;
+        stack_close_frame();
+    }
     stack_close_frame();
     return context;
 }
@@ -234,9 +243,10 @@ void calls_enter(Segment *segment) {
     }
     stack_charge_lump(stack->context);
     Context *context = !stack->steady                  ? NULL
-                       : site->ending == ENDING_CALL   ? repeat_call(site, segment)
+                       : site->ending == ENDING_CALL   ? repeat_call(site, segment, FRAME_CALLED)
                        : site->ending == ENDING_RETURN ? return_plainly(segment)
                        : site == &no_segment           ? running.context
+                       : site->ending == ENDING_JUMP   ? repeat_call(site, segment, FRAME_TAIL_CALLED)
                                                        : NULL;
     if (context)
         run_in(stack->steady = context, segment);

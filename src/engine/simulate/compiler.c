@@ -50,12 +50,6 @@ __asm__(".pushsection .text\n"
         "    jmp *8(%rsp)\n"
         ".popsection");
 
-/* Makes the jump that ends at `jump_end` go to `target`. */
-static void aim(Cursor jump_end, const uint8_t *target) {
-    Cursor operand = jump_end - 4;
-    put_number(&operand, (uint64_t)(target - jump_end), 4);
-}
-
 static void put_address_in_rax(Cursor *at, uint64_t address) {
     if (address <= UINT32_MAX)
         put(at, "\xb8", address, 4); /* mov eax, N */

@@ -25,6 +25,12 @@ static inline void put(Cursor *at, const char *opcode, uint64_t operand, size_t 
     put_number(at, operand, operand_bytes);
 }
 
+/* Makes the jump that ends at `jump_end` go to `target`. */
+static inline void aim(Cursor jump_end, const uint8_t *target) {
+    Cursor operand = jump_end - 4;
+    put_number(&operand, (uint64_t)(target - jump_end), 4);
+}
+
 static inline bool fits_32_bits(uint64_t value) {
     return (int64_t)value == (int32_t)value;
 }

@@ -123,29 +123,23 @@ IRSB *codegen_expand(IRSB *block) {
     return out;
 }
 
-/* These call calls_enter for the segment in r11. VEX keeps nothing in rax, rcx, rdx or r11 between two
- * statements, and nothing in any register at the start of a block. */
-void enter_at_start(void);
+/* Calls calls_enter for the segment in r11, from the middle of a block. VEX keeps nothing in rax, rcx, rdx or
+ * r11 between two statements. */
 void enter_within(void);
 __asm__(".pushsection .text\n"
-        "enter_at_start:\n"
-        "    push %r11\n"
-        "    mov %r11, %rdi\n"
-        "    call calls_enter\n"
-        "    pop %r11\n"
-        "    ret\n"
         "enter_within:\n"
-        "    push %rsi; push %rdi; push %r8; push %r9; push %r10; push %r10\n"
+        "    push %rsi; push %rdi; push %r8; push %r9; push %r10; push %r11\n"
         "    sub $264, %rsp\n"
         "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
         "    movups %xmm\\n, 16 * \\n(%rsp)\n"
         "    .endr\n"
-        "    call enter_at_start\n"
+        "    mov %r11, %rdi\n"
+        "    call calls_enter\n"
         "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
         "    movups 16 * \\n(%rsp), %xmm\\n\n"
         "    .endr\n"
         "    add $264, %rsp\n"
-        "    pop %r10; pop %r10; pop %r9; pop %r8; pop %rdi; pop %rsi\n"
+        "    pop %r11; pop %r10; pop %r9; pop %r8; pop %rdi; pop %rsi\n"
         "    ret\n"
         ".popsection");
 
@@ -167,30 +161,64 @@ static void put_interruption(Cursor *at) {
     put_variable(at, "\x89\x04", &running.lump);        /* mov [N], eax */
 }
 
+/* No register is in use at the start of a block, so there the segment is in rbx, which outlasts a call. The
+ * prefix of an instruction chooses between that and r11. */
+static void put_on_segment(Cursor *at, bool starts_block, const char *opcode, uint64_t operand, size_t size) {
+    put_number(at, starts_block ? 0x48 : 0x49, 1);
+    put(at, opcode, operand, size);
+}
+
+static void put_enter(Cursor *at, const Segment *segment, bool starts_block) {
+    static void (*const within)(void) = enter_within;
+    static void (*const at_start)(Segment *) = calls_enter;
+    if (starts_block && segment->lump)
+        put(at, "\x48\xbf", (Addr)segment, 8); /* mov rdi, N */
+    else if (starts_block)
+        put_bytes(at, "\x48\x89\xdf"); /* mov rdi, rbx */
+    else if (segment->lump)
+        put(at, "\x49\xbb", (Addr)segment, 8); /* mov r11, N */
+    put_variable(at, "\xff\x14",
+                 starts_block ? (const void *)&at_start : (const void *)&within); /* call [N] */
+}
+
+/* The block's first segment, if its call of calls_enter is to go after the block, and the end of the jump
+ * there. The usual run then takes no branch. */
+static const Segment *detoured;
+static Int detour_from, block_length;
+
 static void put_count(Cursor *at, const Segment *segment, bool starts_block) {
-    static void (*const entries[])(void) = {enter_within, enter_at_start};
+    const Cursor start = *at;
+    uint32_t count = segment_count(segment, COLUMN_INSTRUCTIONS);
     if (segment->function->traits & FUNCTION_IS_STUB) {
-        put_addition(at, &running.stub_instructions, segment_count(segment, COLUMN_INSTRUCTIONS));
+        put_addition(at, &running.stub_instructions, count);
         put_interruption(at);
         return;
     }
     if (segment->lump) {
-        put_variable(at, "\x81\x3c", &running.lump);          /* cmp dword [N], */
-        put_number(at, segment->lump, 4);                     /* N */
-        put(at, "\x74", 17, 1);                               /* je over the next two */
-        put(at, "\x49\xbb", (Addr)segment, 8);                /* mov r11, N */
-        put_variable(at, "\xff\x14", &entries[starts_block]); /* call [N] */
-        put_addition(at, &running.lumped, segment_count(segment, COLUMN_INSTRUCTIONS));
-        return;
+        put_variable(at, "\x81\x3c", &running.lump); /* cmp dword [N], */
+        put_number(at, segment->lump, 4);            /* N */
+    } else {
+        put_on_segment(at, starts_block, "\xbb", (Addr)segment, 8); /* mov SEGMENT, N */
+        put_variable(at, "\x48\x8b\x04", &running.context);         /* mov rax, [N] */
+        put_on_segment(at, starts_block, "\x3b\x43", offsetof(Segment, context),
+                       1); /* cmp rax, [SEGMENT + N] */
     }
-    put(at, "\x49\xbb", (Addr)segment, 8);                  /* mov r11, N */
-    put_variable(at, "\x48\x8b\x04", &running.context);     /* mov rax, [N] */
-    put(at, "\x49\x3b\x43", offsetof(Segment, context), 1); /* cmp rax, [r11 + N] */
-    put(at, "\x74", 7, 1);                                  /* je over the next */
-    put_variable(at, "\xff\x14", &entries[starts_block]);   /* call [N] */
-    put(at, "\x49\xff\x43", offsetof(Segment, runs), 1);    /* inc qword [r11 + N] */
-    if (options.keeps_totals)
-        put_addition(at, &running.totals[COLUMN_INSTRUCTIONS], segment_count(segment, COLUMN_INSTRUCTIONS));
+    /* A block is translated as it is first reached. One that a call or a return reaches will mostly be so. */
+    if (starts_block && running.context) {
+        put(at, "\x0f\x85", 0, 4); /* jne */
+        detoured = segment;
+        detour_from = block_length + (Int)(*at - start);
+    } else {
+        put(at, "\x74", 0, 1); /* je over the call */
+        Cursor jump_end = *at;
+        put_enter(at, segment, starts_block);
+        jump_end[-1] = (uint8_t)(*at - jump_end);
+    }
+    if (!segment->lump)
+        put_on_segment(at, starts_block, "\xff\x43", offsetof(Segment, runs),
+                       1); /* inc qword [SEGMENT + N] */
+    if (segment->lump || options.keeps_totals)
+        put_addition(at, segment->lump ? &running.lumped : &running.totals[COLUMN_INSTRUCTIONS], count);
 }
 
 static void put_ending(Cursor *at, const Segment *segment) {
@@ -237,20 +265,12 @@ static Int shorten_indirect_jump(UChar *code, Int length) {
     return (Int)(at - code) + dispatch_length;
 }
 
-/* engine.mk has the linker send VEX's calls of its assembler here. The types of the last arguments differ
- * between versions, but all fit a word. */
-typedef Int Assembler(Bool *, UChar *code, Int, UWord, UWord, UWord, UWord, UWord, UWord, UWord);
-Assembler __real_emit_AMD64Instr, __wrap_emit_AMD64Instr;
-
-Int __wrap_emit_AMD64Instr(Bool *is_counter, UChar *code, Int room, UWord instruction, UWord is_64_bit,
-                           UWord host, UWord slow_chain, UWord fast_chain, UWord indirect, UWord assisted) {
-    Int length = __real_emit_AMD64Instr(is_counter, code, room, instruction, is_64_bit, host, slow_chain,
-                                        fast_chain, indirect, assisted);
+static Int replace_placeholder(UChar *code, Int length) {
     /* mov qword [rbp + PLACEHOLDER_MACHINE_CODE], N */
     static const UChar placeholder[] = {0x48, 0xc7, 0x85, 0, 0, PLACEHOLDER_MACHINE_CODE >> 16, 0};
     if (length != sizeof placeholder + sizeof(UInt) ||
         VG_(memcmp)(code, placeholder, sizeof placeholder) != 0)
-        return shorten_indirect_jump(code, length);
+        return length;
     UInt number;
     __builtin_memcpy(&number, code + sizeof placeholder, sizeof number);
     Cursor at = code;
@@ -261,4 +281,37 @@ Int __wrap_emit_AMD64Instr(Bool *is_counter, UChar *code, Int room, UWord instru
     else
         put_count(&at, inserts[number].segment, number == 0);
     return (Int)(at - code);
+}
+
+/* engine.mk has the linker send the calls of VEX and of its assembler here. The types of the assembler's last
+ * arguments differ between versions, but all fit a word. */
+typedef Int Assembler(Bool *, UChar *code, Int, UWord, UWord, UWord, UWord, UWord, UWord, UWord);
+Assembler __real_emit_AMD64Instr, __wrap_emit_AMD64Instr;
+__typeof__(LibVEX_Translate) __real_LibVEX_Translate, __wrap_LibVEX_Translate;
+
+Int __wrap_emit_AMD64Instr(Bool *is_counter, UChar *code, Int room, UWord instruction, UWord is_64_bit,
+                           UWord host, UWord slow_chain, UWord fast_chain, UWord indirect, UWord assisted) {
+    Int length = __real_emit_AMD64Instr(is_counter, code, room, instruction, is_64_bit, host, slow_chain,
+                                        fast_chain, indirect, assisted);
+    length = replace_placeholder(code, shorten_indirect_jump(code, length));
+    block_length += length;
+    return length;
+}
+
+VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs *block) {
+    enum { DETOUR_ROOM = 32 };
+    detoured = NULL;
+    block_length = 0;
+    block->host_bytes_size -= DETOUR_ROOM;
+    VexTranslateResult result = __real_LibVEX_Translate(block);
+    if (!detoured || result.status != VexTransOK)
+        return result;
+    tl_assert(block_length == *block->host_bytes_used);
+    Cursor at = block->host_bytes + block_length;
+    aim(block->host_bytes + detour_from, at);
+    put_enter(&at, detoured, true);
+    put(&at, "\xe9", 0, 4); /* jmp */
+    aim(at, block->host_bytes + detour_from);
+    *block->host_bytes_used = (Int)(at - block->host_bytes);
+    return result;
 }

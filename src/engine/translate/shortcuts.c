@@ -13,6 +13,7 @@ extern void VG_(discard_translations)(Addr start, ULong size, const HChar *who);
 bool shortcuts_skip_optimiser;
 
 __typeof__(sanityCheckIRSB) __wrap_sanityCheckIRSB;
+Bool __wrap_isFlatIRSB(const IRSB *block);
 IRSB *__real_cprop_BB(IRSB *block);
 IRSB *__wrap_cprop_BB(IRSB *block);
 void __real_do_deadcode_BB(IRSB *block);
@@ -20,6 +21,11 @@ void __wrap_do_deadcode_BB(IRSB *block);
 
 void __wrap_sanityCheckIRSB(const IRSB *block, const HChar *caller, Bool must_be_flat, IRType guest_word) {
     (void)block, (void)caller, (void)must_be_flat, (void)guest_word;
+}
+
+Bool __wrap_isFlatIRSB(const IRSB *block) {
+    (void)block;
+    return True;
 }
 
 IRSB *__wrap_cprop_BB(IRSB *block) {
