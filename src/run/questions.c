@@ -1,6 +1,7 @@
 #include "run/questions.h"
 
 #include "base/tally.h"
+#include "base/text.h"
 #include "model/scope.h"
 #include "process/socket_server.h"
 #include "symbols/demangle.h"
@@ -97,6 +98,15 @@ static bool find_answer(Questions *questions, const Question *question) {
     return object || !questions->patterns->len;
 }
 
+/* Unpacking the C library's debug information takes as long as a short run, so it starts with the loader. */
+static void expect_c_library(ObjectStore *objects, const Question *question) {
+    if (question->kind != ASK_SYMBOLS || !g_str_has_prefix(text_file_name(question->path), "ld-linux"))
+        return;
+    g_autofree char *folder = g_path_get_dirname(question->path);
+    g_autofree char *path = g_build_filename(folder, "libc.so.6", NULL);
+    object_store_expect(objects, path);
+}
+
 static void answer(void *context, int connection) {
     Questions *questions = context;
     Question question;
@@ -112,6 +122,7 @@ static void answer(void *context, int connection) {
     struct iovec parts[] = {{&head, sizeof head},
                             {questions->answer->data, head.range_count * sizeof(CodeRange)}};
     sendmsg(connection, &(struct msghdr){.msg_iov = parts, .msg_iovlen = G_N_ELEMENTS(parts)}, MSG_NOSIGNAL);
+    expect_c_library(questions->objects, &question);
     object_store_trim(questions->objects);
 }
 

@@ -46,13 +46,20 @@ static void held_free(void *data) {
     g_free(held);
 }
 
-static bool has_identity(const ObjectFile *object, const FileIdentity *identity) {
+static FileIdentity identity_of(const ObjectFile *object) {
     const ElfFile *file = object_file_elf(object);
-    const struct timespec *modified = &file->status.st_mtim;
+    const struct stat *status = &file->status;
     FirstPage page = {0};
+    bool readable = pread(file->fd, page, sizeof page, 0) > 0;
+    return (FileIdentity){
+        status->st_dev, status->st_ino,
+        readable ? file_version((uint64_t)status->st_mtim.tv_sec, (uint64_t)status->st_mtim.tv_nsec, page)
+                 : 0};
+}
+
+static bool has_identity(const ObjectFile *object, const FileIdentity *identity) {
     return object_file_is(object, identity->device, identity->inode) && !object_file_changed(object) &&
-           pread(file->fd, page, sizeof page, 0) > 0 &&
-           file_version((uint64_t)modified->tv_sec, (uint64_t)modified->tv_nsec, page) == identity->version;
+           identity_of(object).version == identity->version;
 }
 
 static Held *add_held(ObjectStore *store, const char *path, const FileIdentity *identity) {
@@ -103,6 +110,14 @@ void object_store_hold(ObjectStore *store, const char *path, const FileIdentity 
     Held *held = add_held(store, path, identity);
     if (held && store->open++ < MOST_READ_AHEAD)
         held->reader = g_thread_try_new("debug info", read_debug_info, held->object.file, NULL);
+}
+
+void object_store_expect(ObjectStore *store, const char *path) {
+    g_autoptr(ObjectFile) file = object_file_open(path, NULL);
+    if (!file)
+        return;
+    FileIdentity identity = identity_of(file);
+    object_store_hold(store, path, &identity);
 }
 
 bool object_store_may_have_lines(const ObjectStore *store, const FileIdentity *identity) {

@@ -18,6 +18,9 @@ void object_store_free(ObjectStore *store);
 /* Opens the file, unless the store has it or is full, or another has taken its path. */
 void object_store_hold(ObjectStore *store, const char *path, const FileIdentity *identity);
 
+/* The same for a file that is likely to run soon. */
+void object_store_expect(ObjectStore *store, const char *path);
+
 /* Does not wait. True for a file that is not held. */
 bool object_store_may_have_lines(const ObjectStore *store, const FileIdentity *identity);
 
