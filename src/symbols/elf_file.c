@@ -145,15 +145,17 @@ static void unpack(ElfFile *file, Elf_Scn *section, GElf_Shdr *header) {
     if (!gelf_getchdr(section, &packing) || packing.ch_type != ELFCOMPRESS_ZLIB)
         return;
     Elf_Data *data = elf_getdata(section, NULL);
+    Elf_Data *raw = elf_rawdata(section, NULL);
     size_t start = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
     g_autofree void *bytes = g_try_malloc(packing.ch_size);
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    if (bytes && inflater &&
+    if (raw && bytes && inflater &&
         libdeflate_zlib_decompress(inflater, (char *)data->d_buf + start, data->d_size - start, bytes,
                                    packing.ch_size, NULL) == LIBDEFLATE_SUCCESS) {
-        data->d_buf = bytes;
-        data->d_type = ELF_T_BYTE;
-        data->d_size = header->sh_size = packing.ch_size;
+        /* Older versions of libdw read a section's converted data, and newer ones its raw data. */
+        raw->d_buf = data->d_buf = bytes;
+        raw->d_type = data->d_type = ELF_T_BYTE;
+        raw->d_size = data->d_size = header->sh_size = packing.ch_size;
         header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
         file->unpacked = g_slist_prepend(file->unpacked, g_steal_pointer(&bytes));
     }
