@@ -19,6 +19,9 @@ extern Int VG_(DebugInfo_syms_howmany)(const DebugInfo *symbols);
 extern void VG_(DebugInfo_syms_getidx)(const DebugInfo *symbols, Int index, Addr *start, UInt *size,
                                        const HChar **name, const HChar ***aliases, Bool *is_code,
                                        Bool *is_indirect, Bool *is_global);
+/* Newer versions of the core put off reading an object's debug file, and the symbols in it, until this call.
+ */
+extern void VG_(di_load_di)(const DebugInfo *symbols) __attribute__((weak));
 
 typedef enum { UNNAMED_TEXT, UNNAMED_STUBS, UNNAMED_OTHER, UNNAMED_KINDS } Unnamed;
 
@@ -92,6 +95,8 @@ static const DebugInfo *symbols_of(const NSegment *memory, const char *path) {
             (!found || (memory->start <= text && text <= memory->end)))
             found = candidate;
     }
+    if (found && VG_(di_load_di))
+        VG_(di_load_di)(found);
     return found;
 }
 
