@@ -8,6 +8,8 @@
 
 typedef struct {
     Dwarf_Die die;
+    uint64_t low, high; /* around all of its code */
+    Dwarf_Die *before;  /* the unit before it, if that ends at `low` */
     LineTable *lines;
     InlinedTable *inlined;
 } Unit;
@@ -51,9 +53,15 @@ static void add_units(DebugInfo *info, ElfFile *file) {
         for (DieRanges ranges = {.die = &die};
              die.addr && die_next_range(&ranges, &range.low, &range.high);) {
             if (!range.unit)
-                g_ptr_array_add(info->units, range.unit = g_memdup2(&(Unit){.die = die}, sizeof(Unit)));
+                g_ptr_array_add(info->units,
+                                range.unit = g_memdup2(&(Unit){.die = die, .low = range.low}, sizeof(Unit)));
+            range.unit->low = MIN(range.unit->low, range.low);
+            range.unit->high = MAX(range.unit->high, range.high);
             g_array_append_val(info->ranges, range);
         }
+        Unit *before = range.unit && info->units->len > 1 ? info->units->pdata[info->units->len - 2] : NULL;
+        if (before && before->high == range.unit->low)
+            range.unit->before = &before->die;
     }
 }
 
@@ -110,7 +118,7 @@ const char *debug_info_line(DebugInfo *info, uint64_t address, unsigned *line) {
     Unit *unit = find_stretch(info, address)->unit;
     *line = 0;
     if (unit && !unit->lines)
-        unit->lines = line_table_new(&unit->die, info->paths);
+        unit->lines = line_table_new(&unit->die, unit->before, info->paths);
     return unit ? line_table_find(unit->lines, address, line) : NULL;
 }
 

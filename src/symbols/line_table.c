@@ -21,6 +21,9 @@ typedef struct {
 struct LineTable {
     GArray *ranges; /* the first starts at 0 */
     size_t recent;
+    uint64_t run;   /* the size of the range that the last row with a place went into */
+    LineRange open; /* continues the unit before, if it has a path */
+    uint64_t open_run;
 };
 
 SourcePaths *source_paths_new(void) {
@@ -104,15 +107,13 @@ static void add_as_valgrind(GArray *ranges, LineRange range, uint64_t size, uint
 }
 
 /* Of several rows at one address the last counts, whether or not it starts a statement. */
-LineTable *line_table_new(Dwarf_Die *unit, SourcePaths *paths) {
-    LineTable table = {.ranges = g_array_set_size(g_array_new(false, true, sizeof(LineRange)), 1)};
+static void add_rows(LineTable *table, Dwarf_Die *unit, SourcePaths *paths) {
     Dwarf_Lines *rows;
     size_t count;
     if (dwarf_getsrclines(unit, &rows, &count) != 0)
         count = 0;
     const char *path = NULL;
     size_t path_index = SIZE_MAX;
-    uint64_t run = 0;
     for (size_t i = 0; i < count; i++) {
         Dwarf_Line *row = dwarf_onesrcline(rows, i);
         Dwarf_Addr address;
@@ -130,9 +131,32 @@ LineTable *line_table_new(Dwarf_Die *unit, SourcePaths *paths) {
         bool placed = !ends_sequence && dwarf_line_file(row, &files, &index) == 0;
         if (placed && index != path_index)
             path = find_path(paths, unit, files, path_index = index);
-        add_as_valgrind(table.ranges, (LineRange){address, placed ? path : NULL, (unsigned)line},
-                        next - address, &run);
+        if (placed && table->open.path && table->open.address == address) {
+            append_range(table->ranges, table->open);
+            table->run = table->open_run;
+        }
+        add_as_valgrind(table->ranges, (LineRange){address, placed ? path : NULL, (unsigned)line},
+                        next - address, &table->run);
     }
+}
+
+/* Valgrind joins rows across units too, so the last range of the unit before is left open at its end. */
+static void leave_open(LineTable *table) {
+    const LineRange *ranges = (const LineRange *)table->ranges->data;
+    size_t count = table->ranges->len;
+    if (count > 2)
+        table->open = (LineRange){ranges[count - 1].address, ranges[count - 2].path, ranges[count - 2].line};
+    table->open_run = table->run;
+    g_array_set_size(table->ranges, 1);
+}
+
+LineTable *line_table_new(Dwarf_Die *unit, Dwarf_Die *before, SourcePaths *paths) {
+    LineTable table = {.ranges = g_array_set_size(g_array_new(false, true, sizeof(LineRange)), 1)};
+    if (before) {
+        add_rows(&table, before, paths);
+        leave_open(&table);
+    }
+    add_rows(&table, unit, paths);
     return g_memdup2(&table, sizeof table);
 }
 

@@ -16,7 +16,8 @@ const char *source_paths_find(SourcePaths *paths, Dwarf_Die *die, unsigned attri
 
 typedef struct LineTable LineTable;
 
-LineTable *line_table_new(Dwarf_Die *unit, SourcePaths *paths);
+/* `before` is the unit before this one if its code ends where this one's starts, and otherwise NULL. */
+LineTable *line_table_new(Dwarf_Die *unit, Dwarf_Die *before, SourcePaths *paths);
 void line_table_free(LineTable *table);
 
 /* The path, or NULL with line 0. */

@@ -47,8 +47,12 @@ static void gives_the_lines_that_callgrind_gives(void **state) {
         "gcc -gdwarf-4 -fdebug-prefix-map=\"$PWD\"=. ./source/odd_lines.c",
         "gcc -g -gz -fdebug-prefix-map=\"$PWD\"=./build \"$PWD/source/odd_lines.c\"",
         "g++ -O2 -g -flto " INLINED_CALLS,
+        "gcc -g source/first.c source/second.c source/odd_lines.c",
     };
     shell_ok("mkdir source && cp " PROGRAMS "odd_lines.c source");
+    /* One unit ends on the line number that the next one starts with. */
+    write_file("source/first.c", "__attribute__((constructor)) static void first(void) {}\n");
+    write_file("source/second.c", "__attribute__((constructor)) static void second(void) {\n}\n");
     g_autofree char *program = g_canonicalize_filename("program", NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
         shell_ok("%s -o program", builds[i]);
