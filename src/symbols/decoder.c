@@ -152,8 +152,10 @@ static void append_x86_operands(GString *out, const cs_insn *instruction) {
     static const char suffixes[] = "bwlq";
     char *operands = (char *)instruction->op_str;
     const char *suffix = strchr(suffixes, instruction->mnemonic[strlen(instruction->mnemonic) - 1]);
-    if (suffix && g_str_has_prefix(operands, "$-")) {
-        uint64_t constant = (uint64_t)g_ascii_strtoll(operands + 1, &operands, 0);
+    /* Capstone 4 writes a negative constant with a sign, and Capstone 5 some as unsigned decimal numbers. */
+    bool is_decimal = *operands == '$' && strspn(operands + 1, "0123456789") > 1;
+    if (suffix && (is_decimal || g_str_has_prefix(operands, "$-"))) {
+        uint64_t constant = g_ascii_strtoull(operands + 1, &operands, 0);
         text_append(out, "$0x");
         text_append_hex(out, constant & UINT64_MAX >> (64 - (8 << (suffix - suffixes))));
     }

@@ -105,7 +105,7 @@ static char *common_spelling(const char *text) {
         {"\\b(stos|movs|scas|cmps)[bwlq]? .*\\(%[er]di\\).*", "\\1"}, /* rep stosq %rax,(%rdi) */
         {"^xchg %\\w+,%\\w+$", "xchg"},                               /* xchg %ecx,%eax */
         {"\\b0x0\\(", "("},                                           /* mov 0x0(%rbp),%rdi */
-        {"^((s[ah]|ro)[lr][bwlq]? )\\$0x1,", "\\1"},                  /* shr $0x1,%cl */
+        {"^((s[ah]|ro)[lr][bwlq]? )\\$(0x)?1,", "\\1"},               /* shr $0x1,%cl or shr $1,%cl */
     };
     static GRegex *compiled[G_N_ELEMENTS(rules)];
     char *spelling = g_strdup(text);
