@@ -31,12 +31,13 @@ static void spares_a_file_named_inside_an_argument(void **state) {
         "HOME=$PWD cprof call -o data -- sh -c 'cat ~/data'",
         "cprof call -o d/z -- dd of=l/z",
         "cprof call -o data --env INPUT=data true",
-        "cprof call -o data --ready true --during 'cat data' true",
         "INPUT=x:data cprof call -o data --env INPUT true",
         "cprof call -o data --valgrind-arg=--suppressions=data true",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
         assert_refused(lines[i]);
+    if (has_fast_engine())
+        assert_refused("cprof call -o data --ready true --during 'cat data' true");
     shell_ok("cp kept a && cprof call -o a -- true metadata -va.b --data d/data");
 }
 

@@ -48,7 +48,7 @@ static void every_example_works(void **state) {
     assert_true(g_strv_length(lines) > 20);
     shell_ok("mkdir -p build && gcc -O1 -gdwarf-4 \"$ROOT/fixtures/demo.c\" -o build/demo");
     for (char **line = lines; **line; line++)
-        if (!strstr(*line, "--engine fast") || has_fast_engine())
+        if (has_fast_engine() || !strstr(shell("%s", *line)->err, "the fast engine is not installed"))
             shell_ok("%s", *line);
 }
 

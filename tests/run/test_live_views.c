@@ -6,7 +6,8 @@ static void counts_inside_one_function(void **state) {
     json_t *report = shell_json(0, "cprof call --only parse --format json ./subject spin=77 parse parse");
     assert_int_equal(cost_of(report, "spin", "Ir"), 2 * (SPIN(100) + SPIN(4000)));
     assert_int_equal(json_array_size(member(report, "functions")), 3);
-    report = shell_json(0, "cprof cache --engine callgrind --only ping --format json ./subject ping=3 spin=77");
+    report =
+        shell_json(0, "cprof cache --engine callgrind --only ping --format json ./subject ping=3 spin=77");
     assert_int_equal(cost_of(report, "spin", "Ir"), 4 * SPIN(100) + 3 * SPIN(10));
     assert_contains(text_at(report, "notes.0"), "Callgrind's cache simulator");
     assert_contains(shell_expect(4, "cprof call --only 'pars*' ./subject parse")->err, "never ran");
@@ -54,7 +55,7 @@ static void shows_callers(void **state) {
 
 static void shows_source(void **state) {
     (void)state;
-    const char *commands[] = {"call", "cache"};
+    const char *commands[] = {"call", has_fast_engine() ? "cache" : "cache --engine cachegrind"};
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         const char *table = shell_ok("cprof %s --source '^divide' ./subject divide=3", commands[i])->out;
         assert_contains(table, "sink = sink / by;");

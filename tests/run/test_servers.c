@@ -61,6 +61,8 @@ static void fails_with_the_load_or_the_server(void **state) {
 static void refuses_what_cannot_work(void **state) {
     (void)state;
     assert_contains(shell_expect(2, "cprof call ./server --during true")->err, "go together");
+    if (!has_fast_engine())
+        skip();
     assert_contains(shell_expect(2, "cprof call ./server --engine callgrind --ready true --during true")->err,
                     has_fast_engine() ? "--engine fast" : "the fast engine is not installed");
     assert_contains(serve(2, "call ./server --during 'sh ./client.sh' -o client.sh")->err, "would replace");

@@ -167,7 +167,9 @@ static void a_narrow_terminal_keeps_what_matters(void **state) {
     const char *dropped = strstr(shell_ok(form, "--inclusive")->out, "no room for");
     assert_contains(dropped, "ILmr");
     assert_lacks(dropped, "D1mr");
-    assert_contains(shell_ok(form, "--source ^fib")->out, "return n < 2 ? n : fib(n - 1) + fib(n - 2");
+    /* The room for the source depends on the widths of the counts, which are the fast engine's here. */
+    if (has_fast_engine())
+        assert_contains(shell_ok(form, "--source ^fib")->out, "return n < 2 ? n : fib(n - 1) + fib(n - 2");
 }
 
 static void inlined_functions_are_rows_frames_and_limits(void **state) {
