@@ -165,7 +165,7 @@ uint32_t options_shortest_line(void) {
 }
 
 void options_settle(void) {
-    options.simulates = options.cache_sim || options.branch_sim;
+    options.simulates = options.cache_sim;
     options.follows_calls = !options.simulates || options.calls || options.stacks || options.scoped ||
                             options.google_benchmark || options.heap;
     options.keeps_totals = options.calls || options.scoped || !options.collect_at_start;

@@ -127,7 +127,8 @@ static bool wants(const DumpReader *reader, unsigned detail) {
 
 /* A plain table has the rows that Cachegrind would give, and that knows no objects. */
 static bool has_objects(const DumpReader *reader) {
-    return !reader->setup || wants(reader, DETAIL_OBJECTS | DETAIL_ADDRESSES | DETAIL_CALLS | DETAIL_STACKS);
+    return !(reader->setup & DUMP_HAS_CACHES) ||
+           wants(reader, DETAIL_OBJECTS | DETAIL_ADDRESSES | DETAIL_CALLS | DETAIL_STACKS);
 }
 
 static bool read_setup(DumpReader *reader, GError **error) {
@@ -203,7 +204,7 @@ static void read_function(DumpReader *reader) {
         function.file = find_line(reader, &object, address, &(unsigned){0});
     /* As in Callgrind, code without a symbol goes by its address, and outside the text section, where the
      * stubs are, it has no object. */
-    bool goes_by_address = !function.name && !reader->setup;
+    bool goes_by_address = !function.name && !(reader->setup & DUMP_HAS_CACHES);
     g_autofree char *hex = g_strdup_printf("0x%016" PRIx64, address - (in_text ? object.bias : 0));
     if (goes_by_address)
         function.name = profiler_intern(reader->profiler, hex);

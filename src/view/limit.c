@@ -91,13 +91,12 @@ static bool is_of_regions(const View *view) {
 }
 
 /* Cachegrind counts a few instructions that Valgrind runs ahead of a branch, and Callgrind does not. The fast
- * engine counts as Cachegrind when it simulates caches or branches, and otherwise as Callgrind. */
+ * engine counts as Cachegrind when it simulates caches, and otherwise as Callgrind. */
 static const char *counting_of(const Profiler *profiler) {
     const char *engine = profiler->setup.values[SETTING_ENGINE];
     if (g_strcmp0(engine, "fast") != 0)
         return engine ? engine : "unknown";
-    bool simulates = profiler_find_event(profiler, "Dr") >= 0 || profiler_find_event(profiler, "Bc") >= 0;
-    return simulates ? "cachegrind" : "callgrind";
+    return profiler_find_event(profiler, "Dr") >= 0 ? "cachegrind" : "callgrind";
 }
 
 static bool counted_differently(const View *view, const Metric *metric, unsigned traits) {

@@ -150,6 +150,13 @@ INLINE void charge_stubs(Segment *site) {
     move_segment(site->stubs, stack->context);
     site->stubs->runs += running.stub_instructions;
     running.totals[COLUMN_INSTRUCTIONS] += running.stub_instructions;
+    if (!running.stub_jumps)
+        return;
+    site->stubs->guarded_runs += running.stub_jumps;
+    site->stubs->events[0].misses[0] += running.stub_mispredictions;
+    running.totals[COLUMN_INDIRECT_BRANCHES] += running.stub_jumps;
+    running.totals[COLUMN_INDIRECT_BRANCHES + 1] += running.stub_mispredictions;
+    running.stub_jumps = running.stub_mispredictions = 0;
 }
 
 static void follow(Segment *site, Segment *target, bool through_stub) {

@@ -1,5 +1,7 @@
 #include "engine/count/contexts.h"
 
+#include "engine/options.h"
+
 enum { FIRST_CAPACITY = 2, LISTED_CALLEES = 6 };
 
 typedef struct {
@@ -77,7 +79,11 @@ Function *function_without_symbol(const Segment *segment) {
 }
 
 Segment *segment_for_stubs(Segment *site) {
-    Segment *stubs = arena_allocate(&counts_arena, segment_size(0, 1));
+    Segment *stubs = arena_allocate(&counts_arena, segment_size(1, 1));
+    /* Not every instruction of a stub is a jump, so that is counted as a guarded event is. */
+    stubs->event_count = options.branch_sim;
+    if (options.branch_sim)
+        stubs->events[0] = (Event){.kind = EVENT_GUARDED_DATA, .column = COLUMN_INDIRECT_BRANCHES};
     stubs->function = site->function;
     stubs->address = site->address + (uint64_t)(int64_t)segment_offsets(site)[site->instruction_count - 1];
     stubs->instruction_count = 1;

@@ -176,6 +176,7 @@ typedef struct {
     uint32_t lump;              /* a segment in another one must call `calls_enter` too; 0 forces that */
     uint64_t lumped;            /* instructions that neither the context nor the totals have yet */
     uint64_t totals[COLUMN_COUNT];
+    uint64_t stub_jumps, stub_mispredictions; /* the indirect ones since `from`, if branches are predicted */
 } Running;
 
 /* Makes the next segment call `calls_enter`. */

@@ -111,7 +111,7 @@ void unwind_leave_handler(bool resumable) {
     threads_end_handler();
     Segment *site = running.from;
     running.from = &no_segment;
-    running.stub_instructions = 0;
+    running.stub_instructions = running.stub_jumps = running.stub_mispredictions = 0;
     running_interrupt(&running);
     stack->steady = NULL;
     /* The function at the address is not known yet, so a call to it gets a frame that it will take over. */

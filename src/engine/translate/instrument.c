@@ -4,6 +4,7 @@
 #include "engine/google_benchmark.h"
 #include "engine/heap/watch.h"
 #include "engine/options.h"
+#include "engine/simulate/branches.h"
 #include "engine/simulate/trace.h"
 #include "engine/translate/codegen.h"
 #include "engine/translate/functions.h"
@@ -37,6 +38,7 @@ typedef struct {
     bool has_code;    /* what precedes the first instruction is Valgrind's own */
     bool after_call;  /* the last instruction was a call, and the block may go on in its target */
     Int count_at;     /* without simulation, the statement that will count the draft */
+    IRExpr *outcome;  /* without simulation, that of the draft's branch */
     AllocatorEntry allocator_entry;
 
     /* The rest is for simulation. */
@@ -75,10 +77,24 @@ static void record_segment(Walk *walk) {
     walk->header_word = walk->next_word++;
 }
 
+static void call_helper(Walk *walk, void (*function)(void), IRExpr *first, IRExpr *second) {
+    void *helper = VG_(fnptr_to_fnentry)((void *)(Addr)function);
+    addStmtToIRSB(walk->out,
+                  IRStmt_Dirty(unsafeIRDirty_0_N(0, "helper", helper, mkIRExprVec_2(first, second))));
+}
+
+static void reserve_count(Walk *walk) {
+    walk->count_at = walk->out->stmts_used;
+    if (!options.simulates)
+        addStmtToIRSB(walk->out, IRStmt_NoOp());
+}
+
 static void count_segment(Walk *walk) {
     const Segment *segment = segments_keep(&walk->draft);
-    if (segment_count(segment, COLUMN_INSTRUCTIONS) > 0)
+    if (segment_count(segment, COLUMN_INSTRUCTIONS) > 0 || segment->event_count)
         walk->out->stmts[walk->count_at] = codegen_count(segment);
+    if (segment->event_count)
+        call_helper(walk, (void (*)(void))branches_predict, codegen_constant((Addr)segment), walk->outcome);
     if (segment->ending != ENDING_NONE)
         addStmtToIRSB(walk->out, codegen_ending(segment));
 }
@@ -142,9 +158,7 @@ static void place_instruction(Walk *walk, Addr address) {
     segment->is_entry = is_entry(&span, address);
     if (segment->is_entry)
         google_benchmark_instrument(walk->out, span.function->traits);
-    walk->count_at = walk->out->stmts_used;
-    if (!options.simulates)
-        addStmtToIRSB(walk->out, IRStmt_NoOp());
+    reserve_count(walk);
 }
 
 static void add_instruction(Walk *walk, Addr address, UInt size) {
@@ -292,11 +306,16 @@ static Origin *new_origins(const IRSB *in) {
 
 static void add_branch(Walk *walk, EventKind kind, IRExpr *outcome) {
     begin_event(walk);
+    if (!options.simulates && walk->segment->instruction_count == 0)
+        reserve_count(walk);
+    walk->outcome = outcome;
     segment_draft_add_event(
-        &walk->draft, (Event){.offset = walk->draft.last_address,
-                              .word = word_in_record(walk, record_value(walk, outcome)),
-                              .kind = (uint8_t)kind,
-                              .column = kind == EVENT_BRANCH ? COLUMN_BRANCHES : COLUMN_INDIRECT_BRANCHES});
+        &walk->draft,
+        (Event){.offset = walk->draft.last_address,
+                .word = (int16_t)(options.simulates ? word_in_record(walk, record_value(walk, outcome))
+                                                    : WORD_NONE),
+                .kind = (uint8_t)kind,
+                .column = kind == EVENT_BRANCH ? COLUMN_BRANCHES : COLUMN_INDIRECT_BRANCHES});
 }
 
 static Ending ending_of_jump(const Walk *walk, Addr target) {
@@ -322,19 +341,14 @@ static void watch_resolver(Walk *walk) {
     if (!scope.is_resolver)
         return;
     IRExpr *result = assign(walk, IRExpr_Get(offsetof(VexGuestArchState, guest_RAX), Ity_I64));
-    void *helper = VG_(fnptr_to_fnentry)((void *)(Addr)scopes_add_resolved);
-    addStmtToIRSB(walk->out,
-                  IRStmt_Dirty(unsafeIRDirty_0_N(0, "scopes_add_resolved", helper,
-                                                 mkIRExprVec_2(result, codegen_constant(scope.scopes)))));
+    call_helper(walk, (void (*)(void))scopes_add_resolved, result, codegen_constant(scope.scopes));
 }
 
 /* As trace_post, which generated code cannot call while its block has records to write. */
 static void post(Walk *walk, Command *command, IRExpr *argument) {
     IRExpr *unused = codegen_constant(0);
     if (!options.simulates) {
-        void *helper = VG_(fnptr_to_fnentry)((void *)(Addr)command);
-        addStmtToIRSB(walk->out,
-                      IRStmt_Dirty(unsafeIRDirty_0_N(0, "command", helper, mkIRExprVec_2(argument, unused))));
+        call_helper(walk, (void (*)(void))command, argument, unused);
         return;
     }
     /* The command takes the place of the draft's record, which must have no words yet. */

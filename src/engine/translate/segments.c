@@ -21,7 +21,7 @@ static Table lists = {.arena = &code_arena, .entry_size = sizeof(SegmentList)};
 /* Simulation and scopes need each segment. */
 static uint32_t lump_of(Function *function) {
     static uint32_t count;
-    if (!function->lump && !options.simulates && !options.scoped && function->object &&
+    if (!function->lump && !options.simulates && !options.branch_sim && !options.scoped && function->object &&
         !function->object->needs_places)
         function->lump = ++count;
     return function->lump;
