@@ -9,8 +9,9 @@ static int examples_setup(void **state) {
     /* The examples' ./bin has a function `work` and a region "parse", and does not fork. */
     shell_ok("gcc -g -pthread -D_GNU_SOURCE '-Dfork=getpid' -I\"$ROOT/src/regions\" "
              "\"$ROOT/fixtures/programs/phases.c\" "
-             "\"$ROOT\"/src/regions/*.c -o bin && cprof call ./bin --hermetic --save main.prof && cp "
-             "main.prof shard-1.prof");
+             "\"$ROOT\"/src/regions/*.c -o bin && cprof call ./bin --hermetic --save main.prof");
+    shell_ok("for name in shard-1 old new heap; do cp main.prof $name.prof; done");
+    shell_ok("gcc -O2 -g \"$ROOT/fixtures/visits.c\" -o visits && seq 100 >log");
     write_file("cprof.ini",
                "[parse]\ncommand = ./bin\nregion = parse\n[work]\ncommand = ./bin\nonly = work\n");
     shell_ok("cprof suite --save main && for i in 1 2; do cprof suite --shard $i/2 --save part-$i; done");
@@ -27,7 +28,7 @@ static void the_manual_has_just_the_options_of_the_help(void **state) {
                                 ->out;
     assert_contains(in_help, "--hermetic\n");
     assert_string_equal(in_help, in_manual);
-    const char *pages = shell_ok("cat \"$ROOT\"/man/*.1 | grep '^\\.It' | tr '\\n' ' '")->out;
+    const char *pages = shell_ok("cat \"$ROOT\"/man/*.[17] | grep '^\\.It' | tr '\\n' ' '")->out;
     for (const OptionRule *rule = option_rules; rule->take; rule++) {
         for (unsigned i = 0; rule->choice && rule->choice(i); i++) {
             g_autofree char *word = g_strdup_printf(" %s ", rule->choice(i));
@@ -42,7 +43,7 @@ static void the_manual_has_just_the_options_of_the_help(void **state) {
 static void every_example_works(void **state) {
     (void)state;
     g_auto(GStrv) lines = g_strsplit(shell_ok("cd \"$ROOT\" && sed -n 's/^\\$ \\(cprof .*\\)/\\1/p; /^cprof "
-                                              "[a-z]* .* # /p' README.md man/*.1 | sort -u")
+                                              "[a-z]* .* # /p' README.md man/*.1 | awk '!seen[$0]++'")
                                          ->out,
                                      "\n", -1);
     assert_true(g_strv_length(lines) > 20);
