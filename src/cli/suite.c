@@ -13,6 +13,7 @@
 #include "run/discover.h"
 #include "run/program.h"
 #include "run/run.h"
+#include "symbols/object_store.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -33,6 +34,7 @@ typedef struct {
     char *home;       /* the folder in which cprof started */
     GPtrArray *benchmarks;
     GHashTable *baseline; /* its benchmarks by name; NULL without one */
+    ObjectStore *objects; /* which every worker inherits */
     Scratch *scratch;
     Progress progress;
 } Suite;
@@ -403,6 +405,7 @@ static int work(void *job, void *data) {
     if (enter(benchmark->folder, &error) &&
         prepare_options(&own, suite, benchmark, benchmark->keys->len, &error)) {
         own.output = NULL;
+        own.request.objects = suite->objects;
         own.save = profile;
         /* As in cprof call, the baseline decides the engine and the caches that the options leave open. */
         const Benchmark *old = suite->baseline ? g_hash_table_lookup(suite->baseline, benchmark->name) : NULL;
@@ -454,6 +457,9 @@ static void finish(void *job, int status, void *data) {
 }
 
 static bool run_benchmarks(Suite *suite, GError **error) {
+    g_autoptr(ObjectStore) objects = object_store_new();
+    object_store_read_system(objects);
+    suite->objects = objects;
     Workers workers = {.work = work, .finish = finish, .data = suite, .progress = &suite->progress};
     for (unsigned i = 0; i < suite->benchmarks->len; i++)
         workers.total += ((const Benchmark *)suite->benchmarks->pdata[i])->selection == SELECTED;

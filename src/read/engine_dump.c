@@ -78,10 +78,11 @@ typedef struct {
     uint32_t task;
 } DumpReader;
 
-EngineRun *engine_run_new(unsigned recorded) {
-    return g_memdup2(
-        &(EngineRun){.objects = object_store_new(), .recorded = recorded, .started = g_get_real_time()},
-        sizeof(EngineRun));
+EngineRun *engine_run_new(unsigned recorded, ObjectStore *objects) {
+    return g_memdup2(&(EngineRun){.objects = objects ? object_store_ref(objects) : object_store_new(),
+                                  .recorded = recorded,
+                                  .started = g_get_real_time()},
+                     sizeof(EngineRun));
 }
 
 void engine_run_free(EngineRun *run) {

@@ -13,7 +13,8 @@ struct EngineRun {
     uint64_t ran_meanwhile; /* the instructions of threads that were outside the scope while one was inside */
 };
 
-EngineRun *engine_run_new(unsigned recorded);
+/* `objects` is a store to share with other runs, or NULL. */
+EngineRun *engine_run_new(unsigned recorded, ObjectStore *objects);
 void engine_run_free(EngineRun *run);
 
 /* The origin has the run. */

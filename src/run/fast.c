@@ -87,7 +87,7 @@ bool fast_configure(Valgrind *valgrind, const Request *request, GError **error) 
     if (request->only->len > MOST_SCOPES)
         return REFUSE(error, "--only takes at most %d names", MOST_SCOPES);
     valgrind_add(valgrind, "--socket-folder=%s", valgrind->run_folder);
-    valgrind->engine_run = engine_run_new(recorded);
+    valgrind->engine_run = engine_run_new(recorded, request->objects);
     valgrind->questions = questions_new(valgrind->run_folder, valgrind->engine_run->objects, request->only,
                                         recorded & DETAIL_ADDRESSES, error);
     return valgrind->questions;

@@ -70,6 +70,7 @@ typedef struct {
 
     StdinPipe *input;
     Progress *progress;
+    struct ObjectStore *objects; /* read beforehand, for the fast engine; may be NULL */
 } Request;
 
 /* Whether libcprof must tell Valgrind's tool of the program's regions. */

@@ -1,5 +1,7 @@
 #include "symbols/object_store.h"
 
+#include <link.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -90,7 +92,7 @@ static Held *add_copy(ObjectStore *store, const char *path, const FileIdentity *
 }
 
 ObjectStore *object_store_new(void) {
-    ObjectStore *store = g_new0(ObjectStore, 1);
+    ObjectStore *store = g_rc_box_new0(ObjectStore);
     store->held = g_hash_table_new_full(identity_hash, identity_equals, held_free, NULL);
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
@@ -98,10 +100,17 @@ ObjectStore *object_store_new(void) {
     return store;
 }
 
+ObjectStore *object_store_ref(ObjectStore *store) {
+    return g_rc_box_acquire(store);
+}
+
+static void store_clear(void *store) {
+    g_queue_clear(&((ObjectStore *)store)->copies);
+    g_hash_table_unref(((ObjectStore *)store)->held);
+}
+
 void object_store_free(ObjectStore *store) {
-    g_queue_clear(&store->copies);
-    g_hash_table_unref(store->held);
-    g_free(store);
+    g_rc_box_release_full(store, store_clear);
 }
 
 void object_store_hold(ObjectStore *store, const char *path, const FileIdentity *identity) {
@@ -151,4 +160,20 @@ GPtrArray *object_store_list(ObjectStore *store) {
             g_ptr_array_add(objects, (void *)object);
     }
     return objects;
+}
+
+static int hold_if_system(struct dl_phdr_info *object, G_GNUC_UNUSED size_t size, void *store) {
+    bool is_system = strstr(object->dlpi_name, "/libc.so") || strstr(object->dlpi_name, "/ld-");
+    g_autofree char *path = is_system ? realpath(object->dlpi_name, NULL) : NULL;
+    g_autoptr(ObjectFile) file = path ? object_file_open(path, NULL) : NULL;
+    if (file) {
+        FileIdentity identity = identity_of(file);
+        object_store_hold(store, path, &identity);
+    }
+    return 0;
+}
+
+void object_store_read_system(ObjectStore *store) {
+    dl_iterate_phdr(hold_if_system, store);
+    g_ptr_array_unref(object_store_list(store));
 }

@@ -13,7 +13,14 @@
 typedef struct ObjectStore ObjectStore;
 
 ObjectStore *object_store_new(void);
+/* Another reference to the store, which object_store_free gives up. */
+ObjectStore *object_store_ref(ObjectStore *store);
 void object_store_free(ObjectStore *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectStore, object_store_free)
+
+/* Reads the C library and the loader that cprof itself uses, as nearly every program does. It leaves no
+ * thread running, so processes that are forked afterwards can each use the store. */
+void object_store_read_system(ObjectStore *store);
 
 /* Opens the file, unless the store has it or is full, or another has taken its path. */
 void object_store_hold(ObjectStore *store, const char *path, const FileIdentity *identity);
