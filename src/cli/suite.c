@@ -23,7 +23,7 @@
 
 #define DEFAULT_FILE "cprof.ini"
 
-enum { DEFAULT_TIMEOUT_SECONDS = 600, SHOWN_OUTPUT_BYTES = 2000 };
+enum { SHOWN_OUTPUT_BYTES = 2000 };
 
 /* A worker's exit status for a profile of a failed or incomplete run. Higher ones are codes of CprofError. */
 enum { EXIT_UNTRUSTED = 1 };
@@ -43,86 +43,13 @@ static bool enter(const char *folder, GError **error) {
     return chdir(folder) == 0 || REFUSE(error, "cannot enter %s: %s", folder, g_strerror(errno));
 }
 
-static const char *keep_absolute(GStringChunk *strings, const char *path, const char *folder) {
-    return g_path_is_absolute(path) ? path : text_keep(strings, "%s/%s", folder, path);
-}
-
-static const char *const cargo_targets[] = {"bin", "example", "bench", "test", "package", NULL};
-
-static bool is_built_by_cargo(const GPtrArray *keys) {
-    for (const char *const *target = cargo_targets; *target; target++)
-        if (suite_keys_find(keys, *target))
-            return true;
-    return false;
-}
-
-static bool names_program(const OptionRule *rule) {
-    return rule->name && g_strv_contains(cargo_targets, rule->name);
-}
-
-/* A server is likely to need a port that another would take, and has to keep real time with its load. */
-static bool is_server(const Benchmark *benchmark) {
-    return suite_keys_find(benchmark->keys, "during");
-}
-
-static bool is_turned_off(const Benchmark *benchmark, const char *flag) {
-    const SuiteKey *key = suite_keys_find(benchmark->keys, flag);
-    return key && strcmp(key->value, "false") == 0;
-}
-
-/* A benchmark is deterministic where it can be and otherwise hermetic, unless its keys say otherwise. */
-static bool choose_repeatability(Options *own, const Benchmark *benchmark, GError **error) {
-    Request *request = &own->request;
-    const Engine *named = own->engine ? &engines[own->engine - 1] : engine_named(g_getenv("CPROF_ENGINE"));
-    request->traits = program_traits(request->argv[0]);
-    request->google_benchmark = benchmark->google_benchmark;
-    request->hermetic |= !is_turned_off(benchmark, "hermetic");
-    request->deterministic |= request->hermetic && !is_turned_off(benchmark, "deterministic") &&
-                              !is_server(benchmark) && (!named || named->abilities & CAN_REPEAT) &&
-                              engine_check_fast(request, "--deterministic", NULL);
-    if (request->deterministic || !request->google_benchmark)
-        return true;
-    if (engine_check_fast(request, "--deterministic", error))
-        return REFUSE(error, "a Google Benchmark needs a deterministic run, with the fast engine");
-    g_prefix_error(error, "a Google Benchmark needs a deterministic run, and ");
-    return false;
-}
-
-/* The options with which the benchmark runs in its folder, given its first `count` keys. */
-static bool prepare_options(Options *own, const Suite *suite, const Benchmark *benchmark, unsigned count,
-                            GError **error) {
-    Request *request = &own->request;
-    request->timeout = DEFAULT_TIMEOUT_SECONDS;
-    if (!suite_keys_apply(own, suite->options, benchmark->keys, count, error))
-        return false;
-    if (request->keep || own->list_events)
-        return REFUSE(error, "--%s does not apply to a suite", request->keep ? "keep" : "list-events");
-    if (needed_detail(own) & (DETAIL_THREADS | DETAIL_PROCESSES))
-        return REFUSE(error,
-                      "a suite's profiles are saved ones, which do not tell threads or processes apart");
-    if (benchmark->google_benchmark && request->regions->len)
-        return REFUSE(error,
-                      "--region and a Google Benchmark's timed loop each choose what is counted; use --only");
-    if (request->valgrind && strchr(request->valgrind, '/'))
-        request->valgrind = keep_absolute(own->strings, request->valgrind, suite->home);
-    if (!output_is_standard(own->output))
-        own->output = keep_absolute(own->strings, own->output, suite->home);
-    /* Only the report reads sources. */
-    g_ptr_array_set_size(own->source_folders, 0);
-    for (char **word = benchmark->argv; *word; word++)
-        g_ptr_array_add(own->words, *word);
-    own->dashes_first = is_built_by_cargo(benchmark->keys);
-    static const char *const no_program[] = {"", NULL};
-    request->argv = benchmark->argv[0] ? (const char *const *)benchmark->argv : no_program;
-    return choose_repeatability(own, benchmark, error);
-}
-
 /* Refuses what the run or its report would, as far as can be known beforehand. */
 static bool check_options(Options *own, const Suite *suite, const Benchmark *benchmark, unsigned count,
                           GError **error) {
     const Engine *usual = engine_of_command(false);
-    if (!prepare_options(own, suite, benchmark, count, error) || !options_settle(own, false, false, error) ||
-        !plan_run(own, usual, error) || !plan_engine(own, usual, NULL, error))
+    if (!suite_keys_prepare(own, suite->options, suite->home, benchmark, count, error) ||
+        !options_settle(own, false, false, error) || !plan_run(own, usual, error) ||
+        !plan_engine(own, usual, NULL, error))
         return false;
     g_autoptr(Profiler) baseline = run_foresee(&own->request);
     return plan_check(own, baseline, error) && options_check_program(own, error);
@@ -195,7 +122,7 @@ static bool choose_kind(Source *source, GError **error) {
                 return REFUSE(error, "%s is empty, or has a quote that is not closed", key->name);
         }
     }
-    if (!model->argv && is_built_by_cargo(model->keys))
+    if (!model->argv && suite_keys_name_cargo_target(model->keys))
         model->argv = g_new0(char *, 1);
     return model->argv ||
            REFUSE(error, "[%s] does not say what to run; add " KEY_COMMAND " = ./program", model->name);
@@ -207,7 +134,7 @@ static bool take_regions(Source *source, GError **error) {
     const SuiteKey *by = suite_keys_find(keys, "by");
     if (!by || strcmp(by->value, "region") != 0)
         return true;
-    if (source->discover || is_built_by_cargo(keys) || suite_keys_find(keys, "region") ||
+    if (source->discover || suite_keys_name_cargo_target(keys) || suite_keys_find(keys, "region") ||
         suite_keys_find(keys, "only")) {
         source->program_line = by->line;
         return REFUSE(error, "by = region needs a " KEY_COMMAND ", and cannot go with region or only");
@@ -226,7 +153,7 @@ static bool check_program(Source *source, const Request *request, GError **error
                REFUSE(error, "ctest needs one build folder that has tests, and there is no %s", list);
     }
     g_auto(Program) program = {0};
-    return is_built_by_cargo(source->model->keys) || program_init(&program, request, error);
+    return suite_keys_name_cargo_target(source->model->keys) || program_init(&program, request, error);
 }
 
 /* ctest's tests and the report work in other folders than the file's, so these paths become absolute. */
@@ -268,12 +195,12 @@ static bool add_benchmarks(Suite *suite, const Source *source, GHashTable *names
     own.request.progress = &suite->progress;
     if (!source->discover)
         benchmarks_add(suite->benchmarks, model->name, model)->argv = g_strdupv(model->argv);
-    else if (!prepare_options(&own, suite, model, model->keys->len, error) ||
+    else if (!suite_keys_prepare(&own, suite->options, suite->home, model, model->keys->len, error) ||
              !source->discover(suite->benchmarks, model, &own.request, error))
         return false;
     for (unsigned i = first; i < suite->benchmarks->len; i++) {
         Benchmark *benchmark = suite->benchmarks->pdata[i];
-        if (is_server(benchmark))
+        if (suite_keys_name_server(benchmark->keys))
             benchmark->stage = STAGE_SERIAL;
         if (!g_hash_table_add(names, benchmark->name))
             return REFUSE(error, "the name '%s' is used twice", benchmark->name);
@@ -403,13 +330,15 @@ static int work(void *job, void *data) {
     g_autoptr(GError) error = NULL;
     int status = CPROF_ERROR_USAGE;
     if (enter(benchmark->folder, &error) &&
-        prepare_options(&own, suite, benchmark, benchmark->keys->len, &error)) {
+        suite_keys_prepare(&own, suite->options, suite->home, benchmark, benchmark->keys->len, &error)) {
         own.output = NULL;
         own.request.objects = suite->objects;
         own.save = profile;
         /* As in cprof call, the baseline decides the engine and the caches that the options leave open. */
         const Benchmark *old = suite->baseline ? g_hash_table_lookup(suite->baseline, benchmark->name) : NULL;
-        own.baseline = old && old->profile ? keep_absolute(own.strings, old->profile, suite->home) : NULL;
+        if (old && old->profile)
+            own.baseline = text_keep(own.strings, "%s/%s",
+                                     g_path_is_absolute(old->profile) ? "" : suite->home, old->profile);
         own.name = benchmark->name;
         own.take_profile = save_profile;
         status = call_command(&own, &error);
@@ -491,7 +420,7 @@ int suite_command(Options *options, GError **error) {
         (void)REFUSE(error,
                      "there is no " DEFAULT_FILE
                      " here; name a suite's file or a Google Benchmark program, or see 'man cprof-suite'");
-    else if (suite_line_has(options, names_program))
+    else if (suite_line_has(options, option_names_cargo_target))
         (void)REFUSE(error, "the programs of a suite are named in its file, where a Cargo target is a key");
     else if (options->list && (options->save || options->limits->len || options->format))
         (void)REFUSE(error, "--list only prints names, so it cannot go with --save, --limit or --format");

@@ -21,4 +21,15 @@ bool suite_line_has(const Options *suite, bool (*test)(const OptionRule *rule));
 bool suite_keys_apply(Options *own, const Options *suite, const GPtrArray *keys, unsigned count,
                       GError **error);
 
+/* The same for a run of the benchmark in its own folder, with a suite's defaults. `home` is the folder to
+ * which the command line's paths are relative. */
+bool suite_keys_prepare(Options *own, const Options *suite, const char *home, const Benchmark *benchmark,
+                        unsigned count, GError **error);
+
+bool suite_keys_name_cargo_target(const GPtrArray *keys);
+bool option_names_cargo_target(const OptionRule *rule);
+
+/* A server is likely to need a port that another would take, and has to keep real time with its load. */
+bool suite_keys_name_server(const GPtrArray *keys);
+
 #endif

@@ -106,6 +106,13 @@ static void test_copies_are_one_library(void **state G_GNUC_UNUSED) {
         check_calls(profile("", "./host nested"), 3 * 4 + 1);
         assert_int_equal(cost_of(profile("", "./host loaded-meanwhile"), "inside"), 3 * inside_once);
 
+        if (has_fast_engine()) {
+            const char *rows = shell_ok("cprof call --engine fast --region hot -n 0 ./host nested | awk '{ "
+                                        "sub(/.*:/, \"\", $NF); gsub(/,/, \"\"); print $NF, $1 }'")
+                                   ->out;
+            check_calls(rows, 3 * 4 + 1);
+        }
+
         g_autoptr(Profiler) record = record_run("./host nested", 0);
         assert_int_equal(record->notes->len, 0);
         assert_int_equal(statistic_of(record, "hot", "calls"), 8);
