@@ -307,6 +307,17 @@ static void merge_name(const char **name, const char *other) {
         *name = *name ? several : other;
 }
 
+/* Code without a symbol, such as the padding after a function, has no name or goes by its object's, as in
+ * "[libc.so.6]". Either way it gives way to a function that it shares a row with. */
+static void merge_function(const char **name, const char *other) {
+    bool is_unnamed = *name && **name == '[';
+    bool other_is_unnamed = other && *other == '[';
+    if (is_unnamed && other && !other_is_unnamed)
+        *name = other;
+    else if (!*name || is_unnamed || !other_is_unnamed)
+        merge_name(name, other);
+}
+
 /* Rows of any kind but whole functions. Readers keep sites only as fine as the query needs, so most rows have
  * one site and borrow its costs. The others get a sum. */
 static void group_sites(Grouper *grouper) {
@@ -336,7 +347,7 @@ static void group_sites(Grouper *grouper) {
         if (grouper->query->by == BY_LINE && *tally_counts(sites, i) > *tally_counts(sites, row->site))
             row->site = i;
         row->label.form = row->label.form == label.form ? label.form : FORM_REAL;
-        merge_name(&row->label.function, label.function);
+        merge_function(&row->label.function, label.function);
         merge_name(&row->label.object, label.object);
     }
     for (uint32_t i = 0; i < sums->count; i++) {

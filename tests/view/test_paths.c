@@ -158,6 +158,8 @@ static void a_shared_line_names_its_costliest_function(void **state) {
     (void)state;
     write_file("shared", "events: A\nfl=a.h\nfn=small\n7 1\nfn=large\n7 90\nfn=tiny\n7 1\n");
     assert_contains(shell_ok("cprof report shared --by line")->out, "a.h:7 large (and others)");
+    write_file("padded", "events: A\nob=lib.so\nfl=a.h\nfn=???\n7 5\n8 1\nfn=named\n7 2\nfn=???\n7 1\n");
+    assert_contains(shell_ok("cprof report padded --by line --format csv")->out, "named,a.h,lib.so,8,7");
 }
 
 static void a_narrow_terminal_keeps_what_matters(void **state) {
