@@ -91,6 +91,9 @@ bool options_settle(Options *options, bool regions, bool diff, GError **error) {
     query->tree |= query->levels != 0;
     if (regions && (query->by == BY_FUNCTION || query->by == BY_REGION))
         query->by = BY_PLAIN;
+    if (regions && query->data)
+        return REFUSE(
+            error, "regions have no data; 'cprof cache --by region --data RE' counts its accesses in each");
     if (regions && query->by != BY_PLAIN && query->by != BY_THREAD && query->by != BY_PROCESS)
         return REFUSE(error, "regions have no %s; they can be split --by thread or process",
                       groupings[query->by].name);
@@ -154,8 +157,11 @@ bool options_check_view(const Options *options, const View *view, GError **error
 
 unsigned needed_detail(const Options *options) {
     unsigned of_limits = 0;
-    for (unsigned i = 0; i < options->limits->len; i++)
-        of_limits |= ((const Limit *)options->limits->pdata[i])->cost == COST_INCLUSIVE ? DETAIL_CALLS : 0U;
+    for (unsigned i = 0; i < options->limits->len; i++) {
+        const Limit *limit = options->limits->pdata[i];
+        of_limits |= query_detail(
+            &(Query){.inclusive = limit->cost == COST_INCLUSIVE, .of_data = limit_is_of_data(limit)});
+    }
     return of_limits | query_detail(&options->query) | options_format(options)->needs |
            (options->stacks ? DETAIL_STACKS : 0U) |
            (options->inlined == INLINED_ALWAYS ? DETAIL_INLINED : 0U);

@@ -4,18 +4,26 @@
 
 #include "cli/command.h"
 
+/* The rows of a limit's view: functions, functions with their accesses to data alone, or data. */
+typedef enum { GATE_FUNCTIONS, GATE_DATA_FUNCTIONS, GATE_DATA, GATE_VIEWS } GateView;
+
 typedef struct {
     int status;
     char *why;        /* the sentence for a failed program or a bad baseline; else NULL */
     GError *error;    /* of a limit that could not be judged */
     GArray *verdicts; /* of Verdict; empty after such an error */
-    Query query;
-    View *functions; /* that the verdicts point into */
+    const Profiler *profilers[SIDE_COUNT];
+    Profiler *data[SIDE_COUNT]; /* those of derive_data, where a limit needs them */
+    Query queries[GATE_VIEWS];
+    View *views[GATE_VIEWS]; /* that the verdicts point into; NULL where no limit needs one */
 } Gate;
 
 /* `old` may be NULL. Marks the exit statuses that --ignore-failure accepts. */
 void gate_init(Gate *gate, const Options *options, Profiler *now, Profiler *old, const char *old_path);
 void gate_clear(Gate *gate);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Gate, gate_clear)
+
+/* Before a run: refuses the limits that could not be judged on a profile like `foreseen`. */
+bool gate_foresee(const Options *options, const Profiler *foreseen, const Profiler *old, GError **error);
 
 #endif

@@ -2,10 +2,12 @@
 
 #include "base/error.h"
 #include "cli/conflicts.h"
+#include "cli/gate.h"
 #include "cli/output.h"
 #include "model/scope.h"
 #include "run/program.h"
 #include "run/run.h"
+#include "view/derive.h"
 
 #include <string.h>
 
@@ -145,6 +147,7 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
     if (request->heap && !request->caches && options_format(options) == &formats[0] && !options->query.sort &&
         !options->query.show && !options->limits->len)
         options->query.sort = "allocs";
+    request->caches |= request->needed & DETAIL_DATA;
     record_events(options);
     return plan_determinism(options, error);
 }
@@ -166,11 +169,9 @@ bool plan_check(const Options *options, const Profiler *old, GError **error) {
                    .show = options->query.show,
                    .metrics = options->query.metrics,
                    .rows = 1};
-    g_autoptr(View) view = view_new(&query, foreseen, old, error);
-    if (!view || !options_check_view(options, view, error))
-        return false;
-    for (unsigned i = 0; i < options->limits->len; i++)
-        if (!limit_check(options->limits->pdata[i], view, options->query.inclusive, error))
-            return false;
-    return true;
+    bool of_data = options->query.of_data;
+    g_autoptr(Profiler) data = of_data ? derive_data(foreseen, NULL, NULL) : NULL;
+    g_autoptr(Profiler) old_data = of_data && old ? derive_data(old, NULL, NULL) : NULL;
+    g_autoptr(View) view = view_new(&query, of_data ? data : foreseen, of_data ? old_data : old, error);
+    return view && options_check_view(options, view, error) && gate_foresee(options, foreseen, old, error);
 }

@@ -102,10 +102,18 @@ static void explain(const Options *options, const Report *report, const char *wh
     }
 }
 
-/* Applies --inlined and --fold to one side, which may be NULL. `derived` takes the profiles that this makes.
+/* Applies --data, --inlined and --fold to one side, which may be NULL. `derived` takes the profiles that this
+ * makes.
  */
 static bool derive(const Options *options, bool inlined, Profiler **profiler, GPtrArray *derived,
                    GError **error) {
+    if (*profiler && options->query.of_data) {
+        if (!detail_require(*profiler, query_detail(&options->query), error))
+            return false;
+        g_ptr_array_add(derived, *profiler = derive_data(*profiler, options->query.data, error));
+        if (!*profiler)
+            return false;
+    }
     const Profiler *source = *profiler;
     if (source && inlined && !(source->detail & DETAIL_INLINED)) {
         bool can_locate =
@@ -137,6 +145,9 @@ static bool report_on(const Options *options, const Subject *subject, Gate *gate
         g_prefix_error(error, "on the old side, ");
         return false;
     }
+    if (query.data && !now->sites.count && !(old && old->sites.count))
+        return REFUSE(error, "no data that the program touched matches '%s'; --by data lists the names",
+                      pattern_text(query.data));
     bool was_complete = now->complete;
     g_auto(Instructions) instructions = {0};
     if (!instructions_select(&instructions, &query, now, old, error))
@@ -182,7 +193,8 @@ int present(const Options *options, const Subject *subject, GError **error) {
 }
 
 int present_events(const Options *options, const Profiler *profiler, GError **error) {
-    g_autoptr(GPtrArray) metrics = metrics_new(profiler, options->query.metrics, error);
+    g_autoptr(Profiler) data = options->query.of_data ? derive_data(profiler, NULL, NULL) : NULL;
+    g_autoptr(GPtrArray) metrics = metrics_new(data ? data : profiler, options->query.metrics, error);
     Output output;
     if (!metrics || !output_open(&output, options->output, false, error))
         return CPROF_ERROR_USAGE;

@@ -76,7 +76,7 @@ int report_files(Options *options, char *const *paths, size_t count, const char 
     progress_init(&progress);
     /* A saved sum keeps all that its files have. */
     unsigned wanted = wanted_detail(options) |
-                      (options->save ? DETAIL_ADDRESSES | DETAIL_STACKS | DETAIL_INLINED : 0U) |
+                      (options->save ? DETAIL_ADDRESSES | DETAIL_STACKS | DETAIL_INLINED | DETAIL_DATA : 0U) |
                       (only ? DETAIL_STACKS | DETAIL_INLINED | DETAIL_FUNCTIONS : 0U);
     if (options->inlined == INLINED_ALWAYS && !(recorded_detail(options) & (DETAIL_CALLS | DETAIL_STACKS)))
         wanted |= LOCATING_DETAIL;

@@ -1,6 +1,7 @@
 #include "engine/dump.h"
 
 #include "engine/count/threads.h"
+#include "engine/data/data.h"
 #include "engine/heap/sites.h"
 #include "engine/heap/unseen.h"
 #include "engine/translate/functions.h"
@@ -172,7 +173,7 @@ static void put_context(const Context *context) {
 static void put_arc(void *entry) {
     const Arc *arc = entry;
     if (arc->calls == 0 && arc->costs[COLUMN_INSTRUCTIONS] == 0 &&
-        !(options.heap && heap_counts_any(arc->costs + options.width)))
+        !(options.setup & DUMP_HAS_HEAP && heap_counts_any(arc->costs + options.width)))
         return;
     PUT(DUMP_CALL, put_function(arc->caller), put_segment(arc->site),
         put_function((Function *)(arc->callee & ~(uint64_t)1)), arc->callee & 1, arc->calls);
@@ -202,6 +203,49 @@ static void put_heap(bool is_last) {
     if (!is_last)
         return;
     table_visit(&all_memory_uses, put_memory_use);
+    if (!functions_have_allocator())
+        dump_remark(REMARK_NO_ALLOCATOR);
+}
+
+static uint64_t put_datum(Datum *datum) {
+    if (is_written(DUMP_DATUM, datum->number))
+        return number_of(DUMP_DATUM, &datum->number);
+    bool has_calls = datum->origin == ORIGIN_HEAP || datum->origin == ORIGIN_MAPPED;
+    uint64_t fields[DUMP_MOST_CALLS + 1] = {0};
+    size_t count = 0;
+    for (const CallPath *call = has_calls ? datum->calls : NULL; call; call = call->outer)
+        count += (fields[count] = put_segment(call->site)) != 0;
+    if (datum->origin == ORIGIN_VARIABLE)
+        PUT(DUMP_DATUM, datum->origin, put_object(datum->object), datum->address);
+    else
+        PUT(DUMP_DATUM, datum->origin);
+    put_numbers(fields, count + has_calls);
+    if (datum->origin == ORIGIN_FILE)
+        put_text(datum->path);
+    return number_of(DUMP_DATUM, &datum->number);
+}
+
+static void put_access(void *entry) {
+    const Access *access = entry;
+    if (!context_counts(access->context) || !(access->counts[ACCESS_COUNT] || access->counts[ACCESS_USED]))
+        return;
+    PUT(DUMP_ACCESSES, put_node(access->context->node), put_task(access->context->task),
+        put_segment(access->segment), (uint64_t)(access->event - access->segment->events),
+        put_datum(data_find((DatumId)access->datum)));
+    put_numbers(access->counts, ACCESS_COLUMN_COUNT);
+}
+
+static void put_blocks(void *entry) {
+    Datum *datum = entry;
+    if (datum->blocks)
+        PUT(DUMP_BLOCKS, put_datum(datum), datum->bytes, datum->blocks);
+}
+
+static void put_data(void) {
+    data_settle();
+    table_visit(&all_accesses, put_access);
+    table_visit(&all_data, put_blocks);
+    data_zero();
     if (!functions_have_allocator())
         dump_remark(REMARK_NO_ALLOCATOR);
 }
@@ -249,8 +293,10 @@ void dump_write(DumpEnd end) {
     uint64_t ran_meanwhile = threads_settle();
     for (const Context *context = all_contexts; context; context = context->next)
         put_context(context);
-    if (options.heap)
+    if (options.setup & DUMP_HAS_HEAP)
         put_heap(end != DUMP_AT_REQUEST);
+    if (options.data)
+        put_data();
     table_visit(&all_arcs, put_arc);
     PUT(DUMP_END, file.remarks | (scopes_are_unsure() ? REMARK_UNANSWERED : 0U), ran_meanwhile, end);
     flush();
@@ -267,6 +313,8 @@ void dump_discard(void) {
     threads_settle();
     contexts_zero();
     sites_restart();
+    if (options.data)
+        data_discard();
 }
 
 void dump_remark(DumpRemark remark) {

@@ -51,7 +51,7 @@ endif
 # The simulator needs no Valgrind, so its test links it as ordinary code, sanitizers and all.
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
 $(BUILD)/tests/engine/test_simulator: \
-    $(patsubst %,$(BUILD)/tests/engine/hosted/%.o,count/segment $(addprefix simulate/,compiler first_level probes simulator))
+    $(patsubst %,$(BUILD)/tests/engine/hosted/%.o,count/segment $(addprefix simulate/,compiler first_level line_use probes simulator))
 
 $(BUILD)/tests/engine/hosted/%.o: src/engine/%.c $(wildcard src/engine/*.h src/engine/*/*.h)
 	@mkdir -p $(@D)

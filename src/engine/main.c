@@ -4,11 +4,14 @@
  *     simulate        replays a trace of those through the caches and the branch predictors
  *     count           follows calls, threads and regions, and keeps the counts of each context
  *     heap            watches the program's allocators, and keeps its live blocks
+ *     data            knows which global, heap site, stack or mapping each address belongs to
  *     deterministic   fixes randomness, clocks and the order of threads
  *     system          memory, and the services of Linux that Valgrind lacks
  *
  * This file ties those to the life of the process. There is no C library here, only Valgrind's core. */
 #include "engine/count/calls.h"
+#include "engine/data/data.h"
+#include "engine/data/mappings.h"
 #include "engine/deterministic/deterministic.h"
 #include "engine/dump.h"
 #include "engine/google_benchmark.h"
@@ -110,6 +113,8 @@ static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UI
         shortcuts_note_handler(arguments[0], (const void *)arguments[1]);
     if (options.heap)
         watch_system_call(thread, number, arguments, result);
+    if (options.data)
+        mappings_after_system_call(thread, number, arguments, result);
     deterministic_after_system_call(thread, number, arguments, result);
 }
 
@@ -124,6 +129,7 @@ static void start_child(ThreadId thread) {
     (void)thread;
     threads_forget_others();
     dump_discard();
+    data_start_child();
     dump_open();
 }
 
@@ -133,7 +139,7 @@ static void start(void) {
     functions_init();
     threads_init(VG_N_THREADS);
     if (options.simulates) {
-        trace_init();
+        trace_init(options.data ? &data_line_use : NULL);
     } else {
         /* As in Callgrind. Joining blocks is slow, and runs some instructions that the program would skip. */
         VG_(clo_vex_control).guest_chase = False;
@@ -141,6 +147,8 @@ static void start(void) {
     }
     dump_open();
     switch_init();
+    if (options.data)
+        mappings_init();
     VG_(atfork)(before_fork, NULL, start_child);
     google_benchmark_start();
     deterministic_start(google_benchmark_clock);

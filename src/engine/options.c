@@ -44,6 +44,7 @@ static const struct {
     {"--threads", parse_flag, &options.threads, "keep threads apart"},
     {"--regions", parse_flag, &options.regions, "keep regions apart"},
     {"--heap", parse_flag, &options.heap, "count allocations"},
+    {"--data", parse_flag, &options.data, "tell which data each access touches"},
     {"--scoped", parse_flag, &options.scoped, "count only inside the functions that cprof names"},
     {"--region", parse_name, &options.chosen_regions, "count inside this region"},
     {"--google-benchmark", parse_text, &options.google_benchmark,
@@ -167,12 +168,18 @@ uint32_t options_shortest_line(void) {
 void options_settle(void) {
     options.simulates = options.cache_sim;
     options.follows_calls = !options.simulates || options.calls || options.stacks || options.scoped ||
-                            options.google_benchmark || options.heap;
+                            options.google_benchmark || options.heap || options.data;
     options.keeps_totals = options.calls || options.scoped || !options.collect_at_start;
     options.setup = (options.cache_sim ? DUMP_HAS_CACHES : 0U) |
-                    (options.branch_sim ? DUMP_HAS_BRANCHES : 0U) | (options.heap ? DUMP_HAS_HEAP : 0U);
+                    (options.branch_sim ? DUMP_HAS_BRANCHES : 0U) | (options.heap ? DUMP_HAS_HEAP : 0U) |
+                    (options.data ? DUMP_HAS_DATA : 0U);
     options.width = options.keeps_totals ? dump_width(options.setup) : 1;
     options.arc_width = options.width + (options.heap ? HEAP_COLUMN_COUNT : 0);
+    options.heap |= options.data;
+    if (options.data && (!options.cache_sim || options.caches[LEVEL_D1].line_size > PAGE_BYTES)) {
+        VG_(fmsg)("Telling data apart needs a simulated D1 with lines of at most %d bytes.\n", PAGE_BYTES);
+        VG_(exit)(1);
+    }
     Int widest = VG_(machine_get_size_of_largest_guest_register)();
     if (options.cache_sim && options_shortest_line() < (uint32_t)widest) {
         VG_(fmsg)("Every cache line must hold this machine's widest register, %d bytes.\n", widest);

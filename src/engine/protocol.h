@@ -32,6 +32,32 @@ typedef enum {
     DEFINES_RUST_DEFAULT = 1 << 4, /* the allocator that forwards to malloc */
 } ObjectAllocators;
 
+/* The counts of --data for one event and one datum. The last two are bytes of D1's lines; see line_use.h. */
+typedef enum {
+    ACCESS_COUNT,
+    ACCESS_MISSES,
+    ACCESS_LAST_LEVEL_MISSES,
+    ACCESS_FETCHED,
+    ACCESS_USED,
+    ACCESS_COLUMN_COUNT,
+} AccessColumn;
+
+/* What a datum is, and what follows that in its record. */
+typedef enum {
+    ORIGIN_UNKNOWN,
+    ORIGIN_VARIABLE, /* object, address in the file */
+    ORIGIN_HEAP,     /* the segments that made the calls to the allocator, the innermost first, and then 0 */
+    ORIGIN_MAPPED,   /* the same for anonymous memory that no allocator asked for */
+    ORIGIN_FILE,     /* path */
+    ORIGIN_ALLOCATOR,
+    ORIGIN_MAIN_STACK,
+    ORIGIN_THREAD_STACKS,
+    ORIGIN_THREAD_LOCALS,
+    ORIGIN_COUNT,
+} DatumOrigin;
+
+enum { DUMP_MOST_CALLS = 64 };
+
 /* Tells a file from one that took its place. */
 typedef struct {
     uint64_t device;
@@ -53,9 +79,15 @@ static inline uint64_t file_version(uint64_t modified_seconds, uint64_t nanoseco
 /* The engine reads no debug information. It connects to the command's socket for each question, and gets an
  * Answer followed by its CodeRanges, sorted and disjoint. */
 typedef enum {
-    ASK_SYMBOLS, /* announces an object; the answer has the functions of --only in it */
-    ASK_INLINED, /* the answer covers the address, and tells where inlined copies lie around it */
+    ASK_SYMBOLS,   /* announces an object; the answer has the functions of --only in it */
+    ASK_INLINED,   /* the answer covers the address, and tells where inlined copies lie around it */
+    ASK_VARIABLES, /* the answer has the object's global and static variables */
+    ASK_OWN_CODE,  /* the answer has code after which a heap block may be named, with its Ownership as scopes
+                    */
 } QuestionKind;
+
+/* How surely code is the user's own: by its object alone, or by its source file too. */
+typedef enum { OWN_NOT, OWN_OBJECT, OWN_SOURCE } Ownership;
 
 #define QUESTION_SOCKET "questions"
 
@@ -86,8 +118,8 @@ typedef struct {
 } CodeRange;
 
 /* A dump is DUMP_MAGIC and then records, each a DumpRecord and its fields. Numbers are in LEB128, and a text
- * is its length and its bytes. Objects, functions, segments, nodes and tasks are numbered from 1 as they
- * appear; 0 is none. Each DUMP_END closes a part, and the parts add up. */
+ * is its length and its bytes. Objects, functions, segments, nodes, tasks and data are numbered from 1 as
+ * they appear; 0 is none. Each DUMP_END closes a part, and the parts add up. */
 #define DUMP_MAGIC "cprof engine dump\n"
 
 typedef enum {
@@ -99,6 +131,7 @@ typedef enum {
                       for each its instruction, its column and whether it is guarded */
     DUMP_NODE,     /* function, calling node, the segment that made the call */
     DUMP_TASK,     /* thread, the task around it, the region that is open within that (empty if none) */
+    DUMP_DATUM,    /* DatumOrigin, and what that says */
     DUMP_CONTEXT,  /* node, task, and its instructions that have no place; it holds for the counts that follow
                     */
     DUMP_RUNS,     /* segment, runs */
@@ -106,12 +139,19 @@ typedef enum {
     DUMP_ALLOCATIONS,     /* the segment that called an allocator, and each HeapColumn */
     DUMP_MEMORY_USE, /* object, its ObjectAllocators, the bytes that it mapped outside allocators, the part of
                         those that code without symbols mapped, and the bytes that it got from allocators */
+    DUMP_ACCESSES,   /* node, task, segment, the place of its event, datum, and each AccessColumn */
+    DUMP_BLOCKS,     /* datum, and the bytes and the number of its new blocks */
     DUMP_CALL, /* calling function, segment, called function, whether that was already running, the number
                   of calls, the first dump_width counts, and with DUMP_HAS_HEAP each HeapColumn */
     DUMP_END,  /* DumpRemark flags, the instructions that other threads ran during a scope, DumpEnd */
 } DumpRecord;
 
-typedef enum { DUMP_HAS_CACHES = 1 << 0, DUMP_HAS_BRANCHES = 1 << 1, DUMP_HAS_HEAP = 1 << 2 } DumpSetup;
+typedef enum {
+    DUMP_HAS_CACHES = 1 << 0,
+    DUMP_HAS_BRANCHES = 1 << 1,
+    DUMP_HAS_HEAP = 1 << 2,
+    DUMP_HAS_DATA = 1 << 3,
+} DumpSetup;
 
 static inline unsigned dump_width(unsigned setup) {
     return setup & DUMP_HAS_BRANCHES ? COLUMN_COUNT : setup & DUMP_HAS_CACHES ? COLUMN_BRANCHES : 1;

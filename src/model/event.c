@@ -6,6 +6,7 @@
 enum {
     ACCESS = EVENT_CACHEGRINDS | EVENT_SIMULATED,
     MISS = ACCESS | EVENT_MISS,
+    LINE_BYTES = EVENT_SIMULATED | EVENT_MISS | EVENT_DATA_ONLY,
     OLD_MISS = EVENT_SIMULATED | EVENT_MISS,
 };
 
@@ -30,6 +31,10 @@ const Event known_events[] = {
     {"alloc_bytes", "bytes allocated on the heap", .caption = "Bytes allocated", .traits = EVENT_HEAP},
     {"peak_bytes", "heap bytes that were live at the peak", .caption = "Bytes at the peak",
      .traits = EVENT_HEAP},
+    {"fetched_bytes", "bytes of the lines that were fetched into D1", .caption = "Bytes fetched",
+     .traits = LINE_BYTES},
+    {"used_bytes", "those that were used before their line was evicted", .caption = "Bytes used",
+     .traits = LINE_BYTES},
 
     /* The last level's misses before Valgrind 3.6. */
     {"I2mr", .unit = "misses", .traits = OLD_MISS},
@@ -53,6 +58,7 @@ const Event known_events[] = {
     {"ll_misses", "last-level misses", .formula = "ILmr + DLmr + DLmw"},
     {"l1_miss_rate", "first-level misses, in percent of accesses", .formula = "100.0 * l1_misses / accesses"},
     {"ll_miss_rate", "last-level misses, in percent of accesses", .formula = "100.0 * ll_misses / accesses"},
+    {"d1_misses", "first-level data misses", .formula = "D1mr + D1mw"},
     {"d1_miss_rate", "first-level data misses, in percent of reads and writes",
      .formula = "100.0 * (D1mr + D1mw) / (Dr + Dw)"},
     {"cycles", "estimated cycles", .formula = "accesses + 4 * l1_misses + 30 * ll_misses"},
@@ -60,8 +66,20 @@ const Event known_events[] = {
     {"branch_misses", "mispredicted branches", .formula = "Bcm + Bim"},
     {"branch_miss_rate", "mispredictions, in percent of branches",
      .formula = "100.0 * branch_misses / branches"},
+    {"unused_bytes", "bytes that were fetched into D1 and never used",
+     .formula = "fetched_bytes - used_bytes", .traits = LINE_BYTES},
+    {"line_use", "used bytes, in percent of those fetched into D1",
+     .formula = "100.0 * used_bytes / fetched_bytes", .unit = "%", .caption = "Line use",
+     .traits = LINE_BYTES},
     {0},
 };
+
+bool event_is_of_data(const char *name) {
+    for (const Event *known = known_events; name && known->name; known++)
+        if (g_ascii_strcasecmp(known->name, name) == 0)
+            return known->traits & EVENT_DATA_ONLY;
+    return false;
+}
 
 Event event_describe(Event event) {
     static const char *const units[][2] = {

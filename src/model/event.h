@@ -12,6 +12,7 @@ typedef enum {
     EVENT_BRANCH = 1 << 3,    /* it needs the branch simulation */
     EVENT_INSTRUCTIONS = 1 << 4, /* Callgrind charges a few of them to other functions than Cachegrind does */
     EVENT_HEAP = 1 << 5,         /* it needs --heap */
+    EVENT_DATA_ONLY = 1 << 6,    /* only the profile of derive_data has it */
 } EventTrait;
 
 typedef struct {
@@ -32,5 +33,8 @@ extern const Event known_events[];
 /* The event, with what it leaves open filled in from the table. The ending of an unknown name gives its unit,
  * as in wait_ns. */
 Event event_describe(Event event);
+
+/* Whether the name, in any case, is that of a known event or formula with EVENT_DATA_ONLY. */
+bool event_is_of_data(const char *name);
 
 #endif

@@ -261,10 +261,14 @@ static bool matches_any(const char *path, const char *const *globs) {
     return false;
 }
 
-bool function_is_own(const Function *function) {
+bool object_is_own(const char *path) {
     static const char *const objects[] = {"/lib*/*",       "/usr/lib*/*", "*/libc.so*",
                                           "*/libc-2.*",    "*/ld-*.so*",  "*/libstdc++*",
                                           "*/vgpreload_*", "\\[*",        NULL};
+    return !matches_any(path, objects);
+}
+
+bool function_is_own(const Function *function) {
     /* A profile without objects shows glibc by its sources, which Debian names as in
      * ./malloc/./malloc/malloc.c. */
     static const char *const files[] = {"/usr/include/*",
@@ -286,6 +290,6 @@ bool function_is_own(const Function *function) {
                                         "*/sysdeps/*",
                                         "./*/./*/*",
                                         NULL};
-    return function->name && function->file && !matches_any(function->object, objects) &&
+    return function->name && function->file && object_is_own(function->object) &&
            !matches_any(function->file, files);
 }

@@ -60,6 +60,9 @@ uint32_t *graph_reach(const Graph *graph, const bool *origins, bool upward);
  * headers or libraries, Rust's or Go's standard library, or a package that a build tool fetched. */
 bool function_is_own(const Function *function);
 
+/* The part of that which the path of an object tells. */
+bool object_is_own(const char *path);
+
 static inline const Function *graph_function(const Graph *graph, uint32_t node) {
     return tally_key(&graph->nodes, node);
 }

@@ -7,8 +7,9 @@
 /* A run of many processes can have the same trouble in each; a report lists the first few. */
 enum { MAX_NOTES = 24 };
 
-const char *const detail_names[DETAIL_COUNT] = {"objects", "functions", "lines",   "addresses", "calls",
-                                                "stacks",  "processes", "threads", "inlined",   "regions"};
+const char *const detail_names[DETAIL_COUNT] = {"objects", "functions", "lines",     "addresses",
+                                                "calls",   "stacks",    "processes", "threads",
+                                                "inlined", "regions",   "data"};
 
 static CacheColumns find_cache_columns(const Profiler *profiler) {
     int at[9];
@@ -42,6 +43,9 @@ Profiler *profiler_new(ProfilerKind kind, unsigned wanted) {
     tally_init(&profiler->builds, sizeof(Build), 1);
     tally_init(&profiler->inlined, sizeof(Inlined), 0);
     tally_add(&profiler->inlined, &(Inlined){0});
+    tally_init(&profiler->data, sizeof(Datum), SIZE_COLUMNS);
+    tally_add(&profiler->data, &(Datum){0});
+    tally_init(&profiler->accesses, sizeof(Site), DATA_COLUMNS);
     find_typed_columns(profiler);
     if (kind == PROFILER_PERF)
         tally_init(&profiler->perf.offsets, sizeof(Instruction), 1);
@@ -64,6 +68,8 @@ void profiler_free(Profiler *profiler) {
     tally_clear(&profiler->tasks);
     tally_clear(&profiler->sites);
     tally_clear(&profiler->builds);
+    tally_clear(&profiler->data);
+    tally_clear(&profiler->accesses);
     g_array_unref(profiler->notes);
     g_array_unref(profiler->events);
     g_array_unref(profiler->derived);

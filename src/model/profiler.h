@@ -28,9 +28,10 @@ typedef enum {
     DETAIL_THREADS = 1 << 7,
     DETAIL_INLINED = 1 << 8, /* sites, calls and frames say which inlined copy they are in */
     DETAIL_REGIONS = 1 << 9, /* tasks say which region of cprof.h was open */
+    DETAIL_DATA = 1 << 10,   /* it has `accesses` */
 } Detail;
 
-enum { DETAIL_COUNT = 10, DETAIL_ALL = (1 << DETAIL_COUNT) - 1 };
+enum { DETAIL_COUNT = 11, DETAIL_ALL = (1 << DETAIL_COUNT) - 1 };
 
 /* By bit number. Saved files hold these words. */
 extern const char *const detail_names[DETAIL_COUNT];
@@ -75,8 +76,27 @@ typedef struct {
     uint32_t stack; /* the innermost caller's Frame, or NO_STACK */
     uint32_t task;
     uint32_t inlined; /* the innermost copy that holds the instruction */
-    uint32_t zero;    /* fills the key, which may have no padding */
+    uint32_t datum;   /* that it touched; 0 except in `accesses`, and in a profile that is made from those */
 } Site;
+
+typedef enum { DATUM_NONE, DATUM_GLOBAL, DATUM_HEAP, DATUM_STACK, DATUM_OTHER, DATUM_KINDS } DatumKind;
+
+/* A global, the blocks that one line allocates or maps, stacks, or other memory. Number 0 stands for none. */
+typedef struct {
+    const char *name;
+    const char *function; /* with `file` and `line`, the code that allocated or mapped it, if any did */
+    const char *file;
+    const char *object; /* of that code; or else the file that holds the datum */
+    uint32_t line;
+    uint32_t kind; /* a DatumKind */
+} Datum;
+
+/* A datum's counts: the sum of all its blocks, live together or not. They are 0 where there are no blocks. */
+enum { SIZE_BYTES, SIZE_BLOCKS, SIZE_COLUMNS };
+
+/* The counts of accesses to a datum: those of reads and of writes as in CacheCounts, then the bytes of the
+ * lines that they fetched into D1, and the part of those that was used. */
+typedef enum { DATA_READS = 0, DATA_WRITES = 3, DATA_FETCHED = 6, DATA_USED, DATA_COLUMNS } DataColumn;
 
 /* A call's counts are its inclusive costs, and then the number of calls. */
 typedef struct {
@@ -170,6 +190,12 @@ typedef struct {
     Tally inlined;        /* a set of Inlined */
     bool uncounted_calls; /* calls have their costs but not their number, though the profile is not perf's */
     bool blind_recursion; /* an input does not mark the calls that are reentries */
+
+    /* With DETAIL_DATA, the reads and writes of `sites` once more, divided by datum. */
+    Tally data;     /* Datum: its size */
+    Tally accesses; /* Site: each DataColumn */
+    int64_t access_totals[DATA_COLUMNS];
+    bool of_data; /* it is made by derive_data, so its `sites` are accesses */
 
     union {
         CacheColumns cachegrind; /* also from the fast engine, whose counts are Cachegrind's */
@@ -269,6 +295,10 @@ static inline const Frame *profiler_frame(const Profiler *profiler, uint32_t fra
 
 static inline const Inlined *profiler_inlined(const Profiler *profiler, uint32_t copy) {
     return tally_key(&profiler->inlined, copy);
+}
+
+static inline const Datum *profiler_datum(const Profiler *profiler, uint32_t datum) {
+    return tally_key(&profiler->data, datum);
 }
 
 static inline const Task *profiler_task(const Profiler *profiler, uint32_t task) {

@@ -81,6 +81,8 @@ void description_read(Description *description, Profiler *profiler, const char *
         profiler->complete &= strcmp(value, "yes") == 0;
     else if (strcmp(title, "Recursion") == 0)
         profiler->blind_recursion = true;
+    else if (strcmp(title, "Data") == 0)
+        description->has_data = true;
     else if (strcmp(title, "Build") == 0)
         read_build(profiler, value);
     else if (strcmp(title, "Note") == 0)

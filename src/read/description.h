@@ -26,6 +26,7 @@ typedef struct {
     /* Under Valgrind's own tools, a forked child starts with a copy of its parent's counts. */
     bool may_fork;    /* a function that forks has cost, or the functions have no names to tell by */
     bool later_dump;  /* its counts do not go back to the program's start */
+    bool has_data;    /* files from before there was any do not say that they lack it */
     bool forks_apart; /* cprof kept the file, and knows that it has no such copy */
 } Description;
 

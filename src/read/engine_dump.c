@@ -1,6 +1,8 @@
 #include "read/engine_dump.h"
 
 #include "base/error.h"
+#include "model/data.h"
+#include "read/datum_names.h"
 #include "read/jit_map.h"
 #include "read/own_allocator.h"
 #include "read/reader.h"
@@ -23,6 +25,8 @@ typedef struct {
 } DumpedFunction;
 
 typedef struct {
+    uint64_t last_address;
+    uint32_t function; /* its number in the dump */
     uint32_t last_place;
     uint32_t first_share;
     uint8_t stretch_count; /* its first shares, which are of instructions; those of its events follow */
@@ -74,6 +78,7 @@ typedef struct {
     Tally places;                 /* Place: what the current context has spent there */
     GArray *spent;                /* the places where that is not zero */
     GArray *shares;
+    Tally variables; /* by their number in the profile: the size of the namesakes in this dump */
     DumpedNode node; /* of the current context; without a function, each place has its own */
     uint32_t task;
 } DumpReader;
@@ -134,7 +139,7 @@ static bool has_objects(const DumpReader *reader) {
 
 static bool read_setup(DumpReader *reader, GError **error) {
     unsigned setup = (unsigned)take_number(reader);
-    reader->setup = setup & ~(unsigned)DUMP_HAS_HEAP;
+    reader->setup = setup & (DUMP_HAS_CACHES | DUMP_HAS_BRANCHES);
     reader->heap_width = setup & DUMP_HAS_HEAP ? HEAP_COLUMN_COUNT : 0;
     for (Setting level = SETTING_I1; level <= SETTING_LL; level++) {
         uint64_t size = take_number(reader);
@@ -248,8 +253,9 @@ static uint32_t find_place(DumpReader *reader, const DumpedFunction *function, u
 }
 
 static void read_segment(DumpReader *reader) {
-    const DumpedFunction *function = TAKE(DumpedFunction, DUMP_FUNCTION);
-    DumpedSegment segment = {.first_share = reader->shares->len};
+    DumpedSegment segment = {.function = take_below(reader, reader->lists[DUMP_FUNCTION]->len),
+                             .first_share = reader->shares->len};
+    const DumpedFunction *function = ELEMENT(DumpedFunction, DUMP_FUNCTION, segment.function);
     uint64_t address = take_number(reader);
     bool continues = take_number(reader);
     uint32_t count = take_below(reader, UINT8_MAX);
@@ -258,7 +264,8 @@ static void read_segment(DumpReader *reader) {
     size_t share_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         int32_t offset = (int32_t)(uint32_t)take_number(reader);
-        segment.last_place = places[i] = find_place(reader, function, address + (uint64_t)(int64_t)offset);
+        segment.last_address = address + (uint64_t)(int64_t)offset;
+        segment.last_place = places[i] = find_place(reader, function, segment.last_address);
         if (!share_count || shares[share_count - 1].place != places[i])
             shares[share_count++] = (Share){.place = places[i]};
         if (i > 0 || !continues)
@@ -308,20 +315,23 @@ static void read_task_record(DumpReader *reader) {
                         &(DumpedTask){profiler_add_task(reader->profiler, task), task.region}, 1);
 }
 
+static Site site_at(const Place *place, const DumpedNode *node, uint32_t task) {
+    return (Site){.file = place->file,
+                  .address = place->address,
+                  .function = node->function == NO_FUNCTION ? (uint32_t)place->function : node->function,
+                  .line = place->line,
+                  .stack = node->stack,
+                  .task = task,
+                  .inlined = place->inlined};
+}
+
 static bool close_context(DumpReader *reader, GError **error) {
     bool added = true;
     for (unsigned i = 0; i < reader->spent->len; i++) {
         uint32_t number = g_array_index(reader->spent, uint32_t, i);
         const Place *place = tally_key(&reader->places, number);
         int64_t *costs = tally_counts(&reader->places, number);
-        Site site = {.file = place->file,
-                     .address = place->address,
-                     .function = reader->node.function == NO_FUNCTION ? (uint32_t)place->function
-                                                                      : reader->node.function,
-                     .line = place->line,
-                     .stack = reader->node.stack,
-                     .task = reader->task,
-                     .inlined = place->inlined};
+        Site site = site_at(place, &reader->node, reader->task);
         added = added && (origin_drops(reader->origin, place->file) ||
                           profiler_add_cost(reader->profiler, &site, costs, error));
         memset(costs, 0, reader->places.width * sizeof *costs);
@@ -379,6 +389,67 @@ static void read_memory_use(DumpReader *reader) {
         own_allocator_review(reader->profiler, &use);
 }
 
+static Datum take_calls(DumpReader *reader, DatumOrigin origin) {
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(CallSite));
+    for (const DumpedSegment *segment; (segment = TAKE(DumpedSegment, DUMP_SEGMENT))->function;) {
+        const DumpedFunction *function = ELEMENT(DumpedFunction, DUMP_FUNCTION, segment->function);
+        CallSite call = {profiler_function(reader->profiler, function->number)->name, function->object.path,
+                         function->object.debug, segment->last_address - function->object.bias};
+        g_array_append_val(calls, call);
+    }
+    return datum_of_calls(reader->profiler, origin, calls, reader->origin->run->wrappers);
+}
+
+static void read_datum(DumpReader *reader) {
+    DatumOrigin origin = (DatumOrigin)take_below(reader, ORIGIN_COUNT);
+    int64_t size[SIZE_COLUMNS] = {[SIZE_BLOCKS] = 1};
+    Datum datum;
+    if (origin == ORIGIN_VARIABLE) {
+        const DumpedObject *object = TAKE(DumpedObject, DUMP_OBJECT);
+        datum = datum_of_variable(reader->profiler, object->path, object->file, take_number(reader),
+                                  &size[SIZE_BYTES]);
+    } else if (origin == ORIGIN_HEAP || origin == ORIGIN_MAPPED) {
+        datum = take_calls(reader, origin);
+    } else {
+        datum = datum_of_memory(reader->profiler, origin, origin == ORIGIN_FILE ? take_text(reader) : NULL);
+    }
+    uint32_t number = tally_add(&reader->profiler->data, &datum);
+    if (origin == ORIGIN_VARIABLE) {
+        int64_t *sum = tally_at(&reader->variables, &(uint64_t){number});
+        counts_add(sum, size, SIZE_COLUMNS);
+        profiler_add_datum(reader->profiler, &datum, sum, &number);
+    }
+    g_array_append_val(reader->lists[DUMP_DATUM], number);
+}
+
+static void read_blocks(DumpReader *reader) {
+    int64_t *size = tally_counts(&reader->profiler->data, *TAKE(uint32_t, DUMP_DATUM));
+    for (size_t column = 0; column < SIZE_COLUMNS; column++)
+        reader->damaged |= __builtin_add_overflow(size[column], take_number(reader), &size[column]);
+}
+
+static bool read_accesses(DumpReader *reader, GError **error) {
+    const DumpedNode *node = TAKE(DumpedNode, DUMP_NODE);
+    uint32_t task = TAKE(DumpedTask, DUMP_TASK)->number;
+    const DumpedSegment *segment = TAKE(DumpedSegment, DUMP_SEGMENT);
+    uint32_t share_at =
+        segment->first_share + segment->stretch_count + take_below(reader, segment->event_count);
+    uint32_t datum = *TAKE(uint32_t, DUMP_DATUM);
+    if (reader->damaged)
+        return true;
+    const Share *share = &g_array_index(reader->shares, Share, share_at);
+    Site site = site_at(tally_key(&reader->places, share->place), node, task);
+    site.datum = datum;
+    int64_t counts[DATA_COLUMNS] = {0};
+    for (size_t column = 0; column < ACCESS_FETCHED; column++)
+        counts[(share->column == COLUMN_READS ? DATA_READS : DATA_WRITES) + column] =
+            (int64_t)take_number(reader);
+    counts[DATA_FETCHED] = (int64_t)take_number(reader);
+    counts[DATA_USED] = (int64_t)take_number(reader);
+    return reader->damaged || origin_drops(reader->origin, site.file) ||
+           profiler_add_accesses(reader->profiler, &site, counts, error);
+}
+
 static bool read_call(DumpReader *reader, GError **error) {
     uint32_t caller = TAKE(DumpedFunction, DUMP_FUNCTION)->number;
     const Place *site = take_site(reader);
@@ -405,6 +476,11 @@ static void read_end(DumpReader *reader) {
     if (remarks & REMARK_PAUSED)
         profiler_note(reader->profiler, "%s switched counting off for a time, through client requests",
                       program);
+    if (remarks & REMARK_NO_ALLOCATOR && !reader->heap_width)
+        profiler_note(reader->profiler, "no allocator can be seen in %s, so its heap shows as mapped memory",
+                      program);
+    if (!reader->heap_width)
+        remarks &= REMARK_UNANSWERED;
     if (remarks & REMARK_NO_ALLOCATOR)
         profiler_note_gap(
             reader->profiler,
@@ -418,10 +494,11 @@ static void read_end(DumpReader *reader) {
                           "%s freed a whole heap with mi_heap_destroy, so its peak_bytes is not known",
                           program);
     if (remarks & REMARK_UNANSWERED)
-        profiler_note_gap(reader->profiler,
-                          "the scopes and inlined functions of %s are not known, as it ran a file that cprof "
-                          "cannot read, or lost its way to cprof after a change of user or root",
-                          program);
+        profiler_note_gap(
+            reader->profiler,
+            "the scopes, inlined functions and data of %s are not known, as it ran a file that cprof "
+            "cannot read, or lost its way to cprof after a change of user or root",
+            program);
 }
 
 static bool read_record(DumpReader *reader, DumpRecord record, GError **error) {
@@ -442,6 +519,9 @@ static bool read_record(DumpReader *reader, DumpRecord record, GError **error) {
     case DUMP_TASK:
         read_task_record(reader);
         return true;
+    case DUMP_DATUM:
+        read_datum(reader);
+        return true;
     case DUMP_CONTEXT:
         if (!close_context(reader, error))
             return false;
@@ -458,6 +538,11 @@ static bool read_record(DumpReader *reader, DumpRecord record, GError **error) {
         return true;
     case DUMP_MEMORY_USE:
         read_memory_use(reader);
+        return true;
+    case DUMP_ACCESSES:
+        return read_accesses(reader, error);
+    case DUMP_BLOCKS:
+        read_blocks(reader);
         return true;
     case DUMP_CALL:
         return read_call(reader, error);
@@ -516,7 +601,8 @@ bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin
                                    [DUMP_FUNCTION] = LIST_NEW(DumpedFunction, .number = NO_FUNCTION),
                                    [DUMP_SEGMENT] = LIST_NEW(DumpedSegment, 0),
                                    [DUMP_NODE] = LIST_NEW(DumpedNode, NO_FUNCTION, NO_STACK),
-                                   [DUMP_TASK] = LIST_NEW(DumpedTask, 0)},
+                                   [DUMP_TASK] = LIST_NEW(DumpedTask, 0),
+                                   [DUMP_DATUM] = LIST_NEW(uint32_t, 0)},
                          .jit = jit,
                          .paths = paths,
                          .copies = copies,
@@ -524,7 +610,9 @@ bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin
                          .shares = shares};
     tally_init(&reader.places, sizeof(Place), 0);
     tally_add(&reader.places, &(Place){.function = NO_FUNCTION});
+    tally_init(&reader.variables, sizeof(uint64_t), SIZE_COLUMNS);
     bool read = read_all(&reader, error);
+    tally_clear(&reader.variables);
     tally_clear(&reader.places);
     object_store_trim(origin->run->objects);
     for (DumpRecord record = DUMP_OBJECT; record < DUMP_CONTEXT; record++)

@@ -2,6 +2,7 @@
 #ifndef CPROF_READ_ENGINE_DUMP_H
 #define CPROF_READ_ENGINE_DUMP_H
 
+#include "base/pattern.h"
 #include "read/read.h"
 #include "symbols/object_store.h"
 
@@ -10,6 +11,7 @@ struct EngineRun {
     ObjectStore *objects;
     int64_t started;        /* in microseconds since 1970 */
     unsigned recorded;      /* the Detail that the engine was asked for */
+    Pattern *wrappers;      /* of --wrapper; borrowed, and may be NULL */
     uint64_t ran_meanwhile; /* the instructions of threads that were outside the scope while one was inside */
 };
 

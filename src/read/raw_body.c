@@ -20,7 +20,7 @@ void raw_body_clear(RawBody *body) {
     raw_names_clear(&body->names);
 }
 
-static uint32_t current_function(RawBody *body) {
+uint32_t raw_body_function(RawBody *body) {
     if (body->site.function == NO_FUNCTION)
         body->site.function =
             tally_add(&body->profiler->functions,
@@ -32,7 +32,7 @@ bool raw_body_flush(RawBody *body, GError **error) {
     size_t width = body->pending_width;
     if (!width)
         return true;
-    current_function(body);
+    raw_body_function(body);
     body->forks |= body->function.forks;
     bool added =
         body->function.outside || origin_drops(body->origin, body->site.file)
@@ -115,7 +115,7 @@ static const char *read_call_costs(RawBody *body, const char *at, GError **error
                            body->has_callee_object ? body->callee_object : body->object, FORM_REAL};
         Call call = {.file = body->site.file,
                      .line = current_line(body),
-                     .caller = current_function(body),
+                     .caller = raw_body_function(body),
                      .inlined = body->site.inlined,
                      .reentry = body->callee.reentry};
         call.callee = tally_add(&profiler->functions, &callee);

@@ -75,6 +75,9 @@ bool raw_body_read_costs(RawBody *body, Input *input, GError **error);
 /* Reads a "key=value" line. */
 bool raw_body_read_name(RawBody *body, const char *key, size_t key_length, char *value, GError **error);
 
+/* The number of the function that the name lines have set. */
+uint32_t raw_body_function(RawBody *body);
+
 /* Moves the pending costs to the profile. */
 bool raw_body_flush(RawBody *body, GError **error);
 

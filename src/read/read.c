@@ -99,6 +99,8 @@ static bool read_input(Profiler *profiler, FormatReader *read, Input *input, con
         return false;
     if (description->format == 1)
         description->lacks |= DETAIL_INLINED | DETAIL_REGIONS;
+    if (!description->has_data)
+        description->lacks |= DETAIL_DATA;
     if (input->modified && (!profiler->taken || input->modified < profiler->taken))
         profiler->taken = input->modified;
     profiler_end_input(profiler, description->detail & ~description->lacks, &description->setup,

@@ -1,6 +1,7 @@
 #include "read/saved.h"
 
 #include "base/error.h"
+#include "model/data.h"
 #include "read/number.h"
 
 typedef struct {
@@ -29,12 +30,21 @@ void saved_restart(Saved *saved, RawBody *body) {
         g_ptr_array_set_size(saved->tables[table], 1);
 }
 
-static uint32_t next_number(Fields *fields, uint32_t most) {
+static uint64_t next_long_number(Fields *fields, uint64_t most) {
     uint64_t number = 0;
     const char *end = number_scan(skip_blanks(fields->at), &number);
     fields->bad |= !end || number > most;
     fields->at = end ? end : fields->at;
-    return fields->bad ? 0 : (uint32_t)number;
+    return fields->bad ? 0 : number;
+}
+
+static uint32_t next_number(Fields *fields, uint32_t most) {
+    return (uint32_t)next_long_number(fields, most);
+}
+
+static void next_counts(Fields *fields, int64_t *counts, size_t width) {
+    for (size_t i = 0; i < width; i++)
+        counts[i] = (int64_t)next_long_number(fields, INT64_MAX);
 }
 
 static void *next_in(Fields *fields, SavedTable table) {
@@ -96,6 +106,38 @@ static void read_frame(Fields *fields, Profiler *profiler) {
     add_row(fields, SAVED_FRAMES, profiler->wanted & DETAIL_STACKS, &profiler->frames, &frame);
 }
 
+static void read_datum(Fields *fields, Profiler *profiler) {
+    const char *kind = next_in(fields, SAVED_NAMES);
+    Datum datum = {.kind = DATUM_GLOBAL, .name = next_in(fields, SAVED_NAMES)};
+    while (datum.kind < DATUM_OTHER && g_strcmp0(kind, datum_kind_names[datum.kind]) != 0)
+        datum.kind++;
+    datum.function = next_in(fields, SAVED_NAMES);
+    datum.file = next_in(fields, SAVED_NAMES);
+    datum.object = next_in(fields, SAVED_NAMES);
+    datum.line = next_number(fields, UINT32_MAX);
+    int64_t size[SIZE_COLUMNS];
+    next_counts(fields, size, SIZE_COLUMNS);
+    uint32_t number;
+    fields->bad |= !profiler_add_datum(profiler, &datum, size, &number) || !datum.name;
+    g_ptr_array_add(fields->saved->tables[SAVED_DATA], GUINT_TO_POINTER(number));
+}
+
+static bool read_accesses(Fields *fields, RawBody *body, GError **error) {
+    Profiler *profiler = body->profiler;
+    raw_body_function(body);
+    Site site = body->site;
+    site.datum = next_row(fields, SAVED_DATA);
+    uint64_t address = next_long_number(fields, UINT64_MAX);
+    uint32_t line = next_number(fields, UINT32_MAX);
+    site.address = profiler->wanted & DETAIL_ADDRESSES ? address : 0;
+    site.line = profiler->wanted & DETAIL_LINES ? line : 0;
+    int64_t counts[DATA_COLUMNS];
+    next_counts(fields, counts, DATA_COLUMNS);
+    fields->bad |= !site.datum;
+    return fields->bad || !(profiler->wanted & DETAIL_DATA) ||
+           profiler_add_accesses(profiler, &site, counts, error);
+}
+
 static void read_place(Fields *fields, Profiler *profiler, Site *site) {
     site->stack = next_row(fields, SAVED_FRAMES);
     site->inlined = next_row(fields, SAVED_INLINED);
@@ -113,6 +155,11 @@ bool saved_read_comment(Saved *saved, RawBody *body, const char *line, GError **
         if (!raw_body_flush(body, error))
             return false;
         read_place(&fields, body->profiler, &body->site);
+    } else if (skip_word(&fields, "#: access ")) {
+        if (!read_accesses(&fields, body, error))
+            return false;
+    } else if (skip_word(&fields, "#: datum ")) {
+        read_datum(&fields, body->profiler);
     } else if (skip_word(&fields, "#: frame ")) {
         read_frame(&fields, body->profiler);
     } else if (skip_word(&fields, "#: inlined ")) {

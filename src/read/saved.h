@@ -5,7 +5,14 @@
 
 #include "read/raw_body.h"
 
-typedef enum { SAVED_NAMES, SAVED_FUNCTIONS, SAVED_INLINED, SAVED_FRAMES, SAVED_TABLES } SavedTable;
+typedef enum {
+    SAVED_NAMES,
+    SAVED_FUNCTIONS,
+    SAVED_INLINED,
+    SAVED_FRAMES,
+    SAVED_DATA,
+    SAVED_TABLES
+} SavedTable;
 
 /* For each row of the file's tables, what stands for it in the profile: an interned name, or a number. */
 typedef struct {

@@ -1,6 +1,7 @@
 #include "render/columns.h"
 
 #include "base/text.h"
+#include "model/data.h"
 #include "render/grid.h"
 
 #include <math.h>
@@ -81,6 +82,17 @@ GETTER(get_depth) {
 
 GETTER(get_role) {
     return TEXT(role_names[row->label.role]);
+}
+
+GETTER(get_kind) {
+    return TEXT(datum_kind_names[row->label.kind]);
+}
+
+/* Its `field` is SIZE_BYTES or SIZE_BLOCKS. A row of a diff has its new size, unless it has vanished. */
+GETTER(get_size) {
+    const int64_t *costs = row->sides[row_is_in(row, SIDE_NOW) ? SIDE_NOW : SIDE_OLD].self;
+    bool has_blocks = row->label.kind && costs[DATA_COLUMNS + SIZE_BLOCKS];
+    return NUMBER(has_blocks ? value_count(costs[DATA_COLUMNS + column->field]) : NO_VALUE);
 }
 
 GETTER(get_presence) {
@@ -174,9 +186,22 @@ static void add_sorted_cost(Columns *columns, Column column, const char *name) {
 /* The `spare` of a metric's column. Regions have more statistics than a table has room for, and 0 leaves one
  * out. */
 static unsigned spareness(const View *view, const Metric *metric) {
+    /* line_use stands for the two counts that it is made of. */
+    if (metric->traits & EVENT_DATA_ONLY && !view->query->show && !metric->by_user)
+        return metric->formula != NULL;
+    if (view->profilers[SIDE_NOW]->of_data && !view->query->show && metric->priority)
+        return 2 + metric->priority;
     bool statistic =
         view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS && !view->query->show && !metric->formula;
     return statistic || (metric->priority && !view->query->show) ? metric->priority : 3;
+}
+
+static void add_datum_columns(Columns *columns, Style style) {
+    ADD(.heading = "size", .path = {"size"}, .get = get_size, .style = style, .spare = 1,
+        .field = SIZE_BYTES);
+    ADD(.heading = "blocks", .path = {"blocks"}, .get = get_size, .style = style, .spare = 2,
+        .field = SIZE_BLOCKS);
+    ADD(.heading = "kind", .path = {"kind"}, .get = get_kind, .style = STYLE_TEXT, .spare = 1);
 }
 
 Columns *columns_for_people(const View *view) {
@@ -202,6 +227,8 @@ Columns *columns_for_people(const View *view) {
         ADD_FIELD("process", get_id, STYLE_EXACT, label.process);
     if (parts & PART_THREAD)
         ADD_FIELD("thread", get_id, STYLE_EXACT, label.thread);
+    if (parts & PART_DATA)
+        add_datum_columns(columns, STYLE_COUNT);
     if (parts & PART_ADDRESS) {
         ADD(.heading = "Address", .get = get_address, .style = STYLE_ADDRESS, .spare = 1);
         ADD_FIELD("Instruction", get_name, STYLE_TEXT, text);
@@ -238,6 +265,10 @@ Columns *columns_for_machines(const View *view) {
     Columns *columns = columns_new(view);
     const Query *query = view->query;
     bool regions = view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS;
+    if (query->by == BY_DATA) {
+        ADD_FIELD("data", get_name, STYLE_TEXT, text);
+        add_datum_columns(columns, STYLE_EXACT);
+    }
     ADD_FIELD(regions ? "name" : "function", get_name, STYLE_TEXT, label.function);
     if (!regions) {
         ADD_FIELD("file", get_name, STYLE_TEXT, label.file);

@@ -201,10 +201,10 @@ static json_t *limits_of(const GArray *verdicts) {
         json_t *functions = json_array();
         for (const Culprit *culprit = verdict->culprits; culprit < verdict->culprits + verdict->culprit_count;
              culprit++)
-            json_array_append_new(functions, json_pack("{so so so}", "function",
-                                                       json_of_text(culprit->row->label.function), "file",
-                                                       json_of_text(culprit->row->label.file), "amount",
-                                                       json_of_value(culprit->amount)));
+            json_array_append_new(functions,
+                                  json_pack("{so so so}", "function", json_of_text(row_name(culprit->row)),
+                                            "file", json_of_text(culprit->row->label.file), "amount",
+                                            json_of_value(culprit->amount)));
         json_array_append_new(
             limits, json_pack("{so ss? so so sb so so}", "limit", json_of_text(verdict->limit->text), "cost",
                               verdict->cost, "old", json_of_value(verdict->old), "new",

@@ -87,6 +87,12 @@ static void append_label(GString *out, const View *view, const Row *row, GHashTa
         append_name(out, label->function);
     } else if (by == BY_REGION) {
         append_name(out, label->region);
+    } else if (by == BY_DATA) {
+        append_name(out, row->text);
+        if (label->kind == DATUM_GLOBAL && !object_is_own(label->object)) {
+            append_name(g_string_append(out, " ("), text_file_name(label->object));
+            g_string_append_c(out, ')');
+        }
     } else if (by == BY_FILE || by == BY_OBJECT) {
         append_name(out, place_of(label));
     } else if (by == BY_THREAD || by == BY_PROCESS) {

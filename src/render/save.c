@@ -1,6 +1,7 @@
 #include "render/save.h"
 
 #include "base/text.h"
+#include "model/data.h"
 #include "read/description.h"
 #include "render/figure.h"
 
@@ -86,12 +87,21 @@ static uint32_t name_row(Saver *saver, const char *name) {
     return row;
 }
 
-static void print_comment(Saver *saver, const char *key, const uint32_t *numbers, size_t count) {
-    g_string_append(saver->line, key);
-    for (size_t i = 0; i < count; i++) {
+static void append_counts(Saver *saver, const int64_t *counts, size_t width) {
+    for (size_t i = 0; i < width; i++) {
         g_string_append_c(saver->line, ' ');
-        figure_append(saver->line, value_count(numbers[i]), STYLE_EXACT, 0);
+        figure_append(saver->line, value_count(counts[i]), STYLE_EXACT, 0);
     }
+}
+
+static void begin_comment(Saver *saver, const char *key, const uint32_t *numbers, size_t count) {
+    g_string_append(saver->line, key);
+    for (size_t i = 0; i < count; i++)
+        append_counts(saver, &(int64_t){numbers[i]}, 1);
+}
+
+static void print_comment(Saver *saver, const char *key, const uint32_t *numbers, size_t count) {
+    begin_comment(saver, key, numbers, count);
     print_line(saver);
 }
 
@@ -159,10 +169,7 @@ static void print_costs(Saver *saver, const int64_t *costs) {
     size_t width = profiler_width(saver->profiler);
     while (width > 1 && !costs[width - 1])
         width--;
-    for (size_t i = 0; i < width; i++) {
-        g_string_append_c(saver->line, ' ');
-        figure_append(saver->line, value_count(costs[i]), STYLE_EXACT, 0);
-    }
+    append_counts(saver, costs, width);
     print_line(saver);
 }
 
@@ -192,6 +199,40 @@ static void print_call(Saver *saver, const Call *call, const int64_t *costs) {
     print_costs(saver, costs);
 }
 
+static void move_to_site(Saver *saver, const Site *site) {
+    const char *region =
+        saver->detail & DETAIL_REGIONS ? profiler_task(saver->profiler, site->task)->region : NULL;
+    move_to(
+        saver, site->function, site->file,
+        (Place){frame_row(saver, site->stack), inlined_row(saver, site->inlined), name_row(saver, region)});
+}
+
+static void print_data(Saver *saver) {
+    for (uint32_t i = 1; i < saver->profiler->data.count; i++) {
+        const Datum *datum = profiler_datum(saver->profiler, i);
+        const char *names[] = {datum_kind_names[datum->kind], datum->name, datum->function, datum->file,
+                               datum->object};
+        uint32_t row[G_N_ELEMENTS(names) + 1] = {[G_N_ELEMENTS(names)] = datum->line};
+        for (size_t name = 0; name < G_N_ELEMENTS(names); name++)
+            row[name] = name_row(saver, names[name]);
+        begin_comment(saver, "#: datum", row, G_N_ELEMENTS(row));
+        append_counts(saver, tally_counts(&saver->profiler->data, i), SIZE_COLUMNS);
+        print_line(saver);
+    }
+}
+
+static void print_accesses(Saver *saver) {
+    const Tally *accesses = &saver->profiler->accesses;
+    for (uint32_t i = 0; i < accesses->count; i++) {
+        const Site *site = tally_key(accesses, i);
+        move_to_site(saver, site);
+        begin_comment(saver, "#: access", &site->datum, 1);
+        append_counts(saver, (int64_t[]){(int64_t)site->address, site->line}, 2);
+        append_counts(saver, tally_counts(accesses, i), DATA_COLUMNS);
+        print_line(saver);
+    }
+}
+
 static void describe(FILE *out, const char *title, const char *value) {
     g_autofree char *text = value ? text_printable(value) : NULL;
     if (text)
@@ -215,13 +256,15 @@ static void print_description(FILE *out, const Profiler *profiler, unsigned deta
     describe(out, "desc: Complete", profiler->complete ? "yes" : "no");
     fputs("desc: Lacks:", out);
     for (size_t i = 0; i < DETAIL_COUNT; i++)
-        if (!(detail & 1U << i))
+        if (!((detail | DETAIL_DATA) & 1U << i))
             fprintf(out, " %s", detail_names[i]);
     fputc('\n', out);
     for (uint32_t i = 0; detail & DETAIL_ADDRESSES && i < profiler->builds.count; i++) {
         const Build *build = tally_key(&profiler->builds, i);
         fprintf(out, "desc: Build: %" G_GINT64_MODIFIER "x %s\n", build->checksum, known(build->object));
     }
+    if (detail & DETAIL_DATA)
+        describe(out, "desc: Data", "yes");
     if (profiler->blind_recursion)
         describe(out, "desc: Recursion", "not marked");
     for (unsigned i = 0; i < profiler->notes->len; i++) {
@@ -273,15 +316,16 @@ void save_write(FILE *out, const Profiler *profiler, const char *label) {
         print_inlined(&saver);
     if (detail & DETAIL_STACKS)
         print_frames(&saver);
+    if (detail & DETAIL_DATA)
+        print_data(&saver);
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = profiler_site(profiler, i);
-        const char *region = detail & DETAIL_REGIONS ? profiler_task(profiler, site->task)->region : NULL;
-        move_to(&saver, site->function, site->file,
-                (Place){frame_row(&saver, site->stack), inlined_row(&saver, site->inlined),
-                        name_row(&saver, region)});
+        move_to_site(&saver, site);
         append_position(&saver, site->address, site->line);
         print_costs(&saver, tally_counts(&profiler->sites, i));
     }
+    if (detail & DETAIL_DATA)
+        print_accesses(&saver);
     for (uint32_t i = 0; detail & DETAIL_CALLS && i < profiler->calls.count; i++)
         print_call(&saver, tally_key(&profiler->calls, i), tally_counts(&profiler->calls, i));
     g_string_assign(line, "\ntotals:");

@@ -6,7 +6,8 @@
 
 static bool has_cache_grid(const View *view) {
     const Profiler *profiler = view->profilers[SIDE_NOW];
-    return !view_is_diff(view) && profiler_cache_counts(profiler, profiler->totals, &(CacheCounts){0});
+    return !view_is_diff(view) &&
+           (profiler->of_data || profiler_cache_counts(profiler, profiler->totals, &(CacheCounts){0}));
 }
 
 static void add_fact(Grid *grid, const char *caption, const char *text, Tone tone) {
@@ -54,12 +55,14 @@ Grid *summary_facts(const Report *report) {
     g_autofree char *inputs = g_strdup_printf("%u, summed", profiler->inputs);
     if (profiler->inputs > 1)
         add_fact(grid, "Files", inputs, TONE_PLAIN);
-    if (has_cache_grid(view))
+    if (has_cache_grid(view) && !profiler->of_data)
         add_total(grid, view, "Memory accesses", metrics_find(view->metrics[SIDE_NOW], "accesses", NULL));
     for (unsigned i = 0; !view_is_diff(view) && i < view->measures->len; i++) {
         const Metric *metric = g_array_index(view->measures, Measure, i).sides[SIDE_NOW];
         bool elsewhere = has_cache_grid(view) && !metric->formula && metric->traits & EVENT_CACHEGRINDS;
-        bool minor = profiler->kind == PROFILER_REGIONS && !metric->caption;
+        bool minor = (profiler->kind == PROFILER_REGIONS ||
+                      (profiler->of_data && !view->query->show && !metric->by_user)) &&
+                     !metric->caption;
         if (!metric->per_row && !elsewhere && !minor)
             add_total(grid, view, metric->caption ? metric->caption : metric->name, metric);
     }
@@ -72,7 +75,12 @@ static Value sum_of(int64_t fetches, int64_t reads, int64_t writes) {
 
 static Grid *cache_grid(const Profiler *profiler) {
     CacheCounts all = {0};
-    profiler_cache_counts(profiler, profiler->totals, &all);
+    const int64_t *reads = profiler->totals + DATA_READS;
+    const int64_t *writes = profiler->totals + DATA_WRITES;
+    if (profiler->of_data)
+        all = (CacheCounts){.Dr = reads[0], reads[1], reads[2], writes[0], writes[1], writes[2]};
+    else
+        profiler_cache_counts(profiler, profiler->totals, &all);
     const struct {
         const char *caption;
         Value accesses;
@@ -93,7 +101,7 @@ static Grid *cache_grid(const Profiler *profiler) {
                         i == 0                             ? 0
                         : strcmp(headings[i], "rate") == 0 ? 2
                                                            : 1);
-    for (size_t row = 0; row < G_N_ELEMENTS(rows); row++) {
+    for (size_t row = profiler->of_data ? 1 : 0; row < G_N_ELEMENTS(rows); row++) {
         Value accesses = rows[row].accesses;
         grid_add_text(grid, rows[row].caption, TONE_FAINT);
         grid_add_figure(grid, accesses, STYLE_COUNT, false);
@@ -190,7 +198,8 @@ Grid *summary_culprits(const Report *report) {
             grid_add_text(grid, culprit == verdict->culprits ? verdict->limit->text : NULL, TONE_PLAIN);
             grid_add_figure(grid, culprit->amount, figure_style(verdict->metric, report_profiler(report)),
                             verdict->limit->kind != BOUND_CAP);
-            add_function(grid, culprit->row->label.file, culprit->row->label.function);
+            add_function(grid, culprit->row->label.kind ? NULL : culprit->row->label.file,
+                         row_name(culprit->row));
         }
         if (verdict->under) {
             grid_add_text(grid, NULL, TONE_PLAIN);
@@ -247,7 +256,7 @@ char *verdict_describe(const Verdict *verdict, const Profiler *profiler) {
     for (size_t i = 0; i < MIN(verdict->culprit_count, 3); i++) {
         const Culprit *culprit = &verdict->culprits[i];
         g_string_append_printf(text, "%s%s (", i ? ", " : ", mostly in ",
-                               culprit->row->label.function ? culprit->row->label.function : "???");
+                               row_name(culprit->row) ? row_name(culprit->row) : "???");
         figure_append(text, culprit->amount, style, cap ? 0 : FIGURE_SIGNED);
         g_string_append_c(text, ')');
     }

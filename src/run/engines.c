@@ -151,10 +151,11 @@ static bool suits(const Engine *engine, const Request *request) {
 }
 
 const char *engine_option_of_fast(const Request *request) {
-    return request->deterministic ? "--deterministic"
-           : request->heap        ? "--heap"
-           : request->during      ? "--during"
-                                  : NULL;
+    return request->deterministic          ? "--deterministic"
+           : request->heap                 ? "--heap"
+           : request->needed & DETAIL_DATA ? "--by data"
+           : request->during               ? "--during"
+                                           : NULL;
 }
 
 const Engine *engine_choose(const Request *request, const Engine *usual, const Engine *baseline) {

@@ -60,7 +60,8 @@ static void add_each(Valgrind *valgrind, const char *option, const GPtrArray *na
 bool fast_configure(Valgrind *valgrind, const Request *request, GError **error) {
     /* These take memory, so they are recorded only on request. */
     unsigned recorded =
-        (request->wanted & ~(unsigned)(DETAIL_STACKS | DETAIL_THREADS | DETAIL_REGIONS)) | request->recorded;
+        (request->wanted & ~(unsigned)(DETAIL_STACKS | DETAIL_THREADS | DETAIL_REGIONS | DETAIL_DATA)) |
+        request->recorded;
     const struct {
         const char *name;
         bool on;
@@ -71,6 +72,7 @@ bool fast_configure(Valgrind *valgrind, const Request *request, GError **error) 
         {"threads", recorded & DETAIL_THREADS},
         {"regions", recorded & DETAIL_REGIONS},
         {"heap", request->heap},
+        {"data", recorded & DETAIL_DATA},
         {"scoped", request->only->len},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
@@ -88,8 +90,9 @@ bool fast_configure(Valgrind *valgrind, const Request *request, GError **error) 
         return REFUSE(error, "--only takes at most %d names", MOST_SCOPES);
     valgrind_add(valgrind, "--socket-folder=%s", valgrind->run_folder);
     valgrind->engine_run = engine_run_new(recorded, request->objects);
+    valgrind->engine_run->wrappers = request->wrappers;
     valgrind->questions = questions_new(valgrind->run_folder, valgrind->engine_run->objects, request->only,
-                                        recorded & DETAIL_ADDRESSES, error);
+                                        recorded & DETAIL_ADDRESSES, request->wrappers, error);
     return valgrind->questions;
 }
 

@@ -2,8 +2,10 @@
 
 #include "base/tally.h"
 #include "base/text.h"
+#include "model/graph.h"
 #include "model/scope.h"
 #include "process/socket_server.h"
+#include "read/datum_names.h"
 #include "symbols/demangle.h"
 
 #include <errno.h>
@@ -22,6 +24,7 @@ struct Questions {
     SocketServer *server;
     ObjectStore *objects;
     bool wants_addresses;
+    Pattern *wrappers;
     GPtrArray *patterns; /* one for each name of --only */
     GStringChunk *names; /* of the chains, which outlast their objects */
     Tally chains;        /* number 0 is the empty one */
@@ -83,9 +86,29 @@ static void add_piece(void *context, uint64_t low, uint64_t high, const InlinedC
             &(CodeRange){low, high, (uint32_t)*tally_counts(&questions->chains, chain), chain, false}, 1);
 }
 
+/* The store would keep the program waiting for debug information, which these do not need. */
+static void answer_variables(Questions *questions, const Question *question) {
+    g_autoptr(ObjectFile) file = object_file_open(question->path, NULL);
+    if (file && object_file_is(file, question->file.device, question->file.inode))
+        datum_list_variables(questions->answer, file);
+}
+
+static void answer_own_code(Questions *questions, const Question *question) {
+    const StoredObject *object = object_is_own(question->path)
+                                     ? object_store_find(questions->objects, question->path, &question->file)
+                                     : NULL;
+    if (object)
+        datum_list_own_code(questions->answer, question->path, object->file, object->debug,
+                            questions->wrappers);
+}
+
 /* False if the engine needs an answer that cannot be given. */
 static bool find_answer(Questions *questions, const Question *question) {
     object_store_hold(questions->objects, question->path, &question->file);
+    if (question->kind == ASK_VARIABLES || question->kind == ASK_OWN_CODE) {
+        (question->kind == ASK_VARIABLES ? answer_variables : answer_own_code)(questions, question);
+        return true;
+    }
     if (question->kind == ASK_SYMBOLS && !questions->patterns->len)
         return true;
     const StoredObject *object = object_store_find(questions->objects, question->path, &question->file);
@@ -141,10 +164,11 @@ static int bind_in(const char *folder) {
 }
 
 Questions *questions_new(const char *folder, ObjectStore *objects, const GPtrArray *scopes,
-                         bool wants_addresses, GError **error) {
+                         bool wants_addresses, Pattern *wrappers, GError **error) {
     Questions *questions = g_new(Questions, 1);
     *questions = (Questions){.objects = objects,
                              .wants_addresses = wants_addresses,
+                             .wrappers = wrappers,
                              .patterns = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free),
                              .answer = g_array_new(false, false, sizeof(CodeRange))};
     for (unsigned i = 0; i < scopes->len; i++)

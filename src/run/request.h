@@ -2,6 +2,7 @@
 #ifndef CPROF_RUN_REQUEST_H
 #define CPROF_RUN_REQUEST_H
 
+#include "base/pattern.h"
 #include "engine/simulate/geometry.h"
 #include "model/profiler.h"
 #include "process/supervise.h"
@@ -45,6 +46,7 @@ typedef struct {
     bool caches;
     bool branches;
     bool heap;
+    Pattern *wrappers;                       /* may be NULL */
     CacheGeometry cache_sizes[CACHE_LEVELS]; /* I1, D1 and LL; all zeros for the host's */
     unsigned cache_sizes_given;              /* a bit for each level that the user chose */
     GPtrArray *only;                         /* sorted, as is `regions`; at most one of the two has names */

@@ -1,6 +1,7 @@
 #include "view/derive.h"
 
 #include "base/error.h"
+#include "model/data.h"
 #include "symbols/debug_info.h"
 #include "view/frames.h"
 #include "view/selection.h"
@@ -12,14 +13,9 @@ static void copy_tally(Tally *to, const Tally *from) {
         counts_add(tally_at(to, tally_key(from, i)), tally_counts(from, i), from->width);
 }
 
-/* The same run, events and tasks, with no functions or costs yet. */
-static Profiler *new_like(const Profiler *source) {
+/* The same run, tasks and data, with no events, functions or costs yet. */
+static Profiler *new_of_run(const Profiler *source) {
     Profiler *derived = profiler_new(source->kind, source->wanted);
-    for (size_t column = 0; column < profiler_width(source); column++) {
-        profiler_add_event(derived, profiler_event(source, column)->name, NULL);
-        *profiler_event(derived, column) = *profiler_event(source, column);
-    }
-    g_array_append_vals(derived->derived, source->derived->data, source->derived->len);
     g_array_append_vals(derived->notes, source->notes->data, source->notes->len);
     derived->detail = source->detail;
     derived->inputs = source->inputs;
@@ -34,9 +30,22 @@ static Profiler *new_like(const Profiler *source) {
     derived->uncounted_calls = source->uncounted_calls;
     derived->blind_recursion = source->blind_recursion;
     copy_tally(&derived->builds, &source->builds);
+    derived->of_data = source->of_data;
     copy_tally(&derived->tasks, &source->tasks);
+    copy_tally(&derived->data, &source->data);
     if (source->kind == PROFILER_PERF)
         copy_tally(&derived->perf.offsets, &source->perf.offsets);
+    return derived;
+}
+
+/* The same with the source's events. */
+static Profiler *new_like(const Profiler *source) {
+    Profiler *derived = new_of_run(source);
+    for (size_t column = 0; column < profiler_width(source); column++) {
+        profiler_add_event(derived, profiler_event(source, column)->name, NULL);
+        *profiler_event(derived, column) = *profiler_event(source, column);
+    }
+    g_array_append_vals(derived->derived, source->derived->data, source->derived->len);
     return derived;
 }
 
@@ -367,7 +376,8 @@ Profiler *derive_folded(const Profiler *source, const GArray *folds, GError **er
         site.stack =
             callers_of(derived, site.stack == NO_STACK ? NO_STACK : stacks[site.stack], site.function);
         if (is_folded(derived, site.function))
-            site = (Site){.function = site.function, .stack = site.stack, .task = site.task};
+            site = (Site){
+                .function = site.function, .stack = site.stack, .task = site.task, .datum = site.datum};
         add_site(derived, &site, tally_counts(&source->sites, i));
     }
     bool has_stacks = frames_are_whole(derived);
@@ -410,7 +420,7 @@ static void add_calls_of_stacks(Profiler *derived, const Profiler *source) {
     g_auto(Tally) calls;
     frames_sum_calls(&calls, derived);
     tally_clear(&derived->calls);
-    tally_init(&derived->calls, sizeof(Call), source->calls.width);
+    tally_init(&derived->calls, sizeof(Call), calls.width);
     for (uint32_t i = 0; i < calls.count; i++) {
         Call call = *(const Call *)tally_key(&calls, i);
         const int64_t *found = tally_at(
@@ -423,6 +433,12 @@ static void add_calls_of_stacks(Profiler *derived, const Profiler *source) {
     }
     derived->uncounted_calls = true;
     derived->blind_recursion = false;
+}
+
+static void copy_code(Profiler *derived, const Profiler *source) {
+    copy_tally(&derived->functions, &source->functions);
+    copy_tally(&derived->inlined, &source->inlined);
+    copy_tally(&derived->frames, &source->frames);
 }
 
 Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copies, GError **error) {
@@ -446,11 +462,42 @@ Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copi
     if (!pattern_check(functions, error) ||
         (!derived->sites.count && !REFUSE(error, "no such function ran; it may be renamed or inlined")))
         return NULL;
-    copy_tally(&derived->functions, &source->functions);
-    copy_tally(&derived->inlined, &source->inlined);
-    copy_tally(&derived->frames, &source->frames);
+    for (uint32_t i = 0; i < source->accesses.count; i++)
+        if (selection_has_stack(&selection, tally_key(&source->accesses, i)))
+            profiler_add_accesses(derived, tally_key(&source->accesses, i),
+                                  tally_counts(&source->accesses, i), NULL);
+    copy_code(derived, source);
     /* The source's calls tell namesakes in the stacks apart, and are then replaced. */
     copy_tally(&derived->calls, &source->calls);
     add_calls_of_stacks(derived, source);
+    return g_steal_pointer(&derived);
+}
+
+Profiler *derive_data(const Profiler *source, Pattern *names, GError **error) {
+    static const char *const events[DATA_COLUMNS] = {"Dr",   "D1mr", "DLmr",          "Dw",
+                                                     "D1mw", "DLmw", "fetched_bytes", "used_bytes"};
+    g_autoptr(Profiler) derived = new_of_run(source);
+    derived->of_data = true;
+    for (size_t column = 0; column < DATA_COLUMNS; column++)
+        profiler_add_event(derived, events[column], NULL);
+    g_autofree bool *chosen = g_new(bool, source->data.count);
+    for (uint32_t i = 0; i < source->data.count; i++)
+        chosen[i] = !names || pattern_match(names, profiler_datum(source, i)->name);
+    if (!pattern_check(names, error))
+        return NULL;
+    for (uint32_t i = 0; i < source->accesses.count; i++) {
+        const Site *site = tally_key(&source->accesses, i);
+        if (chosen[site->datum] &&
+            !profiler_add_cost(derived, site, tally_counts(&source->accesses, i), error))
+            return NULL;
+    }
+    copy_code(derived, source);
+    if (derived->wanted & DETAIL_STACKS && frames_are_whole(derived))
+        add_calls_of_stacks(derived, source);
+    else
+        derived->detail &= ~(unsigned)DETAIL_CALLS;
+    if (names)
+        profiler_note(derived, "only the accesses to data that matches '%s' are counted",
+                      pattern_text(names));
     return g_steal_pointer(&derived);
 }

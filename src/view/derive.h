@@ -26,4 +26,8 @@ Profiler *derive_folded(const Profiler *source, const GArray *folds, GError **er
  * one. Refuses a profile whose stacks do not tell, or in which no such function ran. */
 Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copies, GError **error);
 
+/* --by data and --data: a profile of the source's accesses to the data whose names match, or with NULL to
+ * all. Its events are those of a DataColumn. It has calls only if the source has stacks. */
+Profiler *derive_data(const Profiler *source, Pattern *names, GError **error);
+
 #endif

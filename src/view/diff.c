@@ -11,17 +11,26 @@ static const char decorations[] =
     "|::h[0-9a-f]{16}\\b"
     "|\\[[0-9a-f]{12,16}\\](?=::)";
 
+static void add_alias(GHashTable *aliases, const char *name, Pattern *decoration, GStringChunk *names) {
+    if (!name || g_hash_table_contains(aliases, name))
+        return;
+    g_autofree char *plain = pattern_match(decoration, name) ? pattern_replace(decoration, name, "") : NULL;
+    g_hash_table_insert(aliases, (char *)name, g_string_chunk_insert_const(names, plain ? plain : name));
+}
+
 static GHashTable *function_aliases(const Profiler *profiler, Pattern *decoration, GStringChunk *names) {
+    /* gcc numbers the static variables of functions, as in "buffer.3". */
+    g_autofree char *numbered = g_strconcat(decorations, "|\\.\\d+$", NULL);
+    g_autoptr(Pattern) of_variable = pattern_fixed(numbered);
     GHashTable *aliases = g_hash_table_new(NULL, NULL);
-    uint32_t functions = profiler->functions.count;
-    for (uint32_t i = 0; i < functions + profiler->inlined.count; i++) {
-        const char *name = i < functions ? profiler_function(profiler, i)->name
-                                         : profiler_inlined(profiler, i - functions)->name;
-        if (!name || g_hash_table_contains(aliases, name))
-            continue;
-        g_autofree char *plain =
-            pattern_match(decoration, name) ? pattern_replace(decoration, name, "") : NULL;
-        g_hash_table_insert(aliases, (char *)name, g_string_chunk_insert_const(names, plain ? plain : name));
+    for (uint32_t i = 0; i < profiler->functions.count; i++)
+        add_alias(aliases, profiler_function(profiler, i)->name, decoration, names);
+    for (uint32_t i = 0; i < profiler->inlined.count; i++)
+        add_alias(aliases, profiler_inlined(profiler, i)->name, decoration, names);
+    for (uint32_t i = 0; i < profiler->data.count; i++) {
+        const Datum *datum = profiler_datum(profiler, i);
+        add_alias(aliases, datum->function ? datum->function : datum->name,
+                  datum->kind == DATUM_GLOBAL ? of_variable : decoration, names);
     }
     return aliases;
 }
@@ -37,6 +46,10 @@ static GHashTable *paths_of(const Profiler *profiler) {
         g_hash_table_add(paths, (char *)((const Site *)tally_key(&profiler->sites, i))->file);
     for (uint32_t i = 0; i < profiler->tasks.count; i++)
         g_hash_table_add(paths, (char *)((const Task *)tally_key(&profiler->tasks, i))->program);
+    for (uint32_t i = 0; i < profiler->data.count; i++) {
+        g_hash_table_add(paths, (char *)profiler_datum(profiler, i)->file);
+        g_hash_table_add(paths, (char *)profiler_datum(profiler, i)->object);
+    }
     g_hash_table_remove(paths, NULL);
     return paths;
 }
@@ -167,7 +180,70 @@ static void join(Rows *owner, GArray *now, const GArray *old, unsigned key) {
     }
 }
 
+static int line_compare(const void *a, const void *b) {
+    uint32_t one = (*(const Row *const *)a)->label.line;
+    uint32_t other = (*(const Row *const *)b)->label.line;
+    return (one > other) - (one < other);
+}
+
+static bool same_size(const Row *one, const Row *other) {
+    return memcmp(one->sides[SIDE_NOW].self + DATA_COLUMNS, other->sides[SIDE_NOW].self + DATA_COLUMNS,
+                  SIZE_COLUMNS * sizeof(int64_t)) == 0;
+}
+
+/* The lists have the rows that one function allocates. If it has gained or lost some, those that kept their
+ * size are matched first. The others match in order if they are as many, and else only by their lines. */
+static void follow_allocations(GPtrArray *now, GPtrArray *old) {
+    g_ptr_array_sort(now, line_compare);
+    g_ptr_array_sort(old, line_compare);
+    for (unsigned i = 0; now->len != old->len && i < old->len;) {
+        unsigned match = 0;
+        while (match < now->len && !same_size(old->pdata[i], now->pdata[match]))
+            match++;
+        if (match == now->len)
+            i++;
+        else
+            ((Row *)g_ptr_array_remove_index(old, i))->label.line =
+                ((Row *)g_ptr_array_remove_index(now, match))->label.line;
+    }
+    for (unsigned i = 0; i < old->len; i++) {
+        Label *label = &((Row *)old->pdata[i])->label;
+        bool stays = false;
+        for (unsigned other = 0; other < now->len; other++)
+            stays |= ((const Row *)now->pdata[other])->label.line == label->line;
+        if (now->len == old->len)
+            label->line = ((const Row *)now->pdata[i])->label.line;
+        else
+            label->old_line = !stays;
+    }
+}
+
+/* Gives each old row of data the line that allocates it now. */
+static void follow_data(const GArray *now, const GArray *old) {
+    g_auto(Tally) functions;
+    tally_init(&functions, sizeof(Label), 0);
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        const GArray *rows = side == SIDE_NOW ? now : old;
+        for (size_t i = 0; i < rows->len; i++) {
+            Row *row = row_at(rows, i);
+            if (!row->label.line)
+                continue;
+            Label key = label_key(row->label, PART_FUNCTION | PART_FILE);
+            uint32_t list = tally_add(&functions, &key) * SIDE_COUNT + side;
+            while (lists->len < functions.count * SIDE_COUNT)
+                g_ptr_array_add(lists, g_ptr_array_new());
+            g_ptr_array_add(lists->pdata[list], row);
+        }
+    }
+    for (unsigned i = 0; i < lists->len; i += SIDE_COUNT)
+        if (((GPtrArray *)lists->pdata[i + SIDE_NOW])->len)
+            follow_allocations(lists->pdata[i + SIDE_NOW], lists->pdata[i + SIDE_OLD]);
+}
+
 void diff_join(Rows *now, const Rows *old, unsigned key) {
+    if (key & PART_DATA)
+        follow_data(now->rows, old->rows);
     join(now, now->rows, old->rows, key);
 }
 

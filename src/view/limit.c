@@ -28,7 +28,8 @@ static bool parse_bound(Limit *limit, const char *text) {
     return true;
 }
 
-static const char *const cost_names[] = {[COST_SELF] = "self", [COST_INCLUSIVE] = "inclusive"};
+static const char *const cost_names[] = {
+    [COST_SELF] = "self", [COST_INCLUSIVE] = "inclusive", [COST_DATA] = "data"};
 
 /* Divides the text before the = at `event`, which is its start or follows a colon. */
 static void divide_at(Limit *limit, const char *event) {
@@ -36,7 +37,7 @@ static void divide_at(Limit *limit, const char *event) {
     g_free(limit->event);
     limit->functions = event > limit->text ? g_strndup(limit->text, (size_t)(event - limit->text) - 1) : NULL;
     limit->cost = COST_UNNAMED;
-    for (CostKind cost = COST_SELF; cost <= COST_INCLUSIVE && !limit->cost; cost++) {
+    for (CostKind cost = COST_SELF; cost <= COST_DATA && !limit->cost; cost++) {
         size_t length = strlen(cost_names[cost]);
         if (g_ascii_strncasecmp(event, cost_names[cost], length) == 0 && event[length] == '.') {
             limit->cost = cost;
@@ -135,7 +136,7 @@ static bool check_comparison(const Limit *limit, const View *view, const Metric 
     return limit->cost != COST_INCLUSIVE || detail_require_of_old(old, DETAIL_CALLS, error);
 }
 
-static bool check_functions(const Limit *limit, const View *view, bool beside_inclusive, GError **error) {
+static bool check_functions(const Limit *limit, const View *view, const Query *shown, GError **error) {
     const Profiler *now = view->profilers[SIDE_NOW];
     const Profiler *old = view->profilers[SIDE_OLD];
     g_autoptr(Pattern) names = pattern_new(limit->functions, error);
@@ -144,15 +145,16 @@ static bool check_functions(const Limit *limit, const View *view, bool beside_in
     if (now->unlisted || (old && old->unlisted && limit->kind != BOUND_CAP))
         return REFUSE(error,
                       "annotate text may lack these functions, cut by its threshold; use the raw profile");
-    if (beside_inclusive && !limit->cost)
-        return REFUSE(
-            error, "the rows show inclusive costs, so say which is meant: '%s:inclusive.%s' or '%s:self.%s'",
-            limit->functions, limit->text + strlen(limit->functions) + 1, limit->functions,
-            limit->text + strlen(limit->functions) + 1);
+    const char *bound = limit->text + strlen(limit->functions) + 1;
+    if ((shown->inclusive || shown->by == BY_DATA) && !limit->cost)
+        return REFUSE(error, "the rows show %s, so say which is meant: '%s:%s.%s' or '%s:self.%s'",
+                      shown->inclusive ? "inclusive costs" : "data", limit->functions,
+                      cost_names[shown->inclusive ? COST_INCLUSIVE : COST_DATA], bound, limit->functions,
+                      bound);
     return limit->cost != COST_INCLUSIVE || detail_require(now, DETAIL_CALLS, error);
 }
 
-static bool check(Limit *limit, const View *view, bool beside_inclusive, GError **error) {
+static bool check(Limit *limit, const View *view, const Query *shown, GError **error) {
     divide(limit, view->metrics[SIDE_NOW]);
     Measure measure;
     if (!find_measure(limit, view, &measure, error))
@@ -163,15 +165,17 @@ static bool check(Limit *limit, const View *view, bool beside_inclusive, GError 
         return REFUSE(error,
                       "a region's times are told apart by their events, total_ns and self_ns; drop '%s.'",
                       cost_names[limit->cost]);
+    if (limit->cost == COST_DATA && !limit->functions)
+        return REFUSE(error, "name the data, as in '^table$:%s'", limit->text);
     if (limit->cost && !limit->functions)
         return REFUSE(error, "a total has no %s cost; name a function, as in '^parse$:%s'",
                       cost_names[limit->cost], limit->text);
-    return (!limit->functions || check_functions(limit, view, beside_inclusive, error)) &&
+    return (!limit->functions || check_functions(limit, view, shown, error)) &&
            (limit->kind == BOUND_CAP || check_comparison(limit, view, measure.sides[SIDE_NOW], error));
 }
 
-bool limit_check(Limit *limit, const View *view, bool beside_inclusive, GError **error) {
-    if (check(limit, view, beside_inclusive, error))
+bool limit_check(Limit *limit, const View *view, const Query *shown, GError **error) {
+    if (check(limit, view, shown, error))
         return true;
     g_prefix_error(error, "--limit '%s': ", limit->text);
     return false;
@@ -260,7 +264,8 @@ static double *growth_below(const Graph *graph, const Verdict *verdict) {
 static const char *find_cause(const View *view, const Measure *measure, const Verdict *verdict) {
     static const double nearly_all = 0.9;
     double growth = value_as_real(value_apply(verdict->now, '-', verdict->old));
-    if (!verdict->culprit_count || growth <= 0 || !verdict->metric->additive || !view_has(view, DETAIL_CALLS))
+    if (!verdict->culprit_count || growth <= 0 || !verdict->metric->additive ||
+        !view_has(view, DETAIL_CALLS) || view->query->by == BY_DATA)
         return NULL;
     const Graph *graph = &view->grouped[SIDE_NOW].graph;
     g_autofree double *below = growth_below(graph, verdict);
@@ -329,12 +334,12 @@ static bool cover_functions(Coverage *coverage, const Limit *limit, Pattern *nam
 
 static bool cover(Coverage *coverage, const Limit *limit, const View *view, GError **error) {
     g_autoptr(Pattern) names = limit->functions ? pattern_fixed(limit->functions) : NULL;
-    bool of_functions = names && !is_of_regions(view);
+    bool of_functions = names && !is_of_regions(view) && limit->cost != COST_DATA;
     bool vanished = false;
     coverage->rows = g_new0(Row, view->rows->len);
     for (size_t i = 0; i < view->rows->len; i++) {
         const Row *row = row_at(view->rows, i);
-        if (names && !pattern_match(names, row->label.function))
+        if (names && !pattern_match(names, row_name(row)))
             continue;
         coverage->matches += row_is_in(row, SIDE_NOW);
         vanished |= !row_is_in(row, SIDE_NOW);
@@ -349,6 +354,9 @@ static bool cover(Coverage *coverage, const Limit *limit, const View *view, GErr
         return false;
     if (!pattern_check(names, error))
         return false;
+    if (names && !coverage->matches && limit->cost == COST_DATA)
+        return REFUSE(error, "no data that the %sprogram touched matches '%s'; --by data lists the names",
+                      vanished ? "new " : "", limit->functions);
     return !names || coverage->matches ||
            REFUSE(error, "no function%s matches '%s'; it may be renamed or inlined",
                   vanished ? " of the new profile" : "", limit->functions);

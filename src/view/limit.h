@@ -6,8 +6,9 @@
 
 typedef enum { BOUND_CAP, BOUND_CHANGE, BOUND_PERCENT } BoundKind;
 
-/* Which cost of its functions a limit names. Unnamed means self. */
-typedef enum { COST_UNNAMED, COST_SELF, COST_INCLUSIVE } CostKind;
+/* Which cost of its functions a limit names. Unnamed means self. With the last, its expression is for data.
+ */
+typedef enum { COST_UNNAMED, COST_SELF, COST_INCLUSIVE, COST_DATA } CostKind;
 
 typedef struct {
     char *text;
@@ -25,6 +26,11 @@ typedef struct {
 Limit *limit_new(const char *text, GError **error);
 void limit_free(Limit *limit);
 
+/* Whether it is judged in the profiles of derive_data. */
+static inline bool limit_is_of_data(const Limit *limit) {
+    return limit->cost == COST_DATA || event_is_of_data(limit->event);
+}
+
 enum { MAX_CULPRITS = 5 };
 
 typedef struct {
@@ -35,7 +41,7 @@ typedef struct {
 typedef struct {
     const Limit *limit;
     const Metric *metric;
-    const char *cost; /* "self" or "inclusive"; NULL for the total and for regions */
+    const char *cost; /* "self", "inclusive" or "data"; NULL for the total and for regions */
     Value old;
     Value now;
     bool passed;
@@ -46,11 +52,11 @@ typedef struct {
 } Verdict;
 
 /* Refuses a limit that these profiles could only pass by accident. It looks at events and set-ups alone,
- * so it also serves before a run. `beside_inclusive` says that the report's rows show inclusive costs. */
-bool limit_check(Limit *limit, const View *view, bool beside_inclusive, GError **error);
+ * so it also serves before a run. `shown` is the query of the report. */
+bool limit_check(Limit *limit, const View *view, const Query *shown, GError **error);
 
-/* For a limit that limit_check has accepted. `functions` is an unfiltered view of all rows by function,
- * which the verdict points into. */
+/* For a limit that limit_check has accepted. `functions` is an unfiltered view of all rows by function or by
+ * data, which the verdict points into. */
 bool limit_judge(const Limit *limit, const View *functions, Verdict *verdict, GError **error);
 
 #endif

@@ -13,6 +13,8 @@ const GroupingRule groupings[BY_COUNT] = {
     [BY_THREAD] = {"thread", "Program", PART_PROCESS | PART_THREAD, 0, DETAIL_THREADS},
     [BY_PROCESS] = {"process", "Program", PART_PROCESS, 0, DETAIL_PROCESSES},
     [BY_REGION] = {"region", "Region", PART_REGION, 0, DETAIL_REGIONS},
+    [BY_DATA] = {"data", "Data", PART_DATA | PART_FUNCTION | PART_FILE | PART_OBJECT | PART_LINE, 0,
+                 DETAIL_DATA},
 };
 
 bool query_settle(Query *query, GError **error) {
@@ -33,6 +35,14 @@ bool query_settle(Query *query, GError **error) {
         return REFUSE(error,
                       "--opcode cannot be combined with %s: a call's cost is not known per instruction",
                       by_function);
+    query->of_data = query->by == BY_DATA || query->data || event_is_of_data(query->sort);
+    for (unsigned i = 0; query->show && i < query->show->len; i++)
+        query->of_data |= event_is_of_data(query->show->pdata[i]);
+    if (by_function && query->by == BY_DATA)
+        return REFUSE(
+            error,
+            "%s lists functions; to see those that touch some data, use --data RE in place of --by data",
+            by_function);
     if (by_function && query->by != BY_PLAIN && query->by != BY_FUNCTION)
         return REFUSE(error, "%s lists functions, so it cannot be combined with --by %s", by_function,
                       groupings[query->by].name);
@@ -44,7 +54,9 @@ bool query_settle(Query *query, GError **error) {
 }
 
 unsigned query_detail(const Query *query) {
-    return groupings[query->by].detail | (query->inclusive ? DETAIL_CALLS : 0U) |
+    /* Calls are not divided by datum, so stacks must tell what they cost. */
+    unsigned of_data = query->of_data ? DETAIL_DATA | (query->inclusive ? DETAIL_STACKS : 0U) : 0U;
+    return of_data | groupings[query->by].detail | (query->inclusive ? DETAIL_CALLS : 0U) |
            (query->tree ? DETAIL_STACKS : 0U) | (query->source ? DETAIL_LINES : 0U) |
            (query->opcode ? DETAIL_ADDRESSES : 0U);
 }
@@ -55,6 +67,7 @@ bool detail_require(const Profiler *profiler, unsigned needed, GError **error) {
         const char *what;
         const char *how;
     } sources[] = {
+        {DETAIL_DATA, "record of its data", "'cprof cache --by data' makes one"},
         {DETAIL_STACKS, "call stacks", "'cprof call --stacks' and 'perf record -g' record them"},
         {DETAIL_INLINED, "inlined functions",
          "the fast engine and 'perf record --call-graph dwarf' record them"},

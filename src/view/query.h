@@ -15,6 +15,7 @@ typedef enum {
     BY_THREAD,
     BY_PROCESS,
     BY_REGION,
+    BY_DATA,
     BY_COUNT,
 } Grouping;
 
@@ -28,6 +29,7 @@ typedef enum {
     PART_PROCESS = 1 << 5,
     PART_THREAD = 1 << 6,
     PART_REGION = 1 << 7,
+    PART_DATA = 1 << 8,
 } Part;
 
 typedef struct {
@@ -45,6 +47,7 @@ typedef struct {
     Grouping by;
     bool inclusive;
     bool inlined; /* the profiles are those of derive_inlined */
+    bool of_data; /* the same for derive_data; query_settle sets it */
     bool tree;
     size_t levels;      /* of a tree, its roots among them; 0 for all */
     double least_share; /* a tree leaves out the nodes below this part of its heaviest */
@@ -53,6 +56,7 @@ typedef struct {
     Pattern *source;
     Pattern *focus;
     Pattern *ignore;
+    Pattern *data;
     Pattern *opcode;
     /* With `opcode`, for each site of the new and the old profile: its instruction if that matches, or NULL.
      */

@@ -397,6 +397,43 @@ static void group_regions(Grouper *grouper) {
     }
 }
 
+static Label datum_label(const Grouper *grouper, const Datum *datum) {
+    const Aliases *aliases = grouper->aliases;
+    return (Label){.function = alias_function(aliases, datum->function),
+                   .file = alias_path(aliases, datum->file),
+                   .object = alias_path(aliases, datum->object),
+                   .data = datum->function ? NULL : alias_function(aliases, datum->name),
+                   .line = datum->line,
+                   .kind = (uint8_t)datum->kind};
+}
+
+/* The filters choose among the code that touches a datum, and not by the code that allocated it. */
+static void group_data(Grouper *grouper) {
+    const Profiler *profiler = grouper->profiler;
+    Tally *sums = &grouper->rows->sums;
+    tally_clear(sums);
+    tally_init(sums, sizeof(Label), DATA_COLUMNS + SIZE_COLUMNS);
+    g_autofree uint32_t *numbers = g_new(uint32_t, profiler->data.count);
+    g_autofree const char **names = g_new0(const char *, profiler->data.count);
+    for (uint32_t i = 0; i < profiler->data.count; i++) {
+        Label label = datum_label(grouper, profiler_datum(profiler, i));
+        numbers[i] = tally_add(sums, &label);
+        names[numbers[i]] = label.data ? label.data : profiler_datum(profiler, i)->name;
+        counts_add(tally_counts(sums, numbers[i]) + DATA_COLUMNS, tally_counts(&profiler->data, i),
+                   SIZE_COLUMNS);
+    }
+    for (uint32_t i = 0; i < profiler->sites.count; i++)
+        if (keeps_site(grouper, i))
+            counts_add(tally_counts(sums, numbers[profiler_site(profiler, i)->datum]),
+                       tally_counts(&profiler->sites, i), DATA_COLUMNS);
+    for (uint32_t i = 0; i < sums->count; i++) {
+        Row row = {*(const Label *)tally_key(sums, i), .sides[SIDE_NOW].self = tally_counts(sums, i),
+                   .text = names[i]};
+        if (!counts_are_zero(tally_counts(sums, i), DATA_COLUMNS))
+            g_array_append_val(grouper->rows->rows, row);
+    }
+}
+
 void rows_subtract_regions(const Rows *rows, const GArray *shown, int64_t *costs) {
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < shown->len; i++)
@@ -423,6 +460,8 @@ void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const A
         group_functions(&grouper);
     else if (query->by == BY_REGION)
         group_regions(&grouper);
+    else if (query->by == BY_DATA)
+        group_data(&grouper);
     else
         group_sites(&grouper);
 }
@@ -460,6 +499,7 @@ int label_compare(const Label *one, const Label *other) {
     order = order ? order : NUMBER_COMPARE(one->address, other->address);
     order = order ? order : NUMBER_COMPARE(one->process, other->process);
     order = order ? order : NUMBER_COMPARE(one->thread, other->thread);
+    order = order ? order : NUMBER_COMPARE(one->kind, other->kind);
     order = order ? order : NUMBER_COMPARE(one->form, other->form);
     return order ? order : NUMBER_COMPARE(one->old_line, other->old_line);
 }

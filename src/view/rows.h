@@ -13,21 +13,25 @@ typedef struct {
     const char *file;
     const char *object;
     const char *program;
-    const char *region;
+    union {
+        const char *region;
+        const char *data; /* the name of a datum that no code is known to have allocated */
+    };
     uint64_t address;
     uint32_t line;
     uint32_t process;
     uint32_t thread;
-    uint8_t role;      /* a Role */
-    uint8_t form;      /* the function's FunctionForm */
-    uint16_t old_line; /* whether `line` is a number in the old source, which other code may have now */
+    uint8_t role;     /* a Role */
+    uint8_t form;     /* the function's FunctionForm */
+    uint8_t kind;     /* a DatumKind */
+    uint8_t old_line; /* whether `line` is a number in the old source, which other code may have now */
 } Label;
 
 typedef enum { ROLE_MAIN, ROLE_CALLER, ROLE_CALLEE, ROLE_LINE, ROLE_REST, ROLE_TOTAL } Role;
 
 /* One profile's figures for a row; all zero where the profile lacks the row. */
 typedef struct {
-    const int64_t *self;      /* NULL for a call */
+    const int64_t *self;      /* NULL for a call; for a datum, its size follows */
     const int64_t *inclusive; /* NULL for a recursive call, whose cost is counted further out */
     const int64_t *calls;
     uint32_t node; /* in the side's graph, for the row of a whole function */
@@ -40,7 +44,8 @@ typedef struct {
     Figures sides[SIDE_COUNT];
     GArray
         *children; /* of Row: a function's callers and callees or its lines, or a line's calls; may be NULL */
-    const char *text;        /* source, an instruction, or the costliest of the functions that share a line */
+    const char *text; /* source, an instruction, a datum's name, or the costliest of the functions that share
+                         a line */
     const GArray *histogram; /* of Bucket, for a region */
     uint32_t files;          /* how many files a function that is joined by name covers */
     uint32_t site;           /* its first, or for a line its costliest, unless it is a whole function */
@@ -85,6 +90,11 @@ static inline bool row_is_call(const Row *row) {
 
 static inline bool row_is_in(const Row *row, Side side) {
     return row->sides[side].self || row->sides[side].calls;
+}
+
+/* The name of the row's function or datum. */
+static inline const char *row_name(const Row *row) {
+    return row->label.kind ? row->text : row->label.function;
 }
 
 /* For a row of a diff: "new", "vanished", or NULL if both sides have it. */

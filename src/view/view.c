@@ -64,7 +64,10 @@ static bool choose_measures(View *view, GError **error) {
     for (unsigned i = 0; query->show && i < query->show->len; i++)
         if (!show(view, g_ptr_array_index(query->show, i), error))
             return false;
-
+    if (!query->show && view->profilers[SIDE_NOW]->of_data) {
+        show(view, "d1_misses", NULL);
+        show(view, "line_use", NULL);
+    }
     for (size_t i = 0; !query->show && i < metrics->len; i++) {
         const Metric *metric = g_ptr_array_index(metrics, i);
         if (!metric->formula || metric->by_user)

@@ -71,7 +71,7 @@ static void show(const Profiler *profiler, const char *formula, unsigned choice)
     g_autoptr(GArray) verdicts = g_array_new(false, false, sizeof(Verdict));
     Limit *limit = limit_new(formula, NULL);
     Verdict verdict;
-    if (view && limit && query.by == BY_FUNCTION && limit_check(limit, view, false, NULL) &&
+    if (view && limit && query.by == BY_FUNCTION && limit_check(limit, view, &(Query){0}, NULL) &&
         limit_judge(limit, view, &verdict, NULL))
         g_array_append_val(verdicts, verdict);
     if (view && (!query.tree || tree_fill(view, NULL)))

@@ -25,7 +25,7 @@ json_t *function_row(const json_t *report, const char *function);
 /* A function's self cost, over all its rows; 0 if it has none. */
 int64_t cost_of(const json_t *report, const char *function, const char *event);
 
-/* Fails the test unless the rows and the rest add up to the totals in every event. */
+/* Fails the test unless the rows and the rest add up to the totals in every event that is a count. */
 void assert_adds_up(const json_t *report);
 
 /* Fails the test unless both have the same costs for each function, file and line, whatever their objects. */

@@ -146,7 +146,7 @@ static int64_t measure(const Profiler *profiler, const char *text) {
     g_autoptr(View) view = view_new(&query, profiler, NULL, NULL);
     Limit *limit = limit_new(text, NULL);
     Verdict verdict;
-    bool judged = limit_check(limit, view, false, NULL) && limit_judge(limit, view, &verdict, NULL);
+    bool judged = limit_check(limit, view, &(Query){0}, NULL) && limit_judge(limit, view, &verdict, NULL);
     limit_free(limit);
     return judged ? verdict.now.count : -1;
 }

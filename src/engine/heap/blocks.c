@@ -1,5 +1,6 @@
 #include "engine/heap/blocks.h"
 
+#include "engine/data/data.h"
 #include "engine/heap/sites.h"
 
 typedef struct Block {
@@ -54,6 +55,8 @@ static Block *take(uint64_t address) {
     if (block) {
         *link = block->next;
         live.count--;
+        if (options.data)
+            data_remove_block(address, block->size);
     }
     return block;
 }
@@ -73,6 +76,8 @@ static void put(Block *block) {
     if (live.count++ == live.bucket_count)
         grow();
     link_block(block);
+    if (options.data)
+        data_place_block(block->site, block->address, block->size);
 }
 
 /* Every block begins here. */
@@ -80,6 +85,8 @@ static void begin_block(uint64_t address, uint64_t size, HeapSite *site) {
     Block *block = live.spare ? live.spare : arena_allocate(&heap_arena, sizeof *block);
     live.spare = block->next;
     *block = (Block){.address = address, .size = size, .site = site};
+    if (options.data)
+        data_count_block(site, size);
     put(block);
     site_add(site, size);
 }

@@ -31,6 +31,7 @@ typedef struct HeapSite {
     uint64_t peak_number;
     uint64_t dumped_peak;
     uint64_t generation; /* see sites_restart */
+    struct Datum *datum; /* with --data */
 } HeapSite;
 
 extern Arena heap_arena;

@@ -37,8 +37,6 @@ enum {
     SLOT_COUNT = (sizeof(VexGuestArchState) - CALL_PLACES * sizeof(PendingCall)) / SLOT_SIZE,
 };
 
-enum { LINUX_MAP_STACK = 0x20000 };
-
 static PendingCall *pending_call(char *registers) {
     return (PendingCall *)(registers + PENDING_AT);
 }
@@ -217,6 +215,10 @@ void watch_leave_handler(ThreadId thread) {
     write_call(thread, CALL_CURRENT, read_call(thread, CALL_INTERRUPTED));
 }
 
+bool watch_is_in_allocator(ThreadId thread) {
+    return read_call(thread, CALL_CURRENT).stack_pointer;
+}
+
 static uint64_t bytes_taken(UInt number, const UWord *arguments, UWord result) {
     static UWord program_break;
     if (number == __NR_brk) {
@@ -232,6 +234,6 @@ static uint64_t bytes_taken(UInt number, const UWord *arguments, UWord result) {
 
 void watch_system_call(ThreadId thread, UInt number, const UWord *arguments, SysRes result) {
     uint64_t bytes = sr_isError(result) ? 0 : bytes_taken(number, arguments, sr_Res(result));
-    if (bytes && !read_call(thread, CALL_CURRENT).stack_pointer)
+    if (bytes && !watch_is_in_allocator(thread))
         trace_post(unseen_add_mapping, bytes, 0);
 }

@@ -35,6 +35,10 @@ void watch_create_thread(ThreadId thread);
 void watch_enter_handler(ThreadId thread);
 void watch_leave_handler(ThreadId thread);
 
+enum { LINUX_MAP_STACK = 0x20000 };
+
+bool watch_is_in_allocator(ThreadId thread);
+
 /* Tells unseen.h of memory that the program takes from the kernel without an allocator. */
 void watch_system_call(ThreadId thread, UInt number, const UWord *arguments, SysRes result);
 

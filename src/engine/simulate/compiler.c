@@ -7,8 +7,8 @@ enum {
     /* The trace comes from main memory, in steps that the processor does not foresee. */
     PREFETCH_BYTES = 2048,
     CODE_ALIGNMENT = 16,
-    /* Bounds on the code of one probe, and of the rest of a segment. */
-    MAX_PROBE_BYTES = 96,
+    /* Bounds on the code of one probe, or half that of one with --data, and of the rest of a segment. */
+    MAX_PROBE_BYTES = 112,
     MAX_SEGMENT_BYTES = 2 * SEGMENT_MAX_EVENTS * MAX_PROBE_BYTES + 192,
 };
 _Static_assert((int)MAX_SEGMENT_BYTES <= (int)COMPILER_MIN_CODE_SIZE, "any segment must fit");
@@ -71,7 +71,7 @@ static void test_fixed_line(Cursor *at, const FirstLevel *cache, const Probe *pr
     put(at, "\x0f\x85", 0, 4); /* jne */
 }
 
-static void test_recorded_address(Cursor *at, const FirstLevel *cache, const Probe *probe) {
+static void put_recorded_address(Cursor *at, const Probe *probe) {
     uint64_t word_offset = (uint64_t)probe->word * sizeof(uint64_t);
     put_shortest(at, "\x48\x8b\x53", "\x48\x8b\x93", word_offset); /* mov rdx, [rbx + N] */
     if (!fits_32_bits(probe->offset)) {
@@ -80,6 +80,10 @@ static void test_recorded_address(Cursor *at, const FirstLevel *cache, const Pro
     } else if (probe->offset != 0) {
         put_shortest(at, "\x48\x83\xc2", "\x48\x81\xc2", probe->offset); /* add rdx, N */
     }
+}
+
+/* Takes the address in rdx, and leaves its place in the line there. */
+static void test_address(Cursor *at, const FirstLevel *cache, const Probe *probe) {
     _Static_assert(HINT_COUNT == 1 << 16, "movzx takes the remainder");
     put_bytes(at, "\x89\xd1");                                     /* mov ecx, edx */
     put(at, "\xc1\xe9", cache->hint_bits, 1);                      /* shr ecx, N */
@@ -90,24 +94,90 @@ static void test_recorded_address(Cursor *at, const FirstLevel *cache, const Pro
     put(at, "\x0f\x83", 0, 4);                                     /* jae */
 }
 
+enum { MOST_FAILURES = 3 };
+
 typedef struct {
-    Cursor failed; /* the end of the jump */
+    Cursor failed[MOST_FAILURES]; /* the ends of the jumps; NULL after the last */
     Cursor next;
 } ProbeSite;
 
-static ProbeSite put_probe(Cursor *at, const FirstLevel *cache, const Probe *probe) {
+/* Leaves the event's latest Access in rax, and fails unless that is for this datum and context. */
+static void test_access(Cursor *at, const LineUse *use, Access *const *latest, ProbeSite *site) {
+    _Static_assert(sizeof(Resident) == sizeof(Way) && offsetof(Resident, page) == 0 &&
+                       offsetof(PageOwners, ids) == 0 && sizeof(DatumId) == 4,
+                   "the code has no factor or offset for these");
+    size_t first_way = (size_t)(use->cache->sets - use->cache->store->ways);
+    put_address_in_rax(at, (uintptr_t)use->residents - first_way * sizeof(Resident));
+    put_bytes(at, "\x48\x8b\x04\x08");                       /* mov rax, [rax + rcx] */
+    put(at, "\x81\xe7", PAGE_BYTES - 1, 4);                  /* and edi, N */
+    put(at, "\x0f\xaf\x78", offsetof(PageOwners, parts), 1); /* imul edi, [rax + N] */
+    put(at, "\xc1\xef", PAGE_BITS, 1);                       /* shr edi, N */
+    put(at, "\x48\x8b", 0, 1);                               /* mov rax, [rax] */
+    put_bytes(at, "\x8b\x3c\xb8");                           /* mov edi, [rax + 4 * rdi] */
+    put(at, "\x48\xa1", (uintptr_t)latest, 8);               /* mov rax, [N] */
+    put(at, "\x3b\x78", offsetof(Access, datum), 1);         /* cmp edi, [rax + N] */
+    put(at, "\x0f\x85", 0, 4);                               /* jne */
+    site->failed[1] = *at;
+    put(at, "\x49\x8b\x76", offsetof(Segment, context), 1); /* mov rsi, [r14 + N] */
+    put(at, "\x48\x3b\x70", offsetof(Access, context), 1);  /* cmp rsi, [rax + N] */
+    put(at, "\x0f\x85", 0, 4);                              /* jne */
+    site->failed[2] = *at;
+}
+
+static void put_used_bytes(Cursor *at, const LineUse *use, size_t size) {
+    static const struct {
+        size_t size;
+        const char *opcode; /* mov [rax + rdx + N], -1 */
+    } stores[] = {{8, "\x48\xc7\x44\x10"}, {4, "\xc7\x44\x10"}, {1, "\xc6\x44\x10"}};
+    size_t line_size = (size_t)1 << use->cache->shape.line_bits;
+    size_t first_way = (size_t)(use->cache->sets - use->cache->store->ways);
+    put(at, "\x48\x69\xf1", line_size / sizeof(Way), 4); /* imul rsi, rcx, N */
+    put_bytes(at, "\x48\x01\xf2");                       /* add rdx, rsi */
+    put_address_in_rax(at, (uintptr_t)use->used - first_way * line_size);
+    for (size_t i = 0, done = 0; i < sizeof stores / sizeof *stores; i++) {
+        for (; done + stores[i].size <= size; done += stores[i].size) {
+            put(at, stores[i].opcode, done, 1);
+            put_number(at, UINT64_MAX, stores[i].size == 1 ? 1 : 4);
+        }
+    }
+}
+
+/* Does what line_use_access does for a hit within one line, if the event's latest Access is still right. */
+static void put_data_hit(Cursor *at, const LineUse *use, const Segment *segment, const Probe *probe,
+                         ProbeSite *site) {
     if (probe->word == WORD_NONE)
-        test_fixed_line(at, cache, probe);
+        put(at, "\x48\xba", probe->offset, 8); /* mov rdx, N */
     else
-        test_recorded_address(at, cache, probe);
-    Cursor failed = *at;
+        put_recorded_address(at, probe);
+    put_bytes(at, "\x89\xd7"); /* mov edi, edx */
+    test_address(at, use->cache, probe);
+    site->failed[0] = *at;
+    test_access(at, use, &segment->accesses[probe->first_event], site);
+    put(at, "\x48\xff\x40", offsetof(Access, counts[ACCESS_COUNT]), 1); /* inc qword [rax + N] */
+    put_used_bytes(at, use, segment->events[probe->first_event].size);
+}
+
+static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe) {
+    ProbeSite site = {0};
+    if (compiler->line_use && segment->events[probe->first_event].kind == EVENT_DATA && probe->room) {
+        put_data_hit(at, compiler->line_use, segment, probe, &site);
+    } else if (probe->word == WORD_NONE && probe->room) {
+        test_fixed_line(at, compiler->data, probe);
+        site.failed[0] = *at;
+    } else {
+        put_recorded_address(at, probe);
+        test_address(at, compiler->data, probe);
+        site.failed[0] = *at;
+    }
     put(at, "\x49\x89\x6c\x0f", offsetof(Way, last_use), 1); /* mov [r15 + rcx + N], rbp */
     put_bytes(at, "\x48\xff\xc5");                           /* inc rbp */
-    return (ProbeSite){.failed = failed, .next = *at};
+    site.next = *at;
+    return site;
 }
 
 static void put_failure(Cursor *at, const Probe *probe, ProbeSite site) {
-    aim(site.failed, *at);
+    for (size_t i = 0; i < MOST_FAILURES && site.failed[i]; i++)
+        aim(site.failed[i], *at);
     put(at, "\xbe", offsetof(Segment, events) + probe->first_event * sizeof(Event), 4); /* mov esi, N */
     put(at, "\xba", probe->event_count, 4);                                             /* mov edx, N */
     put_bytes(at, "\x41\xff\xd5");                                                      /* call r13 */
@@ -161,7 +231,7 @@ static void put_ending(Cursor *at, const Tracking *tracking, const Segment *segm
 static void put_segment(Cursor *at, const Compiler *compiler, const Segment *segment) {
     Probes plan;
     ProbeSite sites[sizeof plan.probes / sizeof *plan.probes];
-    probes_plan(&plan, segment, compiler->instructions, compiler->data);
+    probes_plan(&plan, segment, compiler->instructions, compiler->data, compiler->line_use);
 
     Cursor test_end = put_context_test(at, &compiler->tracking);
     if (compiler->tracking.keeps_totals)
@@ -169,7 +239,7 @@ static void put_segment(Cursor *at, const Compiler *compiler, const Segment *seg
     put(at, "\x49\xff\x46", offsetof(Segment, runs), 1); /* inc qword [r14 + N] */
     put(at, "\x0f\x18\x8b", PREFETCH_BYTES, 4);          /* prefetcht0 [rbx + N] */
     for (size_t i = 0; i < plan.count; i++)
-        sites[i] = put_probe(at, compiler->data, &plan.probes[i]);
+        sites[i] = put_probe(at, compiler, segment, &plan.probes[i]);
     if (segment->ending != ENDING_NONE)
         put_ending(at, &compiler->tracking, segment);
     put_shortest(at, "\x48\x83\xc3", "\x48\x81\xc3",

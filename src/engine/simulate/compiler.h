@@ -4,6 +4,7 @@
 #ifndef CPROF_ENGINE_SIMULATE_COMPILER_H
 #define CPROF_ENGINE_SIMULATE_COMPILER_H
 
+#include "engine/simulate/line_use.h"
 #include "engine/simulate/probes.h"
 
 /* Simulates in full the events of a failed probe, from the time `now` on. */
@@ -25,6 +26,7 @@ typedef struct {
     ProbeHandler *handler;
     void *context;
     Tracking tracking;
+    LineUse *line_use; /* NULL without --data */
     uint8_t *code;
     size_t code_size, code_used;
     Segment **owners; /* of the code */

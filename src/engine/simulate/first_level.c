@@ -16,8 +16,7 @@ void first_level_init(FirstLevel caches[2], const CacheGeometry geometries[2], A
 }
 
 bool first_level_touch(const FirstLevel *cache, uint64_t address, uint64_t now) {
-    Way *guess =
-        (Way *)((char *)cache->store->ways + cache->store->hints[first_level_hint_index(cache, address)]);
+    Way *guess = first_level_guess(cache, address);
     if (guess->line == (address & cache->shape.line_mask)) {
         guess->last_use = now;
         return false;

@@ -42,6 +42,11 @@ static inline size_t first_level_hint_index(const FirstLevel *cache, uint64_t ad
     return (address >> cache->hint_bits) % HINT_COUNT;
 }
 
+/* The way in which the address was last found, if no other address has taken its hint since. */
+static inline Way *first_level_guess(const FirstLevel *cache, uint64_t address) {
+    return (Way *)((char *)cache->store->ways + cache->store->hints[first_level_hint_index(cache, address)]);
+}
+
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* Opaque to the compiler, which would otherwise rearrange a tree of minimums into one long chain. */

@@ -70,8 +70,8 @@ static bool join(Group *group, const Segment *segment, uint8_t index, const Firs
     return true;
 }
 
-void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instructions,
-                 const FirstLevel *data) {
+void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instructions, const FirstLevel *data,
+                 bool each_access) {
     plan->count = 0;
     bool has_several_sets = data->shape.set_mask != 0;
     uint64_t last_fetched_line = UINT64_MAX;
@@ -84,6 +84,11 @@ void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instruc
             last_fetched_line = probe_fixed(plan, &group, instructions, last_fetched_line);
             break;
         case EVENT_DATA:
+            if (each_access) {
+                bool fits = event->size <= PROBE_LARGEST_ACCESS && event->size <= line_size(data);
+                add_probe(plan, &group, group.start, fits ? line_size(data) - event->size + 1 : 0);
+                break;
+            }
             while (has_several_sets && next < segment->event_count && join(&group, segment, next, data))
                 next++;
             probe_data(plan, &group, data);

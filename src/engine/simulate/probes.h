@@ -28,7 +28,11 @@ typedef struct {
     Probe probes[2 * SEGMENT_MAX_EVENTS];
 } Probes;
 
-void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instructions,
-                 const FirstLevel *data);
+/* The largest access that has a probe when every one needs its own. */
+enum { PROBE_LARGEST_ACCESS = 32 };
+
+/* With `each_access`, an access has one probe to itself, which passes only if it lies within one line. */
+void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instructions, const FirstLevel *data,
+                 bool each_access);
 
 #endif

@@ -29,10 +29,21 @@ static inline void count_miss(const Simulator *simulator, Event *event, size_t l
     simulator->compiler.tracking.running->totals[event->column + 1 + level]++;
 }
 
-static inline void pass_to_last_level(const Simulator *simulator, Event *event, uint64_t address) {
+/* Says whether it missed there too. */
+static inline bool pass_to_last_level(const Simulator *simulator, Event *event, uint64_t address) {
     count_miss(simulator, event, 0);
-    if (misses_last_level(&simulator->last_level, address, event->size))
-        count_miss(simulator, event, 1);
+    if (!misses_last_level(&simulator->last_level, address, event->size))
+        return false;
+    count_miss(simulator, event, 1);
+    return true;
+}
+
+static void simulate_with_data(const Simulator *simulator, Event *event, const uint64_t *record,
+                               uint64_t address, uint64_t now) {
+    Segment *segment = (Segment *)(uintptr_t)*record;
+    Access *missed = line_use_access(simulator->compiler.line_use, segment, event, address, now);
+    if (missed)
+        missed->counts[ACCESS_LAST_LEVEL_MISSES] += pass_to_last_level(simulator, event, address);
 }
 
 static void simulate_branch(Simulator *simulator, Event *event, uint64_t outcome) {
@@ -56,7 +67,9 @@ static void simulate_event(Simulator *simulator, Event *event, const uint64_t *r
     }
     bool is_fetch = event->kind == EVENT_FETCH;
     const FirstLevel *cache = &simulator->first_levels[is_fetch ? LEVEL_I1 : LEVEL_D1];
-    if (misses_first_level(cache, is_fetch ? mirror_fetch(address) : address, event->size, now))
+    if (!is_fetch && simulator->compiler.line_use)
+        simulate_with_data(simulator, event, record, address, now);
+    else if (misses_first_level(cache, is_fetch ? mirror_fetch(address) : address, event->size, now))
         pass_to_last_level(simulator, event, address);
 }
 
@@ -78,6 +91,14 @@ static void simulate_probe(void *context, Event *events, size_t count, const uin
         pass_to_last_level(simulator, events, address);
 }
 
+static void simulate_probe_with_data(void *context, Event *events, size_t count, const uint64_t *record,
+                                     uint64_t now) {
+    if (events->kind == EVENT_DATA)
+        simulate_with_data(context, events, record, address_of(events, record), now);
+    else
+        simulate_events(context, events, count, record, now);
+}
+
 void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_COUNT], Tracking tracking,
                     size_t code_size, Allocator *allocate) {
     first_level_init(simulator->first_levels, geometries, allocate);
@@ -94,6 +115,12 @@ void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_C
         .tracking = tracking,
     };
     compiler_init(&simulator->compiler, code_size, allocate);
+}
+
+void simulator_track_data(Simulator *simulator, LineUse *line_use, Allocator *allocate) {
+    line_use_init(line_use, &simulator->first_levels[LEVEL_D1], allocate);
+    simulator->compiler.line_use = line_use;
+    simulator->compiler.handler = simulate_probe_with_data;
 }
 
 uint64_t simulator_end_mark(void) {
@@ -113,6 +140,8 @@ static void interpret(Simulator *simulator, Segment *segment, ReplayPosition at)
     segment->runs++;
     for (DumpColumn column = 0; tracking->keeps_totals && column < COLUMN_BRANCHES; column += COLUMN_READS)
         state->totals[column] += segment_count(segment, column);
+    if (simulator->compiler.line_use)
+        line_use_prepare(simulator->compiler.line_use, segment);
     if (!simulator->paused)
         simulate_events(simulator, segment->events, segment->event_count, at.record, at.now);
     if (segment->ending != ENDING_NONE)

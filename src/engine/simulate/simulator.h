@@ -23,6 +23,9 @@ typedef struct {
 void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_COUNT], Tracking tracking,
                     size_t code_size, Allocator *allocate);
 
+/* Call before the first replay, to have the accesses to each datum counted too. */
+void simulator_track_data(Simulator *simulator, LineUse *line_use, Allocator *allocate);
+
 /* The word that must follow the last record. */
 uint64_t simulator_end_mark(void);
 

@@ -46,10 +46,12 @@ static void submit_batch(void) {
     window.cursor = batch;
 }
 
-void trace_init(void) {
+void trace_init(LineUse *line_use) {
     simulator = memory_map(sizeof *simulator);
     Tracking tracking = {&running, calls_enter, options.keeps_totals};
     simulator_init(simulator, options.caches, tracking, REPLAY_CODE_SIZE, memory_map);
+    if (line_use)
+        simulator_track_data(simulator, line_use, memory_map);
     simulator->paused = !options.instrument_at_start;
     ring = ring_new(simulator);
     batch = memory_map(RING_MAX_BATCH_WORDS * sizeof *batch);

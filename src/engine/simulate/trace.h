@@ -16,8 +16,8 @@ typedef struct {
     uint64_t *limit;
 } TraceWindow;
 
-/* Builds the caches that the options describe. */
-void trace_init(void);
+/* Builds the caches that the options describe. `line_use` is NULL without --data. */
+void trace_init(LineUse *line_use);
 
 /* For generated code, when the cursor has reached the limit: opens a new window. */
 void trace_advance(void);

@@ -69,7 +69,7 @@ static Answer ask(const Object *object, QuestionKind kind, uint64_t address) {
     bool answered = socket >= 0 && linux_send(socket, &question, sizeof question) &&
                     linux_receive(socket, &answer, sizeof answer) &&
                     receive_ranges(socket, ranges_of(object, kind), answer.range_count);
-    unsure |= !answered && (options.scoped || options.inlined);
+    unsure |= !answered && (options.scoped || options.inlined || options.data);
     if (socket >= 0)
         VG_(close)(socket);
     return answer;
@@ -77,6 +77,17 @@ static Answer ask(const Object *object, QuestionKind kind, uint64_t address) {
 
 void scopes_announce(Object *object) {
     object->needs_places = ask(object, ASK_SYMBOLS, 0).needs_places;
+}
+
+const CodeRange *scopes_list(const Object *object, QuestionKind kind, size_t *count) {
+    ask(object, kind, 0);
+    OSet *ranges = ranges_of(object, kind);
+    *count = VG_(OSetGen_Size)(ranges);
+    CodeRange *list = arena_allocate(&code_arena, *count * sizeof *list);
+    VG_(OSetGen_ResetIter)(ranges);
+    for (size_t i = 0; i < *count; i++)
+        list[i] = *(const CodeRange *)VG_(OSetGen_Next)(ranges);
+    return list;
 }
 
 static const CodeRange *find_range(const Object *object, QuestionKind kind, uint64_t address) {

@@ -22,4 +22,7 @@ uint32_t scopes_find_resolved(uint64_t address);
 /* Whether a question whose answer mattered got none. */
 bool scopes_are_unsure(void);
 
+/* The whole answer to a question about an object, which lasts. */
+const CodeRange *scopes_list(const Object *object, QuestionKind kind, size_t *count);
+
 #endif

@@ -1,0 +1,88 @@
+#include "engine/simulate/line_use.h"
+
+#include <emmintrin.h>
+
+static size_t way_count(const LineUse *use) {
+    return ((size_t)use->cache->shape.set_mask + 1) * use->cache->shape.associativity;
+}
+
+static size_t line_size(const LineUse *use) {
+    return (size_t)1 << use->cache->shape.line_bits;
+}
+
+void line_use_init(LineUse *use, const FirstLevel *cache, Allocator *allocate) {
+    use->cache = cache;
+    use->residents = allocate(way_count(use) * sizeof(Resident));
+    use->used = allocate(way_count(use) * line_size(use));
+    line_use_disown(use);
+}
+
+void line_use_prepare(LineUse *use, Segment *segment) {
+    if (segment->accesses)
+        return;
+    segment->accesses = (Access **)use->allocate(segment->event_count * sizeof(Access *));
+    for (size_t i = 0; i < segment->event_count; i++)
+        segment->accesses[i] = &use->nobody;
+}
+
+ALWAYS_INLINE uint64_t count_used(const LineUse *use, size_t way, bool clears) {
+    __m128i *bytes = (__m128i *)(void *)&use->used[way * line_size(use)];
+    __m128i sums = _mm_setzero_si128();
+    for (size_t i = line_size(use) / sizeof *bytes; i-- > 0;) {
+        sums = _mm_add_epi64(sums, _mm_sad_epu8(bytes[i], _mm_setzero_si128()));
+        if (clears)
+            bytes[i] = _mm_setzero_si128();
+    }
+    return (uint32_t)_mm_cvtsi128_si32(_mm_add_epi64(sums, _mm_unpackhi_epi64(sums, sums))) / UINT8_MAX;
+}
+
+/* Gives the way in which the line is afterwards. A fetched line has no fetcher yet. */
+ALWAYS_INLINE size_t touch(const LineUse *use, uint64_t address, size_t size, uint64_t now) {
+    const FirstLevel *cache = use->cache;
+    bool missed = first_level_touch(cache, address, now);
+    size_t way = (size_t)(first_level_guess(cache, address) - cache->sets);
+    if (missed) {
+        use->residents[way].fetcher->counts[ACCESS_USED] += count_used(use, way, true);
+        use->residents[way] = (Resident){use->find_page(address), NULL};
+    }
+    uint8_t *used = &use->used[way * line_size(use) + (address & ~cache->shape.line_mask)];
+    for (; size >= sizeof(uint64_t); size -= sizeof(uint64_t))
+        __builtin_memset(used + size - sizeof(uint64_t), UINT8_MAX, sizeof(uint64_t));
+    while (size-- > 0)
+        used[size] = UINT8_MAX;
+    return way;
+}
+
+ALWAYS_INLINE bool claim_if_fetched(const LineUse *use, size_t way, Access *access) {
+    if (use->residents[way].fetcher)
+        return false;
+    use->residents[way].fetcher = access;
+    access->counts[ACCESS_FETCHED] += line_size(use);
+    return true;
+}
+
+Access *line_use_access(LineUse *use, Segment *segment, const Event *event, uint64_t address, uint64_t now) {
+    size_t room = line_size(use) - (address & ~use->cache->shape.line_mask);
+    size_t way = touch(use, address, event->size < room ? event->size : room, now);
+    DatumId datum = page_owner(use->residents[way].page, address);
+    Access **recent = &segment->accesses[event - segment->events];
+    if ((*recent)->datum != datum || (*recent)->context != segment->context)
+        *recent = use->find_access(segment, event, datum);
+    Access *access = *recent;
+    bool missed = claim_if_fetched(use, way, access);
+    if (event->size > room)
+        missed |= claim_if_fetched(use, touch(use, address + room, event->size - room, now + 1), access);
+    access->counts[ACCESS_COUNT]++;
+    access->counts[ACCESS_MISSES] += missed;
+    return missed ? access : NULL;
+}
+
+void line_use_settle(const LineUse *use, int sign) {
+    for (size_t way = 0; way < way_count(use); way++)
+        use->residents[way].fetcher->counts[ACCESS_USED] += (uint64_t)sign * count_used(use, way, false);
+}
+
+void line_use_disown(LineUse *use) {
+    for (size_t way = 0; way < way_count(use); way++)
+        use->residents[way].fetcher = &use->nobody;
+}

@@ -1,0 +1,72 @@
+/* For --data: charges each access to the datum that holds its first byte, and notes which bytes of each line
+ * in D1 are used.
+ *
+ * A line belongs to the access that fetched it. That one is charged with all its bytes, and with all that any
+ * access uses before the line is evicted. No library is needed. */
+#ifndef CPROF_ENGINE_SIMULATE_LINE_USE_H
+#define CPROF_ENGINE_SIMULATE_LINE_USE_H
+
+#include "engine/count/segment.h"
+#include "engine/simulate/first_level.h"
+
+/* Stands for a global, a heap site, a stack or a mapping. 0 is memory of which nothing is known. */
+typedef uint32_t DatumId;
+
+enum { PAGE_BITS = 12, PAGE_BYTES = 1 << PAGE_BITS };
+
+/* Which data lie in one page of the program's memory. */
+typedef struct {
+    DatumId *ids;   /* for each of its equal parts */
+    uint32_t parts; /* a power of two */
+} PageOwners;
+
+static inline DatumId page_owner(const PageOwners *page, uint64_t address) {
+    return page->ids[address % PAGE_BYTES * page->parts >> PAGE_BITS];
+}
+
+/* What one event has done to one datum in one context. */
+typedef struct Access {
+    void *link;
+    const Event *event;
+    struct Context *context;
+    uint64_t datum; /* a DatumId */
+    uint64_t counts[ACCESS_COLUMN_COUNT];
+    Segment *segment;
+} Access;
+
+/* What is known of the line in a way of D1. It is as large as a Way, so that one offset finds both. */
+typedef struct {
+    const PageOwners *page;
+    Access *fetcher;
+} Resident;
+
+typedef struct {
+    /* What these give never moves. The last gives zeroed memory. */
+    const PageOwners *(*find_page)(uint64_t address);
+    Access *(*find_access)(Segment *segment, const Event *event, DatumId datum);
+    void *(*allocate)(size_t size);
+
+    const FirstLevel *cache;
+    Resident *residents; /* by way, as is `used` */
+    uint8_t *used;       /* for each byte of the way's line, 0xff once it has been used */
+    Access nobody;       /* is charged with what does not count */
+} LineUse;
+
+/* The caller has set the functions. D1's lines must fit a page. */
+void line_use_init(LineUse *use, const FirstLevel *cache, Allocator *allocate);
+
+/* Gives the segment its `accesses`, if it has none. */
+void line_use_prepare(LineUse *use, Segment *segment);
+
+/* Passes an access through D1, at `now` and the tick after, and counts all but its last-level miss. Gives the
+ * Access if it missed, or else NULL. */
+Access *line_use_access(LineUse *use, Segment *segment, const Event *event, uint64_t address, uint64_t now);
+
+/* Charges the bytes that the lines still in D1 have had used so far. With a `sign` of -1 it takes them back,
+ * which a dump does after zeroing the counts, so that the eviction adds only what is new. */
+void line_use_settle(const LineUse *use, int sign);
+
+/* The lines in D1 now count for nobody. */
+void line_use_disown(LineUse *use);
+
+#endif
