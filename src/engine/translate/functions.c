@@ -141,6 +141,8 @@ static ObjectEntry *find_object(const NSegment *memory, const char *path, const 
                                           .object = &known->object,
                                           .in_text = kind == UNNAMED_TEXT};
     known->unnamed[UNNAMED_STUBS].traits = FUNCTION_FORWARDS | FUNCTION_IS_STUB;
+    /* Newer Valgrinds read a separate debug file's symbols only once they are asked for a name. */
+    VG_(get_fnname)(VG_(current_DiEpoch)(), VG_(DebugInfo_get_text_avma)(table), &(const HChar *){NULL});
     if (options.heap)
         survey_symbols(&known->object, table);
     scopes_announce(&known->object);
