@@ -42,7 +42,9 @@ static int inform(const char *request, const char *topic, GError **error) {
 
 static const Command *require_command(const char *name, GError **error) {
     const Command *command = command_find(name);
-    if (!command)
+    if (!command && strchr(name, '/'))
+        (void)REFUSE(error, "'%s' is not a command; to profile it, run 'cprof call %s'", name, name);
+    else if (!command)
         (void)REFUSE(error, "'%s' is not a command; 'cprof --help' lists them", name);
     return command;
 }

@@ -44,6 +44,7 @@ static void explains_wrong_usage(void **state) {
                               {"diff - -", "only once"},
                               {"report --hermetic x", "does not apply"},
                               {"help nonsense", "'nonsense' is not a command"},
+                              {"./bin", "run 'cprof call ./bin'"},
                               {"--help nonsense", "not a command"},
                               {"help call more", "too many"},
                               {"--version call", "too many"},
