@@ -42,10 +42,9 @@ static void the_manual_has_just_the_options_of_the_help(void **state) {
 
 static void every_example_works(void **state) {
     (void)state;
-    g_auto(GStrv) lines = g_strsplit(shell_ok("cd \"$ROOT\" && sed -n 's/^\\$ \\(cprof .*\\)/\\1/p; /^cprof "
-                                              "[a-z]* .* # /p' README.md man/*.1 | awk '!seen[$0]++'")
-                                         ->out,
-                                     "\n", -1);
+    const char *listing = "cd \"$ROOT\" && sed -n 's/^\\$ \\(cprof .*\\)/\\1/p' README.md man/*.1 "
+                          "man/cprof-formats.7 | awk '!seen[$0]++'";
+    g_auto(GStrv) lines = g_strsplit(shell_ok("%s", listing)->out, "\n", -1);
     assert_true(g_strv_length(lines) > 20);
     shell_ok("mkdir -p build && gcc -O1 -gdwarf-4 \"$ROOT/fixtures/demo.c\" -o build/demo");
     for (char **line = lines; **line; line++)
