@@ -58,7 +58,7 @@ static void the_same_line_misses_the_cache(void **state) {
     assert_true(figure(output_of("cprof cache"), "visits.c:25", 2) > 90);
     const char *data = output_of("--by data");
     assert_true(figure(data, "heap +visits.c:39", 1) > 90);
-    assert_int_equal(figure(data, "heap +visits.c:39", 3), 1000);
+    assert_int_equal(figure(data, "heap +visits.c:39", 4), 1000);
 }
 
 static void the_fix_removes_most_instructions(void **state) {
