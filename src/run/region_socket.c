@@ -1,10 +1,9 @@
 #include "run/region_socket.h"
 
+#include "process/socket_server.h"
 #include "regions/requests.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -15,9 +14,8 @@
 
 struct RegionSocket {
     const char *folder;
-    int listener;
     struct rlimit locks; /* as it was before */
-    GThread *thread;
+    SocketServer *server;
 };
 
 /* cprof adopts orphans, so every process of the run has it as an ancestor. */
@@ -32,8 +30,8 @@ static bool is_descendant(pid_t pid) {
 }
 
 /* A file that does not reach the process stays empty, which the reader takes as a loss. */
-static void send_file(const RegionSocket *server, int connection) {
-    g_autofree char *path = g_build_filename(server->folder, "regions-XXXXXX", NULL);
+static void send_file(const char *folder, int connection) {
+    g_autofree char *path = g_build_filename(folder, "regions-XXXXXX", NULL);
     int file = mkostemp(path, O_CLOEXEC);
     if (file < 0)
         return;
@@ -49,20 +47,12 @@ static void send_file(const RegionSocket *server, int connection) {
     close(file);
 }
 
-static void *serve(void *data) {
-    const RegionSocket *server = data;
-    int connection;
-    while ((connection = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
-        struct ucred peer;
-        /* A parent that exits during the walk up the ancestors ends it early, so a refusal is checked. */
-        if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-            (is_descendant(peer.pid) || is_descendant(peer.pid))) /* NOLINT(misc-redundant-expression) */
-            send_file(server, connection);
-        close(connection);
-    }
-    /* No process may be left waiting for an answer. */
-    shutdown(server->listener, SHUT_RDWR);
-    return NULL;
+static void answer(void *context, int connection) {
+    struct ucred peer;
+    /* A parent that exits during the walk up the ancestors ends it early, so a refusal is checked. */
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+        (is_descendant(peer.pid) || is_descendant(peer.pid))) /* NOLINT(misc-redundant-expression) */
+        send_file(((const RegionSocket *)context)->folder, connection);
 }
 
 /* Gives the socket's number, or 0. */
@@ -80,28 +70,18 @@ static uint64_t bind_free_number(int listener) {
 }
 
 RegionSocket *region_socket_new(const char *folder) {
-    g_autoptr(RegionSocket) server = g_new0(RegionSocket, 1);
-    server->folder = folder;
-    server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    getrlimit(RLIMIT_LOCKS, &server->locks);
-    struct rlimit locks = {bind_free_number(server->listener), server->locks.rlim_max};
-    if (!locks.rlim_cur || listen(server->listener, SOMAXCONN) != 0 || setrlimit(RLIMIT_LOCKS, &locks) != 0)
-        return NULL;
-
-    /* The thread inherits this mask, and so leaves every signal to the one that supervises the run. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    server->thread = g_thread_try_new("regions", serve, server, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return server->thread ? g_steal_pointer(&server) : NULL;
+    g_autoptr(RegionSocket) regions = g_new0(RegionSocket, 1);
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    regions->folder = folder;
+    getrlimit(RLIMIT_LOCKS, &regions->locks);
+    struct rlimit locks = {bind_free_number(listener), regions->locks.rlim_max};
+    /* A socket that has no name cannot listen. */
+    regions->server = socket_server_new(listener, answer, regions);
+    return regions->server && setrlimit(RLIMIT_LOCKS, &locks) == 0 ? g_steal_pointer(&regions) : NULL;
 }
 
-void region_socket_free(RegionSocket *server) {
-    shutdown(server->listener, SHUT_RDWR);
-    if (server->thread)
-        g_thread_join(server->thread);
-    close(server->listener);
-    setrlimit(RLIMIT_LOCKS, &server->locks);
-    g_free(server);
+void region_socket_free(RegionSocket *regions) {
+    g_clear_pointer(&regions->server, socket_server_free);
+    setrlimit(RLIMIT_LOCKS, &regions->locks);
+    g_free(regions);
 }

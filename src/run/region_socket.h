@@ -12,7 +12,7 @@ typedef struct RegionSocket RegionSocket;
  * which leaves them CPROF_REGIONS_DIR. */
 RegionSocket *region_socket_new(const char *folder);
 
-void region_socket_free(RegionSocket *server);
+void region_socket_free(RegionSocket *regions);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RegionSocket, region_socket_free)
 
 #endif

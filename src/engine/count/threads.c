@@ -152,9 +152,9 @@ static void open_region(const Region *region) {
     stack->regions[stack->region_count++] = (OpenRegion){region, stack->task};
     stack->chosen_regions += region->chosen;
     const Task *task = stack->task;
-    while (task && task->region != region->name)
+    while (task->outer && task->region != region->name)
         task = task->outer;
-    if (!task && options.regions)
+    if (task->region != region->name && options.regions)
         stack->task = task_find(stack->task->thread, stack->task, region->name);
 }
 

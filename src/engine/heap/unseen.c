@@ -1,11 +1,9 @@
 #include "engine/heap/unseen.h"
 
-#include "engine/heap/sites.h"
-
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>
 
-Table all_memory_uses = {.arena = &heap_arena, .entry_size = sizeof(MemoryUse)};
+Table all_memory_uses = {.arena = &counts_arena, .entry_size = sizeof(MemoryUse)};
 
 /* Such as mmap64, __mmap and __sbrk. */
 static bool wraps_system_call(const Function *function) {

@@ -32,9 +32,9 @@ typedef struct {
 /* What the block's placeholders for machine code stand for, by the value that each writes. */
 typedef struct {
     const Segment *segment;
-    bool is_ending;
     const uint64_t *variable; /* to add `amount` to, in place of a segment */
     UInt amount;
+    bool is_ending;
 } Insert;
 
 enum { MOST_INSERTS = 512 };
@@ -187,7 +187,7 @@ static const Segment *detoured;
 static Int detour_from, block_length;
 
 static void put_count(Cursor *at, const Segment *segment, bool starts_block) {
-    const Cursor start = *at;
+    const uint8_t *start = *at;
     uint32_t count = segment_count(segment, COLUMN_INSTRUCTIONS);
     if (segment->function->traits & FUNCTION_IS_STUB) {
         put_addition(at, &running.stub_instructions, count);

@@ -209,10 +209,9 @@ static size_t stem_length(const char *name) {
 static void describe_symbol(SymbolEntry *entry, Object *object, Addr start, const char *symbol,
                             const char **aliases, bool in_text) {
     /* This comes first, as asking for a name may make Valgrind read more symbols and free the aliases. */
-    HeapOperation allocator = {0};
-    for (const char *alias = symbol; options.heap && alias && !allocator.kind;
-         alias = aliases ? *aliases++ : NULL)
-        allocator = allocators_find(object, alias);
+    HeapOperation allocator = options.heap ? allocators_find(object, symbol) : (HeapOperation){0};
+    for (; options.heap && !allocator.kind && aliases && *aliases; aliases++)
+        allocator = allocators_find(object, *aliases);
     const char *name = symbol;
     if (!VG_(get_fnname)(VG_(current_DiEpoch)(), start, &name))
         name = symbol;
