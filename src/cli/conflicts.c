@@ -125,8 +125,6 @@ bool options_check_program(const Options *options, GError **error) {
     g_ptr_array_add(texts, (char *)request->valgrind);
     g_ptr_array_add(texts, (char *)request->ready);
     g_ptr_array_add(texts, (char *)request->during);
-    g_ptr_array_add(texts, (char *)request->ready);
-    g_ptr_array_add(texts, (char *)request->during);
     g_ptr_array_extend(texts, options->words, NULL, NULL);
     g_ptr_array_extend(texts, request->valgrind_args, NULL, NULL);
     for (unsigned i = 0; i < request->env->len; i++) {
