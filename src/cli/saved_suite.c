@@ -9,8 +9,10 @@
 #include "render/json.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -200,12 +202,10 @@ static bool write_files(const char *folder, const GPtrArray *benchmarks, GHashTa
     return output_close(&output, error);
 }
 
-bool saved_suite_write(const char *folder, const GPtrArray *benchmarks, GError **error) {
+static bool replace_suite(const char *folder, const GPtrArray *benchmarks, GError **error) {
     g_autoptr(GPtrArray) old = saved_suite_exists(folder) ? read_index(folder, error) : benchmarks_new();
     if (!old)
         return false;
-    if (g_mkdir_with_parents(folder, 0777) != 0)
-        return REFUSE(error, "cannot write %s: %s", folder, g_strerror(errno));
     /* Ctrl-C waits until there is nothing left to clean up. */
     sigset_t all, before;
     sigfillset(&all);
@@ -221,5 +221,17 @@ bool saved_suite_write(const char *folder, const GPtrArray *benchmarks, GError *
             unlink(path);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
+    return written;
+}
+
+bool saved_suite_write(const char *folder, const GPtrArray *benchmarks, GError **error) {
+    int fd = g_mkdir_with_parents(folder, 0777) == 0 ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return REFUSE(error, "cannot write %s: %s", folder, g_strerror(errno));
+    /* Writers take turns, or one could remove a profile that another is about to list. A file system that has
+     * no locks is written all the same. */
+    (void)flock(fd, LOCK_EX);
+    bool written = replace_suite(folder, benchmarks, error);
+    close(fd);
     return written;
 }

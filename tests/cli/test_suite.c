@@ -157,6 +157,13 @@ static void saving_replaces_only_its_own_files(void **state) {
     assert_contains(shell_expect(2, "cprof report new --save full")->err, "cannot read");
 }
 
+static void saves_into_one_folder_take_turns(void **state) {
+    (void)state;
+    shell_ok("for i in 1 2 3 4 5 6 7 8; do for from in old new; do cprof report $from --save shared || echo "
+             "$from >>failed & done; done; wait; test ! -e failed");
+    shell_ok("diff -r old shared || diff -r new shared");
+}
+
 static void mistakes_are_refused_with_their_line(void **state) {
     (void)state;
     const char *cases[][2] = {
@@ -248,6 +255,7 @@ int main(void) {
         cmocka_unit_test(a_crash_or_a_hang_spares_the_others),
         cmocka_unit_test(an_interrupt_leaves_nothing),
         cmocka_unit_test(saving_replaces_only_its_own_files),
+        cmocka_unit_test(saves_into_one_folder_take_turns),
         cmocka_unit_test(mistakes_are_refused_with_their_line),
         cmocka_unit_test(runs_the_tests_of_ctest),
         cmocka_unit_test(counts_the_timed_loop_of_google_benchmarks),
