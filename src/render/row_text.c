@@ -264,6 +264,7 @@ Grid *rows_grid(const View *view, bool with_briefs) {
     RowWriter writer = {view, grid_new(with_briefs), columns, short_paths, text, indent, open, false};
     writer.grid->least_text = view->query->source      ? 52
                               : view->query->tree      ? 44
+                              : view->query->inlined   ? 38
                               : view->query->inclusive ? 28
                                                        : 0;
     for (size_t i = 0; view_is_diff(view) && i < view->rows->len; i++)

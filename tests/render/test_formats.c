@@ -75,6 +75,15 @@ static void shortens_an_operator(void **state) {
                                          "std::traits<char> >(std::istream<char>&, int)",
                                          30);
     assert_string_equal(name, "a.h:std::operator>><…>(…)");
+    static const char *const cases[][2] = {
+        {"std::string<char> std::operator+<char>(char const*, int)", "std::operator+<…>(…)"},
+        {"main::{lambda()#1}::operator()() const", "main::{lambda()#1}"},
+        {"a.h:twenty_letters_long_", "twenty_letters_long_"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *shortened = shorten_name(shortener, cases[i][0], 20);
+        assert_string_equal(shortened, cases[i][1]);
+    }
 }
 
 static void keeps_names_as_text(void **state) {
