@@ -32,7 +32,7 @@ static bool apply_only(const GPtrArray *names, const Profiler *whole, bool with_
         return false;
     }
     bool was_whole = g_str_has_prefix(before, SCOPE_WHOLE);
-    g_string_append(g_string_append(scope, was_whole ? "" : ", within "),
+    g_string_append(g_string_append(scope, was_whole ? "" : SCOPE_WITHIN),
                     before + (was_whole ? strlen(SCOPE_WHOLE) : 0));
     (*scoped)->setup.values[SETTING_SCOPE] = profiler_intern(*scoped, scope->str);
     if (!with_copies)

@@ -6,6 +6,12 @@
 
 #include <string.h>
 
+/* Matches the start of a clause, such as ", without children" or ", with --x". */
+#define ANY_CLAUSE SCOPE_NO_CHILDREN "|" SCOPE_SKIPPED "|" SCOPE_OPTION "-|" SCOPE_DURING
+#define FUNCTION_WORD "function "
+#define REGION_WORD "region "
+#define AND_WORD " and "
+
 Pattern *scope_pattern(const char *const *functions, size_t count) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < count; i++) {
@@ -24,6 +30,20 @@ Pattern *scope_pattern(const char *const *functions, size_t count) {
     return pattern_fixed(expression);
 }
 
+bool scope_has_names(const char *scope) {
+    return g_str_has_prefix(scope, FUNCTION_WORD) || g_str_has_prefix(scope, REGION_WORD);
+}
+
+Pattern *scope_functions(const char *scope) {
+    if (!g_str_has_prefix(scope, FUNCTION_WORD))
+        return NULL;
+    /* The end of "function a and function b, without children", from the comma on. */
+    g_autoptr(Pattern) clauses = pattern_fixed("(?:" ANY_CLAUSE "|" SCOPE_WITHIN ").*");
+    g_autofree char *list = pattern_replace(clauses, scope + strlen(FUNCTION_WORD), "");
+    g_auto(GStrv) names = g_strsplit(list, AND_WORD FUNCTION_WORD, -1);
+    return scope_pattern((const char *const *)names, g_strv_length(names));
+}
+
 void scope_sort_names(GPtrArray *names) {
     g_ptr_array_sort(names, text_compare_pointed);
     for (unsigned i = names->len; i-- > 1;)
@@ -33,14 +53,14 @@ void scope_sort_names(GPtrArray *names) {
 
 static void append_names(GString *scope, const char *kind, const GPtrArray *names) {
     for (unsigned i = 0; names && i < names->len; i++)
-        g_string_append_printf(scope, "%s%s %s", scope->len ? " and " : "", kind,
+        g_string_append_printf(scope, "%s%s%s", scope->len ? AND_WORD : "", kind,
                                (const char *)names->pdata[i]);
 }
 
 GString *scope_describe(const GPtrArray *functions, const GPtrArray *regions) {
     GString *scope = g_string_new(NULL);
-    append_names(scope, "function", functions);
-    append_names(scope, "region", regions);
+    append_names(scope, FUNCTION_WORD, functions);
+    append_names(scope, REGION_WORD, regions);
     return scope->len ? scope : g_string_append(scope, SCOPE_WHOLE);
 }
 
@@ -48,9 +68,7 @@ char *scope_normalize(const char *scope) {
     /* Version 0.1.0 wrote ", without sh" for --skip-child sh. */
     g_autoptr(Pattern) old_skip = pattern_fixed(", without (?!children(?:,|$))");
     g_autofree char *reworded = pattern_replace(old_skip, scope, SCOPE_SKIPPED);
-    /* The start of ", without children" or ", with --x". */
-    g_autoptr(Pattern) clause =
-        pattern_fixed("(?=" SCOPE_NO_CHILDREN "|" SCOPE_SKIPPED "|" SCOPE_OPTION "-|" SCOPE_DURING ")");
+    g_autoptr(Pattern) clause = pattern_fixed("(?=" ANY_CLAUSE ")");
     g_autofree char *marked = pattern_replace(clause, reworded, "\n");
     g_auto(GStrv) parts = g_strsplit(marked, "\n", -1);
     if (*parts)

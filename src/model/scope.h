@@ -10,10 +10,17 @@
 #define SCOPE_SKIPPED ", except child programs named "
 #define SCOPE_OPTION ", with "
 #define SCOPE_DURING ", during the load"
+#define SCOPE_WITHIN ", within "
 
 /* Matches the names of the functions that any of these literal names means. A name without a signature covers
  * every overload and instance, and every name covers the copies that the compiler made. */
 Pattern *scope_pattern(const char *const *functions, size_t count);
+
+/* Whether the scope is that of some functions or regions. */
+bool scope_has_names(const char *scope);
+
+/* The scope_pattern of the functions that the scope names; NULL if it names none. */
+Pattern *scope_functions(const char *scope);
 
 /* Sorts a list of names, and drops repeats. */
 void scope_sort_names(GPtrArray *names);

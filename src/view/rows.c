@@ -205,40 +205,13 @@ static void sum_nodes(Grouper *grouper, Row *nodes, const bool *chosen) {
     }
 }
 
-/* Marks the functions that only lead to main or to a thread's function, and cost little themselves. In Rust
- * and Go the user's main has a prefix, and a plain "main" is one of those that lead to it. */
-static void find_startup(const Grouper *grouper, bool *startup) {
-    static const char *const of_threads[] = {"clone", "clone3", "__clone", "__clone3", "start_thread", NULL};
-    const Graph *graph = &grouper->rows->graph;
-    g_autofree bool *plain = g_new0(bool, graph->nodes.count);
-    g_autofree bool *prefixed = g_new0(bool, graph->nodes.count);
-    bool *mains = plain;
-    for (uint32_t node = 0; node < graph->nodes.count; node++) {
-        const char *name = graph_function(graph, node)->name;
-        plain[node] = g_strcmp0(name, "main") == 0;
-        prefixed[node] = name && (g_str_has_suffix(name, "::main") || strcmp(name, "main.main") == 0);
-        mains = prefixed[node] ? prefixed : mains;
-    }
-    g_autofree uint32_t *above = graph_reach(graph, mains, true);
-    g_autofree uint32_t *below = graph_reach(graph, mains, false);
-    for (uint32_t node = 0; node < graph->nodes.count; node++) {
-        const char *name = graph_function(graph, node)->name;
-        bool leads = (above[node] != TALLY_ABSENT && below[node] == TALLY_ABSENT && !mains[node]) ||
-                     (name && g_strv_contains(of_threads, name));
-        startup[node] = leads && *graph_self(graph, node) <= *grouper->profiler->totals / 100 &&
-                        !pattern_match(grouper->query->callers, name);
-    }
-}
-
 static void group_functions(Grouper *grouper) {
     const Query *query = grouper->query;
     Rows *rows = grouper->rows;
     const Graph *graph = &rows->graph;
     graph_init(&rows->graph, grouper->profiler, grouper->aliases);
     tally_init(&rows->lines, sizeof(LineKey), 2 * graph->width + EDGE_EXTRAS);
-    rows->startup = g_new0(bool, graph->nodes.count);
-    if (query->hides_startup)
-        find_startup(grouper, rows->startup);
+    rows->entry_paths = entry_path_find(grouper->profiler, graph, query);
     rows->kept = g_new0(bool, graph->nodes.count);
     g_autofree Row *nodes = g_new0(Row, graph->nodes.count);
     g_autofree bool *chosen = g_new0(bool, graph->nodes.count);
@@ -469,7 +442,7 @@ void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const A
 void rows_clear(Rows *rows) {
     g_clear_pointer(&rows->lists, g_ptr_array_unref);
     g_free(rows->kept);
-    g_free(rows->startup);
+    g_free(rows->entry_paths);
     tally_clear(&rows->members);
     tally_clear(&rows->regions);
     graph_clear(&rows->graph);

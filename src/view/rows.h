@@ -4,6 +4,7 @@
 
 #include "model/graph.h"
 #include "model/metric.h"
+#include "view/entry_path.h"
 #include "view/moved_lines.h"
 #include "view/query.h"
 
@@ -57,11 +58,11 @@ typedef struct {
 
 /* The rows, with their figures in SIDE_NOW, and the storage that they point into. */
 typedef struct {
-    GArray *rows;  /* of Row, in no particular order */
-    Graph graph;   /* filled for BY_FUNCTION, as is `kept` */
-    bool *kept;    /* for each node, whether it passes the query's filters */
-    bool *startup; /* for each node, whether the query hides it as one that only leads to main */
-    Tally sums;    /* by the number of a row or a node */
+    GArray *rows;           /* of Row, in no particular order */
+    Graph graph;            /* filled for BY_FUNCTION, as is `kept` */
+    bool *kept;             /* for each node, whether it passes the query's filters */
+    EntryPath *entry_paths; /* for each node of the graph */
+    Tally sums;             /* by the number of a row or a node */
     Tally lines;
     Tally members; /* for BY_REGION, a set of the regions that each task is in; `sums` is then by task */
     Tally regions;

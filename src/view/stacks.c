@@ -39,7 +39,8 @@ static void add_stacks(Stacks *stacks, Side side) {
         StackFrame copy = {frame->name, frame->parent == NO_STACK ? NO_STACK : copies[frame->parent],
                            known && !stacks->by_name ? rows[frame->function] : TALLY_ABSENT,
                            known ? graph_function(&grouped->graph, frame->function)->form : FORM_REAL};
-        bool is_startup = known && grouped->startup[frame->function] && copy.parent == NO_STACK;
+        bool is_startup =
+            known && grouped->entry_paths[frame->function] != ENTRY_NEVER && copy.parent == NO_STACK;
         copies[i] = used[i] && !is_startup ? tally_add(&stacks->frames, &copy) : NO_STACK;
         if (copies[i] != NO_STACK)
             counts_add(costs_of(stacks, copies[i], side), tally_counts(&tree, i), tree.width);

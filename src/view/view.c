@@ -119,7 +119,7 @@ static int role_compare(const void *a, const void *b) {
 static bool is_startup(const View *view, const Row *row) {
     Side side = row_is_in(row, SIDE_NOW) ? SIDE_NOW : SIDE_OLD;
     return view->query->hides_startup && row->label.role == ROLE_MAIN &&
-           view->grouped[side].startup[row->sides[side].node];
+           view->grouped[side].entry_paths[row->sides[side].node] == ENTRY_ALWAYS;
 }
 
 /* The first `most` rows in order, or with 0 all of them. */

@@ -75,6 +75,40 @@ static void start_up_frames_give_way_in_a_table(void **state) {
     assert_contains(shell_ok("cprof report new --callers '^main$'")->out, "below main");
 }
 
+static void the_callers_of_a_scope_give_way_in_a_table(void **state) {
+    (void)state;
+    const char *sources[] = {"report new", "call ./subject", "diff old new"};
+    const char *words[] = {"", "-- " STEPS, ""};
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(sources); i++) {
+        const char *table = shell_ok("cprof %s --only spin %s %s", sources[i / 2],
+                                     i % 2 ? "--tree" : "--inclusive", words[i / 2])
+                                ->out;
+        assert_contains(table, i % 2 ? "  spin\n" : ":spin\n");
+        assert_lacks(table, "main\n");
+        assert_lacks(table, "parse_inner\n");
+    }
+    assert_contains(shell_ok("cprof report new --only spin --inclusive -n 0")->out, ":main\n");
+    assert_contains(shell_ok("cprof report new --only spin --callers spin --tree")->out, "└ main\n");
+
+    /* No sample hit `task` or `middle` itself, but both are inside the scope. */
+    write_file("samples",
+               "x 1 1.0: 1 cycles:\n\t1 leaf (/x)\n\t2 middle (/x)\n\t3 task (/x)\n\t4 outer (/x)\n\n");
+    const char *table = shell_ok("cprof report samples --only task --inclusive")->out;
+    assert_contains(table, ":task\n");
+    assert_contains(table, ":middle\n");
+    assert_lacks(table, "outer");
+}
+
+static void a_tree_starts_at_main_although_main_reaches_its_caller(void **state) {
+    (void)state;
+    write_file("samples", "x 1 1.0: 1 cycles:\n\t1 leaf (/x)\n\t2 call_once (/x)\n\t3 x::main (/x)\n"
+                          "\t2 call_once (/x)\n\t4 main (/x)\n\n");
+    const char *tree = shell_ok("cprof report samples --tree")->out;
+    assert_contains(tree, "  x::main\n");
+    assert_contains(tree, "└ call_once\n");
+    assert_contains(shell_ok("cprof report samples --inclusive")->out, ":call_once\n");
+}
+
 static void only_on_saved_stacks_equals_a_live_one(void **state) {
     (void)state;
     const char *scopes[] = {"--only pong", "--only fib --only parse"};
@@ -224,6 +258,8 @@ int main(void) {
         cmocka_unit_test(a_tree_adds_up_and_is_pruned_for_people),
         cmocka_unit_test(a_tree_goes_upward_and_works_in_a_diff),
         cmocka_unit_test(start_up_frames_give_way_in_a_table),
+        cmocka_unit_test(the_callers_of_a_scope_give_way_in_a_table),
+        cmocka_unit_test(a_tree_starts_at_main_although_main_reaches_its_caller),
         cmocka_unit_test(only_on_saved_stacks_equals_a_live_one),
         cmocka_unit_test(a_fold_is_one_row_in_every_view),
         cmocka_unit_test(a_source_line_shows_what_it_calls),
