@@ -13,8 +13,8 @@ measure() {
     name=$1
     shift
     for command in call cache; do
-        hermetic=$(seconds 5 "./cprof $command -q --engine fast --hermetic -- $* </dev/null")
-        deterministic=$(seconds 5 "./cprof $command -q --deterministic -- $* </dev/null")
+        hermetic=$(seconds "${RUNS:-5}" "./cprof $command -q --engine fast --hermetic -- $* </dev/null")
+        deterministic=$(seconds "${RUNS:-5}" "./cprof $command -q --deterministic -- $* </dev/null")
         judge "$deterministic <= 1.1 * $hermetic" \
             "$command $name: hermetic %.2f s, deterministic %.2f s, %+.1f%% (at most 10)" \
             "$hermetic" "$deterministic" "100 * ($deterministic / $hermetic - 1)"

@@ -12,6 +12,11 @@ current=${CURRENT:-$(dirname "$cprof")/valgrind}
 [ -d "$current" ] || micromamba create -q -y -p "$current" -c conda-forge 'valgrind>=3.27'
 callgrind='valgrind --tool=callgrind --callgrind-out-file=out'
 
+# On the stacks of a large program the script takes many minutes, so there the stock tool is timed without it.
+# shellcheck disable=SC2016
+printf '#!/bin/sh\n[ "$(wc -c <"$1")" -gt 50000000 ] || callgrind_annotate "$1"\n' >annotate_if_small
+chmod +x annotate_if_small
+
 # measure RUNS COMMAND: its best time, and the peak memory of its largest process in MB.
 measure() {
     rm -f peaks
@@ -36,7 +41,7 @@ for name in ${*:-true $tuned $untuned}; do
         continue
     fi
     compare 'call --inclusive' 4 "$callgrind" 'callgrind_annotate --inclusive=yes'
-    compare 'call --stacks' 7 "$callgrind --separate-callers=256" callgrind_annotate
+    compare 'call --stacks' 7 "$callgrind --separate-callers=256 --compress-mangled=yes" ./annotate_if_small
     compare 'cache --inclusive' 5 "$callgrind --cache-sim=yes $caches" 'callgrind_annotate --inclusive=yes'
     compare 'cache --engine fast' 2.5 \
         "valgrind --tool=cachegrind --cache-sim=yes $caches --cachegrind-out-file=out" cg_annotate
@@ -68,4 +73,12 @@ END {
     }
     printf "%s", misses
     exit misses != ""
-}' results
+}' results || status=1
+
+for name in ${*:-python compiler}; do
+    program=$(workload "$name")
+    plain=$(seconds 3 "./cprof call --engine fast -- $program")
+    inlined=$(seconds 3 "./cprof call --inlined -- $program")
+    judge "$inlined <= 1.1 * $plain" "--inlined adds %+.1f%% to a run of $name (at most 10)" "100 * ($inlined / $plain - 1)"
+done
+exit $status
