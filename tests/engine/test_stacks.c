@@ -93,13 +93,13 @@ static void check_program(const char *first_scope, const char *second_scope) {
 
 static void jumps_signals_and_contexts(void **state) {
     (void)state;
-    build("gcc", "-O2 -g -pthread -o program " PROGRAMS "jumps.c");
+    build("gcc", "-O2 -g -D_GNU_SOURCE -pthread -o program " PROGRAMS "jumps.c");
     check_program("second_task", "signalled");
 }
 
 static void the_same_through_retpolines(void **state) {
     (void)state;
-    build("gcc", "-O2 -pthread -static -fno-plt -fcf-protection=none -mindirect-branch=thunk "
+    build("gcc", "-O2 -D_GNU_SOURCE -pthread -static -fno-plt -fcf-protection=none -mindirect-branch=thunk "
                  "-mfunction-return=thunk -o program " PROGRAMS "jumps.c");
     check_program("preempted_task", "recursive_catcher");
 }

@@ -170,12 +170,16 @@ stack_push(Function *callee, Segment *site, Return returns, FrameKind kind, bool
     if (stack->top == stack->last)
         stack_grow();
     const Frame *caller = stack->top;
+    bool inside = caller->inside;
+    /* A call that a signal cut short has no function yet, and so cannot be a caller. */
+    while (caller != stack->bottom && caller->node->function == &no_function)
+        caller = frame_at(caller, -1);
     Arc *arc =
         options.calls && caller != stack->bottom ? arc_of_call(site, caller->node->function, callee) : NULL;
     Frame *frame = stack_open_frame(node_of_call(callee, caller->node, site), arc, site, returns);
     frame->kind = (uint8_t)kind;
     frame->opens_scope = opens_scope;
-    frame->inside = caller->inside | opens_scope | (site->scopes != 0);
+    frame->inside = inside | opens_scope | (site->scopes != 0);
     if (callee->traits & FUNCTION_STOPS_COUNTING)
         stack_set_timed(false);
     return frame;

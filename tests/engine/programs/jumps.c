@@ -87,6 +87,30 @@ FUNCTION void signalled(int number) {
     SPIN_UNDER("main;signalled", 1100);
 }
 
+// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes)
+FUNCTION __attribute__((force_align_arg_pointer, function_return("keep"))) void injected(void) {
+    SPIN_UNDER("main;bad_caller;injected", 1150);
+}
+
+FUNCTION void substitute(void) {
+    SPIN_UNDER("main;bad_caller;substitute", 1160);
+}
+
+/* As Go does, it makes the interrupted code call a function. That returns into another. */
+static void inject_call(int number, siginfo_t *info, void *context) {
+    (void)number, (void)info;
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    registers[REG_RSP] -= (greg_t)sizeof(greg_t);
+    *(greg_t *)registers[REG_RSP] = (greg_t)substitute;
+    registers[REG_RIP] = (greg_t)injected;
+}
+
+FUNCTION void bad_caller(void) {
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = inject_call, .sa_flags = SA_SIGINFO}, NULL);
+    ((void (*)(void))(long)zero)();
+    SPIN_UNDER("main;bad_caller", 1170);
+}
+
 static ucontext_t home, contexts[2];
 
 FUNCTION void yield(int own, ucontext_t *next) {
@@ -220,6 +244,7 @@ int main(void) {
         signalled(SIGUSR2);
         signalled(SIGUSR1);
     }
+    bad_caller();
     scheduler(memory);
     scheduler(memory);
     schedule_on_own_stack();
