@@ -106,6 +106,12 @@ static bool counted_differently(const View *view, const Metric *metric, unsigned
                                        strcmp(counting, SETTING_MIXED) == 0);
 }
 
+/* The first release's fast engine had Callgrind's totals, but left stubs out of their callers. */
+static bool has_stubs_apart(const Profiler *profiler) {
+    return profiler->kind == PROFILER_CACHEGRIND && profiler_find_event(profiler, "Dr") < 0 &&
+           g_strcmp0(profiler->setup.values[SETTING_ENGINE], "fast") == 0;
+}
+
 static bool refuse_counting(const View *view, const char *what, GError **error) {
     return REFUSE(error,
                   "%s, as the simulator was '%s' and is '%s', which count differently; record both alike",
@@ -133,6 +139,9 @@ static bool check_comparison(const Limit *limit, const View *view, const Metric 
         return refuse_counting(view, "memory accesses and branches cannot be compared", error);
     if (limit->functions && counted_differently(view, metric, EVENT_INSTRUCTIONS))
         return refuse_counting(view, "a function's instructions cannot be compared", error);
+    if (limit->functions && has_stubs_apart(old) != has_stubs_apart(now))
+        return REFUSE(error, "a function's instructions cannot be compared, as the fast engine of cprof "
+                             "0.1.0 did not count calls into libraries for their caller; record both alike");
     return limit->cost != COST_INCLUSIVE || detail_require_of_old(old, DETAIL_CALLS, error);
 }
 

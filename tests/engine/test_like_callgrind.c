@@ -100,6 +100,16 @@ static void regions_nest_and_follow_threads_and_forks(void **state) {
     }
 }
 
+static void baselines_of_the_first_release_limit_only_totals(void **state) {
+    (void)state;
+    require_engine();
+    shell_ok("cprof call --engine fast --hermetic --save old.prof true &&"
+             " sed -i 's/^desc: Profiler: callgrind/desc: Profiler: cachegrind/' old.prof");
+#define GATE "cprof call --hermetic --baseline old.prof true --limit "
+    shell_ok(GATE "Ir=+0");
+    assert_contains(shell_expect(2, GATE "_dl_start:Ir=+2%%")->err, "record both alike");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(real_programs_count_as_in_callgrind),
@@ -107,6 +117,7 @@ int main(void) {
         cmocka_unit_test(scopes_are_right_where_callgrind_cannot_count),
         cmocka_unit_test(client_requests_are_obeyed),
         cmocka_unit_test(regions_nest_and_follow_threads_and_forks),
+        cmocka_unit_test(baselines_of_the_first_release_limit_only_totals),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
 }
