@@ -68,10 +68,12 @@ static void refuses_a_baseline_of_a_failed_run(void **state) {
 
 static void never_compares_two_simulators(void **state) {
     (void)state;
-    shell_ok("cprof cache --engine cachegrind --save cache.prof ./subject");
+    shell_ok("cprof cache --save cache.prof ./subject");
     shell_ok("cprof cache --baseline cache.prof --limit D1mr=+50%% ./subject");
+    /* The subject can start processes, so without the fast engine the baseline is Callgrind's. */
+    const char *other = has_fast_engine() ? "callgrind" : "cachegrind";
     assert_contains(
-        shell_expect(2, "cprof cache --engine callgrind --baseline cache.prof --limit D1mr=+50%% ./subject")
+        shell_expect(2, "cprof cache --engine %s --baseline cache.prof --limit D1mr=+50%% ./subject", other)
             ->err,
         "simulator");
     assert_contains(
