@@ -5,6 +5,7 @@
 #include "cli/gate.h"
 #include "cli/instructions.h"
 #include "cli/output.h"
+#include "model/scope.h"
 #include "render/report.h"
 #include "render/save.h"
 #include "render/summary.h"
@@ -133,6 +134,19 @@ static bool derive(const Options *options, bool inlined, Profiler **profiler, GP
     return *profiler != NULL;
 }
 
+/* A run avoids this fault of Callgrind's when its view shows calls, but a saved profile may have it. */
+static void note_outer_calls(View *view, bool live) {
+    if (!view->query->inclusive || !view_counts_calls(view))
+        return;
+    for (Side side = live ? SIDE_OLD : SIDE_NOW; side < SIDE_COUNT && view->profilers[side]; side++) {
+        const Setup *setup = &view->profilers[side]->setup;
+        if (g_strcmp0(setup->values[SETTING_ENGINE], "callgrind") == 0 && scope_has_names(setup_scope(setup)))
+            view_note(view, false,
+                      "Callgrind may also have counted calls outside the scope, so their numbers "
+                      "are upper bounds; the costs are exact");
+    }
+}
+
 static bool report_on(const Options *options, const Subject *subject, Gate *gate, GError **error) {
     Profiler *now = subject->now;
     Profiler *old = subject->old;
@@ -163,6 +177,7 @@ static bool report_on(const Options *options, const Subject *subject, Gate *gate
     g_autoptr(View) view = make_view(options, &instructions, now, old, sources, error);
     if (!view)
         return false;
+    note_outer_calls(view, subject->live);
     if (gate->error)
         view_note(view, true, "%s", gate->error->message);
     Report report = {.view = view,

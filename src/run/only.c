@@ -93,8 +93,10 @@ void only_configure(Valgrind *valgrind, const Request *request) {
     const char *name = own->len == 1 ? g_array_index(own, Match, 0).shown : NULL;
     /* Valgrind may spell an intricate name in another way, and it takes * for a wildcard. */
     bool plain = name && request->only->len == 1 && !strpbrk(name, "<{[@?") && g_str_is_ascii(name);
-    g_autofree char *toggle =
-        plain && !(request->recorded & DETAIL_STACKS) ? g_strdelimit(g_strdup(name), "*", '?') : NULL;
+    /* A toggle does not stop Callgrind from counting calls. */
+    g_autofree char *toggle = plain && !(request->recorded & (DETAIL_STACKS | DETAIL_CALLS))
+                                  ? g_strdelimit(g_strdup(name), "*", '?')
+                                  : NULL;
     g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
     g_autoptr(GPtrArray) names = g_ptr_array_copy(request->only, NULL, NULL);
     unsigned count = 0;
@@ -286,6 +288,11 @@ void only_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrin
         profiler->detail &= ~of_calls;
         profiler_note(profiler, "calls are left out, as Callgrind loses them when %s switches stacks",
                       switcher);
+    }
+    if (request->regions->len && request->recorded & of_calls & DETAIL_CALLS) {
+        profiler->uncounted_calls = true;
+        profiler_note(profiler, "Callgrind also counts the calls outside a region, so their numbers are not "
+                                "shown; the fast engine has them");
     }
     const char *starter = only || request->regions->len ? find_counted(profiler, HANDS_OUT_WORK) : NULL;
     if (starter)

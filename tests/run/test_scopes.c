@@ -102,6 +102,17 @@ static void counts_every_region_that_is_named(void **state) {
                     "'absent' never ran");
 }
 
+static void counts_no_calls_outside_the_scope(void **state) {
+    (void)state;
+    shell_ok("gcc -O1 -g -D_GNU_SOURCE -I\"$ROOT/src/regions\" " PROGRAMS
+             "/shared_helper.c \"$ROOT\"/src/regions/*.c -pthread -o helper");
+    json_t *report = shell_json(0, CALL "--only task --inclusive ./helper");
+    assert_int_equal(count_at(function_row(report, "leaf"), "calls"), 3);
+    assert_lacks(shell_ok(CALL "--region task --inclusive ./helper")->out, "\"calls\": 10");
+    shell_ok(CALL "--only task --save task.prof ./helper");
+    assert_contains(shell_ok("cprof report task.prof --inclusive")->out, "upper bounds");
+}
+
 static void compares_only_like_scopes(void **state) {
     (void)state;
     json_t *report = shell_json(0, CALL "--skip-child sh --skip-child cc --save skip.prof ./subject");
@@ -128,6 +139,7 @@ int main(void) {
         cmocka_unit_test(obeys_client_requests_and_says_so),
         cmocka_unit_test(counts_every_function_that_is_named),
         cmocka_unit_test(counts_every_region_that_is_named),
+        cmocka_unit_test(counts_no_calls_outside_the_scope),
         cmocka_unit_test(compares_only_like_scopes),
     };
     return cmocka_run_group_tests(tests, setup, scratch_teardown);
