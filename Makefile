@@ -95,9 +95,9 @@ lint: $(patsubst %,%.tidy,$(filter %.c %.cpp,$(C_FILES))) ## check the code's fo
 	@clang-tidy --quiet $< -- $(if $(filter src/engine/%,$<),$(ENGINE_CFLAGS),$(if $(filter %.c,$<),$(TEST_FLAGS) -Isrc/regions,-std=c++20))
 
 FUZZ_SECONDS ?= 600
-fuzz: ## fuzz the readers, the metric parser and the formats, with clang
+fuzz: ## fuzz the readers, the suite's files, the views and the formats, with clang
 	$(MAKE) CC=clang BUILD=$(BUILD)/fuzz CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' $(BUILD)/fuzz/fuzzer
-	mkdir -p $(BUILD)/fuzz/corpus && cp fixtures/small.* fixtures/*.txt fixtures/*.prof $(BUILD)/fuzz/corpus
+	mkdir -p $(BUILD)/fuzz/corpus && cp fixtures/small.* fixtures/*.txt fixtures/*.prof fixtures/suite/cprof* $(BUILD)/fuzz/corpus
 	cd $(BUILD)/fuzz && ./fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=8192 corpus
 
 $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/internal.a

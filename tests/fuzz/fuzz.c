@@ -1,6 +1,10 @@
 /* libFuzzer's target. An input is read as a profile and put through a view, a diff with itself, a format and
- * a save; its last line also serves as a metric and as a limit. */
+ * a save; its last line also serves as a metric and as a limit. One that is no profile is read as a suite's
+ * file and as the index of a saved suite. */
+#include "cli/saved_suite.h"
+#include "cli/suite_keys.h"
 #include "read/read.h"
+#include "read/suite_file.h"
 #include "render/report.h"
 #include "render/save.h"
 #include "view/derive.h"
@@ -12,11 +16,48 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static Profiler *read_bytes(const void *data, size_t size) {
-    int fd = memfd_create("profile", 0);
-    if (write(fd, data, size) != (ssize_t)size)
+/* Gives the path of a file that lasts until `fd` is closed. */
+static char *file_of(const void *data, size_t size, int *fd) {
+    *fd = memfd_create("input", 0);
+    if (write(*fd, data, size) != (ssize_t)size)
         abort();
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    return g_strdup_printf("/proc/self/fd/%d", *fd);
+}
+
+static void apply_keys(const Options *suite, const GPtrArray *keys) {
+    g_auto(Options) own;
+    options_init(&own);
+    g_autoptr(GError) error = NULL;
+    bool applied = suite_keys_apply(&own, suite, keys, keys->len, &error);
+    g_assert(applied == (error == NULL));
+}
+
+static void read_as_suite(const void *data, size_t size) {
+    int fd;
+    g_autofree char *path = file_of(data, size, &fd);
+    g_auto(Options) suite;
+    options_init(&suite);
+    suite.command = "suite";
+    suite.line = (char *[]){NULL};
+    g_autoptr(GPtrArray) groups = suite_file_read(path, NULL);
+    for (unsigned i = 0; groups && i < groups->len; i++)
+        apply_keys(&suite, ((const SuiteGroup *)groups->pdata[i])->keys);
+
+    g_autofree char *folder = g_dir_make_tmp("cprof-fuzz-XXXXXX", NULL);
+    g_autofree char *index = g_build_filename(folder, "cprof-suite.json", NULL);
+    if (!folder || symlink(path, index) != 0)
+        abort();
+    g_autoptr(GPtrArray) benchmarks = saved_suite_read(&suite, &folder, 1, NULL);
+    for (unsigned i = 0; benchmarks && i < benchmarks->len; i++)
+        apply_keys(&suite, ((const Benchmark *)benchmarks->pdata[i])->keys);
+    unlink(index);
+    rmdir(folder);
+    close(fd);
+}
+
+static Profiler *read_bytes(const void *data, size_t size) {
+    int fd;
+    g_autofree char *path = file_of(data, size, &fd);
     g_autoptr(GError) error = NULL;
     Profiler *profiler = read_files(&path, 1, DETAIL_ALL, (ReadProgress){0}, &error);
     g_assert((profiler == NULL) == (error != NULL));
@@ -62,9 +103,21 @@ static void show(const Profiler *profiler, const char *formula, unsigned choice)
     Query query = {.by = functions ? BY_FUNCTION : (choice >> 16) % BY_COUNT,
                    .callers = choice & 2 && !functions ? any : NULL,
                    .tree = choice & 32 && !functions,
+                   .inclusive = choice & 64,
+                   .source = (choice & (2 | 32 | 128)) == 128 && !functions ? any : NULL,
                    .metrics = metrics,
                    .rows = choice & 4 ? 0 : 3};
+    /* A table for people is pruned, as on the command line. */
+    query.changes_only = format->traits & FORMAT_SHORT && query.rows;
+    query.hides_startup =
+        query.changes_only && !functions && !query.source && (query.inclusive || query.tree);
+    query.least_share = query.changes_only && query.tree ? 0.01 : 0;
     if (!query_settle(&query, NULL) || !detail_require(profiler, format->needs, NULL))
+        return;
+    g_autoptr(Profiler) data = query.of_data && detail_require(profiler, query_detail(&query), NULL)
+                                   ? derive_data(profiler, NULL, NULL)
+                                   : NULL;
+    if (query.of_data && !(profiler = data))
         return;
     g_autoptr(View) view =
         view_new(&query, profiler, choice & 8 && !(format->traits & FORMAT_NO_DIFF) ? profiler : NULL, NULL);
@@ -85,8 +138,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(Profiler) profiler = read_bytes(data, size);
     if (!profiler && last_line)
         profiler = read_bytes(data, (size_t)(last_line - text) + 1);
-    if (!profiler)
+    if (!profiler) {
+        read_as_suite(data, size);
         return 0;
+    }
     show(profiler, last_line ? last_line + 1 : text, g_str_hash(text) * 2654435761U);
     g_autoptr(Pattern) some = pattern_fixed("a");
     g_autoptr(GArray) folds = g_array_new(false, false, sizeof(Fold));
