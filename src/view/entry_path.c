@@ -38,8 +38,11 @@ static void mark_startup(EntryPath *paths, const Profiler *profiler, const Graph
 
 /* Only a function inside the scope has a cost of its own. One without, such as an inlined wrapper or one that
  * no sample hit, is inside if the scope names it or a function inside calls it. */
-static void mark_scope_callers(EntryPath *paths, const Graph *graph, const char *scope) {
+static void mark_scope_callers(EntryPath *paths, const Graph *graph, const char *scope, bool of_data) {
     g_autoptr(Pattern) named = scope_functions(scope);
+    /* The function that opens a region has no name to be known by, and need not touch the chosen data. */
+    if (of_data && !named)
+        return;
     g_autofree bool *inside = g_new(bool, graph->nodes.count);
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         bool is_named = pattern_match(named, graph_function(graph, node)->name);
@@ -59,6 +62,6 @@ EntryPath *entry_path_find(const Profiler *profiler, const Graph *graph, const Q
     mark_startup(paths, profiler, graph, query->callers);
     const char *scope = setup_scope(&profiler->setup);
     if (!query->callers && scope_has_names(scope))
-        mark_scope_callers(paths, graph, scope);
+        mark_scope_callers(paths, graph, scope, query->of_data);
     return paths;
 }
