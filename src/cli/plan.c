@@ -95,6 +95,10 @@ bool plan_engine(Options *options, const Engine *usual, const Profiler *old, GEr
         baseline = engine_of_command(false);
     request->engine = named ? named : engine_choose(request, usual, baseline);
     request->caches |= speculative && request->engine->caches_change_ir;
+    /* --by region leaves libcprof's own work uncounted. Both sides must, or neither. */
+    unsigned regions = old ? old->detail & request->engine->detail & DETAIL_REGIONS : 0;
+    request->wanted |= regions;
+    request->recorded |= regions;
     return (!named || check_named_engine(request, options->engine ? "--engine " : "CPROF_ENGINE=", error)) &&
            check_reader(request, error);
 }
@@ -143,11 +147,11 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
             error, "--ready and --during go together: one waits for the server, and the other is its load");
     if (request->keep && options->runs > 1)
         return REFUSE(error, "--keep would mix the files of several --runs; --save keeps the median run");
+    request->caches |= request->needed & DETAIL_DATA;
     /* The functions with the most instructions seldom allocate, so a table of them would be full of zeros. */
     if (request->heap && !request->caches && options_format(options) == &formats[0] && !options->query.sort &&
         !options->query.show && !options->limits->len)
         options->query.sort = "allocs";
-    request->caches |= request->needed & DETAIL_DATA;
     record_events(options);
     return plan_determinism(options, error);
 }

@@ -31,7 +31,11 @@ Pattern *scope_pattern(const char *const *functions, size_t count) {
 }
 
 bool scope_has_names(const char *scope) {
-    return g_str_has_prefix(scope, FUNCTION_WORD) || g_str_has_prefix(scope, REGION_WORD);
+    return g_str_has_prefix(scope, FUNCTION_WORD) || scope_is_of_regions(scope);
+}
+
+bool scope_is_of_regions(const char *scope) {
+    return g_str_has_prefix(scope, REGION_WORD);
 }
 
 Pattern *scope_functions(const char *scope) {

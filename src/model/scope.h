@@ -16,8 +16,9 @@
  * every overload and instance, and every name covers the copies that the compiler made. */
 Pattern *scope_pattern(const char *const *functions, size_t count);
 
-/* Whether the scope is that of some functions or regions. */
+/* Whether the scope is that of some functions or regions, and whether it is that of regions. */
 bool scope_has_names(const char *scope);
+bool scope_is_of_regions(const char *scope);
 
 /* The scope_pattern of the functions that the scope names; NULL if it names none. */
 Pattern *scope_functions(const char *scope);

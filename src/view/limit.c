@@ -1,6 +1,7 @@
 #include "view/limit.h"
 
 #include "base/error.h"
+#include "model/scope.h"
 #include "view/selection.h"
 
 #include <string.h>
@@ -128,6 +129,11 @@ static bool check_comparison(const Limit *limit, const View *view, const Metric 
     if (strcmp(setup_scope(&old->setup), setup_scope(&now->setup)) != 0)
         return REFUSE(error, "the old profile counted '%s' and the new one '%s'; record both alike",
                       setup_scope(&old->setup), setup_scope(&now->setup));
+    if ((old->detail ^ now->detail) & DETAIL_REGIONS && !scope_is_of_regions(setup_scope(&now->setup)))
+        return REFUSE(error,
+                      "only the %s profile was recorded --by region, which leaves out libcprof's own "
+                      "work; record both alike",
+                      old->detail & DETAIL_REGIONS ? "old" : "new");
     g_autofree char *seeds = setup_seed_conflict(&old->setup, &now->setup);
     if (seeds)
         return REFUSE(error, "%s; record both alike", seeds);

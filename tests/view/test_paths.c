@@ -251,6 +251,11 @@ static void a_regions_row_is_what_that_region_counts(void **state) {
         assert_int_equal(count_at(find_row(report, "region", regions[i]), "costs.Ir"),
                          count_at(shell_json(0, "cprof call ./nested --region %s --format json", regions[i]),
                                   "totals.Ir"));
+
+    shell_ok("cprof call ./nested --hermetic --by region --save by-region && cprof call ./nested --hermetic "
+             "--engine fast --save plain");
+    shell_ok("cprof call ./nested --hermetic --baseline by-region --limit Ir=+0");
+    assert_contains(shell_expect(2, "cprof diff plain by-region --limit Ir=+0")->err, "only the new profile");
 }
 
 int main(void) {
