@@ -76,6 +76,7 @@ Profiler *run_foresee(const Request *request) {
     describe(profiler, request);
     if (native)
         return profiler;
+    profiler->detail &= request->recorded | ~(unsigned)DETAIL_REGIONS;
     profiler_add_valgrind_events(profiler, request->caches, request->branches, request->heap);
     for (size_t level = 0; request->caches && level < CACHE_LEVELS; level++) {
         CacheGeometry cache = request->cache_sizes[level];
