@@ -216,7 +216,7 @@ INLINE Context *repeat_call(Segment *site, const Segment *target, FrameKind kind
         (kind == FRAME_TAIL_CALLED && target->callee->running))
         return NULL;
     stack_open_frame(context->node, arc, site, kind == FRAME_CALLED ? return_of(site) : stack->top->returns)
-        ->kind = kind;
+        ->kind = (uint8_t)kind;
     if (arc)
         arc->calls++;
     return context;
