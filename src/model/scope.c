@@ -16,17 +16,21 @@ Pattern *scope_pattern(const char *const *functions, size_t count) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < count; i++) {
         g_autofree char *name = g_regex_escape_string(functions[i], -1);
-        g_string_append_printf(names, "%s%s", i ? "|" : "", name);
+        /* For app::Box::f: "app::Box<int>::f()", and in Rust's newer mangling "<app::Box<i32>>::f". */
+        g_auto(GStrv) parts = g_strsplit(name, "::", -1);
+        g_autofree char *path = g_strjoinv("(?&angles)?>?::", parts);
+        g_string_append_printf(names, "%s<?%s", i ? "|" : "", path);
     }
     /* For app::f: "app::f(int) const", "int app::f<int>(int)", "app::f[abi:cxx11]() [clone .isra.0]", but not
      * its lambda "app::f(int)::{lambda()#1}::operator()() const". Only a template's name has a return type.
      */
-    g_autofree char *expression = g_strconcat(
-        "(?(DEFINE)(?<angles><(?:[^<>]++|(?&angles))*+>)(?<round>\\((?:[^()]++|(?&round))*+\\)))"
-        "^(?:(?=.*>\\()(?:[^<(]|(?&angles))*? )?(?:\\(anonymous namespace\\)::)?(?:",
-        names->str,
-        ")(?:\\[abi:\\w+\\])?(?&angles)?(?&round)?(?: const| &&?)*(?:\\.\\w+| \\[clone [^\\]]+\\]|@.*)*$",
-        NULL);
+    g_autofree char *expression =
+        g_strconcat("(?(DEFINE)(?<angles><(?:[^<>]++|(?&angles))*+>)(?<round>\\((?:[^()]++|(?&round))*+\\)))"
+                    "^(?:(?=.*>\\()(?:[^<(]|(?&angles))*? )?(?:\\(anonymous namespace\\)::)?(?:",
+                    names->str,
+                    ")(?:\\[abi:\\w+\\])?(?:(?:::)?(?&angles))?(?&round)?(?: const| &&?)*(?:\\.\\w+| "
+                    "\\[clone [^\\]]+\\]|@.*)*$",
+                    NULL);
     return pattern_fixed(expression);
 }
 

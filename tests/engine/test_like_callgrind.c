@@ -69,6 +69,20 @@ static void scopes_are_right_where_callgrind_cannot_count(void **state) {
     }
 }
 
+static void a_rust_name_has_all_its_instances_in_either_mangling(void **state) {
+    (void)state;
+    require_engine();
+    require_program("rustc");
+    static const char *const manglings[] = {"", "-Csymbol-mangling-version=v0"};
+    for (size_t i = 0; i < G_N_ELEMENTS(manglings); i++) {
+        shell_ok("rustc -g %s " PROGRAMS "generics.rs", manglings[i]);
+        const json_t *report =
+            shell_json(0, "cprof call --only generics::Holder::method --only generics::free"
+                          " --inclusive --format json ./generics");
+        assert_int_equal(count_at(function_row(report, "generics::leaf"), "calls"), 4);
+    }
+}
+
 static void client_requests_are_obeyed(void **state) {
     (void)state;
     require_engine();
@@ -115,6 +129,7 @@ int main(void) {
         cmocka_unit_test(real_programs_count_as_in_callgrind),
         cmocka_unit_test(instructions_and_threads_count_as_in_callgrind),
         cmocka_unit_test(scopes_are_right_where_callgrind_cannot_count),
+        cmocka_unit_test(a_rust_name_has_all_its_instances_in_either_mangling),
         cmocka_unit_test(client_requests_are_obeyed),
         cmocka_unit_test(regions_nest_and_follow_threads_and_forks),
         cmocka_unit_test(baselines_of_the_first_release_limit_only_totals),
