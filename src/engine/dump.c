@@ -4,6 +4,7 @@
 #include "engine/data/data.h"
 #include "engine/heap/sites.h"
 #include "engine/heap/unseen.h"
+#include "engine/system/core.h"
 #include "engine/translate/functions.h"
 #include "engine/translate/scopes.h"
 #include "engine/translate/segments.h"
@@ -15,9 +16,6 @@
 #include <pub_tool_libcproc.h>
 #include <pub_tool_mallocfree.h>
 #include <pub_tool_options.h>
-
-/* Part of Valgrind's core: moves a descriptor out of the program's reach. */
-extern Int VG_(safe_fd)(Int fd);
 
 enum { BUFFER_SIZE = 64 << 10, LONGEST_NUMBER = 10 };
 

@@ -6,13 +6,12 @@ VALGRIND_ARCHIVES := $(wildcard $(foreach name,coregrind vex gcc-sup, \
     $(call valgrind_variable,libdir)/valgrind/lib$(name)-amd64-linux.a))
 
 ENGINE_DIR := $(BUILD)/libexec/cprof
-ENGINE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/engine/*.c src/engine/*/*.c))
+ENGINE_SOURCES := $(wildcard src/engine/*.c src/engine/*/*.c)
+ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/%.o)
 ENGINE_CFLAGS := -std=gnu11 -Isrc -isystem $(call valgrind_variable,includedir) \
     -DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1 \
     -fno-builtin -fno-stack-protector -fno-strict-aliasing -fno-pie
 ENGINE :=
-
-include src/engine/deterministic/deterministic.mk
 
 ifeq ($(origin ENGINE) $(call valgrind_variable,platform),file amd64-linux)
 ifneq ($(findstring libcoregrind,$(VALGRIND_ARCHIVES)),)
@@ -33,14 +32,13 @@ $(ENGINE_OBJECTS): $(BUILD)/%.o: %.c $(ENGINE_DIR)/valgrind-version
 	@mkdir -p $(@D)
 	$(CC) $(ENGINE_CFLAGS) $(WARNINGS) -O2 -gdwarf-4 -MMD -MP -c -o $@ $<
 
-# The wrapped functions are in shortcuts.c, codegen.c and watch.c.
-# Unused sections go because the image must be small (memory.h).
+# Where a source defines __wrap_NAME, the linker sends Valgrind's calls of NAME there; see system/core.h.
+ENGINE_WRAPPED = $(sort $(subst __wrap_,,$(shell grep -oh '__wrap_[A-Za-z0-9_]*' $(ENGINE_SOURCES))))
+
+# Unused sections are dropped because the image must be small; see system/memory.h.
 $(ENGINE_DIR)/cprof-amd64-linux: $(ENGINE_OBJECTS) $(VALGRIND_ARCHIVES) src/engine/engine.ld
 	$(CC) -static -nodefaultlibs -nostartfiles -u _start -Wl,--gc-sections -Wl,-T,src/engine/engine.ld \
-	    -Wl,--wrap=sanityCheckIRSB,--wrap=cprop_BB,--wrap=do_deadcode_BB,--wrap=emit_AMD64Instr \
-	    -Wl,--wrap=disInstr_AMD64,--wrap=LibVEX_Translate,--wrap=isFlatIRSB \
-	    -Wl,--wrap=vgModuleLocal_read_debuginfo_dwarf3,--wrap=vgModuleLocal_read_callframe_info_dwarf3 \
-	    $(DETERMINISTIC_WRAPPED:%=-Wl,--wrap=%) \
+	    $(ENGINE_WRAPPED:%=-Wl,--wrap=%) \
 	    -Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \
 	    -o $@ $(ENGINE_OBJECTS) -Wl,--start-group $(VALGRIND_ARCHIVES) -lgcc -Wl,--end-group
 

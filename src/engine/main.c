@@ -3,23 +3,25 @@
  *     translate       cuts the program's blocks into segments, and adds the code that counts them
  *     simulate        replays a trace of those through the caches and the branch predictors
  *     count           follows calls, threads and regions, and keeps the counts of each context
+ *     control         says when to count: client requests, cprof's switch, and Google Benchmark's loops
  *     heap            watches the program's allocators, and keeps its live blocks
  *     data            knows which global, heap site, stack or mapping each address belongs to
  *     deterministic   fixes randomness, clocks and the order of threads
- *     system          memory, and the services of Linux that Valgrind lacks
+ *     system          memory, Linux's services, and the private parts of Valgrind that the engine uses
  *
- * This file ties those to the life of the process. There is no C library here, only Valgrind's core. */
+ * This file ties those to the life of the process, options.c reads the command line, and dump.c writes the
+ * counts in the format of protocol.h. There is no C library here, only Valgrind's core. */
+#include "engine/control/google_benchmark.h"
+#include "engine/control/requests.h"
+#include "engine/control/switch.h"
 #include "engine/count/calls.h"
 #include "engine/data/data.h"
 #include "engine/data/mappings.h"
 #include "engine/deterministic/deterministic.h"
 #include "engine/dump.h"
-#include "engine/google_benchmark.h"
 #include "engine/heap/watch.h"
 #include "engine/options.h"
-#include "engine/requests.h"
 #include "engine/simulate/trace.h"
-#include "engine/switch.h"
 #include "engine/system/linux.h"
 #include "engine/system/memory.h"
 #include "engine/translate/codegen.h"
@@ -118,7 +120,7 @@ static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UI
     deterministic_after_system_call(thread, number, arguments, result);
 }
 
-/* The child inherits the caches as they are at the fork, but no thread. */
+/* The child inherits the caches as they are at the fork, but not the replay thread. */
 static void before_fork(ThreadId thread) {
     switch_thread(thread);
     google_benchmark_before_fork();
@@ -151,11 +153,11 @@ static void start(void) {
         mappings_init();
     VG_(atfork)(before_fork, NULL, start_child);
     google_benchmark_start();
-    deterministic_start(google_benchmark_clock);
+    deterministic_start();
 }
 
 static IRSB *finish_block(IRSB *block) {
-    return deterministic_instrument(codegen_expand(block), codegen_add);
+    return deterministic_instrument(codegen_expand(block));
 }
 
 static void finish(Int exit_code) {

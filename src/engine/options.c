@@ -1,6 +1,7 @@
 #include "engine/options.h"
 
-#include "engine/deterministic/deterministic.h"
+#include "engine/system/core.h"
+#include "engine/system/text.h"
 
 #include <pub_tool_basics.h>
 #include <pub_tool_libcassert.h>
@@ -10,9 +11,6 @@
 #include <pub_tool_mallocfree.h>
 #include <pub_tool_options.h>
 #include <pub_tool_tooliface.h>
-
-/* Part of Valgrind's core. */
-extern void VG_(machine_get_VexArchInfo)(VexArch *architecture, VexArchInfo *host);
 
 Options options = {
     .out_file = "cprof.out.%p",
@@ -50,18 +48,14 @@ static const struct {
     {"--google-benchmark", parse_text, &options.google_benchmark,
      "count its timed loops, and report them here"},
     {"--least-iterations", parse_number, &options.least_iterations, "of a loop that counts"},
+    {"--hermetic", parse_flag, &options.hermetic, "hide the program's folder"},
+    {"--pinned-fd", parse_number, &options.pinned_fd, "the descriptor that stands for that folder"},
+    {"--deterministic-state", parse_text, &options.deterministic_state, "take turns, through this file"},
+    {"--seed", parse_number, &options.seed, "of the random bytes"},
     {"--collect-atstart", parse_flag, &options.collect_at_start, "whether a thread starts switched on"},
     {"--instr-atstart", parse_flag, &options.instrument_at_start, "whether a process does"},
     {"--instr-at-start", parse_flag, &options.instrument_at_start, "the same"},
 };
-
-/* What follows "NAME=" at the start of the argument, or NULL. */
-static const char *value_of(const char *argument, const char *name) {
-    SizeT length = VG_(strlen)(name);
-    if (VG_(strncmp)(argument, name, length) != 0 || argument[length] != '=')
-        return NULL;
-    return &argument[length + 1];
-}
 
 static uint32_t parse_field(const char *argument, const char **text, char terminator) {
     char *end = NULL;
@@ -111,7 +105,7 @@ static void parse_flag(void *field, const char *argument, const char *value) {
 
 static void parse_number(void *field, const char *argument, const char *value) {
     (void)argument;
-    *(uint32_t *)field = (uint32_t)VG_(strtoll10)(value, NULL);
+    *(uint64_t *)field = VG_(strtoull10)(value, NULL);
 }
 
 static void parse_name(void *field, const char *argument, const char *value) {
@@ -135,13 +129,13 @@ static Bool parse_option(const HChar *argument) {
     if (VG_(Clo_Mode)() != cloP)
         return False;
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
-        const char *value = value_of(argument, rules[i].name);
-        if (value) {
-            rules[i].parse(rules[i].field, argument, value);
+        const char *rest = text_after(argument, rules[i].name);
+        if (rest && *rest == '=') {
+            rules[i].parse(rules[i].field, argument, rest + 1);
             return True;
         }
     }
-    return deterministic_parse_option(argument);
+    return False;
 }
 
 static void print_usage(void) {

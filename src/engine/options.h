@@ -10,7 +10,7 @@ typedef struct {
 } NameList;
 
 typedef struct {
-    /* What the command line says; print_usage has their meanings. */
+    /* What the command line says; the table in options.c has the meanings. */
     const char *out_file; /* before Valgrind expands %p */
     const char *socket_folder;
     const char *switch_file;
@@ -21,7 +21,11 @@ typedef struct {
     bool collect_at_start, instrument_at_start;
     NameList chosen_regions;
     const char *google_benchmark;
-    uint32_t least_iterations;
+    uint64_t least_iterations;
+    bool hermetic;
+    uint64_t pinned_fd;
+    const char *deterministic_state;
+    uint64_t seed;
 
     /* What follows from that. */
     bool simulates; /* counts are Cachegrind's, made by replaying a trace; otherwise they are Callgrind's */

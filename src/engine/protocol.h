@@ -1,5 +1,6 @@
-/* What the engine and the command say to each other: the engine's questions while the program runs, and its
- * dump. Both come from one build, so nothing here is stored data. No library is needed. */
+/* What the engine and the command say to each other: the engine's questions while the program runs, its dump,
+ * and its reports on Google Benchmark. (deterministic/findings.h has the rest.) Both sides come from one
+ * build, so any of this may change. This header needs neither GLib nor Valgrind. */
 #ifndef CPROF_ENGINE_PROTOCOL_H
 #define CPROF_ENGINE_PROTOCOL_H
 
@@ -82,8 +83,7 @@ typedef enum {
     ASK_SYMBOLS,   /* announces an object; the answer has the functions of --only in it */
     ASK_INLINED,   /* the answer covers the address, and tells where inlined copies lie around it */
     ASK_VARIABLES, /* the answer has the object's global and static variables */
-    ASK_OWN_CODE,  /* the answer has code after which a heap block may be named, with its Ownership as scopes
-                    */
+    ASK_OWN_CODE,  /* the answer has the code that may name a heap block; `scopes` holds its Ownership */
 } QuestionKind;
 
 /* How surely code is the user's own: by its object alone, or by its source file too. */
@@ -100,13 +100,12 @@ typedef struct {
 
 typedef struct {
     uint32_t range_count;
-    uint32_t
-        needs_places; /* whether the report can tell one instruction of the object's functions from another */
+    uint32_t needs_places; /* whether the report can tell the instructions of a function apart */
 } Answer;
 
 enum { MOST_SCOPES = 32 };
 
-/* Starts a line of Valgrind's log that tells of a name of --only that ran. Its place follows, from 0. */
+/* Starts a line of Valgrind's log that tells of a name of --only that ran. Its index follows, from 0. */
 #define LOG_FUNCTION_ENTERED "cprof: entered function "
 
 typedef struct {
@@ -132,14 +131,13 @@ typedef enum {
     DUMP_NODE,     /* function, calling node, the segment that made the call */
     DUMP_TASK,     /* thread, the task around it, the region that is open within that (empty if none) */
     DUMP_DATUM,    /* DatumOrigin, and what that says */
-    DUMP_CONTEXT,  /* node, task, and its instructions that have no place; it holds for the counts that follow
-                    */
+    DUMP_CONTEXT,  /* node, task, and its lumped instructions; the counts that follow are this context's */
     DUMP_RUNS,     /* segment, runs */
     DUMP_RUNS_AND_MISSES, /* the same, the runs of its guarded event, and two counts for each event */
     DUMP_ALLOCATIONS,     /* the segment that called an allocator, and each HeapColumn */
     DUMP_MEMORY_USE, /* object, its ObjectAllocators, the bytes that it mapped outside allocators, the part of
                         those that code without symbols mapped, and the bytes that it got from allocators */
-    DUMP_ACCESSES,   /* node, task, segment, the place of its event, datum, and each AccessColumn */
+    DUMP_ACCESSES,   /* node, task, segment, the index of its event, datum, and each AccessColumn */
     DUMP_BLOCKS,     /* datum, and the bytes and the number of its new blocks */
     DUMP_CALL, /* calling function, segment, called function, whether that was already running, the number
                   of calls, the first dump_width counts, and with DUMP_HAS_HEAP each HeapColumn */
@@ -174,7 +172,7 @@ typedef enum { DUMP_AT_REQUEST = 'R', DUMP_AT_EXEC = 'X', DUMP_AT_EXIT = 'E' } D
 enum { DUMP_NUMBER_STEP = 10000000 };
 
 /* The file of --google-benchmark is a run of these: one as a thread ends a pass that counts, and one for each
- * mishap. */
+ * skip or fork. */
 typedef struct {
     uint64_t iterations;
     uint32_t skipped; /* the benchmark called SkipWithError or SkipWithMessage */

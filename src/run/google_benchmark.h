@@ -1,4 +1,4 @@
-/* The run of one Google Benchmark, whose timed loop the fast engine counts (engine/google_benchmark.h). */
+/* The run of one Google Benchmark, whose timed loop engine/control/google_benchmark.h counts. */
 #ifndef CPROF_RUN_GOOGLE_BENCHMARK_H
 #define CPROF_RUN_GOOGLE_BENCHMARK_H
 

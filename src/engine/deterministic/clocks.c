@@ -1,5 +1,9 @@
 #include "engine/deterministic/clocks.h"
 
+#include "engine/control/google_benchmark.h"
+#include "engine/system/ir.h"
+#include "engine/translate/codegen.h"
+
 #include <sys/times.h>
 #include <sys/timex.h>
 
@@ -17,7 +21,6 @@
 enum { CPU_CLOCK_ID_SHIFT = 3, CPU_CLOCK_OF_THREAD = 4 };
 
 static uint64_t reads;
-bool (*clock_override)(uint64_t *time);
 
 static Time within_a_century(time_t seconds, Time fraction) {
     return (Time)seconds < CENTURY / SECOND ? (Time)seconds * SECOND + fraction : CENTURY;
@@ -94,7 +97,7 @@ Time clock_time_until(clockid_t clock, Time value) {
 /* The program itself is looking at the clock, and may act on what it sees. */
 static Time observe(clockid_t clock) {
     uint64_t staged;
-    if (clock_override(&staged))
+    if (google_benchmark_clock(&staged))
         return staged;
     if (++reads > shared->findings.clock_reads)
         shared->findings.clock_reads = reads;
@@ -219,20 +222,16 @@ static bool redirect_helper(IRCallee *helper) {
     return true;
 }
 
-IRSB *clocks_instrument(IRSB *block, IRStmt *(*add)(const uint64_t *variable, UInt amount)) {
+IRSB *clocks_instrument(IRSB *block) {
     static UInt additions;
-    IRSB *out = emptyIRSB();
-    out->tyenv = block->tyenv;
-    out->next = block->next;
-    out->jumpkind = block->jumpkind;
-    out->offsIP = block->offsIP;
+    IRSB *out = ir_empty_block_like(block);
     UInt instructions = 0;
     for (Int i = 0; i <= block->stmts_used; i++) {
         IRStmt *statement = i < block->stmts_used ? block->stmts[i] : NULL;
         bool reads_clock =
             statement && statement->tag == Ist_Dirty && redirect_helper(statement->Ist.Dirty.details->cee);
         if (instructions > 0 && (!statement || statement->tag == Ist_Exit || reads_clock)) {
-            addStmtToIRSB(out, add(&unsettled.counts[additions++ % UNSETTLED_COUNTS], instructions));
+            addStmtToIRSB(out, codegen_add(&unsettled.counts[additions++ % UNSETTLED_COUNTS], instructions));
             instructions = 0;
         }
         if (statement) {

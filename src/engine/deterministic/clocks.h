@@ -16,7 +16,7 @@
 enum { MEMORY_USED_KB = 65536 };
 
 /* Adds the code that counts instructions, and redirects rdtsc. */
-IRSB *clocks_instrument(IRSB *block, IRStmt *(*add)(const uint64_t *variable, UInt amount));
+IRSB *clocks_instrument(IRSB *block);
 
 /* Answers a call that reads a clock. Returns false for any other. */
 bool clocks_answer(SystemCall *call);
@@ -48,8 +48,5 @@ struct timeval time_to_timeval(Time time);
 
 /* Writes a struct rusage that has nothing but user time. */
 void usage_write(Addr address, Time time);
-
-/* As given to deterministic_start. */
-extern bool (*clock_override)(uint64_t *time);
 
 #endif

@@ -1,11 +1,14 @@
 /* Makes a run repeat exactly. All its threads, in all its processes, take turns, and what they would learn
  * from the kernel about time, chance and the machine comes from here instead.
  *
- *     shared      what the processes have in common: the tasks, their ids and the time
- *     scheduler   passes the turn, and tasks follows them as they start, exec and end
- *     wait        waits without blocking, for the calls in blocking, futex and descriptors
- *     clocks      answers calls about time, as timers, random, ids, machine and own_status do for theirs
- *     mappings    hides the program's folder, which is all that --hermetic alone uses
+ *     shared                       what the processes have in common: the tasks, their ids and the time
+ *     scheduler                    passes the turn
+ *     tasks                        follows threads and processes as they start, exec and end
+ *     wait                         waits without blocking in the kernel
+ *     blocking, futex, descriptors turn the calls that may block into such waits
+ *     clocks, timers, random, ids  answer or amend the calls on those subjects
+ *     machine, own_status          substitute the files in /proc and /sys
+ *     own_maps                     hides the program's folder; --hermetic alone uses nothing else
  *
  * This file sees each system call three times. Before Valgrind does, it answers the call or changes its
  * arguments. Where Valgrind would block in the kernel, it waits. Afterwards, it amends the results. */
@@ -16,27 +19,17 @@
 #include "engine/deterministic/descriptors.h"
 #include "engine/deterministic/ids.h"
 #include "engine/deterministic/machine.h"
-#include "engine/deterministic/mappings.h"
+#include "engine/deterministic/own_maps.h"
 #include "engine/deterministic/own_status.h"
 #include "engine/deterministic/random.h"
 #include "engine/deterministic/tasks.h"
 #include "engine/deterministic/timers.h"
+#include "engine/options.h"
 
 #include <pub_tool_guest.h>
 #include <pub_tool_machine.h>
 #include <pub_tool_mallocfree.h>
 #include <pub_tool_threadstate.h>
-
-void __real_vgPlain_client_syscall(ThreadId thread, UInt kind);
-void __wrap_vgPlain_client_syscall(ThreadId thread, UInt kind);
-UWord __real_vgModuleLocal_do_syscall_for_client_WRK(Word number, VexGuestArchState *registers,
-                                                     const SignalSet *blocked, SignalSet *saved,
-                                                     Word set_size);
-__typeof__(__real_vgModuleLocal_do_syscall_for_client_WRK) __wrap_vgModuleLocal_do_syscall_for_client_WRK;
-void __real_vgPlain_sigframe_create(ThreadId thread, Bool on_other_stack, Addr stack, void *about,
-                                    void *context, void *handler, UInt flags, void *mask, void *restorer);
-__typeof__(__real_vgPlain_sigframe_create) __wrap_vgPlain_sigframe_create;
-extern void VG_(poll_signals)(ThreadId thread);
 
 /* Without this, a loop that waits by asking the time or yielding would go round far more often than it really
  * does. */
@@ -57,46 +50,22 @@ static const PtrdiffT argument_registers[SYSTEM_CALL_ARGUMENTS] = {
     offsetof(VexGuestArchState, guest_R8),  offsetof(VexGuestArchState, guest_R9),
 };
 
-static bool is_hermetic;
-static int pinned_fd = -1;
-static const char *shared_path;
-static uint64_t seed = 1;
 static Original *originals; /* by thread */
 
-static const char *after(const char *argument, const char *prefix) {
-    return VG_(strncmp)(argument, prefix, VG_(strlen)(prefix)) == 0 ? argument + VG_(strlen)(prefix) : NULL;
-}
-
-bool deterministic_parse_option(const char *argument) {
-    const char *value = NULL;
-    if (VG_(strcmp)(argument, "--hermetic=yes") == 0)
-        is_hermetic = true;
-    else if ((value = after(argument, "--pinned-fd=")))
-        pinned_fd = (int)VG_(strtoll10)(value, NULL);
-    else if ((value = after(argument, "--deterministic-state=")))
-        shared_path = value;
-    else if ((value = after(argument, "--seed=")))
-        seed = VG_(strtoull10)(value, NULL);
-    else
-        return false;
-    return true;
-}
-
-void deterministic_start(bool (*override)(uint64_t *time)) {
-    clock_override = override;
-    if (shared_path)
-        tasks_start(shared_path);
+void deterministic_start(void) {
+    if (options.deterministic_state)
+        tasks_start(options.deterministic_state);
     if (!tasks_are_scheduled)
         return;
     originals = VG_(calloc)("cprof.originals", VG_N_THREADS, sizeof *originals);
-    random_start(seed);
+    random_start(options.seed);
 }
 
-IRSB *deterministic_instrument(IRSB *block, Adder *add) {
+IRSB *deterministic_instrument(IRSB *block) {
     if (!originals)
         return block;
     random_instrument(block);
-    return clocks_instrument(block, add);
+    return clocks_instrument(block);
 }
 
 static void set_register(ThreadId thread, PtrdiffT offset, UWord value) {
@@ -124,7 +93,7 @@ static bool prepare(ThreadId thread) {
     Original *original = &originals[thread];
     original->call = call;
     unsettled.counts[0] += SYSTEM_CALL_TIME;
-    if (mappings_answer(&call, VG_(get_IP)(thread), pinned_fd) || clocks_answer(&call) || ids_answer(&call) ||
+    if (own_maps_answer(&call, VG_(get_IP)(thread)) || clocks_answer(&call) || ids_answer(&call) ||
         timers_answer(&call) || machine_answer(&call) || tasks_prepare(&call)) {
         set_register(thread, offsetof(VexGuestArchState, guest_RAX), (UWord)call.result);
         return false;
@@ -198,7 +167,7 @@ static void amend(ThreadId thread, SystemCall *call) {
 }
 
 void deterministic_after_system_call(ThreadId thread, UInt number, const UWord *arguments, SysRes result) {
-    if (!is_hermetic)
+    if (!options.hermetic)
         return;
     SystemCall call = {.number = number,
                        .result = sr_isError(result) ? -(Word)sr_Err(result) : (Word)sr_Res(result)};
@@ -211,7 +180,7 @@ void deterministic_after_system_call(ThreadId thread, UInt number, const UWord *
         set_arguments(thread, &originals[thread].call);
     }
     if (call.result >= 0)
-        mappings_amend(&call, pinned_fd);
+        own_maps_amend(&call);
 }
 
 void __wrap_vgPlain_sigframe_create(ThreadId thread, Bool on_other_stack, Addr stack, void *about,

@@ -3,24 +3,14 @@
 #ifndef CPROF_ENGINE_DETERMINISTIC_DETERMINISTIC_H
 #define CPROF_ENGINE_DETERMINISTIC_DETERMINISTIC_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include <pub_tool_basics.h>
 #include <pub_tool_tooliface.h>
 
-/* Returns false if the option is not one of this folder's. */
-bool deterministic_parse_option(const char *argument);
-
-/* Call once the command line is read. Where `override` gives true, the program reads its time from any clock.
- */
-void deterministic_start(bool (*override)(uint64_t *time));
-
-/* Makes a statement that adds to a variable. */
-typedef IRStmt *Adder(const uint64_t *variable, UInt amount);
+/* Call once the command line is read. */
+void deterministic_start(void);
 
 /* Adds the instruction clock to a block that is otherwise finished, and still has its instruction marks. */
-IRSB *deterministic_instrument(IRSB *block, Adder *add);
+IRSB *deterministic_instrument(IRSB *block);
 
 void deterministic_after_system_call(ThreadId thread, UInt number, const UWord *arguments, SysRes result);
 

@@ -72,8 +72,8 @@ static bool was_woken(Wait *wait) {
 
 /* A program outside the run can reach a word in a file or a System V segment, and its wake goes unseen. */
 static bool is_reachable_from_outside(Futex futex) {
-    const NSegment *segment = futex.is_shared ? VG_(am_find_nsegment)(futex.address) : NULL;
-    return segment && segment->kind != SkAnonC;
+    const NSegment *memory = futex.is_shared ? VG_(am_find_nsegment)(futex.address) : NULL;
+    return memory && memory->kind != SkAnonC;
 }
 
 static Word sleep_while_equal(BlockingCall *blocking, Futex futex, uint32_t expected, uint32_t bits,

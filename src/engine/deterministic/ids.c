@@ -124,7 +124,7 @@ void ids_prepare(SystemCall *call, char path[PROC_PATH_SIZE]) {
             call->args[i] = (UWord)id_to_real((int)call->args[i]);
     int place = path_argument(call->number);
     if (place >= 0 && program_read_string(path, call->args[place], PROC_PATH_SIZE) &&
-        VG_(strncmp)(path, "/proc/", 6) == 0 && translate_path(path))
+        text_after(path, "/proc/") && translate_path(path))
         call->args[place] = (UWord)path;
     int group = 0;
     if (call->number == SYS_ioctl && (unsigned)call->args[1] == TIOCSPGRP &&

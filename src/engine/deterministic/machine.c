@@ -42,53 +42,50 @@ static void write_nothing(XArray *text) {
 }
 
 static void write_processor_range(XArray *text) {
-    VG_(xaprintf)(text, "0-%d\n", PROCESSORS - 1);
+    substitute_print(text, "0-%d\n", PROCESSORS - 1);
 }
 
 static void write_processors(XArray *text) {
     for (int i = 0; i < PROCESSORS; i++)
-        VG_(xaprintf)
-    (text,
-     "processor\t: %d\nmodel name\t: cprof\ncpu MHz\t\t: 1000.000\nphysical id\t: 0\n"
-     "siblings\t: %d\ncore id\t\t: %d\ncpu cores\t: %d\n"
-     "flags\t\t: fpu tsc cx8 cmov mmx fxsr sse sse2 lm constant_tsc nonstop_tsc\n\n",
-     i, PROCESSORS, i, PROCESSORS);
+        substitute_print(text,
+                         "processor\t: %d\nmodel name\t: cprof\ncpu MHz\t\t: 1000.000\nphysical id\t: 0\n"
+                         "siblings\t: %d\ncore id\t\t: %d\ncpu cores\t: %d\n"
+                         "flags\t\t: fpu tsc cx8 cmov mmx fxsr sse sse2 lm constant_tsc nonstop_tsc\n\n",
+                         i, PROCESSORS, i, PROCESSORS);
 }
 
 static void write_statistics(XArray *text) {
-    VG_(xaprintf)(text, "cpu  0 0 0 0 0 0 0 0 0 0\n");
+    substitute_print(text, "cpu  0 0 0 0 0 0 0 0 0 0\n");
     for (int i = 0; i < PROCESSORS; i++)
-        VG_(xaprintf)(text, "cpu%d 0 0 0 0 0 0 0 0 0 0\n", i);
-    VG_(xaprintf)
-    (text, "ctxt 0\nbtime %lu\n", (clock_value(CLOCK_REALTIME) - clock_value(CLOCK_BOOTTIME)) / SECOND);
+        substitute_print(text, "cpu%d 0 0 0 0 0 0 0 0 0 0\n", i);
+    substitute_print(text, "ctxt 0\nbtime %lu\n",
+                     (clock_value(CLOCK_REALTIME) - clock_value(CLOCK_BOOTTIME)) / SECOND);
 }
 
 static void write_uptime(XArray *text) {
     Time uptime = clock_value(CLOCK_BOOTTIME);
-    VG_(xaprintf)(text, "%lu.%02lu 0.00\n", uptime / SECOND, uptime % SECOND / (SECOND / 100));
+    substitute_print(text, "%lu.%02lu 0.00\n", uptime / SECOND, uptime % SECOND / (SECOND / 100));
 }
 
 static void write_load(XArray *text) {
-    VG_(xaprintf)(text, "0.00 0.00 0.00 1/1 %d\n", current->process);
+    substitute_print(text, "0.00 0.00 0.00 1/1 %d\n", current->process);
 }
 
 static void write_memory(XArray *text) {
     struct sysinfo system = {0};
     KERNEL(SYS_sysinfo, &system);
     UWord size = system.totalram / 1024 * system.mem_unit;
-    VG_(xaprintf)
-    (text,
-     "MemTotal: %lu kB\nMemFree: %lu kB\nMemAvailable: %lu kB\nBuffers: 0 kB\nCached: 0 kB\n"
-     "SwapTotal: 0 kB\nSwapFree: 0 kB\n",
-     size, size, size);
+    substitute_print(text,
+                     "MemTotal: %lu kB\nMemFree: %lu kB\nMemAvailable: %lu kB\nBuffers: 0 kB\nCached: 0 kB\n"
+                     "SwapTotal: 0 kB\nSwapFree: 0 kB\n",
+                     size, size, size);
 }
 
 static void write_uuid(XArray *text) {
     uint16_t parts[8];
     random_fill(parts, sizeof parts);
-    VG_(xaprintf)
-    (text, "%04x%04x-%04x-4%03x-8%03x-%04x%04x%04x\n", parts[0], parts[1], parts[2], parts[3] >> 4U,
-     parts[4] >> 4U, parts[5], parts[6], parts[7]);
+    substitute_print(text, "%04x%04x-%04x-4%03x-8%03x-%04x%04x%04x\n", parts[0], parts[1], parts[2],
+                     parts[3] >> 4U, parts[4] >> 4U, parts[5], parts[6], parts[7]);
 }
 
 static const Substitute substitutes[] = {

@@ -29,38 +29,33 @@ static int parent(void) {
 
 static void write_stat(XArray *text) {
     enum { FIELDS_AFTER_MEMORY = 28 };
-    VG_(xaprintf)
-    (text, "%d (program) R %d 0 0 0 -1 0 0 0 0 0 %lu 0 %lu 0 20 0 %d 0 0 %d %d", current->process, parent(),
-     clock_value(CLOCK_PROCESS_CPUTIME_ID) / TICK, identity_find(current->process)->children_time / TICK,
-     thread_count(), MEMORY_USED_KB * 1024, PAGES);
+    substitute_print(text, "%d (program) R %d 0 0 0 -1 0 0 0 0 0 %lu 0 %lu 0 20 0 %d 0 0 %d %d",
+                     current->process, parent(), clock_value(CLOCK_PROCESS_CPUTIME_ID) / TICK,
+                     identity_find(current->process)->children_time / TICK, thread_count(),
+                     MEMORY_USED_KB * 1024, PAGES);
     for (int i = 0; i < FIELDS_AFTER_MEMORY; i++)
-        VG_(xaprintf)(text, " 0");
-    VG_(xaprintf)(text, "\n");
-}
-
-static bool starts_with(const char *text, const char *start) {
-    return VG_(strncmp)(text, start, VG_(strlen)(start)) == 0;
+        substitute_print(text, " 0");
+    substitute_print(text, "\n");
 }
 
 /* Only the lines about the process's rights are kept from the real file. */
 static void write_status(XArray *text, Word fd) {
     static const char *const sizes[] = {"Peak", "Size", "HWM", "RSS", "Data"};
     static const char *const kept[] = {"Umask:", "Uid:", "Gid:", "Groups:", "Cap", "NoNewPrivs:", "Seccomp:"};
-    VG_(xaprintf)
-    (text, "Name:\tprogram\nState:\tR (running)\nTgid:\t%d\nPid:\t%d\nPPid:\t%d\nTracerPid:\t0\n",
-     current->process, current->process, parent());
+    substitute_print(text,
+                     "Name:\tprogram\nState:\tR (running)\nTgid:\t%d\nPid:\t%d\nPPid:\t%d\nTracerPid:\t0\n",
+                     current->process, current->process, parent());
     for (SizeT i = 0; i < sizeof sizes / sizeof *sizes; i++)
-        VG_(xaprintf)(text, "Vm%s:\t%8d kB\n", sizes[i], MEMORY_USED_KB);
-    VG_(xaprintf)
-    (text, "Threads:\t%d\nCpus_allowed:\t%x\nCpus_allowed_list:\t0-%d\n", thread_count(),
-     (1U << PROCESSORS) - 1, PROCESSORS - 1);
+        substitute_print(text, "Vm%s:\t%8d kB\n", sizes[i], MEMORY_USED_KB);
+    substitute_print(text, "Threads:\t%d\nCpus_allowed:\t%x\nCpus_allowed_list:\t0-%d\n", thread_count(),
+                     (1U << PROCESSORS) - 1, PROCESSORS - 1);
     char real[4096] = "";
     KERNEL(SYS_read, fd, real, sizeof real - 1);
     for (const char *line = real, *end = NULL; (end = VG_(strchr)(line, '\n')); line = end + 1)
         for (SizeT i = 0; i < sizeof kept / sizeof *kept; i++)
-            if (starts_with(line, kept[i]))
+            if (text_after(line, kept[i]))
                 VG_(addBytesToXA)(text, line, end + 1 - line);
-    VG_(xaprintf)(text, "voluntary_ctxt_switches:\t0\nnonvoluntary_ctxt_switches:\t0\n");
+    substitute_print(text, "voluntary_ctxt_switches:\t0\nnonvoluntary_ctxt_switches:\t0\n");
 }
 
 enum { ENTRY_SIZE = 32 };
@@ -92,13 +87,13 @@ static void list_threads(SystemCall *call) {
 static void amend_open(Word fd, const char *name) {
     if (VG_(strcmp)(name, "task") == 0 || VG_(strcmp)(name, "task/") == 0)
         thread_list = fd;
-    if (!starts_with(name, "stat"))
+    if (!text_after(name, "stat"))
         return;
     XArray *text = substitute_new_text();
     if (VG_(strcmp)(name, "status") == 0)
         write_status(text, fd);
     else if (VG_(strcmp)(name, "statm") == 0)
-        VG_(xaprintf)(text, "%d %d 0 0 0 %d 0\n", PAGES, PAGES, PAGES);
+        substitute_print(text, "%d %d 0 0 0 %d 0\n", PAGES, PAGES, PAGES);
     else
         write_stat(text);
     substitute_file(fd, text);

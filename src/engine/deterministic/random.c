@@ -5,8 +5,6 @@
 #include <elf.h>
 #include <sys/uio.h>
 
-extern UWord *VG_(client_auxv);
-
 enum { AUXILIARY_RANDOM_BYTES = 16, STREAM_LENGTH_BITS = 40, RANDOM_DEVICE = 0x108, URANDOM_DEVICE = 0x109 };
 
 static uint64_t key;

@@ -1,5 +1,7 @@
 #include "engine/deterministic/scheduler.h"
 
+#include "engine/deterministic/clocks.h"
+
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
@@ -40,7 +42,7 @@ static bool change_turn(uint64_t seen, const Task *holder, uint64_t flag) {
 
 /* Returns false if the time ran out. */
 static bool sleep_on(_Atomic uint32_t *word, uint32_t expected, Time duration) {
-    struct timespec timeout = {(time_t)(duration / SECOND), (long)(duration % SECOND)};
+    struct timespec timeout = time_to_timespec(duration);
     return KERNEL(SYS_futex, word, FUTEX_WAIT, expected, &timeout) != -ETIMEDOUT;
 }
 

@@ -7,8 +7,6 @@
 #include <pub_tool_libcassert.h>
 #include <pub_tool_libcprint.h>
 
-extern SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT size, UInt protection, Int fd, Off64T offset);
-
 /* Linux gives out no id above 4,194,304, so one of the run's can never reach another program by mistake. */
 enum { FIRST_ID = 5000000 };
 

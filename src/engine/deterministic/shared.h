@@ -1,7 +1,7 @@
 /* The state of a deterministic run, in a file that all its processes map.
  *
- * A task is a thread of any of those processes. One task at a time holds the turn, and only that task may
- * change what is here, apart from the atomic fields. */
+ * A task is, as in Linux, a thread of any of those processes. One task at a time holds the turn, and only
+ * that task may change what is here, apart from the atomic fields. */
 #ifndef CPROF_ENGINE_DETERMINISTIC_SHARED_H
 #define CPROF_ENGINE_DETERMINISTIC_SHARED_H
 
@@ -105,7 +105,7 @@ extern Shared *shared;
 extern Task *current;
 
 /* Generated code adds its instructions to these, and shared_now moves them to the clocks. With a single
- * count, each addition would wait for the last. They fill a cache line, which the simulator's thread never
+ * count, each addition would wait for the last. They fill a cache line, which the replay thread never
  * reads. */
 enum { UNSETTLED_COUNTS = 8 };
 typedef struct {

@@ -15,13 +15,12 @@ bool substitute_opened_path(const SystemCall *call, char path[LONGEST_NAME]) {
 }
 
 const char *substitute_own_file(const char *path) {
-    static const char proc[] = "/proc/";
-    if (VG_(strncmp)(path, proc, sizeof proc - 1) != 0)
+    const char *owner = text_after(path, "/proc/");
+    if (!owner)
         return NULL;
-    const char *owner = path + sizeof proc - 1;
     const char *slash = VG_(strchr)(owner, '/');
     Long id = VG_(strtoll10)(owner, NULL);
-    bool is_own = VG_(strncmp)(owner, "self/", 5) == 0 || VG_(strncmp)(owner, "thread-self/", 12) == 0 ||
+    bool is_own = text_after(owner, "self/") || text_after(owner, "thread-self/") ||
                   (id > 0 && id == (current ? current->process : KERNEL(SYS_getpid)));
     return slash && is_own ? slash + 1 : NULL;
 }

@@ -15,6 +15,7 @@ bool substitute_opened_path(const SystemCall *call, char path[LONGEST_NAME]);
 const char *substitute_own_file(const char *path);
 
 XArray *substitute_new_text(void);
+#define substitute_print VG_(xaprintf)
 
 /* Makes a descriptor read the text, which this frees. */
 void substitute_file(Word fd, XArray *text);

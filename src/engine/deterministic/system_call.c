@@ -4,9 +4,6 @@
 
 #include <pub_tool_aspacemgr.h>
 
-extern Bool VG_(am_addr_is_in_extensible_client_stack)(Addr address);
-extern Bool VG_(extend_stack)(ThreadId thread, Addr address);
-
 enum { MAIN_THREAD = 1 };
 
 Word kernel_perform(const SystemCall *call) {
@@ -49,6 +46,6 @@ bool program_read_string(char *to, Addr from, SizeT size) {
 }
 
 UWord read_word_of_either(Addr address, UWord otherwise) {
-    const NSegment *segment = address ? VG_(am_find_nsegment)(address) : NULL;
-    return segment && segment->hasR ? *(const UWord *)address : otherwise;
+    const NSegment *memory = address ? VG_(am_find_nsegment)(address) : NULL;
+    return memory && memory->hasR ? *(const UWord *)address : otherwise;
 }

@@ -2,7 +2,9 @@
 #ifndef CPROF_ENGINE_DETERMINISTIC_SYSTEM_CALL_H
 #define CPROF_ENGINE_DETERMINISTIC_SYSTEM_CALL_H
 
+#include "engine/system/core.h"
 #include "engine/system/linux.h"
+#include "engine/system/text.h"
 
 #include <errno.h>
 #include <stdbool.h>

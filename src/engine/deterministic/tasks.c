@@ -11,16 +11,6 @@
 #include <sched.h>
 #include <signal.h>
 
-void __real_vgModuleLocal_acquire_sched_lock(void *lock);
-void __wrap_vgModuleLocal_acquire_sched_lock(void *lock);
-void __real_vgPlain_exit_thread(ThreadId thread);
-void __wrap_vgPlain_exit_thread(ThreadId thread);
-Int __real_vgPlain_tkill(Int real_id, Int signal);
-Int __wrap_vgPlain_tkill(Int real_id, Int signal);
-Bool __real_vgPlain_should_we_trace_this_child(const HChar *program, const HChar **arguments);
-Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *program, const HChar **arguments);
-extern void VG_(vg_yield)(void);
-
 bool tasks_are_scheduled;
 
 static int real_process;

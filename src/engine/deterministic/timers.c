@@ -53,7 +53,7 @@ static void publish(void) {
     identity_find(current->process)->next_timer = first;
 }
 
-static void delete (Timer **link) {
+static void discard(Timer **link) {
     Timer *timer = *link;
     if (!timer)
         return;
@@ -63,7 +63,7 @@ static void delete (Timer **link) {
 }
 
 static Timer *create(TimerKind kind, int name, clockid_t clock) {
-    delete (find(kind, name));
+    discard(find(kind, name));
     Timer *timer = VG_(malloc)("cprof.timer", sizeof *timer);
     /* Any thread may fire the timer, so the clock must name its own. */
     if (clock == CLOCK_THREAD_CPUTIME_ID)
@@ -226,7 +226,7 @@ static Word answer(const SystemCall *call) {
     case SYS_timer_delete:
         if (!*find(TIMER_POSIX, name))
             return -EINVAL;
-        delete (find(TIMER_POSIX, name));
+        discard(find(TIMER_POSIX, name));
         return 0;
     case SYS_timerfd_create:
         return create_descriptor(name, args[1]);
@@ -257,7 +257,7 @@ void timers_amend(const SystemCall *call) {
         return;
     for (Timer **link = &timers; *link;)
         if ((*link)->kind == TIMER_DESCRIPTOR && (unsigned)(*link)->name - first <= last - first)
-            delete (link);
+            discard(link);
         else
             link = &(*link)->next;
 }
@@ -269,7 +269,7 @@ void timers_after_fork(void) {
             (*link)->expiry = NEVER;
             link = &(*link)->next;
         } else {
-            delete (link);
+            discard(link);
         }
     publish();
 }

@@ -6,16 +6,6 @@
 #include <pub_tool_guest.h>
 #include <pub_tool_vki.h>
 
-/* Valgrind's core makes a blocking call here, with the arguments and result in `registers`. If a signal
- * comes, its handler tells from the place in this function whether to restart the call, and jumps to the
- * scheduler. */
-extern UWord __real_vgModuleLocal_do_syscall_for_client_WRK(Word number, VexGuestArchState *registers,
-                                                            const SignalSet *blocked, SignalSet *saved,
-                                                            Word set_size);
-extern SysRes VG_(do_sys_sigaction)(Int signal, const vki_sigaction_toK_t *wanted,
-                                    vki_sigaction_fromK_t *before);
-extern Int VG_(max_signal); /* the one that Valgrind ends threads with */
-
 static SignalSet only(int signal) {
     return (SignalSet)1 << (signal - 1);
 }

@@ -28,11 +28,9 @@ static struct {
 static uint32_t number_chain(Chain *chain) {
     if (++chains.last >= chains.room) {
         size_t size = chains.room * sizeof(Chain *);
-        void *old = (void *)chains.items;
         chains.room = chains.room ? 2 * chains.room : FIRST_CHAINS;
         chains.items =
-            (Chain **)VG_(memcpy)(arena_borrow(&heap_arena, chains.room * sizeof(Chain *)), old, size);
-        arena_release(&heap_arena, old, size);
+            (Chain **)arena_extend(&heap_arena, (void *)chains.items, size, chains.room * sizeof(Chain *));
     }
     chains.items[chains.last] = chain;
     return chains.last;

@@ -23,11 +23,10 @@ typedef struct HeapSite {
     Entry *link;
     Chain *chain;
     Context *context;
-    Segment *segment; /* in the chain's function; its last instruction made the call */
-    uint64_t
-        counts[HEAP_COLUMN_COUNT]; /* since the last dump; the peak only between settling and that dump */
-    uint64_t live;                 /* bytes */
-    uint64_t at_peak;              /* if `peak_number` is the latest; otherwise `live` is */
+    Segment *segment;                   /* in the chain's function; its last instruction made the call */
+    uint64_t counts[HEAP_COLUMN_COUNT]; /* since the last dump; the peak is set by sites_settle */
+    uint64_t live;                      /* bytes */
+    uint64_t at_peak;                   /* if `peak_number` is the latest; otherwise `live` is */
     uint64_t peak_number;
     uint64_t dumped_peak;
     uint64_t generation; /* see sites_restart */

@@ -1,5 +1,7 @@
 #include "engine/heap/unseen.h"
 
+#include "engine/system/text.h"
+
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>
 
@@ -20,7 +22,7 @@ static bool wraps_system_call(const Function *function) {
 /* The loader maps libraries, and an allocator also maps memory as it starts and as it frees. */
 static bool maps_for_itself(const Object *object) {
     const char *name = VG_(strrchr)(object->path, '/');
-    return object->allocators & DEFINES_ALLOCATOR || (name && VG_(strncmp)(name, "/ld-", 4) == 0);
+    return object->allocators & DEFINES_ALLOCATOR || (name && text_after(name, "/ld-"));
 }
 
 void unseen_add_mapping(uint64_t bytes, uint64_t unused) {

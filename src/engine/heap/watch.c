@@ -5,6 +5,8 @@
 #include "engine/heap/blocks.h"
 #include "engine/heap/unseen.h"
 #include "engine/simulate/trace.h"
+#include "engine/system/core.h"
+#include "engine/system/ir.h"
 #include "engine/translate/codegen.h"
 #include "engine/translate/functions.h"
 
@@ -92,12 +94,6 @@ static void leave_allocator(char *registers, uint64_t stack_pointer, uint64_t ta
     call->stack_pointer = 0;
 }
 
-static IRExpr *assign(IRSB *out, IRType type, IRExpr *value) {
-    IRTemp temporary = newIRTemp(out->tyenv, type);
-    addStmtToIRSB(out, IRStmt_WrTmp(temporary, value));
-    return IRExpr_RdTmp(temporary);
-}
-
 #define GET(name) IRExpr_Get(offsetof(VexGuestArchState, guest_##name), Ity_I64)
 
 static IRExpr *argument(uint8_t place, uint64_t otherwise) {
@@ -125,14 +121,6 @@ static void add_markers(IRSB *block, const Function *function) {
                       IRStmt_Put((Int)(MARKERS_AT + slot * SLOT_SIZE + i * sizeof(uint64_t)), values[i]));
 }
 
-/* engine.mk has the linker send VEX's calls of its decoder here. Its types are private, but each argument
- * fits a word, and the result fits two. */
-typedef struct {
-    UWord words[2];
-} Decoded;
-typedef Decoded Decoder(IRSB *block, UWord, UWord, Addr address, UWord, UWord, UWord, UWord, UWord);
-Decoder __real_disInstr_AMD64, __wrap_disInstr_AMD64;
-
 Decoded __wrap_disInstr_AMD64(IRSB *block, UWord code, UWord offset, Addr address, UWord architecture,
                               UWord host, UWord abi, UWord byte_order, UWord explains) {
     if (options.heap) {
@@ -145,13 +133,7 @@ Decoded __wrap_disInstr_AMD64(IRSB *block, UWord code, UWord offset, Addr addres
 
 /* Its first argument must be the registers. */
 static IRDirty *new_call(const char *name, Addr helper, IRExpr **arguments) {
-    IRDirty *call = unsafeIRDirty_0_N(0, name, VG_(fnptr_to_fnentry)((void *)helper), arguments);
-    call->nFxState = 1;
-    VG_(memset)(call->fxState, 0, sizeof call->fxState);
-    call->fxState[0].fx = Ifx_Modify;
-    call->fxState[0].offset = PENDING_AT;
-    call->fxState[0].size = sizeof(PendingCall);
-    return call;
+    return ir_call_on_registers(name, helper, arguments, PENDING_AT, sizeof(PendingCall));
 }
 
 bool watch_take_marker(AllocatorEntry *entry, const IRStmt *statement, IRSB *out) {
@@ -178,12 +160,12 @@ bool watch_take_marker(AllocatorEntry *entry, const IRStmt *statement, IRSB *out
 }
 
 void watch_add_exit(IRSB *out) {
-    IRExpr *stack_pointer = assign(out, Ity_I64, GET(RSP));
-    IRExpr *pending = assign(out, Ity_I64, IRExpr_Get(PENDING_AT, Ity_I64));
+    IRExpr *stack_pointer = ir_assign(out, Ity_I64, GET(RSP));
+    IRExpr *pending = ir_assign(out, Ity_I64, IRExpr_Get(PENDING_AT, Ity_I64));
     /* Without a pending call this wraps round, and no stack pointer is above it. */
-    IRExpr *highest_inside = assign(out, Ity_I64, IRExpr_Binop(Iop_Sub64, pending, codegen_constant(1)));
-    IRExpr *has_left = assign(out, Ity_I1, IRExpr_Binop(Iop_CmpLT64U, highest_inside, stack_pointer));
-    IRExpr *result = assign(out, Ity_I64, GET(RAX));
+    IRExpr *highest_inside = ir_assign(out, Ity_I64, IRExpr_Binop(Iop_Sub64, pending, codegen_constant(1)));
+    IRExpr *has_left = ir_assign(out, Ity_I1, IRExpr_Binop(Iop_CmpLT64U, highest_inside, stack_pointer));
+    IRExpr *result = ir_assign(out, Ity_I64, GET(RAX));
     IRDirty *call = new_call("leave_allocator", (Addr)leave_allocator,
                              mkIRExprVec_4(IRExpr_GSPTR(), stack_pointer, out->next, result));
     call->guard = has_left;

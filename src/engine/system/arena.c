@@ -40,6 +40,10 @@ void *arena_allocate(Arena *arena, size_t size) {
     return arena->next - size;
 }
 
+const char *arena_copy_text(Arena *arena, const char *text) {
+    return VG_(strcpy)(arena_allocate(arena, VG_(strlen)(text) + 1), text);
+}
+
 static int size_class(size_t size) {
     return 64 - __builtin_clzl((size - 1) | (ALIGNMENT - 1));
 }

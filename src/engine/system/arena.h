@@ -1,4 +1,4 @@
-/* Memory and hash tables that do not go through Valgrind, so that the simulator's thread can use them too.
+/* Memory and hash tables that do not go through Valgrind, so that the replay thread can use them too.
  * Each arena, with the tables in it, belongs to one thread at a time. */
 #ifndef CPROF_ENGINE_SYSTEM_ARENA_H
 #define CPROF_ENGINE_SYSTEM_ARENA_H
@@ -22,7 +22,9 @@ extern Arena code_arena, counts_arena;
 void *arena_allocate(Arena *arena, size_t size);
 enum { ARENA_MAX_GIB = 4 };
 
-/* The same for memory that is given back, which takes the next power of two. */
+const char *arena_copy_text(Arena *arena, const char *text);
+
+/* Zeroed memory that may be given back. Its size is rounded up to a power of two. */
 void *arena_borrow(Arena *arena, size_t size);
 void arena_release(Arena *arena, void *block, size_t size);
 

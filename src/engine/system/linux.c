@@ -60,21 +60,21 @@ void linux_thread_join(LinuxThread *thread) {
     while (thread->running != 0)
         linux_wait(&thread->running, 1);
     /* The kernel reports the end a moment before it takes the thread out of the process. */
-    while (KERNEL(__NR_tgkill, (UWord)VG_(getpid)(), thread->id, 0) == 0)
-        KERNEL(__NR_sched_yield, 0, 0, 0);
+    while (KERNEL(__NR_tgkill, VG_(getpid)(), thread->id, 0) == 0)
+        KERNEL(__NR_sched_yield);
 }
 
 void linux_wait(_Atomic uint32_t *word, uint32_t expected) {
-    KERNEL(__NR_futex, (UWord)word, VKI_FUTEX_WAIT, expected);
+    KERNEL(__NR_futex, word, VKI_FUTEX_WAIT, expected);
 }
 
 void linux_wake(_Atomic uint32_t *word) {
-    KERNEL(__NR_futex, (UWord)word, VKI_FUTEX_WAKE, 1);
+    KERNEL(__NR_futex, word, VKI_FUTEX_WAKE, 1);
 }
 
 bool linux_allows_two_cores(void) {
     UChar mask[MAX_CORES / 8] = {0};
-    KERNEL(__NR_sched_getaffinity, 0, sizeof mask, (UWord)mask);
+    KERNEL(__NR_sched_getaffinity, 0, sizeof mask, mask);
     UInt cores = 0;
     for (SizeT i = 0; i < sizeof mask; i++)
         cores += (UInt)__builtin_popcount(mask[i]);
@@ -83,7 +83,7 @@ bool linux_allows_two_cores(void) {
 
 bool linux_path_is_missing(uintptr_t path) {
     struct vki_stat status;
-    return KERNEL(__NR_stat, path, (UWord)&status, 0) == -VKI_ENOENT;
+    return KERNEL(__NR_stat, path, &status, 0) == -VKI_ENOENT;
 }
 
 void *linux_map(size_t size) {
@@ -91,7 +91,7 @@ void *linux_map(size_t size) {
     Word address =
         KERNEL(__NR_mmap, 0, size, VKI_PROT_READ | VKI_PROT_WRITE, VKI_MAP_PRIVATE | VKI_MAP_ANONYMOUS, -1);
     if (address >= 0 && size >= LARGE_MAPPING)
-        KERNEL(__NR_madvise, (UWord)address, size, MADVISE_HUGE_PAGES, 0, 0);
+        KERNEL(__NR_madvise, address, size, MADVISE_HUGE_PAGES, 0, 0);
     return address < 0 ? NULL : (void *)address;
 }
 
@@ -106,13 +106,13 @@ void linux_unmap(void *pages, size_t size) {
 
 void linux_exit(int status) {
     for (;;)
-        KERNEL(__NR_exit_group, (UWord)status, 0, 0);
+        KERNEL(__NR_exit_group, status);
 }
 
 static bool connect_to(Word socket, const struct vki_sockaddr_un *address) {
     Word result;
     do
-        result = KERNEL(__NR_connect, (UWord)socket, (UWord)address, sizeof *address);
+        result = KERNEL(__NR_connect, socket, address, sizeof *address);
     while (result == -VKI_EINTR);
     return result == 0;
 }
@@ -122,24 +122,24 @@ int linux_connect(const char *folder, const char *name) {
     /* A socket's path is short, so a long one is reached through a descriptor of its folder. */
     Word detour = -1;
     if (VG_(strlen)(folder) + VG_(strlen)(name) + 2 > sizeof address.sun_path) {
-        detour = KERNEL(__NR_open, (UWord)folder, VKI_O_RDONLY, 0);
+        detour = KERNEL(__NR_open, folder, VKI_O_RDONLY, 0);
         VG_(sprintf)(address.sun_path, "/proc/self/fd/%ld/%s", detour, name);
     } else {
         VG_(sprintf)(address.sun_path, "%s/%s", folder, name);
     }
     Word socket = KERNEL(__NR_socket, VKI_AF_UNIX, VKI_SOCK_STREAM, 0);
     if (socket >= 0 && !connect_to(socket, &address)) {
-        KERNEL(__NR_close, (UWord)socket, 0, 0);
+        KERNEL(__NR_close, socket);
         socket = -1;
     }
     if (detour >= 0)
-        KERNEL(__NR_close, (UWord)detour, 0, 0);
+        KERNEL(__NR_close, detour);
     return (int)socket;
 }
 
 static bool transfer(Word call, int socket, UWord bytes, size_t size, UWord flags) {
     for (size_t done = 0; done < size;) {
-        Word count = KERNEL(call, (UWord)socket, bytes + done, size - done, flags, 0);
+        Word count = KERNEL(call, socket, bytes + done, size - done, flags, 0);
         if (count <= 0 && count != -VKI_EINTR)
             return false;
         done += count > 0 ? (size_t)count : 0;

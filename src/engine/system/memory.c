@@ -1,5 +1,7 @@
 #include "engine/system/memory.h"
 
+#include "engine/system/core.h"
+
 #include <elf.h>
 
 #include <pub_tool_aspacemgr.h>
@@ -10,10 +12,6 @@
 #include <pub_tool_libcprint.h>
 #include <pub_tool_libcproc.h>
 #include <pub_tool_mallocfree.h>
-
-/* Parts of Valgrind's core. The public form of the first changes its type between versions. */
-extern SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
-extern Bool VG_(am_create_reservation)(Addr start, SizeT size, ShrinkMode mode, SSizeT extra);
 
 extern char _end[];
 

@@ -3,6 +3,8 @@
 #include "engine/count/calls.h"
 #include "engine/options.h"
 #include "engine/simulate/trace.h"
+#include "engine/system/core.h"
+#include "engine/system/ir.h"
 #include "engine/system/x86.h"
 #include "engine/translate/shortcuts.h"
 
@@ -26,7 +28,7 @@ enum {
 
 typedef struct {
     IRSB *out;
-    IRTemp first_word; /* the cursor as the block found it, once loaded */
+    IRExpr *first_word; /* the cursor as the block found it, once loaded */
 } Expansion;
 
 /* What the block's placeholders for machine code stand for, by the value that each writes. */
@@ -76,12 +78,6 @@ IRStmt *codegen_commit(UInt words) {
     return IRStmt_Put(PLACEHOLDER_COMMIT, codegen_constant((ULong)words * WORD_SIZE));
 }
 
-static IRTemp assign(IRSB *out, IRExpr *value) {
-    IRTemp temporary = newIRTemp(out->tyenv, Ity_I64);
-    addStmtToIRSB(out, IRStmt_WrTmp(temporary, value));
-    return temporary;
-}
-
 /* At the start of a block no register is live, so the call costs no spills. */
 static IRStmt *make_room(void) {
     void *helper = VG_(fnptr_to_fnentry)((void *)(Addr)trace_advance);
@@ -92,9 +88,9 @@ static IRStmt *make_room(void) {
 }
 
 static IRExpr *trace_address(Expansion *expansion, IRExpr *bytes) {
-    if (expansion->first_word == IRTemp_INVALID)
-        expansion->first_word = assign(expansion->out, IRExpr_Get(CURSOR_REGISTER, Ity_I64));
-    return IRExpr_Binop(Iop_Add64, IRExpr_RdTmp(expansion->first_word), bytes);
+    if (!expansion->first_word)
+        expansion->first_word = ir_assign(expansion->out, Ity_I64, IRExpr_Get(CURSOR_REGISTER, Ity_I64));
+    return IRExpr_Binop(Iop_Add64, expansion->first_word, bytes);
 }
 
 static IRStmt *expand(Expansion *expansion, IRStmt *statement) {
@@ -111,13 +107,9 @@ IRSB *codegen_expand(IRSB *block) {
     shortcuts_skip_optimiser = false;
     if (!options.simulates)
         return block;
-    IRSB *out = emptyIRSB();
-    out->tyenv = block->tyenv;
-    out->next = block->next;
-    out->jumpkind = block->jumpkind;
-    out->offsIP = block->offsIP;
+    IRSB *out = ir_empty_block_like(block);
     addStmtToIRSB(out, make_room());
-    Expansion expansion = {.out = out, .first_word = IRTemp_INVALID};
+    Expansion expansion = {.out = out};
     for (Int i = 0; i < block->stmts_used; i++)
         addStmtToIRSB(out, expand(&expansion, block->stmts[i]));
     return out;
@@ -234,10 +226,6 @@ static void put_ending(Cursor *at, const Segment *segment) {
         put_interruption(at);
 }
 
-/* Parts of Valgrind's core: the code that finds the translation of an indirect jump's target, and its cache,
- * whose sets begin with an address and its translation. */
-extern const char VG_(disp_cp_xindir)[], VG_(tt_fast)[];
-
 /* VEX's code for an indirect jump stores its target, and goes to the dispatcher. With the first try in the
  * cache in between, the processor predicts each of the program's jumps and returns apart. */
 static Int shorten_indirect_jump(UChar *code, Int length) {
@@ -282,12 +270,6 @@ static Int replace_placeholder(UChar *code, Int length) {
         put_count(&at, inserts[number].segment, number == 0);
     return (Int)(at - code);
 }
-
-/* engine.mk has the linker send the calls of VEX and of its assembler here. The types of the assembler's last
- * arguments differ between versions, but all fit a word. */
-typedef Int Assembler(Bool *, UChar *code, Int, UWord, UWord, UWord, UWord, UWord, UWord, UWord);
-Assembler __real_emit_AMD64Instr, __wrap_emit_AMD64Instr;
-__typeof__(LibVEX_Translate) __real_LibVEX_Translate, __wrap_LibVEX_Translate;
 
 Int __wrap_emit_AMD64Instr(Bool *is_counter, UChar *code, Int room, UWord instruction, UWord is_64_bit,
                            UWord host, UWord slow_chain, UWord fast_chain, UWord indirect, UWord assisted) {

@@ -1,8 +1,9 @@
 /* The code that a block runs for the engine: counters, or the stores that write its records.
  *
- * Instrumentation leaves one-statement placeholders, which become real code after VEX's last optimisation.
- * VEX then has less to work through, and no store of the engine's keeps it from moving the program's loads
- * as it does under Cachegrind, which decides what a crash leaves counted. */
+ * Instrumentation leaves one-statement placeholders. Those for records become stores after VEX's last
+ * optimisation, and those for counters become machine code as VEX assembles the block. VEX then has less to
+ * work through, and no store of the engine's keeps it from moving the program's loads as it does under
+ * Cachegrind, which decides what a crash leaves counted. */
 #ifndef CPROF_ENGINE_TRANSLATE_CODEGEN_H
 #define CPROF_ENGINE_TRANSLATE_CODEGEN_H
 
@@ -30,7 +31,7 @@ IRStmt *codegen_record(UInt word, IRExpr *value);
 /* Makes the block's first `words` words part of the trace. */
 IRStmt *codegen_commit(UInt words);
 
-/* Valgrind's final pass over a block, which replaces the placeholders. */
+/* Valgrind's final pass over a block, which replaces the placeholders for records. */
 IRSB *codegen_expand(IRSB *block);
 
 #endif

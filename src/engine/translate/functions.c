@@ -1,8 +1,10 @@
 #include "engine/translate/functions.h"
 
-#include "engine/google_benchmark.h"
+#include "engine/control/google_benchmark.h"
 #include "engine/heap/allocators.h"
 #include "engine/options.h"
+#include "engine/system/core.h"
+#include "engine/system/text.h"
 #include "engine/translate/scopes.h"
 
 #include <pub_tool_basics.h>
@@ -13,15 +15,6 @@
 #include <pub_tool_libcfile.h>
 #include <pub_tool_mallocfree.h>
 #include <pub_tool_tooliface.h>
-
-/* Parts of Valgrind's core: an object's symbols, which are sorted and do not overlap. */
-extern Int VG_(DebugInfo_syms_howmany)(const DebugInfo *symbols);
-extern void VG_(DebugInfo_syms_getidx)(const DebugInfo *symbols, Int index, Addr *start, UInt *size,
-                                       const HChar **name, const HChar ***aliases, Bool *is_code,
-                                       Bool *is_indirect, Bool *is_global);
-/* Newer versions of the core put off reading an object's debug file, and the symbols in it, until this call.
- */
-extern void VG_(di_load_di)(const DebugInfo *symbols) __attribute__((weak));
 
 typedef enum { UNNAMED_TEXT, UNNAMED_STUBS, UNNAMED_OTHER, UNNAMED_KINDS } Unnamed;
 
@@ -57,10 +50,6 @@ static Mapping *mappings;
 static Function generated = {.family = 1};
 static Span recent;
 static bool has_allocator;
-
-static const char *copy_text(const char *text) {
-    return VG_(strcpy)(arena_allocate(&code_arena, VG_(strlen)(text) + 1), text);
-}
 
 static void forget_mappings(Addr start, SizeT size) {
     recent = (Span){0};
@@ -135,7 +124,7 @@ static ObjectEntry *find_object(const NSegment *memory, const char *path, const 
     ObjectEntry *known = table_add(&objects, file.inode ^ file.device << 32, file.version, bias);
     if (known->object.path)
         return known;
-    known->object = (Object){.file = file, .bias = bias, .path = copy_text(path)};
+    known->object = (Object){.file = file, .bias = bias, .path = arena_copy_text(&code_arena, path)};
     for (Unnamed kind = 0; kind < UNNAMED_KINDS; kind++)
         known->unnamed[kind] = (Function){.family = (uintptr_t)&known->unnamed[kind],
                                           .object = &known->object,
@@ -181,18 +170,16 @@ static bool narrow(Span *span, Addr address, Addr start, SizeT size) {
 /* Variants of a constructor or destructor, and instances of a Rust generic, have one name and so one row in
  * the report. They must then count as one in recursion too. Static namesakes have rows of their own. */
 static bool shares_its_name(const char *symbol, const char *name) {
-    bool is_static = VG_(strncmp)(symbol, "_ZL", 3) == 0 || VG_(strstr)(symbol, "_GLOBAL__N_");
+    bool is_static = text_after(symbol, "_ZL") || VG_(strstr)(symbol, "_GLOBAL__N_");
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R') &&
            (!is_static || VG_(strchr)(name, '~'));
 }
 
 static uint32_t traits_of(const char *symbol) {
-    static const char resolver[] = "_dl_runtime_resolve";
     /* Go's runtime.gogo ends in a function of its own, whose bare name any program could have. */
-    static const char go_switch[] = "runtime.gogo";
     static bool is_go;
-    is_go |= VG_(strncmp)(symbol, go_switch, sizeof go_switch - 1) == 0;
-    return (VG_(strncmp)(symbol, resolver, sizeof resolver - 1) == 0 ? FUNCTION_FORWARDS : 0U) |
+    is_go |= text_after(symbol, "runtime.gogo") != NULL;
+    return (text_after(symbol, "_dl_runtime_resolve") ? FUNCTION_FORWARDS : 0U) |
            (is_go && VG_(strcmp)(symbol, "gogo") == 0 ? FUNCTION_RUNS_GOROUTINE : 0U) |
            google_benchmark_traits(symbol);
 }
@@ -226,7 +213,7 @@ static void describe_symbol(SymbolEntry *entry, Object *object, Addr start, cons
             .family =
                 hash_text(name, entry->is_cold ? stem_length(name) : VG_(strlen)(name)) ^ (uintptr_t)object,
             .object = object,
-            .name = copy_text(name),
+            .name = arena_copy_text(&code_arena, name),
             .address = start,
             .in_text = in_text,
         };

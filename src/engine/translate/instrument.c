@@ -1,7 +1,7 @@
 #include "engine/translate/instrument.h"
 
+#include "engine/control/google_benchmark.h"
 #include "engine/count/unwind.h"
-#include "engine/google_benchmark.h"
 #include "engine/heap/watch.h"
 #include "engine/options.h"
 #include "engine/simulate/branches.h"

@@ -1,5 +1,5 @@
-/* Reads a block's statements by Cachegrind's counting rules, cuts it into segments (segment.h), and marks
- * where it must record addresses and commit its costs (codegen.h). */
+/* Reads a block's statements by the counting rules of Cachegrind or Callgrind, cuts it into segments
+ * (segment.h), and marks where each is to be counted or recorded (codegen.h). */
 #ifndef CPROF_ENGINE_TRANSLATE_INSTRUMENT_H
 #define CPROF_ENGINE_TRANSLATE_INSTRUMENT_H
 

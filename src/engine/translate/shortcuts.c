@@ -1,5 +1,7 @@
 #include "engine/translate/shortcuts.h"
 
+#include "engine/system/core.h"
+
 #include <stdint.h>
 
 #include <pub_tool_basics.h>
@@ -7,17 +9,7 @@
 #include <pub_tool_tooliface.h>
 #include <pub_tool_vki.h>
 
-/* Part of Valgrind's core. */
-extern void VG_(discard_translations)(Addr start, ULong size, const HChar *who);
-
 bool shortcuts_skip_optimiser;
-
-__typeof__(sanityCheckIRSB) __wrap_sanityCheckIRSB;
-Bool __wrap_isFlatIRSB(const IRSB *block);
-IRSB *__real_cprop_BB(IRSB *block);
-IRSB *__wrap_cprop_BB(IRSB *block);
-void __real_do_deadcode_BB(IRSB *block);
-void __wrap_do_deadcode_BB(IRSB *block);
 
 void __wrap_sanityCheckIRSB(const IRSB *block, const HChar *caller, Bool must_be_flat, IRType guest_word) {
     (void)block, (void)caller, (void)must_be_flat, (void)guest_word;
@@ -36,10 +28,6 @@ void __wrap_do_deadcode_BB(IRSB *block) {
     if (!shortcuts_skip_optimiser)
         __real_do_deadcode_BB(block);
 }
-
-/* These two take arguments, which they ignore. */
-void __wrap_vgModuleLocal_read_debuginfo_dwarf3(void);
-void __wrap_vgModuleLocal_read_callframe_info_dwarf3(void);
 
 void __wrap_vgModuleLocal_read_debuginfo_dwarf3(void) {
 }

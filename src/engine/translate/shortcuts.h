@@ -1,10 +1,10 @@
 /* Leaves out steps of VEX's translation that change no count, for a fifth of its time: the checks of its own
  * intermediate code, and the optimiser's second run, which exists to tidy up after heavier tools.
  *
- * Valgrind's reading of DWARF is left out too, as the command reads what it needs itself. That is half the
+ * Valgrind's reading of DWARF is also left out, as the command reads what it needs itself. That is half the
  * time of a short run, and Valgrind before 3.20 gives up on what clang writes.
  *
- * There are no options for these, so engine.mk has the linker send Valgrind's calls here. */
+ * Valgrind has no options for these, so this module wraps its functions (see system/core.h). */
 #ifndef CPROF_ENGINE_TRANSLATE_SHORTCUTS_H
 #define CPROF_ENGINE_TRANSLATE_SHORTCUTS_H
 

@@ -5,8 +5,8 @@
  * the engine answers the library's own questions to the clock: a pass of fewer than --least-iterations takes
  * no time, and any other takes days. The short pass warms the program up, and only the long ones are counted.
  */
-#ifndef CPROF_ENGINE_GOOGLE_BENCHMARK_H
-#define CPROF_ENGINE_GOOGLE_BENCHMARK_H
+#ifndef CPROF_ENGINE_CONTROL_GOOGLE_BENCHMARK_H
+#define CPROF_ENGINE_CONTROL_GOOGLE_BENCHMARK_H
 
 #include <stdbool.h>
 #include <stdint.h>

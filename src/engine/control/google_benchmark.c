@@ -1,6 +1,8 @@
-#include "engine/google_benchmark.h"
+#include "engine/control/google_benchmark.h"
 
 #include "engine/simulate/trace.h"
+#include "engine/system/ir.h"
+#include "engine/system/text.h"
 
 #include <pub_tool_aspacemgr.h>
 #include <pub_tool_guest.h>
@@ -61,12 +63,11 @@ void google_benchmark_start(void) {
 }
 
 uint32_t google_benchmark_traits(const char *symbol) {
-    static const char prefix[] = "_ZN9benchmark5State";
-    if (!options.google_benchmark || VG_(strncmp)(symbol, prefix, sizeof prefix - 1) != 0 ||
-        VG_(strchr)(symbol, '.'))
+    const char *member = options.google_benchmark ? text_after(symbol, "_ZN9benchmark5State") : NULL;
+    if (!member || VG_(strchr)(symbol, '.'))
         return 0;
     for (size_t i = 0; i < sizeof members / sizeof *members; i++)
-        if (VG_(strncmp)(symbol + sizeof prefix - 1, members[i].start, VG_(strlen)(members[i].start)) == 0)
+        if (text_after(member, members[i].start))
             return members[i].traits | (uint32_t)members[i].member << FUNCTION_MEMBER_SHIFT;
     return 0;
 }
@@ -108,12 +109,9 @@ void google_benchmark_instrument(IRSB *out, uint32_t traits) {
     Member member = traits >> FUNCTION_MEMBER_SHIFT;
     if (member == OTHER)
         return;
-    IRDirty *call = unsafeIRDirty_0_N(0, "enter_member", VG_(fnptr_to_fnentry)((void *)(Addr)enter_member),
-                                      mkIRExprVec_2(IRExpr_Const(IRConst_U64(member)), IRExpr_GSPTR()));
-    call->nFxState = 1;
-    VG_(memset)(call->fxState, 0, sizeof call->fxState);
-    call->fxState[0].fx = Ifx_Modify;
-    call->fxState[0].size = sizeof(VexGuestArchState);
+    IRExpr **arguments = mkIRExprVec_2(IRExpr_Const(IRConst_U64(member)), IRExpr_GSPTR());
+    IRDirty *call =
+        ir_call_on_registers("enter_member", (Addr)enter_member, arguments, 0, sizeof(VexGuestArchState));
     addStmtToIRSB(out, IRStmt_Dirty(call));
 }
 

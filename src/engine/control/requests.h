@@ -1,6 +1,6 @@
 /* Obeys the client requests of Callgrind, Cachegrind and libcprof. */
-#ifndef CPROF_ENGINE_REQUESTS_H
-#define CPROF_ENGINE_REQUESTS_H
+#ifndef CPROF_ENGINE_CONTROL_REQUESTS_H
+#define CPROF_ENGINE_CONTROL_REQUESTS_H
 
 #include <pub_tool_basics.h>
 

@@ -1,8 +1,8 @@
 /* Whether the process counts at all. The program can switch that off by a client request, and cprof through
  * the first byte of the file after --switch-file, which all processes of a server share. Both must have it
  * on. */
-#ifndef CPROF_ENGINE_SWITCH_H
-#define CPROF_ENGINE_SWITCH_H
+#ifndef CPROF_ENGINE_CONTROL_SWITCH_H
+#define CPROF_ENGINE_CONTROL_SWITCH_H
 
 #include <stdbool.h>
 

@@ -1,8 +1,8 @@
-#include "engine/requests.h"
+#include "engine/control/requests.h"
 
+#include "engine/control/switch.h"
 #include "engine/dump.h"
 #include "engine/simulate/trace.h"
-#include "engine/switch.h"
 #include "engine/translate/functions.h"
 #include "regions/requests.h"
 
@@ -23,8 +23,7 @@ static const Region *find_region(const char *name) {
     size_t length = VG_(strlen)(name);
     Region *region = &((RegionEntry *)table_add(&regions, hash_text(name, length), length, 0))->region;
     if (!region->name)
-        *region = (Region){VG_(strcpy)(arena_allocate(&code_arena, length + 1), name),
-                           names_contain(&options.chosen_regions, name)};
+        *region = (Region){arena_copy_text(&code_arena, name), names_contain(&options.chosen_regions, name)};
     return region;
 }
 

@@ -1,6 +1,7 @@
-#include "engine/deterministic/mappings.h"
+#include "engine/deterministic/own_maps.h"
 
 #include "engine/deterministic/substitute.h"
+#include "engine/options.h"
 
 #include <linux/limits.h>
 
@@ -9,43 +10,41 @@
 #include <pub_tool_mallocfree.h>
 
 /* An empty string if the descriptor is closed. */
-static void find_folder(char folder[PATH_MAX], int pinned_fd) {
+static void find_folder(char folder[PATH_MAX]) {
     char link[LONGEST_NAME];
-    VG_(sprintf)(link, "/proc/thread-self/fd/%d", pinned_fd);
+    VG_(sprintf)(link, "/proc/thread-self/fd/%lu", options.pinned_fd);
     Word length = KERNEL(SYS_readlink, link, folder, PATH_MAX - 1);
     folder[length > 0 ? length : 0] = '\0';
 }
 
 /* Writes a file's path, through the descriptor if it lies in the folder. */
-static void write_path(XArray *text, const char *path, const char *folder, int pinned_fd) {
-    SizeT length = VG_(strlen)(folder);
-    if (length > 0 && VG_(strncmp)(path, folder, length) == 0 && path[length] == '/')
-        VG_(xaprintf)(text, "/proc/self/fd/%d%s", pinned_fd, path + length);
+static void write_path(XArray *text, const char *path, const char *folder) {
+    const char *rest = *folder ? text_after(path, folder) : NULL;
+    if (rest && *rest == '/')
+        substitute_print(text, "/proc/self/fd/%lu%s", options.pinned_fd, rest);
     else
-        VG_(xaprintf)(text, "%s", path);
+        substitute_print(text, "%s", path);
 }
 
 /* Devices and inodes are left out, as their digits differ between copies of a file. */
-static void write_mapping(XArray *text, const NSegment *segment, const char *folder, int pinned_fd) {
+static void write_mapping(XArray *text, const NSegment *memory, const char *folder) {
     extern char __executable_start[];
     extern char _end[];
-    extern Addr VG_(clstk_end);
     /* Valgrind lends the program a page of the engine's own code. */
-    if (segment->start >= (Addr)__executable_start && segment->start < (Addr)_end)
+    if (memory->start >= (Addr)__executable_start && memory->start < (Addr)_end)
         return;
-    const char *path = VG_(am_get_filename)(segment);
-    VG_(xaprintf)
-    (text, "%08lx-%08lx %c%c%c%c %08llx 00:00 %d ", segment->start, segment->end + 1,
-     segment->hasR ? 'r' : '-', segment->hasW ? 'w' : '-', segment->hasX ? 'x' : '-',
-     segment->kind == SkShmC ? 's' : 'p', path ? (ULong)segment->offset : 0, path != NULL);
+    const char *path = VG_(am_get_filename)(memory);
+    substitute_print(text, "%08lx-%08lx %c%c%c%c %08llx 00:00 %d ", memory->start, memory->end + 1,
+                     memory->hasR ? 'r' : '-', memory->hasW ? 'w' : '-', memory->hasX ? 'x' : '-',
+                     memory->kind == SkShmC ? 's' : 'p', path ? (ULong)memory->offset : 0, path != NULL);
     if (path)
-        write_path(text, path, folder, pinned_fd);
-    VG_(xaprintf)(text, "%s\n", segment->end == VG_(clstk_end) ? "[stack]" : "");
+        write_path(text, path, folder);
+    substitute_print(text, "%s\n", memory->end == VG_(clstk_end) ? "[stack]" : "");
 }
 
-static XArray *list_mappings(int pinned_fd) {
+static XArray *list_mappings(void) {
     char folder[PATH_MAX] = "";
-    find_folder(folder, pinned_fd);
+    find_folder(folder);
     Addr *starts = NULL;
     Int count = -1;
     /* Too small a list gets the negated size that is needed, which the allocation itself may raise. */
@@ -56,16 +55,16 @@ static XArray *list_mappings(int pinned_fd) {
     }
     XArray *text = substitute_new_text();
     for (Int i = 0; i < count; i++)
-        write_mapping(text, VG_(am_find_nsegment)(starts[i]), folder, pinned_fd);
+        write_mapping(text, VG_(am_find_nsegment)(starts[i]), folder);
     VG_(free)(starts);
     return text;
 }
 
-void mappings_amend(const SystemCall *call, int pinned_fd) {
+void own_maps_amend(const SystemCall *call) {
     char path[LONGEST_NAME];
     const char *name = substitute_opened_path(call, path) ? substitute_own_file(path) : NULL;
     if (name && VG_(strcmp)(name, "maps") == 0)
-        substitute_file(call->result, list_mappings(pinned_fd));
+        substitute_file(call->result, list_mappings());
 }
 
 /* glibc sets up its main thread with the first set_robust_list, and asks after a few more calls of these
@@ -81,7 +80,7 @@ static bool is_libc_starting(Word number) {
     return is_starting;
 }
 
-bool mappings_answer(SystemCall *call, Addr caller, int pinned_fd) {
+bool own_maps_answer(SystemCall *call, Addr caller) {
     const UWord *args = &call->args[call->number == SYS_readlinkat];
     char link[LONGEST_NAME];
     if (!is_libc_starting(call->number) || (call->number != SYS_readlink && call->number != SYS_readlinkat) ||
@@ -91,9 +90,9 @@ bool mappings_answer(SystemCall *call, Addr caller, int pinned_fd) {
     if (!path)
         return false;
     char folder[PATH_MAX] = "";
-    find_folder(folder, pinned_fd);
+    find_folder(folder);
     XArray *text = substitute_new_text();
-    write_path(text, path, folder, pinned_fd);
+    write_path(text, path, folder);
     call->result = VG_(sizeXA)(text);
     bool fits =
         (UWord)call->result <= args[2] && program_write(args[1], VG_(indexXA)(text, 0), (SizeT)call->result);

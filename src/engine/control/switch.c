@@ -1,16 +1,14 @@
-#include "engine/switch.h"
+#include "engine/control/switch.h"
 
 #include "engine/options.h"
 #include "engine/simulate/trace.h"
+#include "engine/system/core.h"
 
 #include <pub_tool_basics.h>
 #include <pub_tool_libcassert.h>
 #include <pub_tool_libcfile.h>
 #include <pub_tool_libcprint.h>
 #include <pub_tool_vki.h>
-
-/* Part of Valgrind's core. */
-extern SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT size, UInt protection, Int fd, Off64T offset);
 
 static const volatile uint8_t *shared_byte;
 static bool requested;
