@@ -72,6 +72,11 @@ demo: all ## profile a small example
 	$(CC) -O1 -gdwarf-4 fixtures/demo.c -o $(BUILD)/demo
 	$(BUILD)/cprof cache $(BUILD)/demo -n 2 --sort D1mr --show Ir,Dr,D1mr
 	@echo; echo 'The same sum and the same reads, but walking down the columns misses 16 times as often.'
+ifneq ($(ENGINE),)
+	@echo
+	$(BUILD)/cprof cache $(BUILD)/demo -n 1 --by data --show d1_misses,line_use
+	@echo; echo 'The data is `matrix`: the program uses an eighth of the bytes that it fetches from it.'
+endif
 
 $(BUILD)/tests/%.o: tests/%.c
 	@mkdir -p $(@D)

@@ -22,6 +22,9 @@ static const char *other_view(const Query *query) {
 static bool check_format(Options *options, bool regions, bool diff, GError **error) {
     const Format *format = options_format(options);
     Query *query = &options->query;
+    options->data_beside |= query->by == BY_DATA && format->uses & DETAIL_DATA;
+    if (options->data_beside)
+        query->by = BY_FUNCTION;
     const char *view = other_view(query);
     if (diff && format->traits & FORMAT_NO_DIFF)
         return REFUSE(error, "--format %s cannot show a comparison; html and markdown can", format->name);
@@ -161,7 +164,7 @@ unsigned needed_detail(const Options *options) {
             &(Query){.inclusive = limit->cost == COST_INCLUSIVE, .of_data = limit_is_of_data(limit)});
     }
     return of_limits | query_detail(&options->query) | options_format(options)->needs |
-           (options->stacks ? DETAIL_STACKS : 0U) |
+           (options->stacks ? DETAIL_STACKS : 0U) | (options->data_beside ? DETAIL_DATA : 0U) |
            (options->inlined == INLINED_ALWAYS ? DETAIL_INLINED : 0U);
 }
 

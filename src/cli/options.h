@@ -37,6 +37,7 @@ struct Options {
     CargoTarget cargo; /* its `bin` may also be the path of any program */
     bool quiet;
     bool stacks;
+    bool data_beside; /* --by data, for a format that shows it beside the functions */
     bool list_events;
     GPtrArray *source_folders;
     const char *save;

@@ -147,6 +147,31 @@ static void note_outer_calls(View *view, bool live) {
     }
 }
 
+/* For a format that shows the data beside its rows. It leaves `*view` NULL where none was recorded, and does
+ * not compare where the old side has none. */
+static bool view_data(const Options *options, const Subject *subject, Query *query, GPtrArray *derived,
+                      View **view, GError **error) {
+    enum { MOST_DATA = 500 };
+    if (options->data_beside && !detail_require(subject->now, DETAIL_DATA, error))
+        return false;
+    if (!(options_format(options)->uses & subject->now->detail & DETAIL_DATA) ||
+        subject->now->kind == PROFILER_REGIONS)
+        return true;
+    Profiler *sides[SIDE_COUNT] = {subject->now,
+                                   subject->old && subject->old->detail & DETAIL_DATA ? subject->old : NULL};
+    for (Side side = 0; side < SIDE_COUNT && sides[side]; side++) {
+        g_ptr_array_add(derived, sides[side] = derive_data(sides[side], options->query.data, error));
+        if (!sides[side])
+            return false;
+    }
+    *query = (Query){.by = BY_DATA,
+                     .focus = options->query.focus,
+                     .ignore = options->query.ignore,
+                     .rows = MOST_DATA,
+                     .touching_lines = true};
+    return (*view = view_new(query, sides[SIDE_NOW], sides[SIDE_OLD], error)) != NULL;
+}
+
 static bool report_on(const Options *options, const Subject *subject, Gate *gate, GError **error) {
     Profiler *now = subject->now;
     Profiler *old = subject->old;
@@ -175,12 +200,15 @@ static bool report_on(const Options *options, const Subject *subject, Gate *gate
     bool confined = !subject->live && options_format(options)->traits & FORMAT_SHARED;
     g_autoptr(Sources) sources = sources_new(options->source_folders, confined, now->taken);
     g_autoptr(View) view = make_view(options, &instructions, now, old, sources, error);
-    if (!view)
+    Query data_query;
+    g_autoptr(View) data = NULL;
+    if (!view || !view_data(options, subject, &data_query, derived, &data, error))
         return false;
     note_outer_calls(view, subject->live);
     if (gate->error)
         view_note(view, true, "%s", gate->error->message);
     Report report = {.view = view,
+                     .data = data,
                      .title = options->name ? options->name : title_of(options, now),
                      .old_title = subject->old ? title_of(options, subject->old) : NULL,
                      .notes = view->notes,

@@ -88,11 +88,10 @@ GETTER(get_kind) {
     return TEXT(datum_kind_names[row->label.kind]);
 }
 
-/* Its `field` is SIZE_BYTES or SIZE_BLOCKS. A row of a diff has its new size, unless it has vanished. */
+/* Its `field` is SIZE_BYTES or SIZE_BLOCKS. */
 GETTER(get_size) {
-    const int64_t *costs = row->sides[row_is_in(row, SIDE_NOW) ? SIDE_NOW : SIDE_OLD].self;
-    bool has_blocks = row->label.kind && costs[DATA_COLUMNS + SIZE_BLOCKS];
-    return NUMBER(has_blocks ? value_count(costs[DATA_COLUMNS + column->field]) : NO_VALUE);
+    bool has_blocks = row->label.kind && row_size(row)[SIZE_BLOCKS];
+    return NUMBER(has_blocks ? value_count(row_size(row)[column->field]) : NO_VALUE);
 }
 
 GETTER(get_presence) {

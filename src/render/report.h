@@ -11,6 +11,7 @@
 
 typedef struct {
     const View *view;
+    const View *data;           /* by data, for a format that uses DETAIL_DATA beside its rows; may be NULL */
     const char *title;          /* the command, or for a shared format the program's name alone */
     const char *old_title;      /* the same for the old side of a diff */
     const GArray *notes;        /* of Note */

@@ -187,8 +187,7 @@ static int line_compare(const void *a, const void *b) {
 }
 
 static bool same_size(const Row *one, const Row *other) {
-    return memcmp(one->sides[SIDE_NOW].self + DATA_COLUMNS, other->sides[SIDE_NOW].self + DATA_COLUMNS,
-                  SIZE_COLUMNS * sizeof(int64_t)) == 0;
+    return memcmp(row_size(one), row_size(other), SIZE_COLUMNS * sizeof(int64_t)) == 0;
 }
 
 /* The lists have the rows that one function allocates. If it has gained or lost some, those that kept their

@@ -66,6 +66,7 @@ typedef struct {
     GPtrArray *show;        /* names; NULL for every event and every metric of the user's */
     GPtrArray *metrics;     /* NAME=EXPR; may be NULL */
     size_t rows;            /* 0 for all */
+    bool touching_lines;    /* with BY_DATA, a row's children are the lines that touch it now */
     bool plain_names;       /* functions lose their compiler suffixes, as they always do in a diff */
     bool pure_callers;      /* functions that only call others get a row too, as they do with `inclusive` */
     bool hides_startup;     /* the functions that only lead to main are left to the remainder */

@@ -85,7 +85,8 @@ static void follow_line(const Grouper *grouper, const char *function, Label *lab
     label->line = line ? line : label->line;
 }
 
-/* A line of one function, or one of the functions that the line calls or inlines. */
+/* A line of one function or that touches one datum, or one of the functions that the line calls or inlines.
+ */
 typedef struct {
     Label label;
     uint32_t node;
@@ -387,23 +388,36 @@ static void group_data(Grouper *grouper) {
     tally_clear(sums);
     tally_init(sums, sizeof(Label), DATA_COLUMNS + SIZE_COLUMNS);
     g_autofree uint32_t *numbers = g_new(uint32_t, profiler->data.count);
-    g_autofree const char **names = g_new0(const char *, profiler->data.count);
+    g_autofree Row *data = g_new0(Row, profiler->data.count);
     for (uint32_t i = 0; i < profiler->data.count; i++) {
         Label label = datum_label(grouper, profiler_datum(profiler, i));
         numbers[i] = tally_add(sums, &label);
-        names[numbers[i]] = label.data ? label.data : profiler_datum(profiler, i)->name;
+        data[numbers[i]] = (Row){label, .text = label.data ? label.data : profiler_datum(profiler, i)->name};
         counts_add(tally_counts(sums, numbers[i]) + DATA_COLUMNS, tally_counts(&profiler->data, i),
                    SIZE_COLUMNS);
     }
-    for (uint32_t i = 0; i < profiler->sites.count; i++)
-        if (keeps_site(grouper, i))
-            counts_add(tally_counts(sums, numbers[profiler_site(profiler, i)->datum]),
-                       tally_counts(&profiler->sites, i), DATA_COLUMNS);
+    Tally *lines = &grouper->rows->lines;
+    tally_init(lines, sizeof(LineKey), DATA_COLUMNS);
+    for (uint32_t i = 0; i < profiler->sites.count; i++) {
+        const Site *site = profiler_site(profiler, i);
+        if (!keeps_site(grouper, i))
+            continue;
+        counts_add(tally_counts(sums, numbers[site->datum]), tally_counts(&profiler->sites, i), DATA_COLUMNS);
+        if (!grouper->query->touching_lines)
+            continue;
+        LineKey key = {site_label(grouper, site, PART_FUNCTION | PART_FILE | PART_OBJECT | PART_LINE),
+                       numbers[site->datum], TALLY_ABSENT};
+        counts_add(tally_at(lines, &key), tally_counts(&profiler->sites, i), DATA_COLUMNS);
+    }
+    for (uint32_t i = 0; i < lines->count; i++) {
+        const LineKey *key = tally_key(lines, i);
+        adopt(grouper->rows, &data[key->node],
+              &(Row){key->label, .sides[SIDE_NOW].self = tally_counts(lines, i)});
+    }
     for (uint32_t i = 0; i < sums->count; i++) {
-        Row row = {*(const Label *)tally_key(sums, i), .sides[SIDE_NOW].self = tally_counts(sums, i),
-                   .text = names[i]};
+        data[i].sides[SIDE_NOW].self = tally_counts(sums, i);
         if (!counts_are_zero(tally_counts(sums, i), DATA_COLUMNS))
-            g_array_append_val(grouper->rows->rows, row);
+            g_array_append_val(grouper->rows->rows, data[i]);
     }
 }
 

@@ -98,6 +98,11 @@ static inline const char *row_name(const Row *row) {
     return row->label.kind ? row->text : row->label.function;
 }
 
+/* For the row of a datum: its new size, or its old one if it has vanished. */
+static inline const int64_t *row_size(const Row *row) {
+    return row->sides[row_is_in(row, SIDE_NOW) ? SIDE_NOW : SIDE_OLD].self + DATA_COLUMNS;
+}
+
 /* For a row of a diff: "new", "vanished", or NULL if both sides have it. */
 static inline const char *row_presence(const Row *row) {
     if (row_is_in(row, SIDE_NOW) == row_is_in(row, SIDE_OLD))

@@ -252,6 +252,7 @@ static bool fill(View *view, GError **error) {
     of_now.common_detail = now->detail & (old ? old->detail : DETAIL_ALL);
     Query of_old = of_now;
     of_old.matching = query->old_matching;
+    of_old.touching_lines = false;
     MovedLines moved = {0};
     bool by_line = old && (query->by == BY_LINE || query->source);
     if (by_line)

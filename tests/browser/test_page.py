@@ -534,6 +534,29 @@ class PageTest(unittest.TestCase):
             self.browser.settle()
         self.fail(f"no {selector} appeared")
 
+    def test_data_is_ranked_and_leads_to_its_code(self):
+        if not (CPROF.parent / "libexec/cprof/cprof-amd64-linux").exists():
+            self.skipTest("it needs the fast engine")
+        source = HERE.parent / "engine/programs/data.c"
+        subprocess.run(["gcc", "-O1", "-gdwarf-4", "-pthread", source, "-o", "data"], cwd=self.folder, check=True)
+        page = self.show("cache", "--by", "data", "--save", "data.prof", "./data")
+        sparse = ["4,096", "6.3%", "4,096", "0", "16,384", "0", "262,144", "1", "globalsparse"]
+        self.assertIn(sparse, page.cells("#ranked tr"))
+        page.click("#ranked th button", "Dr")
+        self.assertEqual(page.text("#touching h2"), "data.c:48 use_heap")
+        page.click("#ranked td button", "dense")
+        self.assertEqual(page.cells("#touching tr")[1:], [["4,096", "100.0%", "0", "4,096", "0", "32,768", "fill data.c:33"]])
+        page.open("about:blank")
+        page.open(self.page.as_uri() + "#data=dense")
+        page.click("#touching button", "fill")
+        self.assertEqual(self.chosen(), "fill")
+        self.search("reuse_address")
+        self.assertEqual(len(page.texts("#ranked td button")), 2)
+
+        page = self.show("cache", "--by", "data", "--baseline", "data.prof", "./data", "fork")
+        self.assertIn(["+8,192", "12,288", "6.3%"], [row[:3] for row in page.cells("#ranked tr")])
+        self.assertFalse(self.show("call", "./data").evaluate("!document.getElementById('memory').hidden"))
+
     def test_a_suite_leads_to_each_benchmarks_page(self):
         name = HOSTILE + " é #1"
         for side, count in [("old", 1), ("new", 2)]:

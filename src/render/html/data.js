@@ -3,7 +3,7 @@
 // A value is a Number, a BigInt where a Number would not be exact, or null where it is not known.
 
 const report = JSON.parse(document.getElementById("data").textContent);
-const {measures, names, rows} = report;
+const {measures, memory, names, rows} = report;
 
 const NOW = 0;
 const OLD = 1;
@@ -80,6 +80,8 @@ function indexBy(table, field) {
 const rowNames = column(rows, "name");
 const rowFiles = column(rows, "file");
 const rowObjects = column(rows, "object");
+
+const datumNames = memory ? column(memory.rows, "name") : [];
 
 const inlinedNames = new Set(report.inlinedNames);
 const briefName = name => report.briefs[name] ?? names[name];

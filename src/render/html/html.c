@@ -9,10 +9,10 @@
 EMBED(html_template, PART("page.html"));
 EMBED(html_style, PART("theme.css") PART("parts.css"));
 /* These form one module. While it loads, each file uses only those before it. */
-EMBED(html_script,
-      PART("data.js") PART("state.js") PART("search.js") PART("figures.js") PART("elements.js")
-          PART("summary.js") PART("histogram.js") PART("columns.js") PART("table.js") PART("trees.js")
-              PART("layouts.js") PART("picture.js") PART("source.js") PART("detail.js") PART("main.js"));
+EMBED(html_script, PART("data.js") PART("state.js") PART("search.js") PART("figures.js") PART("elements.js")
+                       PART("summary.js") PART("histogram.js") PART("columns.js") PART("table.js")
+                           PART("trees.js") PART("layouts.js") PART("picture.js") PART("source.js")
+                               PART("detail.js") PART("memory.js") PART("main.js"));
 
 /* The page's policy lets only text with this hash run, so not even a flaw in escaping could add a script. */
 static char *hash_of(const char *text) {

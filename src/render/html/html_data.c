@@ -1,6 +1,7 @@
 #include "render/html/html_data.h"
 
 #include "base/text.h"
+#include "model/data.h"
 #include "render/html/html_table.h"
 #include "render/row_text.h"
 #include "render/summary.h"
@@ -335,6 +336,33 @@ static void add_lines(json_t *page, const View *view, Sources *loader, HtmlNames
     json_put(page, "nearbyLines", json_integer(CONTEXT_LINES));
 }
 
+/* The view of --by data, whose rows have the lines that touch them as children. */
+static json_t *memory_data(const View *view, HtmlNames *names) {
+    enum { MOST_LINES = 30 };
+    HtmlTable *rows = html_table_new(
+        view, (const char *const[]){"name", "kind", "size", "blocks", "lines", NULL}, HTML_SELF);
+    HtmlTable *lines = html_table_new(
+        view, (const char *const[]){"datum", "function", "file", "object", "line", NULL}, HTML_SELF);
+    for (uint32_t i = 0; i < view->rows->len; i++) {
+        const Row *row = row_at(view->rows, i);
+        uint32_t count = row->children ? row->children->len : 0;
+        int64_t name = html_name(names, row->text);
+        html_table_add(rows,
+                       (const int64_t[]){name, html_name(names, datum_kind_names[row->label.kind]),
+                                         row_size(row)[SIZE_BYTES], row_size(row)[SIZE_BLOCKS], count},
+                       row);
+        for (uint32_t child = 0; child < MIN(count, MOST_LINES); child++) {
+            const Label *label = &row_at(row->children, child)->label;
+            int64_t fields[] = {i, html_name(names, label->function), 0, 0, label->line};
+            fields[2] = html_name(names, label->file);
+            fields[3] = html_name(names, label->object);
+            html_table_add(lines, fields, row_at(row->children, child));
+        }
+    }
+    return json_pack("{so so so sI}", "measures", measures_data(view), "rows", html_table_finish(rows),
+                     "lines", html_table_finish(lines), "hidden", (json_int_t)view->hidden);
+}
+
 json_t *html_data(const Report *report) {
     const View *view = report->view;
     const Query *asked = view->query;
@@ -358,6 +386,8 @@ json_t *html_data(const Report *report) {
         add_lines(page, view, report->sources, &names);
     if (view_has(view, DETAIL_STACKS))
         add_stacks(page, view, rest->str, &names);
+    if (report->data)
+        json_put(page, "memory", memory_data(report->data, &names));
     json_put(page, "names", json_incref(names.texts));
     json_put(page, "briefs", json_incref(names.briefs));
     json_put(page, "inlinedNames", json_incref(names.inlined));

@@ -39,6 +39,7 @@ followAddress();
 document.body.classList.toggle("regions", isRegions);
 showControls();
 showSummary();
+showMemory();
 showTable();
 showPicture();
 showDetail();

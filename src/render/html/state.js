@@ -8,6 +8,8 @@ const INITIAL = {
     order: isDiff ? "size" : "descending",
     layout: report.stacks ? "flames" : "treemap",
     side: NOW,
+    datum: null, // as `row`, among the data
+    dataSort: "", // a heading of the data's table
     zoom: "", // the key of the node that fills the picture
 };
 
@@ -68,6 +70,12 @@ const PARAMETERS = {
     layout: {read: oneOf(INITIAL.layout, "treemap")},
     side: {write: () => "old", read: text => (isDiff && text === "old" ? OLD : undefined)},
     zoom: {},
+    datum: {
+        name: "data",
+        write: datum => names[datumNames[datum]],
+        read: text => [...datumNames.keys()].find(datum => names[datumNames[datum]] === text),
+    },
+    dataSort: {name: "data-sort"},
 };
 
 function addressOfState() {
