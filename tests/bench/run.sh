@@ -6,7 +6,7 @@ sh src/package/deps.sh hyperfine:hyperfine /usr/bin/time:time sqlite3:sqlite3 py
 BUILD=$(realpath "${BUILD:-build}")
 CPROF=$BUILD/cprof
 export BUILD CPROF
-[ $# -gt 0 ] || set -- overhead reading engine deterministic heap regions suite
+[ $# -gt 0 ] || set -- overhead reading engine deterministic heap data regions suite
 
 status=0
 for name; do

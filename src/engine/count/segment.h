@@ -117,11 +117,11 @@ typedef struct Segment {
 
     DumpNumber number;
     uint64_t guarded_runs;
-    struct Segment *stubs;    /* stands for the stubs that its call went through */
-    Function *callee;         /* what a call to it starts */
-    struct Segment *next;     /* with the same address */
-    struct Access **accesses; /* with --data, the latest of each event */
-    uint8_t heat;             /* see compiler.h */
+    struct Segment *stubs;  /* stands for the stubs that its call went through */
+    Function *callee;       /* what a call to it starts */
+    struct Segment *next;   /* with the same address */
+    struct SegmentUse *use; /* with --data; see line_use.h */
+    uint8_t heat;           /* see compiler.h */
     Event events[];
 } Segment;
 

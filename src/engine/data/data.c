@@ -155,6 +155,7 @@ static void zero_blocks(void *entry) {
 }
 
 void data_settle(void) {
+    line_use_count_runs(&data_line_use);
     line_use_settle(&data_line_use, 1);
 }
 
@@ -165,6 +166,7 @@ void data_zero(void) {
 }
 
 void data_discard(void) {
+    line_use_count_runs(&data_line_use);
     table_visit(&all_accesses, zero_access);
     line_use_disown(&data_line_use);
 }

@@ -94,49 +94,73 @@ static void test_address(Cursor *at, const FirstLevel *cache, const Probe *probe
     put(at, "\x0f\x83", 0, 4);                                     /* jae */
 }
 
-enum { MOST_FAILURES = 3 };
-
 typedef struct {
-    Cursor failed[MOST_FAILURES]; /* the ends of the jumps; NULL after the last */
+    Cursor failed;      /* the end of the jump */
+    Cursor other_datum; /* that of a second one, or NULL */
     Cursor next;
 } ProbeSite;
 
-/* Leaves the event's latest Access in rax, and fails unless that is for this datum and context. */
-static void test_access(Cursor *at, const LineUse *use, Access *const *latest, ProbeSite *site) {
+/* With --data, r8 holds the segment's SegmentUse and r9 that one's `residents`, until a handler is called. */
+static void put_use_registers(Cursor *at) {
+    put(at, "\x4d\x8b\x86", offsetof(Segment, use), 4);          /* mov r8, [r14 + N] */
+    put(at, "\x4d\x8b\x48", offsetof(SegmentUse, residents), 1); /* mov r9, [r8 + N] */
+}
+
+/* With put_stale_data, it does what line_use_begin_run does. Gives the end of the jump to that. */
+static Cursor put_begin_run(Cursor *at) {
+    _Static_assert(offsetof(SegmentUse, runs) == 0, "the code has no offset for it");
+    put_use_registers(at);
+    put(at, "\x49\xff", 0, 1);                                 /* inc qword [r8] */
+    put(at, "\x49\x8b\x4e", offsetof(Segment, context), 1);    /* mov rcx, [r14 + N] */
+    put(at, "\x49\x3b\x48", offsetof(SegmentUse, context), 1); /* cmp rcx, [r8 + N] */
+    put(at, "\x0f\x85", 0, 4);                                 /* jne */
+    return *at;
+}
+
+static void put_stale_data(Cursor *at, const Segment *segment, Cursor test_end) {
+    _Static_assert(DATUM_STALE == UINT32_MAX && offsetof(SegmentUse, segment) <= INT8_MAX,
+                   "the code's operands");
+    aim(test_end, *at);
+    put(at, "\x49\x89\x48", offsetof(SegmentUse, context), 1); /* mov [r8 + N], rcx */
+    put_bytes(at, "\x83\xc9\xff");                             /* or ecx, -1 */
+    for (size_t i = 0; i < segment->event_count; i++)
+        put(at, "\x41\x89\x48", offsetof(SegmentUse, data) + i * sizeof(DatumId), 1); /* mov [r8 + N], ecx */
+    put(at, "\xe9", 0, 4);                                                            /* jmp */
+    aim(*at, test_end);
+}
+
+/* Takes the address in edi, and fails unless its datum is the one that the event is counting for. */
+static void test_datum(Cursor *at, size_t event) {
     _Static_assert(sizeof(Resident) == sizeof(Way) && offsetof(Resident, page) == 0 &&
                        offsetof(PageOwners, ids) == 0 && sizeof(DatumId) == 4,
                    "the code has no factor or offset for these");
-    size_t first_way = (size_t)(use->cache->sets - use->cache->store->ways);
-    put_address_in_rax(at, (uintptr_t)use->residents - first_way * sizeof(Resident));
-    put_bytes(at, "\x48\x8b\x04\x08");                       /* mov rax, [rax + rcx] */
+    put_bytes(at, "\x49\x8b\x04\x09");                       /* mov rax, [r9 + rcx] */
     put(at, "\x81\xe7", PAGE_BYTES - 1, 4);                  /* and edi, N */
     put(at, "\x0f\xaf\x78", offsetof(PageOwners, parts), 1); /* imul edi, [rax + N] */
     put(at, "\xc1\xef", PAGE_BITS, 1);                       /* shr edi, N */
     put(at, "\x48\x8b", 0, 1);                               /* mov rax, [rax] */
     put_bytes(at, "\x8b\x3c\xb8");                           /* mov edi, [rax + 4 * rdi] */
-    put(at, "\x48\xa1", (uintptr_t)latest, 8);               /* mov rax, [N] */
-    put(at, "\x3b\x78", offsetof(Access, datum), 1);         /* cmp edi, [rax + N] */
-    put(at, "\x0f\x85", 0, 4);                               /* jne */
-    site->failed[1] = *at;
-    put(at, "\x49\x8b\x76", offsetof(Segment, context), 1); /* mov rsi, [r14 + N] */
-    put(at, "\x48\x3b\x70", offsetof(Access, context), 1);  /* cmp rsi, [rax + N] */
-    put(at, "\x0f\x85", 0, 4);                              /* jne */
-    site->failed[2] = *at;
+    put(at, "\x41\x3b\x78", offsetof(SegmentUse, data) + event * sizeof(DatumId), 1); /* cmp edi, [r8 + N] */
+    put(at, "\x0f\x85", 0, 4);                                                        /* jne */
 }
 
 static void put_used_bytes(Cursor *at, const LineUse *use, size_t size) {
     static const struct {
         size_t size;
-        const char *opcode; /* mov [rax + rdx + N], -1 */
-    } stores[] = {{8, "\x48\xc7\x44\x10"}, {4, "\xc7\x44\x10"}, {1, "\xc6\x44\x10"}};
-    size_t line_size = (size_t)1 << use->cache->shape.line_bits;
-    size_t first_way = (size_t)(use->cache->sets - use->cache->store->ways);
-    put(at, "\x48\x69\xf1", line_size / sizeof(Way), 4); /* imul rsi, rcx, N */
-    put_bytes(at, "\x48\x01\xf2");                       /* add rdx, rsi */
-    put_address_in_rax(at, (uintptr_t)use->used - first_way * line_size);
+        const char *opcode; /* mov [r9 + rdx + N], -1 */
+    } stores[] = {{8, "\x49\xc7\x84\x11"}, {4, "\x41\xc7\x84\x11"}, {1, "\x41\xc6\x84\x11"}};
+    size_t factor = ((size_t)1 << use->cache->shape.line_bits) / sizeof(Way);
+    if (factor == 4) {
+        put_bytes(at, "\x8d\x14\x8a"); /* lea edx, [rdx + 4 * rcx] */
+    } else {
+        put(at, "\x48\x69\xf1", factor, 4); /* imul rsi, rcx, N */
+        put_bytes(at, "\x48\x01\xf2");      /* add rdx, rsi */
+    }
+    size_t start =
+        (size_t)(use->used - (uint8_t *)use->residents) - first_level_offset(use->cache) * (factor - 1);
     for (size_t i = 0, done = 0; i < sizeof stores / sizeof *stores; i++) {
         for (; done + stores[i].size <= size; done += stores[i].size) {
-            put(at, stores[i].opcode, done, 1);
+            put(at, stores[i].opcode, start + done, 4);
             put_number(at, UINT64_MAX, stores[i].size == 1 ? 1 : 4);
         }
     }
@@ -151,9 +175,9 @@ static void put_data_hit(Cursor *at, const LineUse *use, const Segment *segment,
         put_recorded_address(at, probe);
     put_bytes(at, "\x89\xd7"); /* mov edi, edx */
     test_address(at, use->cache, probe);
-    site->failed[0] = *at;
-    test_access(at, use, &segment->accesses[probe->first_event], site);
-    put(at, "\x48\xff\x40", offsetof(Access, counts[ACCESS_COUNT]), 1); /* inc qword [rax + N] */
+    site->failed = *at;
+    test_datum(at, probe->first_event);
+    site->other_datum = *at;
     put_used_bytes(at, use, segment->events[probe->first_event].size);
 }
 
@@ -163,11 +187,11 @@ static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *
         put_data_hit(at, compiler->line_use, segment, probe, &site);
     } else if (probe->word == WORD_NONE && probe->room) {
         test_fixed_line(at, compiler->data, probe);
-        site.failed[0] = *at;
+        site.failed = *at;
     } else {
         put_recorded_address(at, probe);
         test_address(at, compiler->data, probe);
-        site.failed[0] = *at;
+        site.failed = *at;
     }
     put(at, "\x49\x89\x6c\x0f", offsetof(Way, last_use), 1); /* mov [r15 + rcx + N], rbp */
     put_bytes(at, "\x48\xff\xc5");                           /* inc rbp */
@@ -175,14 +199,17 @@ static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *
     return site;
 }
 
-static void put_failure(Cursor *at, const Probe *probe, ProbeSite site) {
-    for (size_t i = 0; i < MOST_FAILURES && site.failed[i]; i++)
-        aim(site.failed[i], *at);
+static void put_failure(Cursor *at, const Probe *probe, ProbeSite site, bool has_data) {
+    aim(site.failed, *at);
+    if (site.other_datum)
+        aim(site.other_datum, *at);
     put(at, "\xbe", offsetof(Segment, events) + probe->first_event * sizeof(Event), 4); /* mov esi, N */
     put(at, "\xba", probe->event_count, 4);                                             /* mov edx, N */
     put_bytes(at, "\x41\xff\xd5");                                                      /* call r13 */
     put(at, "\x48\x83\xc5", COMPILER_HANDLER_TICKS, 1);                                 /* add rbp, N */
-    put(at, "\xe9", 0, 4);                                                              /* jmp */
+    if (has_data)
+        put_use_registers(at);
+    put(at, "\xe9", 0, 4); /* jmp */
     aim(*at, site.next);
 }
 
@@ -238,6 +265,11 @@ static void put_segment(Cursor *at, const Compiler *compiler, const Segment *seg
         put_totals(at, segment);
     put(at, "\x49\xff\x46", offsetof(Segment, runs), 1); /* inc qword [r14 + N] */
     put(at, "\x0f\x18\x8b", PREFETCH_BYTES, 4);          /* prefetcht0 [rbx + N] */
+    bool has_accesses = false;
+    for (size_t i = 0; compiler->line_use && i < segment->event_count; i++)
+        has_accesses |=
+            segment->events[i].kind == EVENT_DATA || segment->events[i].kind == EVENT_GUARDED_DATA;
+    Cursor use_test_end = has_accesses ? put_begin_run(at) : NULL;
     for (size_t i = 0; i < plan.count; i++)
         sites[i] = put_probe(at, compiler, segment, &plan.probes[i]);
     if (segment->ending != ENDING_NONE)
@@ -248,7 +280,9 @@ static void put_segment(Cursor *at, const Compiler *compiler, const Segment *seg
     put_bytes(at, "\x41\xff\x26");                          /* jmp [r14] */
     put_context_change(at, &compiler->tracking, test_end);
     for (size_t i = 0; i < plan.count; i++)
-        put_failure(at, &plan.probes[i], sites[i]);
+        put_failure(at, &plan.probes[i], sites[i], use_test_end);
+    if (use_test_end)
+        put_stale_data(at, segment, use_test_end);
 }
 
 static void drop_all_code(Compiler *compiler) {

@@ -42,6 +42,11 @@ static inline size_t first_level_hint_index(const FirstLevel *cache, uint64_t ad
     return (address >> cache->hint_bits) % HINT_COUNT;
 }
 
+/* Of its first way, in bytes from the first of the store. */
+static inline size_t first_level_offset(const FirstLevel *cache) {
+    return (size_t)(cache->sets - cache->store->ways) * sizeof(Way);
+}
+
 /* The way in which the address was last found, if no other address has taken its hint since. */
 static inline Way *first_level_guess(const FirstLevel *cache, uint64_t address) {
     return (Way *)((char *)cache->store->ways + cache->store->hints[first_level_hint_index(cache, address)]);

@@ -12,17 +12,42 @@ static size_t line_size(const LineUse *use) {
 
 void line_use_init(LineUse *use, const FirstLevel *cache, Allocator *allocate) {
     use->cache = cache;
-    use->residents = allocate(way_count(use) * sizeof(Resident));
-    use->used = allocate(way_count(use) * line_size(use));
+    use->residents = allocate(way_count(use) * (sizeof(Resident) + line_size(use)));
+    use->used = (uint8_t *)(use->residents + way_count(use));
     line_use_disown(use);
 }
 
-void line_use_prepare(LineUse *use, Segment *segment) {
-    if (segment->accesses)
-        return;
-    segment->accesses = (Access **)use->allocate(segment->event_count * sizeof(Access *));
+static SegmentUse *add_segment(LineUse *use, const Segment *segment) {
+    SegmentUse *added = use->allocate(sizeof *added + segment->event_count * sizeof *added->events);
+    added->residents = (const char *)((uintptr_t)use->residents - first_level_offset(use->cache));
+    added->segment = segment;
+    added->next = use->segments;
     for (size_t i = 0; i < segment->event_count; i++)
-        segment->accesses[i] = &use->nobody;
+        added->events[i].access = &use->nobody;
+    return use->segments = added;
+}
+
+void line_use_begin_run(LineUse *use, Segment *segment) {
+    if (!segment->use)
+        segment->use = add_segment(use, segment);
+    for (size_t i = 0; segment->use->context != segment->context && i < segment->event_count; i++)
+        segment->use->data[i] = DATUM_STALE;
+    segment->use->context = segment->context;
+    segment->use->runs++;
+}
+
+/* A guarded access may not happen, so it counts itself. */
+static void count_runs(SegmentUse *use, size_t event, uint64_t runs) {
+    if (use->segment->events[event].kind != EVENT_DATA || use->events[event].counted_runs == runs)
+        return;
+    use->events[event].access->counts[ACCESS_COUNT] += runs - use->events[event].counted_runs;
+    use->events[event].counted_runs = runs;
+}
+
+void line_use_count_runs(const LineUse *use) {
+    for (SegmentUse *known = use->segments; known; known = known->next)
+        for (size_t event = 0; event < known->segment->event_count; event++)
+            count_runs(known, event, known->runs);
 }
 
 ALWAYS_INLINE uint64_t count_used(const LineUse *use, size_t way, bool clears) {
@@ -39,7 +64,12 @@ ALWAYS_INLINE uint64_t count_used(const LineUse *use, size_t way, bool clears) {
 /* Gives the way in which the line is afterwards. A fetched line has no fetcher yet. */
 ALWAYS_INLINE size_t touch(const LineUse *use, uint64_t address, size_t size, uint64_t now) {
     const FirstLevel *cache = use->cache;
-    bool missed = first_level_touch(cache, address, now);
+    Way *guess = first_level_guess(cache, address);
+    bool missed = false;
+    if (guess->line == (address & cache->shape.line_mask))
+        guess->last_use = now;
+    else
+        missed = first_level_touch(cache, address, now);
     size_t way = (size_t)(first_level_guess(cache, address) - cache->sets);
     if (missed) {
         use->residents[way].fetcher->counts[ACCESS_USED] += count_used(use, way, true);
@@ -65,14 +95,17 @@ Access *line_use_access(LineUse *use, Segment *segment, const Event *event, uint
     size_t room = line_size(use) - (address & ~use->cache->shape.line_mask);
     size_t way = touch(use, address, event->size < room ? event->size : room, now);
     DatumId datum = page_owner(use->residents[way].page, address);
-    Access **recent = &segment->accesses[event - segment->events];
-    if ((*recent)->datum != datum || (*recent)->context != segment->context)
-        *recent = use->find_access(segment, event, datum);
-    Access *access = *recent;
+    size_t place = (size_t)(event - segment->events);
+    if (segment->use->data[place] != datum) {
+        count_runs(segment->use, place, segment->use->runs - 1);
+        segment->use->data[place] = datum;
+        segment->use->events[place].access = use->find_access(segment, event, datum);
+    }
+    Access *access = segment->use->events[place].access;
     bool missed = claim_if_fetched(use, way, access);
     if (event->size > room)
         missed |= claim_if_fetched(use, touch(use, address + room, event->size - room, now + 1), access);
-    access->counts[ACCESS_COUNT]++;
+    access->counts[ACCESS_COUNT] += event->kind == EVENT_GUARDED_DATA;
     access->counts[ACCESS_MISSES] += missed;
     return missed ? access : NULL;
 }

@@ -34,6 +34,23 @@ typedef struct Access {
     Segment *segment;
 } Access;
 
+/* Which Access each event of a segment is counting for. An event runs whenever its segment does, so it is
+ * counted only when its Access changes, by the runs since. */
+typedef struct SegmentUse {
+    uint64_t runs;
+    struct Context *context; /* of the latest run */
+    const char *residents;   /* for compiled code: plus the offset of a Way, the address of its Resident */
+    DatumId data[SEGMENT_MAX_EVENTS]; /* DATUM_STALE after a change of context */
+    const Segment *segment;
+    struct SegmentUse *next;
+    struct {
+        Access *access;
+        uint64_t counted_runs;
+    } events[];
+} SegmentUse;
+
+#define DATUM_STALE UINT32_MAX
+
 /* What is known of the line in a way of D1. It is as large as a Way, so that one offset finds both. */
 typedef struct {
     const PageOwners *page;
@@ -47,20 +64,24 @@ typedef struct {
     void *(*allocate)(size_t size);
 
     const FirstLevel *cache;
-    Resident *residents; /* by way, as is `used` */
-    uint8_t *used;       /* for each byte of the way's line, 0xff once it has been used */
-    Access nobody;       /* is charged with what does not count */
+    Resident *residents;  /* by way, as is `used`, which follows them */
+    uint8_t *used;        /* for each byte of the way's line, 0xff once it has been used */
+    SegmentUse *segments; /* the first of a list */
+    Access nobody;        /* is charged with what does not count */
 } LineUse;
 
 /* The caller has set the functions. D1's lines must fit a page. */
 void line_use_init(LineUse *use, const FirstLevel *cache, Allocator *allocate);
 
-/* Gives the segment its `accesses`, if it has none. */
-void line_use_prepare(LineUse *use, Segment *segment);
+/* Call before the accesses of each run, once the segment has its context. */
+void line_use_begin_run(LineUse *use, Segment *segment);
 
 /* Passes an access through D1, at `now` and the tick after, and counts all but its last-level miss. Gives the
  * Access if it missed, or else NULL. */
 Access *line_use_access(LineUse *use, Segment *segment, const Event *event, uint64_t address, uint64_t now);
+
+/* Brings the number of accesses up to date in every Access. */
+void line_use_count_runs(const LineUse *use);
 
 /* Charges the bytes that the lines still in D1 have had used so far. With a `sign` of -1 it takes them back,
  * which a dump does after zeroing the counts, so that the eviction adds only what is new. */

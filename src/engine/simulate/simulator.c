@@ -140,8 +140,8 @@ static void interpret(Simulator *simulator, Segment *segment, ReplayPosition at)
     segment->runs++;
     for (DumpColumn column = 0; tracking->keeps_totals && column < COLUMN_BRANCHES; column += COLUMN_READS)
         state->totals[column] += segment_count(segment, column);
-    if (simulator->compiler.line_use)
-        line_use_prepare(simulator->compiler.line_use, segment);
+    if (simulator->compiler.line_use && !simulator->paused)
+        line_use_begin_run(simulator->compiler.line_use, segment);
     if (!simulator->paused)
         simulate_events(simulator, segment->events, segment->event_count, at.record, at.now);
     if (segment->ending != ENDING_NONE)
