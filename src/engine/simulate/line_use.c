@@ -50,37 +50,61 @@ void line_use_count_runs(const LineUse *use) {
             count_runs(known, event, known->runs);
 }
 
-ALWAYS_INLINE uint64_t count_used(const LineUse *use, size_t way, bool clears) {
-    __m128i *bytes = (__m128i *)(void *)&use->used[way * line_size(use)];
-    __m128i sums = _mm_setzero_si128();
-    for (size_t i = line_size(use) / sizeof *bytes; i-- > 0;) {
-        sums = _mm_add_epi64(sums, _mm_sad_epu8(bytes[i], _mm_setzero_si128()));
+ALWAYS_INLINE uint64_t count_used(const LineUse *use, size_t line_bytes, size_t way, bool clears) {
+    __m128i *bytes = (__m128i *)(void *)&use->used[way * line_bytes];
+    __m128i counts = _mm_setzero_si128();
+    __m128i sums = counts;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < line_bytes / sizeof *bytes; i++) {
+        counts = _mm_sub_epi8(counts, bytes[i]);
         if (clears)
             bytes[i] = _mm_setzero_si128();
+        if (i % 4 == 3 || i + 1 == line_bytes / sizeof *bytes) {
+            sums = _mm_add_epi64(sums, _mm_sad_epu8(counts, _mm_setzero_si128()));
+            counts = _mm_setzero_si128();
+        }
     }
-    return (uint32_t)_mm_cvtsi128_si32(_mm_add_epi64(sums, _mm_unpackhi_epi64(sums, sums))) / UINT8_MAX;
+    return (uint64_t)_mm_cvtsi128_si64(_mm_add_epi64(sums, _mm_unpackhi_epi64(sums, sums)));
 }
 
-/* Gives the way in which the line is afterwards. A fetched line has no fetcher yet. */
-ALWAYS_INLINE size_t touch(const LineUse *use, uint64_t address, size_t size, uint64_t now) {
+ALWAYS_INLINE void mark_used(uint8_t *used, size_t size) {
+    if (size == sizeof(uint64_t)) {
+        __builtin_memset(used, UINT8_MAX, sizeof(uint64_t));
+    } else if (size == sizeof(uint32_t)) {
+        __builtin_memset(used, UINT8_MAX, sizeof(uint32_t));
+    } else {
+        for (; size >= sizeof(uint64_t); size -= sizeof(uint64_t))
+            __builtin_memset(used + size - sizeof(uint64_t), UINT8_MAX, sizeof(uint64_t));
+        while (size-- > 0)
+            used[size] = UINT8_MAX;
+    }
+}
+
+/* Gives the way in which the line is afterwards. A fetched line has no fetcher yet. Constants for the
+ * geometry unroll the loops. */
+ALWAYS_INLINE size_t touch(const LineUse *use, size_t line_bytes, size_t associativity, uint64_t address,
+                           size_t size, uint64_t now) {
     const FirstLevel *cache = use->cache;
-    Way *guess = first_level_guess(cache, address);
+    Way *found = first_level_guess(cache, address);
     bool missed = false;
-    if (guess->line == (address & cache->shape.line_mask))
-        guess->last_use = now;
-    else
-        missed = first_level_touch(cache, address, now);
-    size_t way = (size_t)(first_level_guess(cache, address) - cache->sets);
+    if (found->line == address - address % line_bytes) {
+        found->last_use = now;
+    } else {
+        missed = first_level_search(cache, associativity, address, now);
+        found = first_level_guess(cache, address);
+    }
+    size_t way = (size_t)(found - cache->sets);
     if (missed) {
-        use->residents[way].fetcher->counts[ACCESS_USED] += count_used(use, way, true);
+        use->residents[way].fetcher->counts[ACCESS_USED] += count_used(use, line_bytes, way, true);
         use->residents[way] = (Resident){use->find_page(address), NULL};
     }
-    uint8_t *used = &use->used[way * line_size(use) + (address & ~cache->shape.line_mask)];
-    for (; size >= sizeof(uint64_t); size -= sizeof(uint64_t))
-        __builtin_memset(used + size - sizeof(uint64_t), UINT8_MAX, sizeof(uint64_t));
-    while (size-- > 0)
-        used[size] = UINT8_MAX;
+    mark_used(&use->used[way * line_bytes + address % line_bytes], size);
     return way;
+}
+
+static __attribute__((noinline)) size_t touch_any(const LineUse *use, uint64_t address, size_t size,
+                                                  uint64_t now) {
+    return touch(use, line_size(use), use->cache->shape.associativity, address, size, now);
 }
 
 ALWAYS_INLINE bool claim_if_fetched(const LineUse *use, size_t way, Access *access) {
@@ -91,28 +115,40 @@ ALWAYS_INLINE bool claim_if_fetched(const LineUse *use, size_t way, Access *acce
     return true;
 }
 
+static __attribute__((noinline)) void change_datum(const LineUse *use, Segment *segment, size_t event,
+                                                   DatumId datum) {
+    count_runs(segment->use, event, segment->use->runs - 1);
+    segment->use->data[event] = datum;
+    segment->use->events[event].access = use->find_access(segment, &segment->events[event], datum);
+}
+
 Access *line_use_access(LineUse *use, Segment *segment, const Event *event, uint64_t address, uint64_t now) {
+    enum { USUAL_LINE = 64 };
     size_t room = line_size(use) - (address & ~use->cache->shape.line_mask);
-    size_t way = touch(use, address, event->size < room ? event->size : room, now);
+    size_t size = event->size < room ? event->size : room;
+    size_t way = line_size(use) == USUAL_LINE && use->cache->shape.associativity == USUAL_ASSOCIATIVITY
+                     ? touch(use, USUAL_LINE, USUAL_ASSOCIATIVITY, address, size, now)
+                     : touch_any(use, address, size, now);
     DatumId datum = page_owner(use->residents[way].page, address);
     size_t place = (size_t)(event - segment->events);
-    if (segment->use->data[place] != datum) {
-        count_runs(segment->use, place, segment->use->runs - 1);
-        segment->use->data[place] = datum;
-        segment->use->events[place].access = use->find_access(segment, event, datum);
-    }
+    if (segment->use->data[place] != datum)
+        change_datum(use, segment, place, datum);
     Access *access = segment->use->events[place].access;
     bool missed = claim_if_fetched(use, way, access);
     if (event->size > room)
-        missed |= claim_if_fetched(use, touch(use, address + room, event->size - room, now + 1), access);
-    access->counts[ACCESS_COUNT] += event->kind == EVENT_GUARDED_DATA;
-    access->counts[ACCESS_MISSES] += missed;
-    return missed ? access : NULL;
+        missed |= claim_if_fetched(use, touch_any(use, address + room, event->size - room, now + 1), access);
+    if (event->kind == EVENT_GUARDED_DATA)
+        access->counts[ACCESS_COUNT]++;
+    if (!missed)
+        return NULL;
+    access->counts[ACCESS_MISSES]++;
+    return access;
 }
 
 void line_use_settle(const LineUse *use, int sign) {
     for (size_t way = 0; way < way_count(use); way++)
-        use->residents[way].fetcher->counts[ACCESS_USED] += (uint64_t)sign * count_used(use, way, false);
+        use->residents[way].fetcher->counts[ACCESS_USED] +=
+            (uint64_t)sign * count_used(use, line_size(use), way, false);
 }
 
 void line_use_disown(LineUse *use) {
