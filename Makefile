@@ -75,7 +75,7 @@ demo: all ## profile a small example
 ifneq ($(ENGINE),)
 	@echo
 	$(BUILD)/cprof cache $(BUILD)/demo -n 1 --by data --show d1_misses,line_use
-	@echo; echo 'The data is `matrix`: the program uses an eighth of the bytes that it fetches from it.'
+	@echo; echo 'The data is `matrix`: the program uses less than an eighth of the bytes that it fetches from it.'
 endif
 
 $(BUILD)/tests/%.o: tests/%.c

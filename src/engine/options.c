@@ -170,8 +170,8 @@ void options_settle(void) {
     options.width = options.keeps_totals ? dump_width(options.setup) : 1;
     options.arc_width = options.width + (options.heap ? HEAP_COLUMN_COUNT : 0);
     options.heap |= options.data;
-    if (options.data && (!options.cache_sim || options.caches[LEVEL_D1].line_size > PAGE_BYTES)) {
-        VG_(fmsg)("Telling data apart needs a simulated D1 with lines of at most %d bytes.\n", PAGE_BYTES);
+    if (options.data && !(options.cache_sim && geometry_suits_data(options.caches))) {
+        VG_(fmsg)("%s.\n", GEOMETRY_FOR_DATA);
         VG_(exit)(1);
     }
     Int widest = VG_(machine_get_size_of_largest_guest_register)();

@@ -262,11 +262,11 @@ Grid *rows_grid(const View *view, bool with_briefs) {
     g_autoptr(GString) indent = g_string_new(NULL);
     g_autoptr(GByteArray) open = g_byte_array_new();
     RowWriter writer = {view, grid_new(with_briefs), columns, short_paths, text, indent, open, false};
-    writer.grid->least_text = view->query->source      ? 52
-                              : view->query->tree      ? 44
-                              : view->query->inlined   ? 38
-                              : view->query->inclusive ? 28
-                                                       : 0;
+    writer.grid->least_text = view->query->source                         ? 52
+                              : view->query->tree || view->query->of_data ? 44
+                              : view->query->inlined                      ? 38
+                              : view->query->inclusive                    ? 28
+                                                                          : 0;
     for (size_t i = 0; view_is_diff(view) && i < view->rows->len; i++)
         writer.marks |= row_presence(row_at(view->rows, i)) || row_at(view->rows, i)->children;
     for (size_t i = 0; i < columns->list->len; i++) {

@@ -86,6 +86,8 @@ bool fast_configure(Valgrind *valgrind, const Request *request, GError **error) 
     add_each(valgrind, "--region", request->regions);
     if (request->regions->len)
         valgrind_add(valgrind, "--collect-atstart=no");
+    if (recorded & DETAIL_DATA && !geometry_suits_data(request->cache_sizes))
+        return REFUSE(error, GEOMETRY_FOR_DATA);
     if (request->only->len > MOST_SCOPES)
         return REFUSE(error, "--only takes at most %d names", MOST_SCOPES);
     valgrind_add(valgrind, "--socket-folder=%s", valgrind->run_folder);

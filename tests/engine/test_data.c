@@ -99,10 +99,10 @@ static void threads_have_stacks_and_variables_of_their_own(void **state) {
     BUILD_DATA();
     const json_t *report = by_data("--focus '^scan$' ./data thread");
     /* Each call of scan also reads its return address. */
-    assert_int_equal(count_at(datum(report, "main thread's stack"), "costs.Dr"), 2 * LINES + 5);
+    assert_int_equal(count_at(datum(report, "main thread's stack"), "costs.Dr"), 2 * LINES + 6);
     assert_int_equal(count_at(datum(report, "other stacks"), "costs.Dr"), 2 * LINES + 2);
     assert_string_equal(text_at(datum(report, "other stacks"), "kind"), "stack");
-    assert_int_equal(count_at(datum(report, "thread-local storage"), "costs.Dr"), 3 * LINES);
+    assert_int_equal(count_at(datum(report, "thread-local storage"), "costs.Dr"), (3 + 1) * LINES);
     assert_null(find_row(report, "data", "dense"));
 }
 
@@ -110,7 +110,7 @@ static void a_child_counts_only_its_own_accesses(void **state) {
     (void)state;
     BUILD_DATA();
     const json_t *report = by_data("./data fork");
-    assert_scanned(datum(report, "data.c:100 main"), "heap", 1);
+    assert_scanned(datum(report, "data.c:101 main"), "heap", 1);
     const json_t *sparse = datum(report, "sparse");
     assert_int_equal(count_at(sparse, "size"), BYTES);
     assert_int_equal(count_at(sparse, "costs.D1mr"), 3 * LINES);
@@ -151,6 +151,8 @@ static void the_code_that_touches_a_datum_can_be_listed(void **state) {
     assert_int_equal(cost_of(shell_json(0, "cprof call --show used_bytes --format json --data dense ./data"),
                              "fill", "used_bytes"),
                      BYTES);
+    assert_contains(shell_expect(REFUSED, "cprof cache --by data --cache-size D1=65536,2,8192 ./data")->err,
+                    "lines of at most 4096");
     assert_contains(shell_expect(REFUSED, "cprof cache --data nothing ./data")->err, "no data");
     assert_contains(shell_expect(REFUSED, "cprof cache --by data --inclusive ./data")->err, "--data RE");
     assert_contains(shell_expect(REFUSED, "cprof cache --by data --engine cachegrind ./data")->err,

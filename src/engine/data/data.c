@@ -111,8 +111,7 @@ void data_map(uint64_t start, uint64_t end) {
     owners_set(start, end, chosen->id);
 }
 
-/* A stack in a heap block or a global stays that. */
-void data_map_stack(uint64_t start, uint64_t end) {
+void data_map_anonymous(uint64_t start, uint64_t end) {
     DatumOrigin origin = (DatumOrigin)data_find(page_owner(owners_find_page(start), start))->origin;
     if (origin == ORIGIN_MAPPED || origin == ORIGIN_THREAD_STACKS)
         data_map(start, end);

@@ -43,8 +43,9 @@ Datum *data_find(DatumId id);
 /* Takes a DatumOrigin, and the lasting path of a file. It chooses the datum of the next data_map. */
 Command data_choose;
 
-/* These take a range of addresses. The second is for a thread's stack, which only takes anonymous memory. */
-Command data_map, data_map_stack;
+/* These take a range of addresses. The second leaves it alone unless it starts in anonymous memory, so
+ * that a stack in a heap block or a global stays that. */
+Command data_map, data_map_anonymous;
 
 /* Takes an ObjectData, and gives the variables their addresses. */
 Command data_add_object;

@@ -6,6 +6,8 @@
 #include "engine/translate/functions.h"
 #include "engine/translate/scopes.h"
 
+#include <elf.h>
+
 #include <pub_tool_aspacemgr.h>
 #include <pub_tool_debuginfo.h>
 #include <pub_tool_guest.h>
@@ -15,7 +17,7 @@
 #include <pub_tool_vki.h>
 #include <pub_tool_vkiscnums.h>
 
-enum { LINUX_MAP_GROWSDOWN = 0x100 };
+enum { LINUX_MAP_GROWSDOWN = 0x100, LINUX_ARCH_SET_FS = 0x1002 };
 
 typedef struct {
     Entry entry; /* by its hash */
@@ -36,6 +38,10 @@ static struct {
     Addr end;
 } latest;
 
+/* Where a file's first page was last mapped, and the thread-local storage of the objects so far. */
+static Addr latest_header;
+static SizeT locals_size;
+
 static void post_range(DatumOrigin origin, const char *path, Addr start, Addr end) {
     trace_post(data_choose, origin, (uintptr_t)path);
     trace_post(data_map, start, end);
@@ -54,10 +60,23 @@ static const char *path_at(Addr address) {
     return path->text;
 }
 
+static void add_locals(void) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)latest_header;
+    if (!VG_(am_is_valid_for_client)(latest_header, PAGE_BYTES, VKI_PROT_READ) ||
+        VG_(memcmp)(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_phoff > PAGE_BYTES ||
+        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_BYTES)
+        return;
+    const Elf64_Phdr *parts = (const Elf64_Phdr *)(latest_header + header->e_phoff);
+    for (const Elf64_Phdr *part = parts; part < parts + header->e_phnum; part++)
+        if (part->p_type == PT_TLS)
+            locals_size = VG_ROUNDUP(locals_size + part->p_memsz, part->p_align ? part->p_align : 1);
+}
+
 static void post_object(Object *object) {
     ObjectData *data = &((AskedObject *)table_add(&objects, (uintptr_t)object, 0, 0))->data;
     if (!data->object) {
         data->object = object;
+        add_locals();
         data->variables = scopes_list(object, ASK_VARIABLES, &data->variable_count);
         data->own_code = scopes_list(object, ASK_OWN_CODE, &data->own_code_count);
     }
@@ -67,6 +86,8 @@ static void post_object(Object *object) {
 /* Valgrind knows an object once it has seen enough of its mappings. Each later one covers variables again. */
 static void post_file(const char *path, Addr start, Addr end) {
     post_range(ORIGIN_FILE, path, start, end);
+    if (VG_(am_find_nsegment)(start)->offset == 0 && path_at(start))
+        latest_header = start;
     latest.path = path;
     latest.end = end;
     for (const DebugInfo *symbols = NULL; (symbols = VG_(next_DebugInfo)(symbols));) {
@@ -114,14 +135,24 @@ static void note_thread(ThreadId thread) {
         return;
     NSegment memory = *found;
     trace_post(data_choose, ORIGIN_THREAD_STACKS, 0);
-    trace_post(data_map_stack, memory.start, stack_pointer);
+    trace_post(data_map_anonymous, memory.start, stack_pointer);
     Addr locals_end;
     VG_(get_shadow_regs_area)
     (thread, (UChar *)&locals_end, 0, offsetof(VexGuestArchState, guest_FS_CONST), sizeof locals_end);
     if (stack_pointer < locals_end && locals_end <= memory.end) {
         trace_post(data_choose, ORIGIN_THREAD_LOCALS, 0);
-        trace_post(data_map_stack, stack_pointer, VG_PGROUNDUP(locals_end + 1));
+        trace_post(data_map_anonymous, stack_pointer, VG_PGROUNDUP(locals_end + 1));
     }
+}
+
+/* The main thread's variables end at the address in FS, and a header with the stack's canary follows. */
+static void note_main_locals(Addr end) {
+    enum { HEADER_BYTES = 64 };
+    if (end < locals_size)
+        return;
+    trace_post(data_choose, ORIGIN_THREAD_LOCALS, 0);
+    trace_post(data_map_anonymous, end - locals_size, end + HEADER_BYTES);
+    locals_size = 0;
 }
 
 void mappings_init(void) {
@@ -154,5 +185,7 @@ void mappings_after_system_call(ThreadId thread, UInt number, const UWord *argum
         post_mapping(start, VG_(am_find_nsegment)(start)->end + 1 - start, ORIGIN_MAPPED, false);
     } else if (number == __NR_brk) {
         note_break(thread, start);
+    } else if (number == __NR_arch_prctl && arguments[0] == LINUX_ARCH_SET_FS) {
+        note_main_locals(arguments[1]);
     }
 }

@@ -26,6 +26,14 @@ const char *geometry_problem(CacheGeometry geometry);
 /* A cache of about the same size whose number of sets is a power of two, as Cachegrind chooses it. */
 CacheGeometry geometry_nearest(CacheGeometry geometry);
 
+/* For I1 and D1. A line must lie in one page, and the compiled code reaches its bytes by 32-bit offsets. */
+static inline bool geometry_suits_data(const CacheGeometry caches[2]) {
+    return caches[0].size <= 4 << 20 && caches[1].size <= 4 << 20 && caches[1].line_size <= 4096;
+}
+
+#define GEOMETRY_FOR_DATA                                                                                    \
+    "telling data apart needs an I1 and a D1 of at most 4 MiB, with lines of at most 4096 bytes"
+
 size_t geometry_line_count(CacheGeometry geometry);
 CacheShape geometry_shape(CacheGeometry geometry);
 

@@ -70,7 +70,7 @@ typedef struct {
     Access nobody;        /* is charged with what does not count */
 } LineUse;
 
-/* The caller has set the functions. D1's lines must fit a page. */
+/* The caller has set the functions. The caches must pass geometry_suits_data. */
 void line_use_init(LineUse *use, const FirstLevel *cache, Allocator *allocate);
 
 /* Call before the accesses of each run, once the segment has its context. */

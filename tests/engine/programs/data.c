@@ -95,6 +95,7 @@ int main(int count, char **words) {
     if (count > 1 && strcmp(words[1], "thread") == 0) {
         pthread_create(&thread, NULL, in_thread, NULL);
         pthread_join(thread, NULL);
+        scan(local, 1);
     }
     if (count > 1 && strcmp(words[1], "fork") == 0) {
         char *shared = xmalloc(BYTES);
