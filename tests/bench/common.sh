@@ -48,7 +48,7 @@ workload() {
     compiler) g++ -E -o unit.ii unit.cpp && echo "$(g++ -print-prog-name=cc1plus)" -quiet -O1 unit.ii ;;
     perl) echo perl words.pl text ;;
     xz) echo xz -1 -T1 -c text ;;
-    awk) echo awk -v lines=120000 -f text.awk ;;
+    awk) echo awk -v lines=30000 -f text.awk ;;
     objdump) echo objdump -d /usr/bin/make ;;
     *) echo "There is no workload named $1." >&2 && return 1 ;;
     esac

@@ -75,7 +75,8 @@ END {
     exit misses != ""
 }' results || status=1
 
-for name in ${*:-python compiler}; do
+for name in python compiler; do
+    [ $# -eq 0 ] || break
     program=$(workload "$name")
     plain=$(seconds 3 "./cprof call --engine fast -- $program")
     inlined=$(seconds 3 "./cprof call --inlined -- $program")
