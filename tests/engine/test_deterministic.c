@@ -115,6 +115,17 @@ static void the_made_up_date_cannot_reach_the_machine(void **state) {
     build();
     shell_ok("cc -D_GNU_SOURCE \"$ROOT\"/tests/engine/programs/set_clock.c -o set_clock && " CALL
              "./set_clock");
+    /* A process in a new namespace leaves the scheduler. */
+    if (*shell_ok("unshare -Upf echo allowed || true")->out)
+        shell_ok(CALL "-- unshare -Upf ./set_clock");
+}
+
+static void only_ids_are_translated(void **state) {
+    (void)state;
+    build();
+    shell_ok("cc -D_GNU_SOURCE -o failed_fork " PROGRAMS "failed_fork.c && " CALL "./failed_fork");
+    shell_ok(CALL "-- sh -c 'echo kept >/proc/$$/task/$$/cwd/$$'");
+    assert_string_equal(shell_ok("cat 5000000")->out, "kept\n");
 }
 
 static void the_program_sees_only_its_own_threads(void **state) {
@@ -240,6 +251,7 @@ int main(void) {
         cmocka_unit_test(every_stream_of_random_bytes_is_another),
         cmocka_unit_test(clocks_start_fixed_and_follow_instructions),
         cmocka_unit_test(the_made_up_date_cannot_reach_the_machine),
+        cmocka_unit_test(only_ids_are_translated),
         cmocka_unit_test(the_program_sees_only_its_own_threads),
         cmocka_unit_test(tells_of_loops_that_end_by_the_clock),
         cmocka_unit_test(input_that_comes_at_once_is_not_the_outside_world),

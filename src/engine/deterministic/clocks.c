@@ -118,28 +118,11 @@ static Word answer_timespec(Addr address, bool is_optional, Time time) {
     return time == NEVER ? -EINVAL : give(address, is_optional, &value, sizeof value);
 }
 
-static bool changes_clock(Addr adjustment) {
-    unsigned modes = 0;
-    program_read(&modes, adjustment + offsetof(struct timex, modes), sizeof modes);
-    return modes != 0 && modes != ADJ_OFFSET_SS_READ;
-}
-
 bool clocks_answer(SystemCall *call) {
     const UWord *args = call->args;
     switch (call->number) {
     case SYS_clock_gettime:
         call->result = answer_timespec(args[1], false, observe((clockid_t)args[0]));
-        return true;
-    /* A program that sets the clock by what it has read would give the machine the made-up date. */
-    case SYS_clock_settime:
-    case SYS_settimeofday:
-        call->result = -EPERM;
-        return true;
-    case SYS_adjtimex:
-    case SYS_clock_adjtime:
-        if (!changes_clock(args[call->number == SYS_clock_adjtime]))
-            return false;
-        call->result = -EPERM;
         return true;
     case SYS_clock_getres:
         call->result = answer_timespec(args[1], true, clock_value((clockid_t)args[0]) == NEVER ? NEVER : 1);

@@ -90,6 +90,13 @@ static bool prepare(ThreadId thread) {
     VG_(get_shadow_regs_area)
     (thread, (UChar *)&registers, REAL_REGISTERS, 0, offsetof(VexGuestArchState, guest_R11));
     SystemCall call = call_in(&registers);
+    /* This holds even for a process that has left the scheduler, since others can tell it the date. */
+    if (machine_forbids(&call)) {
+        set_register(thread, offsetof(VexGuestArchState, guest_RAX), (UWord)-EPERM);
+        return false;
+    }
+    if (!tasks_are_scheduled)
+        return true;
     Original *original = &originals[thread];
     original->call = call;
     unsettled.counts[0] += SYSTEM_CALL_TIME;
@@ -108,7 +115,7 @@ static bool prepare(ThreadId thread) {
 }
 
 void __wrap_vgPlain_client_syscall(ThreadId thread, UInt kind) {
-    if (!tasks_are_scheduled || prepare(thread))
+    if (!options.deterministic_state || prepare(thread))
         __real_vgPlain_client_syscall(thread, kind);
     /* The engine's own calls let no signal in. */
     if (tasks_are_scheduled && current->expects_signal) {

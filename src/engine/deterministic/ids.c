@@ -12,9 +12,10 @@
 
 #include <pub_tool_libcprint.h>
 
+/* The id of a failed fork has the real id 0, which to kill would mean the caller's whole group. */
 int id_to_real(int id) {
     const Identity *identity = id == INT32_MIN ? NULL : identity_find(id < 0 ? -id : id);
-    return !identity ? id : id < 0 ? -identity->real_id : identity->real_id;
+    return !identity || !identity->real_id ? id : id < 0 ? -identity->real_id : identity->real_id;
 }
 
 int id_from_real(int real_id) {
@@ -101,21 +102,30 @@ static int path_argument(Word number) {
     }
 }
 
-/* As from /proc/5000000/task/5000002/comm. A real id is never the longer one. Returns whether any changed. */
+/* Rewrites the name at the start of `rest` if it is one of the run's ids. A real id is never the longer one.
+ */
+static bool translate_name(char *rest) {
+    char *end = NULL;
+    Long id = VG_(strtoll10)(rest, &end);
+    if (id > INT32_MAX || id < 0 || !identity_find((int)id) || (*end != '/' && *end != '\0'))
+        return false;
+    char digits[16];
+    UInt length = VG_(sprintf)(digits, "%d", id_to_real((int)id));
+    VG_(memcpy)(rest, digits, length);
+    VG_(memmove)(rest + length, end, VG_(strlen)(end) + 1);
+    return true;
+}
+
+/* Only two names can be ids, as in /proc/5000000/task/5000002/comm. Any other, as in /proc/self/cwd/5000000,
+ * is an ordinary file's. Returns whether the path changed. */
 static bool translate_path(char *path) {
-    bool has_changed = false;
-    for (char *slash = path; slash; slash = VG_(strchr)(slash + 1, '/')) {
-        char *end = NULL;
-        Long id = VG_(strtoll10)(slash + 1, &end);
-        if (id > INT32_MAX || id < 0 || !identity_find((int)id) || (*end != '/' && *end != '\0'))
-            continue;
-        char digits[16];
-        UInt length = VG_(sprintf)(digits, "%d", id_to_real((int)id));
-        VG_(memcpy)(slash + 1, digits, length);
-        VG_(memmove)(slash + 1 + length, end, VG_(strlen)(end) + 1);
-        has_changed = true;
-    }
-    return has_changed;
+    char *process = (char *)text_after(path, "/proc/");
+    if (!process)
+        return false;
+    bool has_changed = translate_name(process);
+    const char *slash = VG_(strchr)(process, '/');
+    char *thread = slash ? (char *)text_after(slash, "/task/") : NULL;
+    return (thread && translate_name(thread)) || has_changed;
 }
 
 void ids_prepare(SystemCall *call, char path[PROC_PATH_SIZE]) {
@@ -123,8 +133,7 @@ void ids_prepare(SystemCall *call, char path[PROC_PATH_SIZE]) {
         if (ids & 1)
             call->args[i] = (UWord)id_to_real((int)call->args[i]);
     int place = path_argument(call->number);
-    if (place >= 0 && program_read_string(path, call->args[place], PROC_PATH_SIZE) &&
-        text_after(path, "/proc/") && translate_path(path))
+    if (place >= 0 && program_read_string(path, call->args[place], PROC_PATH_SIZE) && translate_path(path))
         call->args[place] = (UWord)path;
     int group = 0;
     if (call->number == SYS_ioctl && (unsigned)call->args[1] == TIOCSPGRP &&

@@ -4,7 +4,10 @@
 #include "engine/deterministic/random.h"
 #include "engine/deterministic/substitute.h"
 
+#include <linux/random.h>
+#include <linux/rtc.h>
 #include <sys/sysinfo.h>
+#include <sys/timex.h>
 
 #include <pub_tool_libcprint.h>
 
@@ -12,6 +15,28 @@ typedef struct {
     const char *path;
     void (*write)(XArray *text);
 } Substitute;
+
+static bool changes_clock(Addr adjustment) {
+    unsigned modes = 0;
+    program_read(&modes, adjustment + offsetof(struct timex, modes), sizeof modes);
+    return modes != 0 && modes != ADJ_OFFSET_SS_READ;
+}
+
+bool machine_forbids(const SystemCall *call) {
+    unsigned request = (unsigned)call->args[1];
+    switch (call->number) {
+    case SYS_clock_settime:
+    case SYS_settimeofday:
+        return true;
+    case SYS_adjtimex:
+    case SYS_clock_adjtime:
+        return changes_clock(call->args[call->number == SYS_clock_adjtime]);
+    case SYS_ioctl:
+        return request == RTC_SET_TIME || request == RNDADDENTROPY;
+    default:
+        return false;
+    }
+}
 
 bool machine_answer(SystemCall *call) {
     const UWord *args = call->args;

@@ -6,6 +6,9 @@
 
 enum { PROCESSORS = 4 };
 
+/* Whether the call could give the real machine the made-up date, or the seed's bytes as entropy. */
+bool machine_forbids(const SystemCall *call);
+
 /* Answers a call about processors. Returns false for any other. */
 bool machine_answer(SystemCall *call);
 
