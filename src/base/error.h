@@ -18,4 +18,12 @@ typedef enum {
 #define FAIL(error, code, ...) (g_set_error(error, CPROF_ERROR, code, __VA_ARGS__), false)
 #define REFUSE(error, ...) FAIL(error, CPROF_ERROR_USAGE, __VA_ARGS__)
 
+/* The same for a function that returns a pointer, and for one that returns an exit status. */
+#define FAIL_NULL(error, code, ...) (g_set_error(error, CPROF_ERROR, code, __VA_ARGS__), NULL)
+#define REFUSE_NULL(error, ...) FAIL_NULL(error, CPROF_ERROR_USAGE, __VA_ARGS__)
+#define REFUSE_STATUS(error, ...) ((void)REFUSE(error, __VA_ARGS__), CPROF_ERROR_USAGE)
+
+/* Says where an error that is already set arose, and yields false. */
+#define PREFIX_ERROR(error, ...) (g_prefix_error(error, __VA_ARGS__), false)
+
 #endif

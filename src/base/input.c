@@ -15,10 +15,8 @@ enum { BLOCK_BYTES = 256 << 10 };
 Input *input_open(const char *path, GError **error) {
     bool is_stdin = strcmp(path, "-") == 0;
     int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        (void)REFUSE(error, "cannot read %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
+    if (fd < 0)
+        return REFUSE_NULL(error, "cannot read %s: %s", path, g_strerror(errno));
     return input_adopt(fd, is_stdin ? "standard input" : path);
 }
 
@@ -124,6 +122,5 @@ char *input_line(Input *input, GError **error) {
 }
 
 bool input_blame(const Input *input, GError **error) {
-    g_prefix_error(error, "%s:%" G_GUINT64_FORMAT ": ", input->name, input->line);
-    return false;
+    return PREFIX_ERROR(error, "%s:%" G_GUINT64_FORMAT ": ", input->name, input->line);
 }

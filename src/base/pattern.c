@@ -27,8 +27,7 @@ Pattern *pattern_new(const char *expression, GError **error) {
     if (!code) {
         PCRE2_UCHAR message[160];
         pcre2_get_error_message(reason, message, sizeof message);
-        (void)REFUSE(error, "'%s' is not a regular expression: %s", expression, (const char *)message);
-        return NULL;
+        return REFUSE_NULL(error, "'%s' is not a regular expression: %s", expression, (const char *)message);
     }
     Pattern *pattern = g_new0(Pattern, 1);
     pattern->text = g_strdup(expression);

@@ -36,7 +36,13 @@ void complain(const char *format, ...) {
     fprintf(stderr, "cprof: %s\n", printable);
 }
 
+static bool is_option(const char *word) {
+    return word[0] == '-' && word[1];
+}
+
 const OptionRule *option_find(const char *word, const char **attached) {
+    if (!is_option(word))
+        return NULL;
     bool is_long = word[1] == '-';
     size_t length = is_long ? strcspn(word + 2, "=") : 0;
     for (const OptionRule *rule = option_rules; rule->take; rule++) {
@@ -76,19 +82,11 @@ static bool take_option(const Command *command, const OptionRule *rule, const ch
         return REFUSE(error, "%s does not apply to 'cprof %s'", spelling, command->name);
     if (value && !rule->value)
         return REFUSE(error, "%s takes no value", spelling);
-    bool required = rule->value && *rule->value != '[';
-    if (!value && required && (*word)[1])
+    if (!value && option_needs_value(rule) && (*word)[1])
         value = *++*word;
-    if ((required && !value) || (value && !*value))
+    if ((option_needs_value(rule) && !value) || (value && !*value))
         return REFUSE(error, "%s needs a value: %s %s", spelling, spelling, rule->value);
-    if (rule->take(options, rule, value, error))
-        return true;
-    g_prefix_error(error, "%s: ", spelling);
-    return false;
-}
-
-static bool is_option(const char *word) {
-    return word[0] == '-' && word[1];
+    return rule->take(options, rule, value, error) || PREFIX_ERROR(error, "%s: ", spelling);
 }
 
 /* What follows the program must be all options, with arguments after --, or all plain words. */
@@ -99,12 +97,12 @@ static bool check_after_program(const Command *command, char **argv, char **afte
     char **word = after;
     for (; *word && strcmp(*word, "--") != 0; word++) {
         const char *attached = NULL;
-        const OptionRule *rule = is_option(*word) ? option_find(*word, &attached) : NULL;
+        const OptionRule *rule = option_find(*word, &attached);
         plain |= !is_option(*word);
         options |= is_option(*word);
         if (is_option(*word) && !rule && !unknown)
             unknown = *word;
-        if (rule && rule->value && *rule->value != '[' && !attached && word[1])
+        if (rule && option_needs_value(rule) && !attached && word[1])
             word++;
     }
     if (!unknown && !(plain && (options || *word)))
@@ -126,7 +124,7 @@ bool parse_command_line(const Command *command, char **argv, Options *options, G
     char **word = argv;
     for (; *word && strcmp(*word, "--") != 0; word++) {
         const char *attached = NULL;
-        const OptionRule *rule = is_option(*word) ? option_find(*word, &attached) : NULL;
+        const OptionRule *rule = option_find(*word, &attached);
         bool had_program = options->words->len || options->cargo.bin;
         if (!is_option(*word))
             g_ptr_array_add(options->words, *word);

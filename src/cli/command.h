@@ -30,15 +30,15 @@ int suite_command(Options *options, GError **error);
 int report_command(Options *options, GError **error);
 int diff_command(Options *options, GError **error);
 
-/* Reports on the sum of the `paths`, against the profile at `old_path` unless that is NULL. */
-int report_files(Options *options, char *const *paths, size_t count, const char *old_path, GError **error);
-
 /* Prints one sentence on standard error. */
 void complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* The rule for a word that starts with a dash, or NULL. `attached` gets the value of --name=VALUE or -nVALUE.
- */
+/* The rule for a word, or NULL. `attached` gets the value of --name=VALUE or -nVALUE. */
 const OptionRule *option_find(const char *word, const char **attached);
+
+static inline bool option_needs_value(const OptionRule *rule) {
+    return rule->value && *rule->value != '[';
+}
 
 /* `argv` starts after the command's name. A line that might mean either is refused with the corrected one.
  * GOption and getopt are not used: they reorder words or accept abbreviations, and would so take options that

@@ -80,10 +80,6 @@ static Offer offer_for(const OptionRule *rule, const Command *command, char **wo
     return strcmp(rule->value, "FILE") == 0 || strcmp(rule->value, "PATH") == 0 ? OFFER_FILE : OFFER_NOTHING;
 }
 
-static bool needs_value(const OptionRule *rule) {
-    return rule->value && *rule->value != '[';
-}
-
 /* Its spellings, each followed by `after`. */
 static char *spellings(const OptionRule *rule, const char *after) {
     GString *text = g_string_new(NULL);
@@ -119,9 +115,9 @@ static void print_bash_command(FILE *out, const Command *command) {
         g_autofree char *words = NULL;
         Offer offer = offer_for(rule, command, &words);
         g_string_append(all, listed);
-        if (needs_value(rule) && offer == OFFER_WORDS)
+        if (option_needs_value(rule) && offer == OFFER_WORDS)
             fprintf(out, "        %.*s) words='%s' ;;\n", (int)strlen(cases) - 1, cases, words);
-        else if (needs_value(rule))
+        else if (option_needs_value(rule))
             fprintf(out, "        %.*s) %s ;;\n", (int)strlen(cases) - 1, cases, actions[offer]);
     }
     fprintf(out, "        *) [[ $cur == -* ]] && words='%s' ;;\n        esac ;;\n", all->str);
@@ -156,11 +152,11 @@ static void print_zsh_option(FILE *out, const OptionRule *rule, const Command *c
     g_autofree char *listed = spellings(rule, " ");
     g_auto(GStrv) forms = g_strsplit(g_strchomp(listed), " ", -1);
     for (char **form = forms; *form; form++) {
-        const char *joint = !rule->value || (*form)[1] != '-' ? "" : needs_value(rule) ? "=" : "=-";
+        const char *joint = !rule->value || (*form)[1] != '-' ? "" : option_needs_value(rule) ? "=" : "=-";
         g_autofree char *spec = g_strdup_printf("*%s%s[%s]%s%s", *form, joint, help->str,
-                                                !rule->value        ? ""
-                                                : needs_value(rule) ? ":value:"
-                                                                    : "::value:",
+                                                !rule->value               ? ""
+                                                : option_needs_value(rule) ? ":value:"
+                                                                           : "::value:",
                                                 rule->value ? action : "");
         g_autofree char *quoted = g_shell_quote(spec);
         fprintf(out, "        %s \\\n", quoted);
@@ -177,9 +173,8 @@ static void print_zsh(FILE *out) {
     for (const Command *command = commands; command->name; command++) {
         g_autofree char *names = names_of(command, "|");
         fprintf(out, "%s)\n    _arguments -S \\\n", names);
-        for (const OptionRule *rule = option_rules; (rule = option_from(rule, command)); rule++) {
+        for (const OptionRule *rule = option_rules; (rule = option_from(rule, command)); rule++)
             print_zsh_option(out, rule, command);
-        }
         fputs("        '*:file:_files' ;;\n", out);
     }
     fputs("esac\n", out);
@@ -203,7 +198,8 @@ static void print_fish(FILE *out) {
                 fprintf(out, " -l %s", rule->name);
             if (words)
                 fprintf(out, " -x -a '%s'", words);
-            fprintf(out, "%s -d \"%s\"\n", needs_value(rule) && !words ? actions[offer] : "", rule->help);
+            fprintf(out, "%s -d \"%s\"\n", option_needs_value(rule) && !words ? actions[offer] : "",
+                    rule->help);
         }
     }
 }

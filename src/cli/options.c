@@ -142,7 +142,6 @@ TAKER(take_region) {
 TAKER(take_cache_size) {
     Request *request = &options->request;
     /* "D1=32768,8,64" or "ll=host" */
-    /* "D1=32768,8,64" or "ll=host" */
     g_autoptr(Pattern) form =
         pattern_fixed("(?i)^(?:(I1)|(D1)|(LL))=(?:host|([1-9]\\d{0,9}),([1-9]\\d{0,5}),([1-9]\\d{0,5}))$");
     bool all = strcmp(value, "host") == 0;
@@ -346,26 +345,31 @@ char *option_spelling(const OptionRule *rule) {
     return rule->name ? g_strconcat("--", rule->name, NULL) : g_strdup_printf("-%c", rule->letter);
 }
 
+/* The members that are lists of borrowed strings. */
+static const size_t string_lists[] = {AT(request.only),
+                                      AT(request.regions),
+                                      AT(request.limited),
+                                      AT(request.valgrind_args),
+                                      AT(request.skipped),
+                                      AT(request.inherited),
+                                      AT(request.env),
+                                      AT(cargo.features),
+                                      AT(query.metrics),
+                                      AT(source_folders),
+                                      AT(words)};
+
 void options_init(Options *options) {
     *options = (Options){
         /* The host's sizes differ from machine to machine, and some cloud machines report absurd ones. */
-        .request = {.cache_sizes = {{32768, 8, 64}, {32768, 8, 64}, {8388608, 16, 64}},
-                    .only = g_ptr_array_new(),
-                    .regions = g_ptr_array_new(),
-                    .limited = g_ptr_array_new(),
-                    .valgrind_args = g_ptr_array_new(),
-                    .skipped = g_ptr_array_new(),
-                    .inherited = g_ptr_array_new(),
-                    .env = g_ptr_array_new()},
-        .cargo.features = g_ptr_array_new(),
-        .query = {.metrics = g_ptr_array_new(), .rows = DEFAULT_ROWS},
+        .request.cache_sizes = {{32768, 8, 64}, {32768, 8, 64}, {8388608, 16, 64}},
+        .query.rows = DEFAULT_ROWS,
         .folds = g_array_new(false, false, sizeof(Fold)),
         .runs = 1,
-        .source_folders = g_ptr_array_new(),
         .limits = g_ptr_array_new_with_free_func((GDestroyNotify)limit_free),
-        .words = g_ptr_array_new(),
         .strings = g_string_chunk_new(256),
     };
+    for (size_t i = 0; i < G_N_ELEMENTS(string_lists); i++)
+        G_STRUCT_MEMBER(GPtrArray *, options, string_lists[i]) = g_ptr_array_new();
 }
 
 void options_clear(Options *options) {
@@ -375,20 +379,9 @@ void options_clear(Options *options) {
     for (unsigned i = 0; i < options->folds->len; i++)
         pattern_free(g_array_index(options->folds, Fold, i).functions);
     g_array_unref(options->folds);
-    GPtrArray *lists[] = {options->request.valgrind_args,
-                          options->request.only,
-                          options->request.regions,
-                          options->request.limited,
-                          options->request.skipped,
-                          options->request.env,
-                          options->request.inherited,
-                          options->cargo.features,
-                          options->query.metrics,
-                          options->query.show,
-                          options->source_folders,
-                          options->limits,
-                          options->words};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        g_clear_pointer(&lists[i], g_ptr_array_unref);
+    for (size_t i = 0; i < G_N_ELEMENTS(string_lists); i++)
+        g_ptr_array_unref(G_STRUCT_MEMBER(GPtrArray *, options, string_lists[i]));
+    g_clear_pointer(&options->query.show, g_ptr_array_unref);
+    g_ptr_array_unref(options->limits);
     g_string_chunk_free(options->strings);
 }

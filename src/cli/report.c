@@ -1,4 +1,4 @@
-/* cprof report: the sum of saved profiles. */
+/* The commands that read saved profiles: report, which sums them, and diff. */
 #include "base/error.h"
 #include "cli/conflicts.h"
 #include "cli/present.h"
@@ -27,10 +27,8 @@ static bool apply_only(const GPtrArray *names, const Profiler *whole, bool with_
         return true;
     g_autoptr(Pattern) functions = scope_pattern((const char *const *)names->pdata, names->len);
     if (!detail_require(whole, DETAIL_STACKS, error) ||
-        !(*scoped = derive_only(whole, functions, with_copies, error))) {
-        g_prefix_error(error, "--only: ");
-        return false;
-    }
+        !(*scoped = derive_only(whole, functions, with_copies, error)))
+        return PREFIX_ERROR(error, "--only: ");
     bool was_whole = g_str_has_prefix(before, SCOPE_WHOLE);
     g_string_append(g_string_append(scope, was_whole ? "" : SCOPE_WITHIN),
                     before + (was_whole ? strlen(SCOPE_WHOLE) : 0));
@@ -58,7 +56,9 @@ static int present_scoped(const Options *options, Profiler *now, Profiler *old, 
         error);
 }
 
-int report_files(Options *options, char *const *paths, size_t count, const char *old_path, GError **error) {
+/* Reports on the sum of the `paths`, against the profile at `old_path` unless that is NULL. */
+static int report_files(Options *options, char *const *paths, size_t count, const char *old_path,
+                        GError **error) {
     if (strcmp(paths[0], "-") != 0 && g_file_test(paths[0], G_FILE_TEST_IS_DIR))
         return suite_report_folders(options, paths, count, old_path, error);
     if (!options_settle(options, false, old_path, error) ||
@@ -66,11 +66,10 @@ int report_files(Options *options, char *const *paths, size_t count, const char 
         !check_standard_input(paths, count, old_path, error))
         return CPROF_ERROR_USAGE;
     bool only = options->request.only->len;
-    if (only && options->save) {
-        (void)REFUSE(error, "stacks do not count the calls inside --only, so the result cannot be saved; "
-                            "save the whole profile");
-        return CPROF_ERROR_USAGE;
-    }
+    if (only && options->save)
+        return REFUSE_STATUS(error,
+                             "stacks do not count the calls inside --only, so the result cannot be saved; "
+                             "save the whole profile");
     scope_sort_names(options->request.only);
     Progress progress;
     progress_init(&progress);
@@ -94,10 +93,16 @@ int report_files(Options *options, char *const *paths, size_t count, const char 
 }
 
 int report_command(Options *options, GError **error) {
-    if (!options->words->len) {
-        (void)REFUSE(error, "name the profiles to read, or - for standard input");
-        return CPROF_ERROR_USAGE;
-    }
+    if (!options->words->len)
+        return REFUSE_STATUS(error, "name the profiles to read, or - for standard input");
     return report_files(options, (char *const *)options->words->pdata, options->words->len, options->baseline,
                         error);
+}
+
+/* The report of NEW with OLD as its baseline. */
+int diff_command(Options *options, GError **error) {
+    char *const *paths = (char *const *)options->words->pdata;
+    if (options->words->len != 2)
+        return REFUSE_STATUS(error, "name two profiles: cprof diff OLD NEW");
+    return report_files(options, paths + 1, 1, paths[0], error);
 }

@@ -59,14 +59,12 @@ static bool read_entry(GPtrArray *benchmarks, json_t *entry, const char *folder)
 }
 
 static GPtrArray *read_index(const char *folder, GError **error) {
-    if (!saved_suite_exists(folder)) {
-        (void)REFUSE(error, "%s is not a saved suite: %s", folder,
-                     g_file_test(folder, G_FILE_TEST_IS_DIR) ? "it has no " INDEX_NAME
-                                                               "; 'cprof suite --save' writes one"
-                     : access(folder, F_OK) == 0 ? "it is not a folder"
-                                                 : g_strerror(errno));
-        return NULL;
-    }
+    if (!saved_suite_exists(folder))
+        return REFUSE_NULL(error, "%s is not a saved suite: %s", folder,
+                           g_file_test(folder, G_FILE_TEST_IS_DIR) ? "it has no " INDEX_NAME
+                                                                     "; 'cprof suite --save' writes one"
+                           : access(folder, F_OK) == 0 ? "it is not a folder"
+                                                       : g_strerror(errno));
     g_autofree char *path = index_path(folder);
     json_error_t syntax;
     json_auto_t *root = json_load_file(path, 0, &syntax);
@@ -77,9 +75,8 @@ static GPtrArray *read_index(const char *folder, GError **error) {
         sound = read_entry(benchmarks, json_array_get(entries, i), folder);
     if (sound)
         return g_steal_pointer(&benchmarks);
-    (void)REFUSE(error, "cannot read %s: %s", path,
-                 root ? "it is not the index of a suite that this cprof can read" : syntax.text);
-    return NULL;
+    return REFUSE_NULL(error, "cannot read %s: %s", path,
+                       root ? "it is not the index of a suite that this cprof can read" : syntax.text);
 }
 
 /* Every shard lists the whole suite, so the first one gives the order. */

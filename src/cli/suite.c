@@ -311,8 +311,7 @@ static int save_profile(const Options *own, Profiler *profiler, GError **error) 
     bool written = out && !ferror(out);
     if (out && fclose(out) == 0 && written)
         return ending_failed(&profiler->ending) || !profiler->complete ? EXIT_UNTRUSTED : 0;
-    (void)REFUSE(error, "cannot write its profile in %s: %s", g_get_tmp_dir(), g_strerror(errno));
-    return CPROF_ERROR_USAGE;
+    return REFUSE_STATUS(error, "cannot write its profile in %s: %s", g_get_tmp_dir(), g_strerror(errno));
 }
 
 static int work(void *job, void *data) {

@@ -34,7 +34,7 @@ bool suite_key_is_saved(const char *name) {
 bool suite_line_has(const Options *suite, bool (*test)(const OptionRule *rule)) {
     for (char **word = suite->line; *word && strcmp(*word, "--") != 0; word++) {
         const char *attached;
-        const OptionRule *rule = **word == '-' && (*word)[1] ? option_find(*word, &attached) : NULL;
+        const OptionRule *rule = option_find(*word, &attached);
         if (rule && test(rule))
             return true;
     }
@@ -59,10 +59,8 @@ static bool apply_key(Options *own, const SuiteKey *key, bool is_last, GError **
     /* The table can only turn a flag on, so a later false must keep an earlier true from being applied. */
     if (!rule->value && (!is_last || strcmp(key->value, "false") == 0))
         return true;
-    if (rule->take(own, rule, rule->value ? key->value : NULL, error))
-        return true;
-    g_prefix_error(error, "%s: ", key->name);
-    return false;
+    return rule->take(own, rule, rule->value ? key->value : NULL, error) ||
+           PREFIX_ERROR(error, "%s: ", key->name);
 }
 
 bool suite_keys_apply(Options *own, const Options *suite, const GPtrArray *keys, unsigned count,
@@ -122,8 +120,7 @@ static bool choose_repeatability(Options *own, const Benchmark *benchmark, GErro
         return true;
     if (engine_check_fast(request, "--deterministic", error))
         return REFUSE(error, "a Google Benchmark needs a deterministic run, with the fast engine");
-    g_prefix_error(error, "a Google Benchmark needs a deterministic run, and ");
-    return false;
+    return PREFIX_ERROR(error, "a Google Benchmark needs a deterministic run, and ");
 }
 
 bool suite_keys_prepare(Options *own, const Options *suite, const char *home, const Benchmark *benchmark,

@@ -227,11 +227,9 @@ bool suite_prepare(const Options *options, const char *baseline, GPtrArray **old
 
 int suite_report_folders(const Options *options, char *const *folders, size_t count, const char *baseline,
                          GError **error) {
-    if (options->request.only->len) {
-        (void)REFUSE(error,
-                     "--only does not apply to a saved suite; give it to 'cprof suite', or with one profile");
-        return CPROF_ERROR_USAGE;
-    }
+    if (options->request.only->len)
+        return REFUSE_STATUS(
+            error, "--only does not apply to a saved suite; give it to 'cprof suite', or with one profile");
     g_autoptr(GPtrArray) old = NULL;
     g_autoptr(GPtrArray) now = suite_prepare(options, baseline, &old, error)
                                    ? saved_suite_read(options, folders, count, error)

@@ -256,8 +256,7 @@ const Metric *metrics_find(const GPtrArray *metrics, const char *name, GError **
     if (similar || !error)
         return similar;
     g_autofree char *names = metrics_names(metrics, ", ");
-    (void)REFUSE(error, "there is no event '%s'; choose from %s", name, names);
-    return NULL;
+    return REFUSE_NULL(error, "there is no event '%s'; choose from %s", name, names);
 }
 
 static Value event_value(const Step *step, const int64_t *costs) {

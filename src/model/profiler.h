@@ -55,8 +55,7 @@ typedef struct {
     const char *file;      /* where it is defined */
     const char *call_file; /* with `call_line`, the call that the copy replaces */
     uint32_t call_line;
-    uint32_t
-        outer; /* the copy that holds that call, always a lower number; 0 in the real function's own code */
+    uint32_t outer; /* the copy that holds that call, always a lower number; 0 if none does */
 } Inlined;
 
 /* Who spent a cost. Number 0 is the task of which nothing is known. */
@@ -220,7 +219,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_free)
 const char *profiler_kind_name(const Profiler *profiler);
 
 const char *profiler_intern(Profiler *profiler, const char *text);
-/* The same for a name from a profile, where "???" and "" mean unknown. */
+/* The same for a string that it frees. */
+const char *profiler_adopt(Profiler *profiler, char *text);
+/* As profiler_intern, for a name from a profile, where "???" and "" mean unknown. */
 const char *profiler_name(Profiler *profiler, const char *name);
 
 /* The column of the event with just this name, or -1. */

@@ -76,6 +76,7 @@ char *scope_normalize(const char *scope) {
     /* Version 0.1.0 wrote ", without sh" for --skip-child sh. */
     g_autoptr(Pattern) old_skip = pattern_fixed(", without (?!children(?:,|$))");
     g_autofree char *reworded = pattern_replace(old_skip, scope, SCOPE_SKIPPED);
+    /* The empty place before the comma in "whole program, without children". */
     g_autoptr(Pattern) clause = pattern_fixed("(?=" ANY_CLAUSE ")");
     g_autofree char *marked = pattern_replace(clause, reworded, "\n");
     g_auto(GStrv) parts = g_strsplit(marked, "\n", -1);

@@ -89,9 +89,8 @@ Scratch *scratch_new_folder(GError **error) {
     g_autoptr(Scratch) scratch = scratch_new(g_get_tmp_dir(), "cprof-", true);
     if (mkdir(scratch->path, 0700) == 0)
         return g_steal_pointer(&scratch);
-    (void)REFUSE(error, "cannot make a temporary folder in %s: %s; set TMPDIR to another", g_get_tmp_dir(),
-                 g_strerror(errno));
-    return NULL;
+    return REFUSE_NULL(error, "cannot make a temporary folder in %s: %s; set TMPDIR to another",
+                       g_get_tmp_dir(), g_strerror(errno));
 }
 
 Scratch *scratch_new_name(const char *folder) {

@@ -59,9 +59,8 @@ pid_t spawn_start(const Spawn *spawn, GError **error) {
     }
     GPid pid = 0;
     if (!failure)
-        g_spawn_async_with_fds(spawn->folder, (char **)spawn->argv, spawn->env, flags,
-                               spawn->brief ? NULL : set_up_child, (void *)spawn, &pid, fds[0], fds[1],
-                               fds[2], &failure);
+        g_spawn_async_with_fds(spawn->folder, (char **)spawn->argv, spawn->env, flags, set_up_child,
+                               (void *)spawn, &pid, fds[0], fds[1], fds[2], &failure);
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
         if (fds[i] != INHERIT)
             close(fds[i]);
@@ -71,12 +70,6 @@ pid_t spawn_start(const Spawn *spawn, GError **error) {
                failure->code == G_SPAWN_ERROR_NOENT ? "it is not installed, or its interpreter is not"
                                                     : failure->message);
     return 0;
-}
-
-bool spawn_wait(pid_t pid) {
-    int status = -1;
-    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-    return status == 0;
 }
 
 bool helper_start(Helper *helper, const char *const *argv, char **env, const char *folder,
@@ -100,5 +93,7 @@ bool helper_start(Helper *helper, const char *const *argv, char **env, const cha
 
 bool helper_finish(Helper *helper) {
     g_clear_pointer(&helper->output, input_free);
-    return spawn_wait(helper->pid);
+    int status = -1;
+    TEMP_FAILURE_RETRY(waitpid(helper->pid, &status, 0));
+    return status == 0;
 }

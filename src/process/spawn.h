@@ -14,7 +14,6 @@ typedef struct {
     const char *folder;      /* NULL for cprof's own */
     int fds[3];              /* its standard streams, or INHERIT */
     bool sealed;             /* it inherits no other open file, and no ignored signal */
-    bool brief;              /* a short helper that needs no set-up, which spares copying a large cprof */
     const char *pinned;      /* a folder that it gets as PINNED_FD; may be NULL */
 } Spawn;
 
@@ -26,9 +25,6 @@ void spawn_prepare_signals(void);
 
 /* 0 on failure. The child is killed if cprof dies. */
 pid_t spawn_start(const Spawn *spawn, GError **error);
-
-/* True if it exited with 0. */
-bool spawn_wait(pid_t pid);
 
 /* A helper whose output cprof reads. */
 typedef struct {

@@ -55,10 +55,8 @@ static char *scan_row(Reader *reader, int64_t *costs, GError **error) {
         int64_t *cost = &costs[reader->columns[i]];
         for (*cost = 0; !g_ascii_isspace(*at); at++) {
             if (g_ascii_isdigit(*at) && (__builtin_mul_overflow(*cost, 10, cost) ||
-                                         __builtin_add_overflow(*cost, sign * (*at - '0'), cost))) {
-                (void)REFUSE(error, "a count overflows 64 bits; read the raw profile instead");
-                return NULL;
-            }
+                                         __builtin_add_overflow(*cost, sign * (*at - '0'), cost)))
+                return REFUSE_NULL(error, "a count overflows 64 bits; read the raw profile instead");
         }
         reader->has_negatives |= sign < 0;
     }

@@ -87,12 +87,6 @@ static bool find_own_frame(Datum *datum, const CallSite *site, Pattern *wrappers
     }
 }
 
-static const char *keep_name(Profiler *profiler, char *name) {
-    const char *kept = profiler_intern(profiler, name);
-    g_free(name);
-    return kept;
-}
-
 Datum datum_of_calls(Profiler *profiler, DatumOrigin origin, const GArray *calls, Pattern *wrappers) {
     Datum datum = {0};
     const CallSite *site = NULL;
@@ -100,7 +94,7 @@ Datum datum_of_calls(Profiler *profiler, DatumOrigin origin, const GArray *calls
         if (find_own_frame(&datum, site = &g_array_index(calls, CallSite, i), wrappers))
             break;
     datum.function = site && !datum.function
-                         ? keep_name(profiler, g_strdup_printf("0x%" PRIx64, site->address))
+                         ? profiler_adopt(profiler, g_strdup_printf("0x%" PRIx64, site->address))
                          : profiler_intern(profiler, datum.function);
     datum.file = profiler_name(profiler, datum.file);
     datum.kind = origin == ORIGIN_HEAP ? DATUM_HEAP : DATUM_OTHER;
@@ -108,8 +102,8 @@ Datum datum_of_calls(Profiler *profiler, DatumOrigin origin, const GArray *calls
     const char *place = text_file_name(datum.file ? datum.file : datum.object ? datum.object : "???");
     const char *function = datum.function ? datum.function : "???";
     datum.name =
-        keep_name(profiler, datum.line ? g_strdup_printf("%s%s:%u %s", lead, place, datum.line, function)
-                                       : g_strdup_printf("%s%s:%s", lead, place, function));
+        profiler_adopt(profiler, datum.line ? g_strdup_printf("%s%s:%u %s", lead, place, datum.line, function)
+                                            : g_strdup_printf("%s%s:%s", lead, place, function));
     return datum;
 }
 
@@ -118,10 +112,10 @@ Datum datum_of_variable(Profiler *profiler, const char *path, ObjectFile *file, 
     const ElfSymbol *symbol = file ? object_file_variable_at(file, address) : NULL;
     g_autofree char *unversioned = symbol ? g_strndup(symbol->name, strcspn(symbol->name, "@")) : NULL;
     *size = symbol ? (int64_t)symbol->size : 0;
-    return (Datum){
-        .name = keep_name(profiler, symbol ? demangle(unversioned) : g_strdup_printf("0x%" PRIx64, address)),
-        .object = path,
-        .kind = DATUM_GLOBAL};
+    return (Datum){.name = profiler_adopt(profiler, symbol ? demangle(unversioned)
+                                                           : g_strdup_printf("0x%" PRIx64, address)),
+                   .object = path,
+                   .kind = DATUM_GLOBAL};
 }
 
 Datum datum_of_memory(Profiler *profiler, DatumOrigin origin, const char *path) {
@@ -135,5 +129,5 @@ Datum datum_of_memory(Profiler *profiler, DatumOrigin origin, const char *path) 
     char *name = path ? g_strconcat("mapped file ", text_file_name(path), NULL)
                       : g_strdup(names[origin] ? names[origin] : "unknown memory");
     return (Datum){
-        .name = keep_name(profiler, name), .object = path, .kind = is_stack ? DATUM_STACK : DATUM_OTHER};
+        .name = profiler_adopt(profiler, name), .object = path, .kind = is_stack ? DATUM_STACK : DATUM_OTHER};
 }

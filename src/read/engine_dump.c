@@ -66,6 +66,8 @@ typedef struct {
     const uint8_t *at;
     const uint8_t *end;
     bool damaged;
+    bool failed; /* `error` says why */
+    GError **error;
     GArray *lists[DUMP_CONTEXT]; /* by record */
 
     unsigned setup; /* the simulations among its DumpSetup */
@@ -137,7 +139,7 @@ static bool has_objects(const DumpReader *reader) {
            wants(reader, DETAIL_OBJECTS | DETAIL_ADDRESSES | DETAIL_CALLS | DETAIL_STACKS);
 }
 
-static bool read_setup(DumpReader *reader, GError **error) {
+static bool read_setup(DumpReader *reader) {
     unsigned setup = (unsigned)take_number(reader);
     reader->setup = setup & (DUMP_HAS_CACHES | DUMP_HAS_BRANCHES);
     reader->heap_width = setup & DUMP_HAS_HEAP ? HEAP_COLUMN_COUNT : 0;
@@ -158,7 +160,7 @@ static bool read_setup(DumpReader *reader, GError **error) {
     tally_widen(&reader->places, profiler_width(profiler));
     return reader->columns[dump_width(reader->setup) - 1] + 1 + reader->heap_width ==
                profiler_width(profiler) ||
-           REFUSE(error, "it has other events than the run's other processes");
+           REFUSE(reader->error, "it has other events than the run's other processes");
 }
 
 static void read_object(DumpReader *reader) {
@@ -211,9 +213,9 @@ static void read_function(DumpReader *reader) {
     /* As in Callgrind, code without a symbol goes by its address, and outside the text section, where the
      * stubs are, it has no object. */
     bool goes_by_address = !function.name && !(reader->setup & DUMP_HAS_CACHES);
-    g_autofree char *hex = g_strdup_printf("0x%016" PRIx64, address - (in_text ? object.bias : 0));
     if (goes_by_address)
-        function.name = profiler_intern(reader->profiler, hex);
+        function.name =
+            text_keep(reader->profiler->names, "0x%016" PRIx64, address - (in_text ? object.bias : 0));
     else if (!object.path)
         function.name = name_generated(reader, address);
     if (!has_objects(reader) || (goes_by_address && !in_text))
@@ -290,7 +292,7 @@ static const Place *take_site(DumpReader *reader) {
     return tally_key(&reader->places, TAKE(DumpedSegment, DUMP_SEGMENT)->last_place);
 }
 
-static bool read_node(DumpReader *reader, GError **error) {
+static void read_node(DumpReader *reader) {
     DumpedNode node = {TAKE(DumpedFunction, DUMP_FUNCTION)->number, NO_STACK};
     const DumpedNode *caller = TAKE(DumpedNode, DUMP_NODE);
     const Place *site = take_site(reader);
@@ -299,18 +301,18 @@ static bool read_node(DumpReader *reader, GError **error) {
     g_array_append_val(reader->lists[DUMP_NODE], node);
     /* The engine's limit holds for each process, and this one for all together. */
     enum { MOST_CALLING_STACKS = 10 * 1000 * 1000 };
-    return reader->profiler->frames.count <= MOST_CALLING_STACKS ||
-           FAIL(error, CPROF_ERROR_MEASUREMENT,
-                "the run made calls from more than 10 million distinct stacks; use --inclusive, which needs "
-                "no stacks");
+    reader->failed = reader->profiler->frames.count > MOST_CALLING_STACKS;
+    if (reader->failed)
+        (void)FAIL(reader->error, CPROF_ERROR_MEASUREMENT,
+                   "the run made calls from more than 10 million distinct stacks; use --inclusive, which "
+                   "needs no stacks");
 }
 
 static void read_task_record(DumpReader *reader) {
     Task task = {reader->origin->program, reader->origin->process, (uint32_t)take_number(reader), NULL};
     const char *outer = TAKE(DumpedTask, DUMP_TASK)->regions;
     const char *region = take_text(reader);
-    g_autofree char *regions = outer ? g_strconcat(outer, "\x1f", region, NULL) : g_strdup(region);
-    task.region = profiler_intern(reader->profiler, regions);
+    task.region = outer ? profiler_adopt(reader->profiler, g_strconcat(outer, "\x1f", region, NULL)) : region;
     g_array_append_vals(reader->lists[DUMP_TASK],
                         &(DumpedTask){profiler_add_task(reader->profiler, task), task.region}, 1);
 }
@@ -325,19 +327,17 @@ static Site site_at(const Place *place, const DumpedNode *node, uint32_t task) {
                   .inlined = place->inlined};
 }
 
-static bool close_context(DumpReader *reader, GError **error) {
-    bool added = true;
+static void close_context(DumpReader *reader) {
     for (unsigned i = 0; i < reader->spent->len; i++) {
         uint32_t number = g_array_index(reader->spent, uint32_t, i);
         const Place *place = tally_key(&reader->places, number);
         int64_t *costs = tally_counts(&reader->places, number);
         Site site = site_at(place, &reader->node, reader->task);
-        added = added && (origin_drops(reader->origin, place->file) ||
-                          profiler_add_cost(reader->profiler, &site, costs, error));
+        if (!reader->failed && !origin_drops(reader->origin, place->file))
+            reader->failed = !profiler_add_cost(reader->profiler, &site, costs, reader->error);
         memset(costs, 0, reader->places.width * sizeof *costs);
     }
     g_array_set_size(reader->spent, 0);
-    return added;
 }
 
 /* A place may be listed twice, which does no harm, as closing a context empties it. */
@@ -348,8 +348,11 @@ static uint64_t *costs_at(DumpReader *reader, uint32_t place) {
     return (uint64_t *)costs;
 }
 
-/* Place 0 is nowhere in particular. */
-static void read_lump(DumpReader *reader) {
+static void read_context(DumpReader *reader) {
+    close_context(reader);
+    reader->node = *TAKE(DumpedNode, DUMP_NODE);
+    reader->task = TAKE(DumpedTask, DUMP_TASK)->number;
+    /* These belong to no segment, so they go to place 0, which is nowhere in particular. */
     uint64_t instructions = take_number(reader);
     if (instructions && reader->node.function != NO_FUNCTION)
         *costs_at(reader, 0) += instructions;
@@ -376,6 +379,10 @@ static void read_runs(DumpReader *reader, bool with_misses) {
 static void take_heap_counts(DumpReader *reader, uint64_t *costs) {
     for (size_t column = reader->places.width - reader->heap_width; column < reader->places.width; column++)
         costs[column] += take_number(reader);
+}
+
+static void read_allocations(DumpReader *reader) {
+    take_heap_counts(reader, costs_at(reader, TAKE(DumpedSegment, DUMP_SEGMENT)->last_place));
 }
 
 static void read_memory_use(DumpReader *reader) {
@@ -428,7 +435,7 @@ static void read_blocks(DumpReader *reader) {
         reader->damaged |= __builtin_add_overflow(size[column], take_number(reader), &size[column]);
 }
 
-static bool read_accesses(DumpReader *reader, GError **error) {
+static void read_accesses(DumpReader *reader) {
     const DumpedNode *node = TAKE(DumpedNode, DUMP_NODE);
     uint32_t task = TAKE(DumpedTask, DUMP_TASK)->number;
     const DumpedSegment *segment = TAKE(DumpedSegment, DUMP_SEGMENT);
@@ -436,7 +443,7 @@ static bool read_accesses(DumpReader *reader, GError **error) {
         segment->first_share + segment->stretch_count + take_below(reader, segment->event_count);
     uint32_t datum = *TAKE(uint32_t, DUMP_DATUM);
     if (reader->damaged)
-        return true;
+        return;
     const Share *share = &g_array_index(reader->shares, Share, share_at);
     Site site = site_at(tally_key(&reader->places, share->place), node, task);
     site.datum = datum;
@@ -446,11 +453,11 @@ static bool read_accesses(DumpReader *reader, GError **error) {
             (int64_t)take_number(reader);
     counts[DATA_FETCHED] = (int64_t)take_number(reader);
     counts[DATA_USED] = (int64_t)take_number(reader);
-    return reader->damaged || origin_drops(reader->origin, site.file) ||
-           profiler_add_accesses(reader->profiler, &site, counts, error);
+    if (!reader->damaged && !origin_drops(reader->origin, site.file))
+        reader->failed = !profiler_add_accesses(reader->profiler, &site, counts, reader->error);
 }
 
-static bool read_call(DumpReader *reader, GError **error) {
+static void read_call(DumpReader *reader) {
     uint32_t caller = TAKE(DumpedFunction, DUMP_FUNCTION)->number;
     const Place *site = take_site(reader);
     Call call = {.file = site->file, .line = site->line, .caller = caller, .inlined = site->inlined};
@@ -461,8 +468,9 @@ static bool read_call(DumpReader *reader, GError **error) {
     for (size_t column = 0; column < dump_width(reader->setup); column++)
         costs[reader->columns[column]] += take_number(reader);
     take_heap_counts(reader, costs);
-    return call.caller == NO_FUNCTION || call.callee == NO_FUNCTION || !wants(reader, DETAIL_CALLS) ||
-           profiler_add_call(reader->profiler, &call, (const int64_t *)costs, count, error);
+    if (call.caller != NO_FUNCTION && call.callee != NO_FUNCTION && wants(reader, DETAIL_CALLS))
+        reader->failed =
+            !profiler_add_call(reader->profiler, &call, (const int64_t *)costs, count, reader->error);
 }
 
 static void read_end(DumpReader *reader) {
@@ -499,72 +507,45 @@ static void read_end(DumpReader *reader) {
             "the scopes, inlined functions and data of %s are not known, as it ran a file that cprof "
             "cannot read, or lost its way to cprof after a change of user or root",
             program);
+    close_context(reader);
 }
 
-static bool read_record(DumpReader *reader, DumpRecord record, GError **error) {
-    switch (record) {
-    case DUMP_SETUP:
-        break;
-    case DUMP_OBJECT:
-        read_object(reader);
-        return true;
-    case DUMP_FUNCTION:
-        read_function(reader);
-        return true;
-    case DUMP_SEGMENT:
-        read_segment(reader);
-        return true;
-    case DUMP_NODE:
-        return read_node(reader, error);
-    case DUMP_TASK:
-        read_task_record(reader);
-        return true;
-    case DUMP_DATUM:
-        read_datum(reader);
-        return true;
-    case DUMP_CONTEXT:
-        if (!close_context(reader, error))
-            return false;
-        reader->node = *TAKE(DumpedNode, DUMP_NODE);
-        reader->task = TAKE(DumpedTask, DUMP_TASK)->number;
-        read_lump(reader);
-        return true;
-    case DUMP_RUNS:
-    case DUMP_RUNS_AND_MISSES:
+static void read_record(DumpReader *reader, DumpRecord record) {
+    static void (*const readers[DUMP_END + 1])(DumpReader *) = {
+        [DUMP_OBJECT] = read_object,
+        [DUMP_FUNCTION] = read_function,
+        [DUMP_SEGMENT] = read_segment,
+        [DUMP_NODE] = read_node,
+        [DUMP_TASK] = read_task_record,
+        [DUMP_DATUM] = read_datum,
+        [DUMP_CONTEXT] = read_context,
+        [DUMP_ALLOCATIONS] = read_allocations,
+        [DUMP_MEMORY_USE] = read_memory_use,
+        [DUMP_ACCESSES] = read_accesses,
+        [DUMP_BLOCKS] = read_blocks,
+        [DUMP_CALL] = read_call,
+        [DUMP_END] = read_end,
+    };
+    if (record == DUMP_RUNS || record == DUMP_RUNS_AND_MISSES)
         read_runs(reader, record == DUMP_RUNS_AND_MISSES);
-        return true;
-    case DUMP_ALLOCATIONS:
-        take_heap_counts(reader, costs_at(reader, TAKE(DumpedSegment, DUMP_SEGMENT)->last_place));
-        return true;
-    case DUMP_MEMORY_USE:
-        read_memory_use(reader);
-        return true;
-    case DUMP_ACCESSES:
-        return read_accesses(reader, error);
-    case DUMP_BLOCKS:
-        read_blocks(reader);
-        return true;
-    case DUMP_CALL:
-        return read_call(reader, error);
-    case DUMP_END:
-        read_end(reader);
-        return close_context(reader, error);
-    }
-    reader->damaged = true;
-    return true;
+    else if (readers[record])
+        readers[record](reader);
+    else
+        reader->damaged = true;
 }
 
-static bool read_all(DumpReader *reader, GError **error) {
+static bool read_all(DumpReader *reader) {
     DumpRecord record = DUMP_SETUP;
     if (reader->end - reader->at > (ptrdiff_t)strlen(DUMP_MAGIC) &&
         memcmp(reader->at, DUMP_MAGIC, strlen(DUMP_MAGIC)) == 0) {
         reader->at += strlen(DUMP_MAGIC);
-        if (take_number(reader) == DUMP_SETUP && !read_setup(reader, error))
+        if (take_number(reader) == DUMP_SETUP && !read_setup(reader))
             return false;
     }
-    while (reader->places.width && reader->at < reader->end && !reader->damaged)
-        if (!read_record(reader, record = (DumpRecord)take_below(reader, DUMP_END + 1), error))
-            return false;
+    while (reader->places.width && reader->at < reader->end && !reader->damaged && !reader->failed)
+        read_record(reader, record = (DumpRecord)take_below(reader, DUMP_END + 1));
+    if (reader->failed)
+        return false;
     /* The log tells why a dump was cut short, where its last byte shows that it was. */
     bool whole = !reader->damaged && record == DUMP_END;
     reader->profiler->complete &= whole;
@@ -595,6 +576,7 @@ bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin
     const uint8_t *bytes = (const uint8_t *)g_mapped_file_get_contents(file);
     DumpReader reader = {.profiler = profiler,
                          .origin = origin,
+                         .error = error,
                          .at = bytes,
                          .end = bytes + g_mapped_file_get_length(file),
                          .lists = {[DUMP_OBJECT] = LIST_NEW(DumpedObject, 0),
@@ -611,7 +593,7 @@ bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin
     tally_init(&reader.places, sizeof(Place), 0);
     tally_add(&reader.places, &(Place){.function = NO_FUNCTION});
     tally_init(&reader.variables, sizeof(uint64_t), SIZE_COLUMNS);
-    bool read = read_all(&reader, error);
+    bool read = read_all(&reader);
     tally_clear(&reader.variables);
     tally_clear(&reader.places);
     object_store_trim(origin->run->objects);

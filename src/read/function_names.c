@@ -50,15 +50,13 @@ static Renamed rename_function(const Renamer *renamer, Function function) {
     if (!name && function.object) {
         /* perf's own names for what is not a file have the brackets already, as [vdso] does. */
         const char *object = text_file_name(function.object);
-        g_autofree char *bracketed = g_strdup_printf(*object == '[' ? "%s" : "[%s]", object);
-        function.name = profiler_intern(profiler, bracketed);
+        function.name = text_keep(profiler->names, *object == '[' ? "%s" : "[%s]", object);
     }
     if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R')) {
         /* A symbol's version, or the @plt of its stub, is no part of the mangled name. */
         g_autofree char *symbol = g_strndup(name, strcspn(name, "@"));
         g_autofree char *plain = demangle(symbol);
-        g_autofree char *versioned = g_strconcat(plain, name + strlen(symbol), NULL);
-        function.name = profiler_intern(profiler, versioned);
+        function.name = text_keep(profiler->names, "%s%s", plain, name + strlen(symbol));
     }
     g_autofree char *whole = function_name_of_whole(&function);
     function.name = whole ? profiler_intern(profiler, whole) : function.name;

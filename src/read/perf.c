@@ -275,8 +275,9 @@ static bool name_events(Reader *reader, Description *description, const char *ti
     g_ptr_array_sort(restricted, text_compare_pointed);
     g_ptr_array_add(restricted, NULL);
     g_autofree char *exceptions = g_strjoinv(", ", (char **)restricted->pdata);
-    g_autofree char *mixed = g_strconcat(SCOPE_WHOLE, *exceptions ? ", but " : "", exceptions, NULL);
-    description->setup.values[SETTING_SCOPE] = alike ? spellings[0].scope : profiler_intern(profiler, mixed);
+    description->setup.values[SETTING_SCOPE] =
+        alike ? spellings[0].scope
+              : text_keep(profiler->names, SCOPE_WHOLE "%s%s", *exceptions ? ", but " : "", exceptions);
     return true;
 }
 

@@ -170,16 +170,15 @@ static bool read_event(Reader *reader, const char *value, GError **error) {
     if (!pattern_match(form, value))
         return true;
     Profiler *profiler = reader->profiler;
-    g_autofree char *name = pattern_dup(form, 1);
     g_autofree char *formula = pattern_dup(form, 2);
-    Event event = {.name = profiler_intern(profiler, name),
+    Event event = {.name = profiler_adopt(profiler, pattern_dup(form, 1)),
                    .meaning = profiler_intern(profiler, pattern_at(form, 3)),
                    .formula = formula ? profiler_intern(profiler, g_strchomp(formula)) : NULL};
     GArray *events = formula ? profiler->derived : reader->meanings;
     for (unsigned i = 0; i < events->len; i++)
         if (g_array_index(events, Event, i).name == event.name)
             return g_array_index(events, Event, i).formula == event.formula ||
-                   REFUSE(error, "%s was defined otherwise before", name);
+                   REFUSE(error, "%s was defined otherwise before", event.name);
     if (events->len == MAX_EVENTS)
         return REFUSE(error, "there are more than %d 'event:' lines", MAX_EVENTS);
     g_array_append_val(events, event);

@@ -67,12 +67,10 @@ static const Format *detect(Input *input, GError **error) {
         const char *return_only = input->unterminated && input->line == 0
                                       ? memchr(input->at, '\r', (size_t)(input->end - input->at))
                                       : NULL;
-        if (return_only && return_only[1] != '\n') {
-            (void)REFUSE(error,
-                         "%s:1: its lines end in carriage returns alone; convert them with tr '\\r' '\\n'",
-                         input->name);
-            return NULL;
-        }
+        if (return_only && return_only[1] != '\n')
+            return REFUSE_NULL(
+                error, "%s:1: its lines end in carriage returns alone; convert them with tr '\\r' '\\n'",
+                input->name);
         const Format *format = find_mark(input->at + searched, input->end, (Pattern **)marks->pdata);
         if (!format)
             continue;

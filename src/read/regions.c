@@ -174,16 +174,13 @@ static void note_misuses(Profiler *profiler, const char *name, const uint64_t co
     }
 }
 
-static bool node_has_name(GTreeNode *node, const char *name) {
-    return node && strcmp(((const Key *)g_tree_node_key(node))->name, name) == 0;
-}
-
 /* Misuse is told once for each name, however the rows are split. */
 static bool add_rows(Profiler *profiler, GTree *rows, GError **error) {
     for (GTreeNode *node = g_tree_node_first(rows); node;) {
         const char *name = ((const Key *)g_tree_node_key(node))->name;
         uint64_t misuse[CPROF_MISUSE_KINDS] = {0};
-        for (; node_has_name(node, name); node = g_tree_node_next(node)) {
+        for (; node && strcmp(((const Key *)g_tree_node_key(node))->name, name) == 0;
+             node = g_tree_node_next(node)) {
             const struct cprof_statistics *merged = g_tree_node_value(node);
             if (merged->stats.calls > 0 && !add_row(profiler, g_tree_node_key(node), merged, error))
                 return false;

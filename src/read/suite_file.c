@@ -126,6 +126,5 @@ GPtrArray *suite_file_read(const char *path, GError **error) {
     g_ptr_array_remove(groups, shared);
     if (groups->len)
         return g_steal_pointer(&groups);
-    (void)REFUSE(error, "%s has no benchmark; add a group such as [parse] with command = ./bin", path);
-    return NULL;
+    return REFUSE_NULL(error, "%s has no benchmark; add a group such as [parse] with command = ./bin", path);
 }

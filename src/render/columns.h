@@ -36,7 +36,7 @@ struct Columns {
     GStringChunk *headings;
 };
 
-/* Shares and other aids to reading. The row's name is left to the caller; see title.h. */
+/* Shares and other aids to reading. The row's name is left to the caller; see row_text.h. */
 Columns *columns_for_people(const View *view);
 /* Each part of the label, and exact figures. */
 Columns *columns_for_machines(const View *view);

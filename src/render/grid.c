@@ -80,6 +80,16 @@ GridCell *grid_add_figure(Grid *grid, Value value, Style style, bool is_change) 
     return cell;
 }
 
+void grid_add_change(Grid *grid, bool is_diff, Value old, Value now, Value change, Style style) {
+    if (is_diff)
+        grid_add_figure(grid, old, style, false);
+    grid_add_figure(grid, now, style, false);
+    if (is_diff) {
+        grid_add_figure(grid, change, style, true);
+        grid_add_figure(grid, value_percent(change, old), STYLE_RATE, true);
+    }
+}
+
 enum {
     /* Users' text gets this much room before counts are shortened, and this much before columns go. */
     AMPLE_TEXT = 28,

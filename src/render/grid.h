@@ -58,6 +58,8 @@ GridCell *grid_add_text(Grid *grid, const char *text, Tone tone);
 /* The same for text that is printable already, which it empties. */
 GridCell *grid_add_printable(Grid *grid, GString *text, Tone tone);
 GridCell *grid_add_figure(Grid *grid, Value value, Style style, bool is_change);
+/* Adds the cells of the old and new figures, the change and its percentage; outside a diff, just `now`. */
+void grid_add_change(Grid *grid, bool is_diff, Value old, Value now, Value change, Style style);
 
 static inline size_t grid_rows(const Grid *grid) {
     return grid->cell_count / grid->columns->len;

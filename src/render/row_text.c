@@ -18,7 +18,8 @@ static void add_places(GHashTable *paths, const GArray *rows) {
     }
 }
 
-GHashTable *title_short_paths(const View *view) {
+/* Maps each path of the rows shown to its shortest ending that no other has. */
+static GHashTable *title_short_paths(const View *view) {
     GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
     add_places(paths, view->rows);
     for (size_t i = 0; i < view->rows->len; i++)
@@ -127,7 +128,8 @@ void title_append(GString *out, const View *view, const Row *row, GHashTable *sh
         g_string_append(out, " (recursive)");
 }
 
-const char *title_heading(const View *view) {
+/* The heading of the column of names. */
+static const char *title_heading(const View *view) {
     if (view->query->tree)
         return view->query->callers ? "Function, then its callers" : "Call tree";
     return view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS ? "Region"

@@ -5,14 +5,8 @@
 #include "render/grid.h"
 #include "view/view.h"
 
-/* Maps each path of the rows shown to its shortest ending that no other has. */
-GHashTable *title_short_paths(const View *view);
-
-/* Appends printable text. `short_paths` may be NULL, for whole paths. */
+/* Appends printable text. `short_paths` maps paths to the endings to show; NULL shows them whole. */
 void title_append(GString *out, const View *view, const Row *row, GHashTable *short_paths);
-
-/* The heading of the column of names. */
-const char *title_heading(const View *view);
 
 /* Each function has its calls or source lines below it. */
 Grid *rows_grid(const View *view, bool with_briefs);

@@ -176,16 +176,6 @@ static void add_excesses(SuiteRow *row, const Verdict *verdict, const Profiler *
                             1);
 }
 
-static void add_figures(Grid *grid, bool is_diff, Value old, Value now, Value change, Style style) {
-    if (is_diff)
-        grid_add_figure(grid, old, style, false);
-    grid_add_figure(grid, now, style, false);
-    if (is_diff) {
-        grid_add_figure(grid, change, style, true);
-        grid_add_figure(grid, value_percent(change, old), STYLE_RATE, true);
-    }
-}
-
 Grid *suite_grid(const SuiteReport *suite, const GPtrArray *rows, bool excesses, GPtrArray *owners) {
     const char *event = NULL;
     bool mixed = false;
@@ -215,8 +205,8 @@ Grid *suite_grid(const SuiteReport *suite, const GPtrArray *rows, bool excesses,
         grid_add_text(grid, row->name, TONE_PLAIN);
         if (mixed)
             grid_add_text(grid, row->event, TONE_FAINT);
-        add_figures(grid, suite->is_diff, row->old, row->now, value_apply(row->now, '-', row->old),
-                    row->style);
+        grid_add_change(grid, suite->is_diff, row->old, row->now, value_apply(row->now, '-', row->old),
+                        row->style);
         grid_add_text(grid, verdict, row->status ? TONE_BAD : verdicts[verdict_of(row)].tone);
         if (owners)
             g_ptr_array_add(owners, row);
@@ -225,9 +215,9 @@ Grid *suite_grid(const SuiteReport *suite, const GPtrArray *rows, bool excesses,
             grid_add_text(grid, excess->text, excess->is_limit ? TONE_FAINT : TONE_PLAIN);
             if (mixed)
                 grid_add_text(grid, NULL, TONE_PLAIN);
-            add_figures(grid, suite->is_diff, excess->old, excess->is_change ? NO_VALUE : excess->now,
-                        excess->is_change ? excess->now : value_apply(excess->now, '-', excess->old),
-                        excess->style);
+            grid_add_change(grid, suite->is_diff, excess->old, excess->is_change ? NO_VALUE : excess->now,
+                            excess->is_change ? excess->now : value_apply(excess->now, '-', excess->old),
+                            excess->style);
             grid_add_text(grid, NULL, TONE_PLAIN);
             if (owners)
                 g_ptr_array_add(owners, NULL);
@@ -439,7 +429,7 @@ void suite_row_fill(SuiteReport *suite, SuiteRow *row, const Report *report, con
     own.width = suite->width;
     own.color = suite->color;
     row->part_start = ftello(suite->parts);
-    (suite_format(suite)->write_part ? suite_format(suite)->write_part : suite->format->write)(suite->parts,
-                                                                                               &own);
+    const SuiteFormat *format = suite_format(suite);
+    (format->write_part ? format->write_part : suite->format->write)(suite->parts, &own);
     row->part_size = (size_t)MAX(ftello(suite->parts) - row->part_start, 0);
 }

@@ -124,14 +124,7 @@ static void add_change_columns(Grid *grid, bool diff) {
 }
 
 static void add_change(Grid *grid, bool diff, Value old, Value now, Style style) {
-    Value change = value_apply(now, '-', old);
-    if (diff)
-        grid_add_figure(grid, old, style, false);
-    grid_add_figure(grid, now, style, false);
-    if (diff) {
-        grid_add_figure(grid, change, style, true);
-        grid_add_figure(grid, value_percent(change, old), STYLE_RATE, true);
-    }
+    grid_add_change(grid, diff, old, now, value_apply(now, '-', old), style);
 }
 
 Grid *summary_totals(const Report *report) {

@@ -33,8 +33,7 @@ static char **lines_of(char **argv, char **env, HelperErrors errors, GError **er
     if (helper_finish(&helper) && whole)
         return g_strv_builder_end(lines);
     g_autofree char *command = text_command_line((const char *const *)argv);
-    (void)FAIL(error, CPROF_ERROR_PROGRAM, "cannot list the benchmarks: %s failed", command);
-    return NULL;
+    return FAIL_NULL(error, CPROF_ERROR_PROGRAM, "cannot list the benchmarks: %s failed", command);
 }
 
 /* Google Benchmark's expressions are POSIX's extended ones, where only these characters may be escaped. */

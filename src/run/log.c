@@ -64,8 +64,7 @@ static const struct {
     /* Callgrind: threads.c:247 (vgCallgrind_post_signal): Assertion 'sigNum == ...' failed. */
     {LOG_FAILURE, "^Callgrind: (.*Assertion.*)",
      "Callgrind lost track of the calls, as it does when a signal handler changes stacks; use --engine fast "
-     "or "
-     "cachegrind. It said: %s"},
+     "or cachegrind. It said: %s"},
     /* valgrind: Unknown option: --x */
     {LOG_FAILURE, "^valgrind: (?:Unknown|Bad) option: (.*)",
      "Valgrind does not accept %s; 'valgrind --help' lists what --valgrind-arg can pass"},

@@ -50,14 +50,12 @@ static char *describe_scope(const Request *request) {
 }
 
 static void describe(Profiler *profiler, const Request *request) {
-    g_autofree char *command = text_command_line(request->argv);
-    g_autofree char *scope = describe_scope(request);
-    profiler->command = profiler_intern(profiler, command);
+    profiler->command = profiler_adopt(profiler, text_command_line(request->argv));
     profiler->program = profiler_intern(profiler, request->argv[0]);
     profiler->setup.values[SETTING_ENGINE] = request->engine ? request->engine->name : "native";
     profiler->setup.values[SETTING_REGISTERS] = request->engine ? VALGRIND_REGISTERS : NULL;
     hermetic_describe(profiler, request);
-    profiler->setup.values[SETTING_SCOPE] = profiler_intern(profiler, scope);
+    profiler->setup.values[SETTING_SCOPE] = profiler_adopt(profiler, describe_scope(request));
     for (Setting level = SETTING_I1; !request->caches && !request->valgrind_args->len && level <= SETTING_LL;
          level++)
         profiler->setup.values[level] = NULL;

@@ -19,8 +19,7 @@ struct Decoder {
     csh capstone;
     cs_insn *instruction;
     GString *text;
-    Cached
-        *cache; /* used only for x86; elsewhere the same bytes can mean something else at another address */
+    Cached *cache; /* only for x86; elsewhere the meaning of bytes can depend on their address */
     uint32_t count;
 };
 

@@ -26,18 +26,14 @@ ElfFile *elf_file_open(const char *path, GError **error) {
     file->path = g_strdup(path);
     /* Without O_NONBLOCK, a path that has become a named pipe would be waited on for ever. */
     file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (file->fd < 0 || fstat(file->fd, &file->status) != 0) {
-        (void)REFUSE(error, "cannot read %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
+    if (file->fd < 0 || fstat(file->fd, &file->status) != 0)
+        return REFUSE_NULL(error, "cannot read %s: %s", path, g_strerror(errno));
     elf_version(EV_CURRENT);
     Elf_Cmd access = file->status.st_size > LARGEST_COPIED ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ;
     file->elf = S_ISREG(file->status.st_mode) ? elf_begin(file->fd, access, NULL) : NULL;
     GElf_Ehdr header;
-    if (!gelf_getehdr(file->elf, &header)) {
-        (void)REFUSE(error, "%s is not an ELF file", path);
-        return NULL;
-    }
+    if (!gelf_getehdr(file->elf, &header))
+        return REFUSE_NULL(error, "%s is not an ELF file", path);
     const void *id;
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
     file->build_id = size > 0 ? hexadecimal(id, (size_t)size) : NULL;

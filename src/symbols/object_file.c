@@ -4,7 +4,6 @@
 
 #include <libdeflate.h>
 #include <string.h>
-#include <unistd.h>
 
 /* All but `file` is read when it is first asked for. */
 struct ObjectFile {
@@ -57,10 +56,6 @@ bool object_file_changed(const ObjectFile *object) {
            now.st_mtim.tv_sec != then->st_mtim.tv_sec || now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
 }
 
-const char *object_file_build_id(const ObjectFile *object) {
-    return object->file->build_id;
-}
-
 unsigned object_file_class(const ObjectFile *object) {
     return (unsigned)gelf_getclass(object->file->elf);
 }
@@ -68,19 +63,6 @@ unsigned object_file_class(const ObjectFile *object) {
 unsigned object_file_machine(const ObjectFile *object) {
     GElf_Ehdr header;
     return gelf_getehdr(object->file->elf, &header) ? header.e_machine : EM_NONE;
-}
-
-bool object_file_code_address(const ObjectFile *object, uint64_t offset, uint64_t *address) {
-    uint64_t page = (uint64_t)getpagesize();
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(object->file->elf, i, &segment); i++) {
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && offset >= segment.p_offset / page * page &&
-            offset < segment.p_offset + segment.p_filesz) {
-            *address = segment.p_vaddr + offset - segment.p_offset;
-            return true;
-        }
-    }
-    return false;
 }
 
 typedef struct {

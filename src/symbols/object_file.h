@@ -21,16 +21,9 @@ bool object_file_is(const ObjectFile *object, uint64_t device, uint64_t inode);
 /* Whether it has been written to since it was opened. If so, what was read since the last check is void. */
 bool object_file_changed(const ObjectFile *object);
 
-/* In hexadecimal, or NULL if it has none. */
-const char *object_file_build_id(const ObjectFile *object);
-
 /* ELFCLASS32 or ELFCLASS64, and one of the EM_ constants. */
 unsigned object_file_class(const ObjectFile *object);
 unsigned object_file_machine(const ObjectFile *object);
-
-/* The address at which the byte at `offset` of the file is loaded as code. False if it is not. The offset may
- * be rounded down to a page, as that of a mapping is. */
-bool object_file_code_address(const ObjectFile *object, uint64_t offset, uint64_t *address);
 
 /* The code from the address to the end of its segment, with its size. NULL if there is no code there. */
 const uint8_t *object_file_code(ObjectFile *object, uint64_t address, size_t *size);

@@ -165,11 +165,8 @@ GPtrArray *object_store_list(ObjectStore *store) {
 static int hold_if_system(struct dl_phdr_info *object, G_GNUC_UNUSED size_t size, void *store) {
     bool is_system = strstr(object->dlpi_name, "/libc.so") || strstr(object->dlpi_name, "/ld-");
     g_autofree char *path = is_system ? realpath(object->dlpi_name, NULL) : NULL;
-    g_autoptr(ObjectFile) file = path ? object_file_open(path, NULL) : NULL;
-    if (file) {
-        FileIdentity identity = identity_of(file);
-        object_store_hold(store, path, &identity);
-    }
+    if (path)
+        object_store_expect(store, path);
     return 0;
 }
 

@@ -16,11 +16,11 @@ static bool find_definitions(void *definitions, Dwarf_Die *die, int tag, unsigne
     if (tag != DW_TAG_subprogram)
         return die_is_scope(tag);
     Definition definition = {.address = die_address(die), .die = *die};
-    static const unsigned excuses[] = {DW_AT_declaration, DW_AT_inline, DW_AT_abstract_origin,
-                                       DW_AT_artificial,  DW_AT_low_pc, DW_AT_ranges};
+    static const unsigned not_lost[] = {DW_AT_declaration, DW_AT_inline, DW_AT_abstract_origin,
+                                        DW_AT_artificial,  DW_AT_low_pc, DW_AT_ranges};
     bool lost = dwarf_diename(die) != NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(excuses); i++)
-        lost = lost && !dwarf_hasattr(die, excuses[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(not_lost); i++)
+        lost = lost && !dwarf_hasattr(die, not_lost[i]);
     if (definition.address || lost)
         g_array_append_val(definitions, definition);
     return true;

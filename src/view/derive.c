@@ -56,8 +56,9 @@ static void keep_totals(Profiler *derived, const Profiler *source) {
     derived->unlisted = source->unlisted;
 }
 
-static void add_site(Profiler *derived, const Site *site, const int64_t *costs) {
-    counts_add(tally_at(&derived->sites, site), costs, derived->sites.width);
+/* Adds to the key's row one count for each of the tally's columns. */
+static void add_row(Tally *tally, const void *key, const int64_t *counts) {
+    counts_add(tally_at(tally, key), counts, tally->width);
 }
 
 /* Moves costs from a fresh call to the same call as a reentry, or with a `sign` of -1 back. */
@@ -80,8 +81,7 @@ static void sum_reentries(Tally *sums, const Profiler *derived, FunctionForm for
         const Call *call = tally_key(&calls, i);
         if (call->reentry && call->caller != call->callee &&
             profiler_function(derived, call->callee)->form == form)
-            counts_add(tally_at(sums, &(Call){.caller = call->caller, .callee = call->callee}),
-                       tally_counts(&calls, i), calls.width);
+            add_row(sums, &(Call){.caller = call->caller, .callee = call->callee}, tally_counts(&calls, i));
     }
 }
 
@@ -98,8 +98,8 @@ static void mark_reentries(Profiler *derived, FunctionForm form) {
     sum_reentries(&sums, derived, form);
     g_auto(Tally) calls = derived->calls;
     tally_init(&derived->calls, sizeof(Call), calls.width);
-    g_autofree uint32_t *sum_of =
-        g_new0(uint32_t, calls.count); /* TALLY_ABSENT for a call that stays as it is */
+    /* TALLY_ABSENT for a call that stays as it is. */
+    g_autofree uint32_t *sum_of = g_new0(uint32_t, calls.count);
     g_autofree uint32_t *lines = g_new0(uint32_t, sums.count);
     for (uint32_t i = 0; i < calls.count; i++) {
         const Call *call = tally_key(&calls, i);
@@ -112,7 +112,7 @@ static void mark_reentries(Profiler *derived, FunctionForm form) {
         Call call = *(const Call *)tally_key(&calls, i);
         uint32_t sharing = sum_of[i] == TALLY_ABSENT ? 0 : lines[sum_of[i]];
         call.reentry |= sharing > 1;
-        counts_add(tally_at(&derived->calls, &call), tally_counts(&calls, i), calls.width);
+        add_row(&derived->calls, &call, tally_counts(&calls, i));
         if (sharing == 1)
             move_to_reentry(derived, call, tally_counts(&sums, sum_of[i]), 1);
         else if (sharing > 1)
@@ -200,7 +200,7 @@ static void expand_sites(Expansion *expansion) {
                                     place_extra(expansion, place, PLACE_OUTER));
         site.function = place_extra(expansion, place, PLACE_FUNCTION);
         site.inlined = 0;
-        add_site(expansion->derived, &site, tally_counts(&source->sites, i));
+        add_row(&expansion->derived->sites, &site, tally_counts(&source->sites, i));
         counts_add(tally_counts(&expansion->places, place), tally_counts(&source->sites, i),
                    source->sites.width);
     }
@@ -267,7 +267,7 @@ static uint32_t add_copy(Profiler *profiler, const InlinedCall *call, GHashTable
 static void add_plain_site(Profiler *derived, Site site, const int64_t *costs) {
     site.stack = NO_STACK;
     site.address = derived->detail & DETAIL_ADDRESSES ? site.address : 0;
-    add_site(derived, &site, costs);
+    add_row(&derived->sites, &site, costs);
 }
 
 /* Adds the `sites` of one object with their copies. The lines of its addresses show whether the file is the
@@ -378,7 +378,7 @@ Profiler *derive_folded(const Profiler *source, const GArray *folds, GError **er
         if (is_folded(derived, site.function))
             site = (Site){
                 .function = site.function, .stack = site.stack, .task = site.task, .datum = site.datum};
-        add_site(derived, &site, tally_counts(&source->sites, i));
+        add_row(&derived->sites, &site, tally_counts(&source->sites, i));
     }
     bool has_stacks = frames_are_whole(derived);
     for (uint32_t i = 0; i < source->calls.count; i++) {
@@ -390,8 +390,7 @@ Profiler *derive_folded(const Profiler *source, const GArray *folds, GError **er
         if (is_folded(derived, call.caller))
             call = (Call){.caller = call.caller, .callee = call.callee, .reentry = call.reentry};
         if (call.caller != call.callee || !is_folded(derived, call.caller))
-            counts_add(tally_at(&derived->calls, &call), tally_counts(&source->calls, i),
-                       source->calls.width);
+            add_row(&derived->calls, &call, tally_counts(&source->calls, i));
     }
     mark_reentries(derived, FORM_FOLDED);
     for (unsigned i = 0; i < folds->len; i++) {
@@ -429,7 +428,7 @@ static void add_calls_of_stacks(Profiler *derived, const Profiler *source) {
             call.file = profiler_call(source, (uint32_t)found[0] - 1)->file;
             call.line = found[1] ? 0 : profiler_call(source, (uint32_t)found[0] - 1)->line;
         }
-        counts_add(tally_at(&derived->calls, &call), tally_counts(&calls, i), calls.width);
+        add_row(&derived->calls, &call, tally_counts(&calls, i));
     }
     derived->uncounted_calls = true;
     derived->blind_recursion = false;
@@ -452,11 +451,11 @@ Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copi
         if (selection_has_stack(&selection, site)) {
             profiler_add_cost(derived, site, tally_counts(&source->sites, i), NULL);
         } else if (site->stack != NO_STACK && depths[site->stack] == cut) {
-            (void)REFUSE(error,
-                         "the stacks hold at most %u callers, so deeper ones may hide the function; record "
-                         "with 'cprof call --stacks'",
-                         cut);
-            return NULL;
+            return REFUSE_NULL(
+                error,
+                "the stacks hold at most %u callers, so deeper ones may hide the function; record "
+                "with 'cprof call --stacks'",
+                cut);
         }
     }
     if (!pattern_check(functions, error) ||

@@ -190,10 +190,7 @@ static bool check(Limit *limit, const View *view, const Query *shown, GError **e
 }
 
 bool limit_check(Limit *limit, const View *view, const Query *shown, GError **error) {
-    if (check(limit, view, shown, error))
-        return true;
-    g_prefix_error(error, "--limit '%s': ", limit->text);
-    return false;
+    return check(limit, view, shown, error) || PREFIX_ERROR(error, "--limit '%s': ", limit->text);
 }
 
 static bool within(const Limit *limit, Value old, Value now) {
@@ -419,8 +416,5 @@ static bool judge(const Limit *limit, const View *view, Verdict *verdict, GError
 }
 
 bool limit_judge(const Limit *limit, const View *functions, Verdict *verdict, GError **error) {
-    if (judge(limit, functions, verdict, error))
-        return true;
-    g_prefix_error(error, "--limit '%s': ", limit->text);
-    return false;
+    return judge(limit, functions, verdict, error) || PREFIX_ERROR(error, "--limit '%s': ", limit->text);
 }

@@ -88,8 +88,5 @@ bool detail_require(const Profiler *profiler, unsigned needed, GError **error) {
 }
 
 bool detail_require_of_old(const Profiler *old, unsigned needed, GError **error) {
-    if (detail_require(old, needed, error))
-        return true;
-    g_prefix_error(error, "on the old side, ");
-    return false;
+    return detail_require(old, needed, error) || PREFIX_ERROR(error, "on the old side, ");
 }

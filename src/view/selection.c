@@ -36,7 +36,7 @@ void selection_clear(Selection *selection) {
     g_free(selection->frames);
 }
 
-bool selection_has_site(const Selection *selection, const Site *site) {
+static bool selection_has_site(const Selection *selection, const Site *site) {
     return selection->functions[site->function] || selection->copies[site->inlined];
 }
 

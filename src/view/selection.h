@@ -20,8 +20,7 @@ void selection_init(Selection *selection, const Profiler *profiler, Pattern *nam
 void selection_clear(Selection *selection);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Selection, selection_clear)
 
-/* Whether the site is code of a matching function; and whether it is that, or was called from such code. */
-bool selection_has_site(const Selection *selection, const Site *site);
+/* Whether the site is code of a matching function, or was called from such code. */
 bool selection_has_stack(const Selection *selection, const Site *site);
 
 /* The selection's cost, as a new matrix with a row for each of the profile's functions. The inclusive cost

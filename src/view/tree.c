@@ -117,8 +117,7 @@ static bool sum_upward(Tally *up, Tally *down, const View *view, GError **error)
 }
 
 typedef struct {
-    double
-        weight; /* the greatest of its own and of any node below it, so that a path leads to every change */
+    double weight; /* the greatest of its own and any below it, so that a path leads to every change */
     uint32_t depth;
     uint32_t node;
     const char *name;
@@ -198,8 +197,8 @@ static bool is_inlined_library(const Row *row) {
  * chain, and drops each later one that has a single child and passes nearly all its cost on to it. */
 static void drop_wrappers(const View *view, GArray *rows) {
     Aspect aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW;
-    g_autoptr(GArray) dropped =
-        g_array_new(false, false, sizeof(uint32_t)); /* the depths of those above a row */
+    /* The depths of the dropped wrappers above the current row. */
+    g_autoptr(GArray) dropped = g_array_new(false, false, sizeof(uint32_t));
     bool follows_wrapper = false;
     unsigned kept = 0;
     for (size_t i = 0; i < rows->len; i++) {
