@@ -157,15 +157,20 @@ static void renumber_sets(Renamer *renamer) {
     }
 }
 
-static bool renumber_costs(const Renamer *renamer, GError **error) {
-    Profiler *profiler = renamer->profiler;
-    for (uint32_t i = 0, count = tally_take_out(&profiler->sites); i < count; i++) {
-        Site site = *profiler_site(profiler, i);
+static void renumber_sites(const Renamer *renamer, Tally *sites) {
+    for (uint32_t i = 0, count = tally_take_out(sites); i < count; i++) {
+        Site site = *(const Site *)tally_key(sites, i);
         site.stack = new_stack(renamer, site.stack, &renamer->renamed[site.function]);
         site.function = renamer->functions[site.function];
         site.inlined = renamer->copies[site.inlined];
-        tally_put_back(&profiler->sites, i, &site);
+        tally_put_back(sites, i, &site);
     }
+}
+
+static bool renumber_costs(const Renamer *renamer, GError **error) {
+    Profiler *profiler = renamer->profiler;
+    renumber_sites(renamer, &profiler->sites);
+    renumber_sites(renamer, &profiler->accesses);
     for (uint32_t i = 0, count = tally_take_out(&profiler->calls); i < count; i++) {
         Call call = *profiler_call(profiler, i);
         bool jump = renamer->renamed[call.callee].piece;

@@ -1,4 +1,5 @@
 /* Pieces that the compiler split off, mangled names, a JIT's code and code without symbols. */
+#include "model/data.h"
 #include "read/function_names.h"
 #include "read/jit_map.h"
 #include "support/profile.h"
@@ -49,6 +50,24 @@ static void counts_a_piece_once_when_it_recurses(void **state) {
                     "a 1 1.1: 7 c:\n\t2 g+0x1 (/a)\n\t4 main+0x1 (/a)\n");
     json_t *report = shell_json(0, "cprof report p --inclusive --format json");
     assert_int_equal(count_at(function_row(report, "f"), "inclusive.c"), 5);
+}
+
+static void keeps_accesses_to_data_with_their_functions(void **state) {
+    (void)state;
+    g_autoptr(Profiler) profiler = profiler_new(PROFILER_CACHEGRIND, DETAIL_DATA);
+    const char *names[] = {"f", "f.cold", "g"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        Function function = {.name = profiler_intern(profiler, names[i])};
+        Site site = {.function = tally_add(&profiler->functions, &function), .stack = NO_STACK};
+        assert_true(profiler_add_accesses(profiler, &site, (int64_t[DATA_COLUMNS]){1 << i}, NULL));
+    }
+    assert_true(function_names_settle(profiler, NULL));
+    assert_int_equal(profiler->accesses.count, 2);
+    for (uint32_t i = 0; i < 2; i++) {
+        const Site *site = tally_key(&profiler->accesses, i);
+        assert_string_equal(profiler_function(profiler, site->function)->name, i ? "g" : "f");
+        assert_int_equal(tally_counts(&profiler->accesses, i)[DATA_READS], i ? 4 : 1 + 2);
+    }
 }
 
 static void joins_pieces_in_live_runs(void **state) {
@@ -146,6 +165,7 @@ int main(void) {
         cmocka_unit_test(knows_each_spelling_of_a_piece),
         cmocka_unit_test(joins_a_piece_to_the_namesake_that_jumps_to_it),
         cmocka_unit_test(counts_a_piece_once_when_it_recurses),
+        cmocka_unit_test(keeps_accesses_to_data_with_their_functions),
         cmocka_unit_test(joins_pieces_in_live_runs),
         cmocka_unit_test(demangles_what_a_file_left_mangled),
         cmocka_unit_test(leaves_a_name_mangled_that_would_fill_memory),
