@@ -89,8 +89,7 @@ bool plan_engine(Options *options, const Engine *usual, const Profiler *old, GEr
     if (baseline)
         copy_cache_sizes(request, &old->setup);
     /* Cachegrind also counts instructions that Valgrind runs speculatively. Both sides must, or neither. */
-    bool speculative = baseline && (baseline->caches_change_ir ? profiler_find_event(old, "Dr") >= 0
-                                                               : baseline == engine_of_command(true));
+    bool speculative = baseline && engine_named(profiler_counts_like(old)) == engine_of_command(true);
     if (baseline && !speculative && request->caches)
         baseline = engine_of_command(false);
     request->engine = named ? named : engine_choose(request, usual, baseline);

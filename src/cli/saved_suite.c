@@ -101,21 +101,22 @@ static bool join(GPtrArray *all, GPtrArray *part, const char *folder, GError **e
     return true;
 }
 
-static bool spares_files(const Options *options, const char *folder, const GPtrArray *benchmarks,
-                         GError **error) {
+static bool leaves_files_alone(const Options *options, const char *folder, const GPtrArray *benchmarks,
+                               GError **error) {
     Options report = {.output = options->output};
     g_autofree char *path = index_path(folder);
-    bool spared = options_check_inputs(&report, &path, 1, error);
-    for (unsigned i = 0; spared && benchmarks && i < benchmarks->len; i++)
-        spared = options_check_inputs(&report, &((Benchmark *)benchmarks->pdata[i])->profile, 1, error);
-    return spared;
+    bool untouched = options_check_inputs(&report, &path, 1, error);
+    for (unsigned i = 0; untouched && benchmarks && i < benchmarks->len; i++)
+        untouched = options_check_inputs(&report, &((Benchmark *)benchmarks->pdata[i])->profile, 1, error);
+    return untouched;
 }
 
 GPtrArray *saved_suite_read(const Options *options, char *const *folders, size_t count, GError **error) {
     g_autoptr(GPtrArray) all = benchmarks_new();
     for (size_t i = 0; i < count; i++) {
         g_autoptr(GPtrArray) part = read_index(folders[i], error);
-        if (!part || !spares_files(options, folders[i], part, error) || !join(all, part, folders[i], error))
+        if (!part || !leaves_files_alone(options, folders[i], part, error) ||
+            !join(all, part, folders[i], error))
             return NULL;
     }
     return g_steal_pointer(&all);
@@ -134,7 +135,7 @@ bool saved_suite_check(const Options *options, GError **error) {
     if (access(absolute, W_OK | X_OK) != 0)
         return REFUSE(error, "cannot write %s: %s", folder, g_strerror(errno));
     g_autoptr(GPtrArray) old = saved_suite_exists(folder) ? read_index(folder, error) : benchmarks_new();
-    return old && spares_files(options, folder, old, error);
+    return old && leaves_files_alone(options, folder, old, error);
 }
 
 /* Gives the file's name, or NULL. If the file is a new one, its path is added to `made`. */

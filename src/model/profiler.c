@@ -239,6 +239,13 @@ int64_t profiler_instructions(const Profiler *profiler, const int64_t *costs) {
     return column < 0 ? 0 : costs[column];
 }
 
+const char *profiler_counts_like(const Profiler *profiler) {
+    const char *engine = profiler->setup.values[SETTING_ENGINE];
+    if (g_strcmp0(engine, "fast") != 0)
+        return engine ? engine : "unknown";
+    return profiler_find_event(profiler, "Dr") >= 0 ? "cachegrind" : "callgrind";
+}
+
 void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *recorded, const Ending *ending) {
     Setup setup = *recorded;
     setup_add_implied(&setup);

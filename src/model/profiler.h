@@ -257,6 +257,11 @@ uint32_t profiler_add_task(Profiler *profiler, Task task);
 bool profiler_cache_counts(const Profiler *profiler, const int64_t *costs, CacheCounts *counts);
 int64_t profiler_instructions(const Profiler *profiler, const int64_t *costs);
 
+/* The name of the stock tool whose way of counting the profile has. Cachegrind counts a few instructions that
+ * Valgrind runs ahead of a branch, and Callgrind does not. The fast engine counts as Cachegrind when it
+ * simulates caches, and otherwise as Callgrind. */
+const char *profiler_counts_like(const Profiler *profiler);
+
 /* Closes one input: keeps only the detail and the settings that all inputs share. */
 void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *recorded, const Ending *ending);
 

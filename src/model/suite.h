@@ -19,7 +19,7 @@ void suite_keys_share(GPtrArray *keys, SuiteKey *key);
 /* The last key of that name, or NULL. */
 const SuiteKey *suite_keys_find(const GPtrArray *keys, const char *name);
 
-typedef enum { SELECTED, FILTERED_OUT, IN_OTHER_SHARD } Selection;
+typedef enum { SELECTED, FILTERED_OUT, IN_OTHER_SHARD } BenchmarkSelection;
 
 /* Benchmarks run in this order. All but the parallel ones run alone. */
 typedef enum { STAGE_SET_UP, STAGE_PARALLEL, STAGE_SERIAL, STAGE_CLEAN_UP, STAGE_COUNT } SuiteStage;
@@ -28,7 +28,7 @@ typedef enum { STAGE_SET_UP, STAGE_PARALLEL, STAGE_SERIAL, STAGE_CLEAN_UP, STAGE
 typedef struct {
     char *name; /* valid UTF-8 */
     GPtrArray *keys;
-    Selection selection;
+    BenchmarkSelection selection;
 
     char **argv;  /* NULL if there is nothing to run */
     char *folder; /* absolute: where it runs */

@@ -41,22 +41,22 @@ void load_clear(Load *load) {
     g_clear_pointer(&load->switch_file, fclose);
 }
 
-static void release(Load *load, Tree *tree) {
-    g_hash_table_remove(tree->foreign, GINT_TO_POINTER(load->pid));
+static void release(Load *load, Descendants *descendants) {
+    g_hash_table_remove(descendants->foreign, GINT_TO_POINTER(load->pid));
     load->pid = 0;
 }
 
-void load_fail(Load *load, Tree *tree, const char *format, ...) {
+void load_fail(Load *load, Descendants *descendants, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_vsnprintf(load->problem, sizeof load->problem, format, arguments);
     va_end(arguments);
     load->phase = LOAD_FAILED;
     set_switch(load, false);
-    release(load, tree);
+    release(load, descendants);
 }
 
-static void start(Load *load, Tree *tree, char **argv, bool quiet) {
+static void start(Load *load, Descendants *descendants, char **argv, bool quiet) {
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     int output = quiet ? null : STDERR_FILENO;
     g_autoptr(GError) error = NULL;
@@ -64,29 +64,29 @@ static void start(Load *load, Tree *tree, char **argv, bool quiet) {
         spawn_start(&(Spawn){.argv = (const char *const *)argv, .fds = {null, output, output}}, &error);
     close(null);
     if (load->pid)
-        g_hash_table_add(tree->foreign, GINT_TO_POINTER(load->pid));
+        g_hash_table_add(descendants->foreign, GINT_TO_POINTER(load->pid));
     else
-        load_fail(load, tree, "%s", error->message);
+        load_fail(load, descendants, "%s", error->message);
 }
 
-void load_step(Load *load, Tree *tree) {
+void load_step(Load *load, Descendants *descendants) {
     int64_t now = g_get_monotonic_time();
     if (load->phase == LOAD_PROBING && !load->patient && now - load->opened > LONGEST_START_US) {
-        load_fail(load, tree, "the command of --ready never succeeded; --timeout gives it longer");
+        load_fail(load, descendants, "the command of --ready never succeeded; --timeout gives it longer");
     } else if (load->pid || now < load->next_start) {
         return;
     } else if (load->phase == LOAD_PROBING) {
-        start(load, tree, load->ready, true);
+        start(load, descendants, load->ready, true);
     } else if (set_switch(load, true)) {
         load->phase = LOAD_RUNNING;
-        start(load, tree, load->during, load->quiet);
+        start(load, descendants, load->during, load->quiet);
     } else {
-        load_fail(load, tree, "cannot write in the temporary folder; set TMPDIR to another");
+        load_fail(load, descendants, "cannot write in the temporary folder; set TMPDIR to another");
     }
 }
 
-void load_reap(Load *load, Tree *tree, int status) {
-    release(load, tree);
+void load_reap(Load *load, Descendants *descendants, int status) {
+    release(load, descendants);
     /* After a probe that succeeds, the pause lets the server finish with it uncounted. */
     load->next_start = g_get_monotonic_time() + (int64_t)LOAD_PAUSE_MS * 1000;
     Ending ending = ending_of_status(status);
@@ -96,5 +96,5 @@ void load_reap(Load *load, Tree *tree, int status) {
     else if (set_switch(load, false) && status == 0)
         load->phase = LOAD_DONE;
     else
-        load_fail(load, tree, "the command of --during %s", how);
+        load_fail(load, descendants, "the command of --during %s", how);
 }

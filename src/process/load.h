@@ -2,7 +2,7 @@
 #ifndef CPROF_PROCESS_LOAD_H
 #define CPROF_PROCESS_LOAD_H
 
-#include "process/tree.h"
+#include "process/descendants.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -18,7 +18,7 @@ typedef struct {
     FILE *switch_file; /* its first byte is 1 while the load runs, and otherwise 0 */
     int64_t opened;
     LoadPhase phase;
-    pid_t pid; /* of the command that is running, or 0; it is foreign to the server's tree */
+    pid_t pid; /* of the command that is running, or 0; it is foreign to the server's descendants */
     int64_t next_start;
     char problem[256]; /* once it has failed */
 } Load;
@@ -31,13 +31,13 @@ void load_clear(Load *load);
 enum { LOAD_PAUSE_MS = 50 };
 
 /* Starts the next command if its time has come. */
-void load_step(Load *load, Tree *tree);
+void load_step(Load *load, Descendants *descendants);
 
 /* Takes the wait status of the command `pid`. */
-void load_reap(Load *load, Tree *tree, int status);
+void load_reap(Load *load, Descendants *descendants, int status);
 
-/* Ends the load early. Its command becomes part of the tree, to be stopped with it. */
-void load_fail(Load *load, Tree *tree, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Ends the load early. Its command becomes part of the descendants, to be stopped with it. */
+void load_fail(Load *load, Descendants *descendants, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 static inline bool load_is_active(const Load *load) {
     return load && load->phase < LOAD_DONE;

@@ -1,7 +1,7 @@
 #include "process/scratch.h"
 
 #include "base/error.h"
-#include "process/tree.h"
+#include "process/descendants.h"
 
 #include <errno.h>
 #include <fcntl.h>

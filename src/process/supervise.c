@@ -1,7 +1,7 @@
 #include "process/supervise.h"
 
 #include "base/error.h"
-#include "process/tree.h"
+#include "process/descendants.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,7 +27,7 @@ typedef enum { RUNNING, ASKED, FORCED, KILLED } Stage;
 typedef struct {
     const Job *job;
     Outcome *outcome;
-    Tree tree;
+    Descendants descendants;
     Relay relays[2];
     int signals;
     bool program_ended;
@@ -43,12 +43,12 @@ typedef struct {
 
 static void enter_stage(Supervisor *supervisor, Stage stage, int number, pid_t spared) {
     if (load_is_active(supervisor->job->load))
-        load_fail(supervisor->job->load, &supervisor->tree, "%s",
+        load_fail(supervisor->job->load, &supervisor->descendants, "%s",
                   supervisor->job->load->phase == LOAD_PROBING ? "the server was not yet ready"
                                                                : "the load had not ended");
     supervisor->stage = stage;
     supervisor->stage_began = supervisor->last_busy = g_get_monotonic_time();
-    tree_signal(&supervisor->tree, number, spared);
+    descendants_signal(&supervisor->descendants, number, spared);
 }
 
 static void reap_one(Supervisor *supervisor, pid_t pid, int status) {
@@ -56,7 +56,7 @@ static void reap_one(Supervisor *supervisor, pid_t pid, int status) {
     Ending *ending = &supervisor->outcome->ending;
     Ending own = ending_of_status(status);
     if (job->load && pid == job->load->pid) {
-        load_reap(job->load, &supervisor->tree, status);
+        load_reap(job->load, &supervisor->descendants, status);
     } else if (pid == supervisor->outcome->pid && !supervisor->program_ended) {
         /* A server that ends as it was told to has not failed, whatever status it gives for that. */
         bool told = job->load && job->load->phase == LOAD_DONE && supervisor->stage != RUNNING &&
@@ -66,7 +66,7 @@ static void reap_one(Supervisor *supervisor, pid_t pid, int status) {
         supervisor->program_ended = true;
         supervisor->last_busy = g_get_monotonic_time();
     } else if (own.kind == ENDING_SIGNAL && !job->leaves_children &&
-               !g_hash_table_contains(supervisor->tree.foreign, GINT_TO_POINTER(pid))) {
+               !g_hash_table_contains(supervisor->descendants.foreign, GINT_TO_POINTER(pid))) {
         ending_note_child(ending, own.number);
     }
 }
@@ -81,9 +81,9 @@ static bool reap(Supervisor *supervisor) {
         return pid == 0;
     if (supervisor->job->leaves_children && supervisor->stage == RUNNING)
         return false;
-    if (g_hash_table_size(supervisor->tree.foreign) == 1)
+    if (g_hash_table_size(supervisor->descendants.foreign) == 1)
         return true;
-    g_autoptr(GArray) left = tree_list(&supervisor->tree);
+    g_autoptr(GArray) left = descendants_list(&supervisor->descendants);
     return left->len > 0;
 }
 
@@ -96,11 +96,11 @@ static bool drive_load(Supervisor *supervisor, bool left) {
     /* A server may exit with 0 and leave a daemon to do the work. */
     if (load->phase != LOAD_FAILED && (!left || ending_failed(ending))) {
         g_autofree char *how = ending_describe(ending);
-        load_fail(load, &supervisor->tree, "the server %s before %s", how,
+        load_fail(load, &supervisor->descendants, "the server %s before %s", how,
                   load->phase == LOAD_PROBING ? "it was ready" : "the load had ended");
     }
     if (load_is_active(load))
-        load_step(load, &supervisor->tree);
+        load_step(load, &supervisor->descendants);
     if (load->phase == LOAD_FAILED)
         ending->stopped = STOPPED_LOAD;
     if (!load_is_active(load))
@@ -127,7 +127,7 @@ static void take_signals(Supervisor *supervisor) {
 
 /* The line is hidden while nothing computes, since the user may then be typing to the program. */
 static void watch(Supervisor *supervisor, int64_t now) {
-    g_autoptr(GArray) processes = tree_list(&supervisor->tree);
+    g_autoptr(GArray) processes = descendants_list(&supervisor->descendants);
     uint64_t ticks = 0;
     for (unsigned i = 0; i < processes->len; i++)
         ticks += g_array_index(processes, Process, i).ticks;
@@ -272,7 +272,7 @@ bool supervise(const Job *job, Outcome *outcome, GError **error) {
                              .relays = {RELAY_UNUSED, RELAY_UNUSED},
                              .signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)};
     supervisor.started = supervisor.last_tick = g_get_monotonic_time();
-    tree_init(&supervisor.tree, job->guard);
+    descendants_init(&supervisor.descendants, job->guard);
     bool started = start(&supervisor, error);
     supervisor.newest_pid = outcome->pid;
     if (started)
@@ -281,7 +281,7 @@ bool supervise(const Job *job, Outcome *outcome, GError **error) {
     take_signals(&supervisor);
     close(supervisor.signals);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    tree_clear(&supervisor.tree);
+    descendants_clear(&supervisor.descendants);
 
     progress_hide(job->progress);
     for (size_t i = 0; i < G_N_ELEMENTS(supervisor.relays); i++)

@@ -9,10 +9,10 @@ typedef struct {
     const char *mark;
     FormatReader *read;
     ProfilerKind kind; /* but a raw file's dialect gives its own */
-} Format;
+} InputFormat;
 
 /* The first line that bears one of these marks decides, so log text may come before it. */
-static const Format formats[] = {
+static const InputFormat input_formats[] = {
     /* "events: Ir" */
     {"^\\s*(?:events:|# callgrind format|creator: |desc: )", raw_read, PROFILER_CALLGRIND},
     /* "Profile data file 'callgrind.out.7' (creator: callgrind-3.19.0)" */
@@ -25,12 +25,12 @@ static const Format formats[] = {
     {"(?:^|:)\\s++[0-9a-f]++ (?:.+\\+0x[0-9a-f]++|\\[unknown\\]) \\(.+\\)\\s*$", perf_read, PROFILER_PERF},
 };
 
-static const Format *find_mark(const char *line, const char *last, Pattern **marks) {
+static const InputFormat *find_mark(const char *line, const char *last, Pattern **marks) {
     while (line < last) {
         const char *end = rawmemchr(line, '\n');
-        for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        for (size_t i = 0; i < G_N_ELEMENTS(input_formats); i++)
             if (pattern_match_bytes(marks[i], line, MIN((size_t)(end - line), 1024)))
-                return &formats[i];
+                return &input_formats[i];
         line = end + 1;
     }
     return NULL;
@@ -52,10 +52,10 @@ static void refuse_unknown(const Input *input, GError **error) {
 }
 
 /* Consumes nothing before the mark, which may be in the middle of a header. */
-static const Format *detect(Input *input, GError **error) {
+static const InputFormat *detect(Input *input, GError **error) {
     g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        g_ptr_array_add(marks, pattern_fixed(formats[i].mark));
+    for (size_t i = 0; i < G_N_ELEMENTS(input_formats); i++)
+        g_ptr_array_add(marks, pattern_fixed(input_formats[i].mark));
     for (size_t searched = 0; input->bytes <= MAX_LINE_BYTES; searched = (size_t)(input->end - input->at)) {
         if (!input_read_ahead(input, error)) {
             /* A last line that has no newline comes only after the others have gone. */
@@ -71,7 +71,7 @@ static const Format *detect(Input *input, GError **error) {
             return REFUSE_NULL(
                 error, "%s:1: its lines end in carriage returns alone; convert them with tr '\\r' '\\n'",
                 input->name);
-        const Format *format = find_mark(input->at + searched, input->end, (Pattern **)marks->pdata);
+        const InputFormat *format = find_mark(input->at + searched, input->end, (Pattern **)marks->pdata);
         if (!format)
             continue;
         /* A raw file's dialect shows in its header, which a long command line stretches. */
@@ -113,7 +113,7 @@ static bool add_file(Profiler **sum, unsigned wanted, const char *path, const Or
     if (!input)
         return false;
     input->progress = origin->progress;
-    const Format *format = detect(input, error);
+    const InputFormat *format = detect(input, error);
     if (!format)
         return false;
     ProfilerKind kind = format->read == raw_read && !origin->process ? raw_kind(input) : format->kind;

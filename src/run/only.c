@@ -9,7 +9,7 @@
 /* A function that --only means, or that the argument of --toggle-collect would match. */
 typedef struct {
     char *shown; /* the name that Valgrind gives it */
-    char *twin;  /* an unrelated name of the same code, or NULL */
+    char *alias; /* an unrelated name of the same code, or NULL */
     uint64_t address;
     bool meant;
     bool indirect;
@@ -17,7 +17,7 @@ typedef struct {
 
 static void match_clear(void *data) {
     g_free(((Match *)data)->shown);
-    g_free(((Match *)data)->twin);
+    g_free(((Match *)data)->alias);
 }
 
 static Pattern *pattern_of(const GPtrArray *names) {
@@ -25,7 +25,7 @@ static Pattern *pattern_of(const GPtrArray *names) {
 }
 
 /* A library's aliases, such as __libc_malloc for malloc, are no news to anybody. */
-static char *find_twin(const GPtrArray *aliases, const char *meant, Pattern *pattern) {
+static char *find_unrelated_alias(const GPtrArray *aliases, const char *meant, Pattern *pattern) {
     g_autofree char *plain = g_strndup(meant, strcspn(meant, "@"));
     for (unsigned i = 0; i < aliases->len; i++) {
         const char *alias = aliases->pdata[i];
@@ -56,7 +56,8 @@ static GArray *find_matches(ObjectFile *object, Pattern *pattern, const char *to
         /* A cold part runs only inside its function. */
         if (!strstr(first->name, ".cold") && (meant || (toggle && g_pattern_match_simple(toggle, shown))))
             g_array_append_vals(matches,
-                                &(Match){g_strdup(shown), meant ? find_twin(aliases, meant, pattern) : NULL,
+                                &(Match){g_strdup(shown),
+                                         meant ? find_unrelated_alias(aliases, meant, pattern) : NULL,
                                          first->address, meant, indirect},
                                 1);
     }
@@ -163,16 +164,16 @@ static void check_piece(void *context, uint64_t low, uint64_t high, const Inline
         check_copy(review, review->limited->pdata[i], low, innermost);
 }
 
-static void note_twins(Profiler *profiler, Pattern *only, DebugInfo *info, uint64_t low, uint64_t high) {
-    g_autoptr(GArray) twins = debug_info_twins(info, low, high);
-    for (unsigned i = 0; i < twins->len; i++) {
-        const Twin *twin = &g_array_index(twins, Twin, i);
-        bool codeless = pattern_match(only, twin->name);
-        if (codeless != pattern_match(only, twin->other))
+static void note_merged(Profiler *profiler, Pattern *only, DebugInfo *info, uint64_t low, uint64_t high) {
+    g_autoptr(GArray) pairs = debug_info_merged(info, low, high);
+    for (unsigned i = 0; i < pairs->len; i++) {
+        const MergedPair *pair = &g_array_index(pairs, MergedPair, i);
+        bool codeless = pattern_match(only, pair->name);
+        if (codeless != pattern_match(only, pair->other))
             (codeless && !profiler->sites.count ? profiler_note_problem : profiler_note)(
                 profiler,
                 "%s %s its code with %s, as identical functions were merged, so that is counted as %s",
-                twin->name, twin->certain ? "shares" : "seems to share", twin->other, twin->other);
+                pair->name, pair->certain ? "shares" : "seems to share", pair->other, pair->other);
     }
 }
 
@@ -181,16 +182,16 @@ void only_note_shared_code(Profiler *profiler, const Request *request, ObjectFil
     g_autoptr(GArray) matches = find_matches(object, only, NULL);
     for (unsigned i = 0; i < matches->len; i++) {
         const Match *match = &g_array_index(matches, Match, i);
-        if (match->twin)
+        if (match->alias)
             profiler_note(profiler,
                           "the function of --only shares its code with %s, whose calls are counted too",
-                          match->twin);
+                          match->alias);
         else
-            note_twins(profiler, only, info, match->address, match->address + 1);
+            note_merged(profiler, only, info, match->address, match->address + 1);
     }
     /* A function that was merged away has no symbol to look near. */
     if (!profiler->sites.count)
-        note_twins(profiler, only, info, 0, UINT64_MAX);
+        note_merged(profiler, only, info, 0, UINT64_MAX);
 }
 
 static void check_debug_info(Review *review) {

@@ -25,7 +25,7 @@ struct DebugInfo {
     GArray *stretches; /* disjoint, and from 0 to UINT64_MAX */
     size_t recent;
     SourcePaths *paths;
-    FunctionNames *names;
+    DieNames *names;
 };
 
 static void unit_free(void *data) {
@@ -82,7 +82,7 @@ DebugInfo *debug_info_new(ObjectFile *object) {
                         .ranges = g_array_new(false, false, sizeof(Stretch)),
                         .stretches = g_array_new(false, false, sizeof(Stretch)),
                         .paths = source_paths_new(),
-                        .names = function_names_new(object)};
+                        .names = die_names_new(object)};
     object_file_functions(object);
     add_units(info, object_file_elf(object));
     if (info->units->len == 0)
@@ -106,7 +106,7 @@ void debug_info_free(DebugInfo *info) {
     g_array_unref(info->ranges);
     g_array_unref(info->stretches);
     source_paths_free(info->paths);
-    function_names_free(info->names);
+    die_names_free(info->names);
     g_free(info);
 }
 
@@ -149,7 +149,7 @@ void debug_info_visit_stretch(DebugInfo *info, uint64_t address, PieceVisitor vi
     }
 }
 
-GArray *debug_info_twins(DebugInfo *info, uint64_t low, uint64_t high) {
+GArray *debug_info_merged(DebugInfo *info, uint64_t low, uint64_t high) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) trees = g_array_new(false, false, sizeof(Dwarf_Die));
     for (unsigned i = 0; i < info->ranges->len; i++) {
@@ -159,5 +159,5 @@ GArray *debug_info_twins(DebugInfo *info, uint64_t low, uint64_t high) {
             g_array_append_val(trees, tree);
         }
     }
-    return twins_find(trees, info->names);
+    return merged_find(trees, info->names);
 }

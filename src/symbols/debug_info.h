@@ -8,8 +8,8 @@
 #define CPROF_SYMBOLS_DEBUG_INFO_H
 
 #include "symbols/inlined.h"
+#include "symbols/merged.h"
 #include "symbols/object_file.h"
-#include "symbols/twins.h"
 
 typedef struct DebugInfo DebugInfo;
 
@@ -32,8 +32,9 @@ typedef void (*PieceVisitor)(void *context, uint64_t low, uint64_t high, const I
  * one range of a unit, or the gap between two. The first gap starts at 0 and the last ends at UINT64_MAX. */
 void debug_info_visit_stretch(DebugInfo *info, uint64_t address, PieceVisitor visit, void *context);
 
-/* A new array with the Twins of every unit that has code in [low, high). Give one function's range to learn
- * whether it has twins. Give 0 and UINT64_MAX, which reads all units, to look for a function without code. */
-GArray *debug_info_twins(DebugInfo *info, uint64_t low, uint64_t high);
+/* A new array with the MergedPairs of every unit that has code in [low, high). Give one function's range to
+ * learn whether it has pairs. Give 0 and UINT64_MAX, which reads all units, to look for a function without
+ * code. */
+GArray *debug_info_merged(DebugInfo *info, uint64_t low, uint64_t high);
 
 #endif

@@ -22,7 +22,7 @@ struct InlinedTable {
     GArray *pieces; /* the first starts at 0 */
     size_t recent;
     SourcePaths *paths;
-    FunctionNames *names;
+    DieNames *names;
 };
 
 typedef struct {
@@ -90,7 +90,7 @@ static GArray *cut_into_pieces(GArray *ranges) {
     return pieces;
 }
 
-InlinedTable *inlined_table_new(Dwarf_Die *unit, SourcePaths *paths, FunctionNames *names) {
+InlinedTable *inlined_table_new(Dwarf_Die *unit, SourcePaths *paths, DieNames *names) {
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(CopyRange));
     Search search = {.copies = g_ptr_array_new_with_free_func(g_free), .ranges = ranges};
     die_walk(unit, find_copies, &search);
@@ -108,7 +108,7 @@ const InlinedCall *inlined_table_find(InlinedTable *table, uint64_t address, uin
     const Piece *piece = sorted_find(table->pieces, sizeof *piece, address, &table->recent);
     *end = table->recent + 1 < table->pieces->len ? piece[1].address : UINT64_MAX;
     for (Copy *copy = piece->innermost; copy && !copy->call.name; copy = (Copy *)copy->call.outer) {
-        copy->call.name = function_names_find(table->names, &copy->die);
+        copy->call.name = die_names_find(table->names, &copy->die);
         copy->call.file = source_paths_find(table->paths, &copy->die, DW_AT_decl_file);
         copy->call.call_file = source_paths_find(table->paths, &copy->die, DW_AT_call_file);
         copy->call.call_line = copy->call.call_file ? (unsigned)die_number(&copy->die, DW_AT_call_line) : 0;

@@ -2,7 +2,7 @@
 #ifndef CPROF_SYMBOLS_INLINED_H
 #define CPROF_SYMBOLS_INLINED_H
 
-#include "symbols/function_names.h"
+#include "symbols/die_names.h"
 #include "symbols/line_table.h"
 
 /* One inlined copy of a function. */
@@ -16,7 +16,7 @@ typedef struct InlinedCall {
 
 typedef struct InlinedTable InlinedTable;
 
-InlinedTable *inlined_table_new(Dwarf_Die *unit, SourcePaths *paths, FunctionNames *names);
+InlinedTable *inlined_table_new(Dwarf_Die *unit, SourcePaths *paths, DieNames *names);
 void inlined_table_free(InlinedTable *table);
 
 /* The innermost call at the address, or NULL. `end` gets the first address above it with another answer. */

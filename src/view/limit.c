@@ -92,19 +92,11 @@ static bool is_of_regions(const View *view) {
     return view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS;
 }
 
-/* Cachegrind counts a few instructions that Valgrind runs ahead of a branch, and Callgrind does not. The fast
- * engine counts as Cachegrind when it simulates caches, and otherwise as Callgrind. */
-static const char *counting_of(const Profiler *profiler) {
-    const char *engine = profiler->setup.values[SETTING_ENGINE];
-    if (g_strcmp0(engine, "fast") != 0)
-        return engine ? engine : "unknown";
-    return profiler_find_event(profiler, "Dr") >= 0 ? "cachegrind" : "callgrind";
-}
-
 static bool counted_differently(const View *view, const Metric *metric, unsigned traits) {
-    const char *counting = counting_of(view->profilers[SIDE_OLD]);
-    return metric->traits & traits && (strcmp(counting, counting_of(view->profilers[SIDE_NOW])) != 0 ||
-                                       strcmp(counting, SETTING_MIXED) == 0);
+    const char *counting = profiler_counts_like(view->profilers[SIDE_OLD]);
+    return metric->traits & traits &&
+           (strcmp(counting, profiler_counts_like(view->profilers[SIDE_NOW])) != 0 ||
+            strcmp(counting, SETTING_MIXED) == 0);
 }
 
 /* The first release's fast engine had Callgrind's totals, but left stubs out of their callers. */
@@ -114,9 +106,9 @@ static bool has_stubs_apart(const Profiler *profiler) {
 }
 
 static bool refuse_counting(const View *view, const char *what, GError **error) {
-    return REFUSE(error,
-                  "%s, as the simulator was '%s' and is '%s', which count differently; record both alike",
-                  what, counting_of(view->profilers[SIDE_OLD]), counting_of(view->profilers[SIDE_NOW]));
+    return REFUSE(
+        error, "%s, as the simulator was '%s' and is '%s', which count differently; record both alike", what,
+        profiler_counts_like(view->profilers[SIDE_OLD]), profiler_counts_like(view->profilers[SIDE_NOW]));
 }
 
 static bool check_comparison(const Limit *limit, const View *view, const Metric *metric, GError **error) {

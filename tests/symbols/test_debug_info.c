@@ -160,13 +160,13 @@ static void check_twins(const char *flags, bool certain) {
     shell_ok("gcc -O2 -g %s " PROGRAMS "merged.c -o program", flags);
     g_autoptr(ObjectFile) object = object_file_open("program", NULL);
     g_autoptr(DebugInfo) info = debug_info_new(object);
-    g_autoptr(GArray) twins = debug_info_twins(info, 0, UINT64_MAX);
-    assert_int_equal(twins->len, 1);
-    const Twin *twin = (const Twin *)twins->data;
-    assert_true(g_str_has_suffix(twin->name, "_twin") && g_str_has_suffix(twin->other, "_twin"));
-    assert_string_not_equal(twin->name, twin->other);
-    assert_contains(object_file_function_at(object, twin->address)->name, "_twin");
-    assert_int_equal(twin->certain, certain);
+    g_autoptr(GArray) pairs = debug_info_merged(info, 0, UINT64_MAX);
+    assert_int_equal(pairs->len, 1);
+    const MergedPair *pair = (const MergedPair *)pairs->data;
+    assert_true(g_str_has_suffix(pair->name, "_twin") && g_str_has_suffix(pair->other, "_twin"));
+    assert_string_not_equal(pair->name, pair->other);
+    assert_contains(object_file_function_at(object, pair->address)->name, "_twin");
+    assert_int_equal(pair->certain, certain);
 }
 
 static void finds_functions_that_share_their_code(void **state) {

@@ -1,6 +1,6 @@
 /* The processes that a run started. cprof adopts orphans, so even a daemon stays among them. */
-#ifndef CPROF_PROCESS_TREE_H
-#define CPROF_PROCESS_TREE_H
+#ifndef CPROF_PROCESS_DESCENDANTS_H
+#define CPROF_PROCESS_DESCENDANTS_H
 
 #include <glib.h>
 #include <stdint.h>
@@ -21,15 +21,15 @@ pid_t processes_newest_pid(void);
 
 typedef struct {
     GHashTable *foreign; /* children that cprof had before, such as the tee of a shell's >(tee log) */
-} Tree;
+} Descendants;
 
-void tree_init(Tree *tree, pid_t guard);
-void tree_clear(Tree *tree);
+void descendants_init(Descendants *descendants, pid_t guard);
+void descendants_clear(Descendants *descendants);
 
 /* The live descendants: an array of Process. */
-GArray *tree_list(const Tree *tree);
+GArray *descendants_list(const Descendants *descendants);
 
 /* Signals them all, except those in the process group `spared`, which may be 0. */
-void tree_signal(const Tree *tree, int number, pid_t spared);
+void descendants_signal(const Descendants *descendants, int number, pid_t spared);
 
 #endif

@@ -1,4 +1,4 @@
-#include "process/tree.h"
+#include "process/descendants.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -42,47 +42,47 @@ pid_t processes_newest_pid(void) {
     return last ? (pid_t)g_ascii_strtoll(last, NULL, 10) : 0;
 }
 
-void tree_init(Tree *tree, pid_t guard) {
+void descendants_init(Descendants *descendants, pid_t guard) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    tree->foreign = g_hash_table_new(NULL, NULL);
-    g_hash_table_add(tree->foreign, GINT_TO_POINTER(guard));
+    descendants->foreign = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(descendants->foreign, GINT_TO_POINTER(guard));
     siginfo_t child;
     if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0)
         return;
-    g_autoptr(GArray) earlier = tree_list(tree);
+    g_autoptr(GArray) earlier = descendants_list(descendants);
     for (unsigned i = 0; i < earlier->len; i++)
-        g_hash_table_add(tree->foreign, GINT_TO_POINTER(g_array_index(earlier, Process, i).pid));
+        g_hash_table_add(descendants->foreign, GINT_TO_POINTER(g_array_index(earlier, Process, i).pid));
 }
 
-void tree_clear(Tree *tree) {
+void descendants_clear(Descendants *descendants) {
     prctl(PR_SET_CHILD_SUBREAPER, 0);
-    g_hash_table_unref(tree->foreign);
+    g_hash_table_unref(descendants->foreign);
 }
 
-GArray *tree_list(const Tree *tree) {
+GArray *descendants_list(const Descendants *descendants) {
     g_autoptr(GArray) all = processes_list();
     g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
     g_hash_table_add(members, GINT_TO_POINTER(getpid()));
-    GArray *descendants = g_array_new(false, false, sizeof(Process));
+    GArray *live = g_array_new(false, false, sizeof(Process));
     for (bool grew = true; grew;) {
         grew = false;
         for (unsigned i = 0; i < all->len; i++) {
             const Process *process = &g_array_index(all, Process, i);
             if (g_hash_table_contains(members, GINT_TO_POINTER(process->parent)) &&
-                !g_hash_table_contains(tree->foreign, GINT_TO_POINTER(process->pid)) &&
+                !g_hash_table_contains(descendants->foreign, GINT_TO_POINTER(process->pid)) &&
                 g_hash_table_add(members, GINT_TO_POINTER(process->pid))) {
-                g_array_append_vals(descendants, process, 1);
+                g_array_append_vals(live, process, 1);
                 grew = true;
             }
         }
     }
-    return descendants;
+    return live;
 }
 
-void tree_signal(const Tree *tree, int number, pid_t spared) {
-    g_autoptr(GArray) descendants = tree_list(tree);
-    for (unsigned i = 0; i < descendants->len; i++) {
-        const Process *process = &g_array_index(descendants, Process, i);
+void descendants_signal(const Descendants *descendants, int number, pid_t spared) {
+    g_autoptr(GArray) live = descendants_list(descendants);
+    for (unsigned i = 0; i < live->len; i++) {
+        const Process *process = &g_array_index(live, Process, i);
         if (!spared || process->group != spared)
             kill(process->pid, number);
         kill(process->pid, SIGCONT);

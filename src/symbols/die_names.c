@@ -1,6 +1,6 @@
 /* Most functions have a mangled name, or are C. gcc gives none to a C++ function that only its own unit can
  * call, so that name comes from the symbol of a real copy, or is put together from scopes and types. */
-#include "symbols/function_names.h"
+#include "symbols/die_names.h"
 
 #include "symbols/demangle.h"
 #include "symbols/die.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* The tables' keys are the `addr` of DIEs. */
-struct FunctionNames {
+struct DieNames {
     ObjectFile *object;
     GStringChunk *texts;
     GHashTable *by_origin;
@@ -31,17 +31,17 @@ static void scope_free(void *scope) {
     g_free(scope);
 }
 
-FunctionNames *function_names_new(ObjectFile *object) {
-    FunctionNames names = {.object = object,
-                           .texts = g_string_chunk_new(1 << 12),
-                           .by_origin = g_hash_table_new(NULL, NULL),
-                           .indexed_units = g_hash_table_new(NULL, NULL),
-                           .scopes = g_hash_table_new_full(NULL, NULL, NULL, scope_free),
-                           .addresses = g_hash_table_new(NULL, NULL)};
+DieNames *die_names_new(ObjectFile *object) {
+    DieNames names = {.object = object,
+                      .texts = g_string_chunk_new(1 << 12),
+                      .by_origin = g_hash_table_new(NULL, NULL),
+                      .indexed_units = g_hash_table_new(NULL, NULL),
+                      .scopes = g_hash_table_new_full(NULL, NULL, NULL, scope_free),
+                      .addresses = g_hash_table_new(NULL, NULL)};
     return g_memdup2(&names, sizeof names);
 }
 
-void function_names_free(FunctionNames *names) {
+void die_names_free(DieNames *names) {
     g_string_chunk_free(names->texts);
     g_hash_table_unref(names->by_origin);
     g_hash_table_unref(names->indexed_units);
@@ -51,7 +51,7 @@ void function_names_free(FunctionNames *names) {
 }
 
 typedef struct {
-    FunctionNames *names;
+    DieNames *names;
     Scope *scopes[DIE_DEPTH_LIMIT]; /* of the DIE that is being visited, and of its ancestors */
 } Indexing;
 
@@ -86,14 +86,14 @@ static bool index_die(void *context, Dwarf_Die *die, int tag, unsigned depth) {
     return true;
 }
 
-static void index_unit(FunctionNames *names, Dwarf_Die *member) {
+static void index_unit(DieNames *names, Dwarf_Die *member) {
     Dwarf_Die unit;
     if (g_hash_table_add(names->indexed_units, member->cu) && dwarf_diecu(member, &unit, NULL, NULL))
         die_walk(&unit, index_die, &(Indexing){.names = names});
 }
 
 /* A definition can stand outside the scope in which it was declared. */
-static Scope *find_scope(FunctionNames *names, Dwarf_Die *die) {
+static Scope *find_scope(DieNames *names, Dwarf_Die *die) {
     Dwarf_Die declaration;
     if (!die_reference(die, DW_AT_specification, &declaration))
         declaration = *die;
@@ -125,10 +125,10 @@ static const char *base_type_name(const char *name) {
 
 enum { DEEPEST_NESTING = 24, LONGEST_NAME = 1 << 16 };
 
-static void append_type_of(FunctionNames *names, GString *out, Dwarf_Die *die, bool with_qualifiers);
+static void append_type_of(DieNames *names, GString *out, Dwarf_Die *die, bool with_qualifiers);
 
 /* Returns whether `this` points to a constant. */
-static bool append_parameters(FunctionNames *names, GString *out, Dwarf_Die *function) {
+static bool append_parameters(DieNames *names, GString *out, Dwarf_Die *function) {
     bool constant = false;
     Dwarf_Die child;
     for (int end = dwarf_child(function, &child); !end; end = dwarf_siblingof(&child, &child)) {
@@ -152,7 +152,7 @@ static bool append_parameters(FunctionNames *names, GString *out, Dwarf_Die *fun
     return constant;
 }
 
-static bool append_signature(FunctionNames *names, GString *out, Dwarf_Die *function) {
+static bool append_signature(DieNames *names, GString *out, Dwarf_Die *function) {
     bool constant = append_parameters(names, g_string_append_c(out, '('), function);
     g_string_append_c(out, ')');
     return constant;
@@ -163,7 +163,7 @@ static uint64_t source_position(Dwarf_Die *die) {
 }
 
 /* Lambdas are numbered in the order of the source. */
-static void append_lambda(FunctionNames *names, GString *out, Scope *lambda) {
+static void append_lambda(DieNames *names, GString *out, Scope *lambda) {
     unsigned number = 1;
     for (GSList *other = lambda->parent ? lambda->parent->lambdas : NULL; other; other = other->next)
         number += source_position(&((Scope *)other->data)->die) < source_position(&lambda->die);
@@ -171,14 +171,14 @@ static void append_lambda(FunctionNames *names, GString *out, Scope *lambda) {
     g_string_append_printf(out, "#%u}", number);
 }
 
-static void append_qualified(FunctionNames *names, GString *out, Dwarf_Die *die) {
+static void append_qualified(DieNames *names, GString *out, Dwarf_Die *die) {
     if (names->nesting >= DEEPEST_NESTING)
         return;
     names->nesting++;
     Scope *scope = find_scope(names, die);
     if (scope && scope->parent) {
         if (dwarf_tag(&scope->parent->die) == DW_TAG_subprogram)
-            g_string_append(out, function_names_find(names, &scope->parent->die));
+            g_string_append(out, die_names_find(names, &scope->parent->die));
         else
             append_qualified(names, out, &scope->parent->die);
         g_string_append(out, "::");
@@ -193,7 +193,7 @@ static void append_qualified(FunctionNames *names, GString *out, Dwarf_Die *die)
     names->nesting--;
 }
 
-static void append_pointer(FunctionNames *names, GString *out, Dwarf_Die *pointer, const char *sign) {
+static void append_pointer(DieNames *names, GString *out, Dwarf_Die *pointer, const char *sign) {
     Dwarf_Die target;
     if (die_reference(pointer, DW_AT_type, &target) && dwarf_peel_type(&target, &target) == 0 &&
         dwarf_tag(&target) == DW_TAG_subroutine_type) {
@@ -206,7 +206,7 @@ static void append_pointer(FunctionNames *names, GString *out, Dwarf_Die *pointe
     }
 }
 
-static void append_type(FunctionNames *names, GString *out, Dwarf_Die *type, bool with_qualifiers) {
+static void append_type(DieNames *names, GString *out, Dwarf_Die *type, bool with_qualifiers) {
     int tag = dwarf_tag(type);
     Dwarf_Die target;
     /* In `typedef struct {...} Point`, the typedef's name is the class's. */
@@ -230,7 +230,7 @@ static void append_type(FunctionNames *names, GString *out, Dwarf_Die *type, boo
     }
 }
 
-static void append_type_of(FunctionNames *names, GString *out, Dwarf_Die *die, bool with_qualifiers) {
+static void append_type_of(DieNames *names, GString *out, Dwarf_Die *die, bool with_qualifiers) {
     Dwarf_Die type;
     if (!die_reference(die, DW_AT_type, &type)) {
         g_string_append(out, "void");
@@ -241,7 +241,7 @@ static void append_type_of(FunctionNames *names, GString *out, Dwarf_Die *die, b
     }
 }
 
-static char *compose_name(FunctionNames *names, Dwarf_Die *function) {
+static char *compose_name(DieNames *names, Dwarf_Die *function) {
     GString *out = g_string_new(NULL);
     append_qualified(names, out, function);
     if (append_signature(names, out, function))
@@ -250,7 +250,7 @@ static char *compose_name(FunctionNames *names, Dwarf_Die *function) {
 }
 
 /* The symbol must hold the plain name, since merged functions have the symbol of only one of them. */
-static char *name_of_real_copy(FunctionNames *names, Dwarf_Die *function, const char *plain) {
+static char *name_of_real_copy(DieNames *names, Dwarf_Die *function, const char *plain) {
     uint64_t address = GPOINTER_TO_SIZE(g_hash_table_lookup(names->addresses, function->addr));
     const ElfSymbol *symbol = address ? object_file_function_at(names->object, address) : NULL;
     if (!symbol)
@@ -273,7 +273,7 @@ static bool is_described_cpp(Dwarf_Die *function, Dwarf_Die *copy) {
            producer && g_str_has_prefix(producer, "GNU") && !strstr(producer, " -g1");
 }
 
-static char *make_name(FunctionNames *names, Dwarf_Die *function, Dwarf_Die *copy) {
+static char *make_name(DieNames *names, Dwarf_Die *function, Dwarf_Die *copy) {
     const char *symbol = die_string(function, DW_AT_linkage_name);
     if (!symbol)
         symbol = die_string(function, DW_AT_MIPS_linkage_name);
@@ -294,7 +294,7 @@ static char *make_name(FunctionNames *names, Dwarf_Die *function, Dwarf_Die *cop
     return is_extern_c ? g_strdup(plain) : compose_name(names, function);
 }
 
-const char *function_names_find(FunctionNames *names, Dwarf_Die *function) {
+const char *die_names_find(DieNames *names, Dwarf_Die *function) {
     Dwarf_Die origin = *function;
     die_to_origin(&origin);
     char *name = g_hash_table_lookup(names->by_origin, origin.addr);

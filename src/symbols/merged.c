@@ -1,4 +1,4 @@
-#include "symbols/twins.h"
+#include "symbols/merged.h"
 
 #include "symbols/die.h"
 #include "symbols/sorted.h"
@@ -53,15 +53,15 @@ static uint64_t shape_of(Definition *definition) {
     return definition->shape;
 }
 
-static void add_twin(GArray *twins, FunctionNames *names, Definition *one, Definition *other) {
-    Twin twin = {other->address, function_names_find(names, &one->die),
-                 function_names_find(names, &other->die), one->address != 0};
-    if (twin.name != twin.other)
-        g_array_append_val(twins, twin);
+static void add_pair(GArray *pairs, DieNames *names, Definition *one, Definition *other) {
+    MergedPair pair = {other->address, die_names_find(names, &one->die), die_names_find(names, &other->die),
+                       one->address != 0};
+    if (pair.name != pair.other)
+        g_array_append_val(pairs, pair);
 }
 
-GArray *twins_find(const GArray *units, FunctionNames *names) {
-    GArray *twins = g_array_new(false, false, sizeof(Twin));
+GArray *merged_find(const GArray *units, DieNames *names) {
+    GArray *pairs = g_array_new(false, false, sizeof(MergedPair));
     g_autoptr(GArray) definitions = g_array_new(false, false, sizeof(Definition));
     for (unsigned i = 0; i < units->len; i++) {
         unsigned first = definitions->len;
@@ -73,7 +73,7 @@ GArray *twins_find(const GArray *units, FunctionNames *names) {
         for (unsigned lost = first; lost < definitions->len; lost++)
             for (unsigned kept = first; !all[lost].address && kept < definitions->len; kept++)
                 if (all[kept].address && shape_of(&all[kept]) == shape_of(&all[lost]))
-                    add_twin(twins, names, &all[lost], &all[kept]);
+                    add_pair(pairs, names, &all[lost], &all[kept]);
     }
 
     g_array_sort(definitions, sorted_compare);
@@ -82,7 +82,7 @@ GArray *twins_find(const GArray *units, FunctionNames *names) {
         if (all[i].address != all[first].address)
             first = i;
         else if (all[i].address)
-            add_twin(twins, names, &all[i], &all[first]);
+            add_pair(pairs, names, &all[i], &all[first]);
     }
-    return twins;
+    return pairs;
 }
