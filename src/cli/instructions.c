@@ -49,8 +49,6 @@ void instructions_annotate(Instructions *instructions, View *view) {
         for (unsigned i = 0; i < instructions->now->gaps->len; i++)
             view_note(view, false, "%s", (const char *)instructions->now->gaps->pdata[i]);
     }
-    for (size_t i = 0; i < view->rows->len; i++) {
-        Row *row = row_at(view->rows, i);
+    FOR_EACH (Row, row, view->rows)
         row->text = row_is_in(row, SIDE_NOW) ? instructions->now->texts[row->site] : NULL;
-    }
 }

@@ -376,8 +376,8 @@ void options_clear(Options *options) {
     for (const OptionRule *rule = option_rules; rule->take; rule++)
         if (rule->take == take_pattern)
             pattern_free(FIELD(Pattern *));
-    for (unsigned i = 0; i < options->folds->len; i++)
-        pattern_free(g_array_index(options->folds, Fold, i).functions);
+    FOR_EACH (const Fold, fold, options->folds)
+        pattern_free(fold->functions);
     g_array_unref(options->folds);
     for (size_t i = 0; i < G_N_ELEMENTS(string_lists); i++)
         g_ptr_array_unref(G_STRUCT_MEMBER(GPtrArray *, options, string_lists[i]));

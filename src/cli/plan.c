@@ -31,11 +31,11 @@ static void record_events(Options *options) {
         record_event(request, metrics_find(metrics, query->sort, NULL));
     for (unsigned i = 0; query->show && i < query->show->len; i++)
         record_event(request, metrics_find(metrics, query->show->pdata[i], NULL));
-    for (unsigned i = 0; i < options->limits->len; i++)
-        record_event(request, metrics_find(metrics, ((const Limit *)options->limits->pdata[i])->event, NULL));
-    for (unsigned i = 0; i < metrics->len; i++)
-        if (((const Metric *)metrics->pdata[i])->by_user)
-            record_event(request, metrics->pdata[i]);
+    FOR_EACH_POINTER (const Limit, limit, options->limits)
+        record_event(request, metrics_find(metrics, limit->event, NULL));
+    FOR_EACH_POINTER (const Metric, metric, metrics)
+        if (metric->by_user)
+            record_event(request, metric);
 }
 
 static bool check_named_engine(const Request *request, const char *source, GError **error) {
@@ -134,11 +134,9 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
         return true;
     scope_sort_names(request->only);
     scope_sort_names(request->regions);
-    for (unsigned i = 0; i < options->limits->len; i++)
-        if (((const Limit *)options->limits->pdata[i])->functions)
-            g_ptr_array_add(request->limited,
-                            g_string_chunk_insert(options->strings,
-                                                  ((const Limit *)options->limits->pdata[i])->functions));
+    FOR_EACH_POINTER (const Limit, limit, options->limits)
+        if (limit->functions)
+            g_ptr_array_add(request->limited, g_string_chunk_insert(options->strings, limit->functions));
     if (request->only->len && request->regions->len)
         return REFUSE(error, "--only and --region each choose what is counted; give one of them");
     if (!request->ready != !request->during)

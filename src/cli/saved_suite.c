@@ -165,11 +165,9 @@ static char *copy_profile(const Benchmark *benchmark, const char *folder, GPtrAr
 
 static json_t *entry_of(const Benchmark *benchmark, const char *file) {
     json_t *keys = json_array();
-    for (unsigned i = 0; i < benchmark->keys->len; i++) {
-        const SuiteKey *key = benchmark->keys->pdata[i];
+    FOR_EACH_POINTER (const SuiteKey, key, benchmark->keys)
         if (suite_key_is_saved(key->name))
             json_array_append_new(keys, json_pack("[so]", key->name, json_of_text(key->value)));
-    }
     json_t *entry = json_pack("{ss ss ss* so}", "name", benchmark->name, "selection",
                               selection_names[benchmark->selection], "file", file, "options", keys);
     if (benchmark->selection == SELECTED && benchmark->problem)
@@ -182,8 +180,7 @@ static json_t *entry_of(const Benchmark *benchmark, const char *file) {
 static bool write_files(const char *folder, const GPtrArray *benchmarks, GHashTable *kept, GPtrArray *made,
                         GError **error) {
     json_auto_t *root = json_pack("{si s[]}", "schema", 1, "benchmarks");
-    for (unsigned i = 0; i < benchmarks->len; i++) {
-        const Benchmark *benchmark = benchmarks->pdata[i];
+    FOR_EACH_POINTER (const Benchmark, benchmark, benchmarks) {
         g_autofree char *file = benchmark->profile ? copy_profile(benchmark, folder, made, error) : NULL;
         if (benchmark->profile && !file)
             return false;

@@ -105,8 +105,7 @@ static bool choose_kind(Source *source, GError **error) {
                  {KEY_GOOGLE_BENCHMARK, discover_google_benchmarks},
                  {KEY_CTEST, discover_ctest_tests}};
     Benchmark *model = source->model;
-    for (unsigned i = 0; i < model->keys->len; i++) {
-        const SuiteKey *key = model->keys->pdata[i];
+    FOR_EACH_POINTER (const SuiteKey, key, model->keys) {
         for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
             if (strcmp(key->name, kinds[kind].key) != 0)
                 continue;
@@ -158,8 +157,7 @@ static bool check_program(Source *source, const Request *request, GError **error
 
 /* ctest's tests and the report work in other folders than the file's, so these paths become absolute. */
 static void resolve_paths(const Benchmark *model) {
-    for (unsigned i = 0; i < model->keys->len; i++) {
-        SuiteKey *key = model->keys->pdata[i];
+    FOR_EACH_POINTER (SuiteKey, key, model->keys) {
         if ((strcmp(key->name, "source-dir") == 0 && *key->value) ||
             (strcmp(key->name, "valgrind") == 0 && strchr(key->value, '/'))) {
             g_autofree char *relative = key->value;
@@ -254,9 +252,9 @@ static bool load(Suite *suite, const char *path, GError **error) {
     if (!freopen("/dev/null", "r", stdin))
         return REFUSE(error, "cannot open /dev/null: %s", g_strerror(errno));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; i < sources->len; i++)
-        if (!add_benchmarks(suite, &g_array_index(sources, Source, i), names, error))
-            return blame(suite, g_array_index(sources, Source, i).line, error);
+    FOR_EACH (const Source, source, sources)
+        if (!add_benchmarks(suite, source, names, error))
+            return blame(suite, source->line, error);
     progress_hide(&suite->progress);
     return enter(suite->home, error);
 }
@@ -265,8 +263,7 @@ static bool load(Suite *suite, const char *path, GError **error) {
 static bool select_benchmarks(const Suite *suite, GError **error) {
     const Options *options = suite->options;
     size_t matches = 0;
-    for (unsigned i = 0; i < suite->benchmarks->len; i++) {
-        Benchmark *benchmark = suite->benchmarks->pdata[i];
+    FOR_EACH_POINTER (Benchmark, benchmark, suite->benchmarks) {
         /* A source whose list is incomplete may be missing what the filter asks for. */
         if (options->filter && !pattern_match(options->filter, benchmark->name) && benchmark->argv)
             benchmark->selection = FILTERED_OUT;
@@ -285,8 +282,7 @@ static int list(const Suite *suite, GError **error) {
     if (!output_open(&output, suite->options->output, false, error))
         return CPROF_ERROR_USAGE;
     int status = 0;
-    for (unsigned i = 0; i < suite->benchmarks->len; i++) {
-        const Benchmark *benchmark = suite->benchmarks->pdata[i];
+    FOR_EACH_POINTER (const Benchmark, benchmark, suite->benchmarks) {
         g_autofree char *name = text_printable(benchmark->name);
         if (benchmark->problem) {
             complain("%s: %s", benchmark->name, benchmark->problem);
@@ -393,11 +389,9 @@ static bool run_benchmarks(Suite *suite, GError **error) {
         workers.total += ((const Benchmark *)suite->benchmarks->pdata[i])->selection == SELECTED;
     for (SuiteStage stage = 0; stage < STAGE_COUNT; stage++) {
         g_autoptr(GPtrArray) jobs = g_ptr_array_new();
-        for (unsigned i = 0; i < suite->benchmarks->len; i++) {
-            Benchmark *benchmark = suite->benchmarks->pdata[i];
+        FOR_EACH_POINTER (Benchmark, benchmark, suite->benchmarks)
             if (benchmark->selection == SELECTED && !benchmark->problem && benchmark->stage == stage)
                 g_ptr_array_add(jobs, benchmark);
-        }
         workers.most = stage == STAGE_PARALLEL ? suite->options->jobs : 1;
         if (!workers_run(&workers, jobs, error))
             return false;

@@ -162,8 +162,7 @@ static bool asks_for_rows(const OptionRule *rule) {
 static void explain(const SuiteReport *report) {
     if (report->width && report->format->write == table_write && terminal_width(fileno(stderr)))
         return;
-    for (unsigned i = 0; i < report->rows->len; i++) {
-        const SuiteRow *row = report->rows->pdata[i];
+    FOR_EACH_POINTER (const SuiteRow, row, report->rows) {
         for (unsigned reason = 0; reason < row->reasons->len; reason++)
             complain("%s: %s", row->name, (const char *)row->reasons->pdata[reason]);
         if (!row->status && (row->outcome == OUTCOME_VANISHED || row->outcome == OUTCOME_NEW) &&

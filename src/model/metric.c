@@ -60,8 +60,8 @@ static bool parse_number(Parser *parser) {
 /* Event names may hold any character, as in Time_(10ns) or cpu-clock, so the longest known one wins. */
 static bool parse_name(Parser *parser, Growth *growth) {
     size_t longest = 0;
-    for (unsigned i = 0; i < parser->known->len; i++) {
-        const char *name = ((const Metric *)g_ptr_array_index(parser->known, i))->name;
+    FOR_EACH_POINTER (const Metric, metric, parser->known) {
+        const char *name = metric->name;
         size_t length = strlen(name);
         if (length > longest && g_ascii_strncasecmp(parser->at, name, length) == 0 &&
             !is_word(parser->at[length]))
@@ -246,8 +246,7 @@ char *metrics_names(const GPtrArray *metrics, const char *separator) {
 
 const Metric *metrics_find(const GPtrArray *metrics, const char *name, GError **error) {
     const Metric *similar = NULL;
-    for (unsigned i = 0; i < metrics->len; i++) {
-        const Metric *metric = g_ptr_array_index(metrics, i);
+    FOR_EACH_POINTER (const Metric, metric, metrics) {
         if (strcmp(metric->name, name) == 0)
             return metric;
         if (!similar && g_ascii_strcasecmp(metric->name, name) == 0)

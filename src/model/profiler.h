@@ -4,6 +4,7 @@
 #ifndef CPROF_MODEL_PROFILER_H
 #define CPROF_MODEL_PROFILER_H
 
+#include "base/each.h"
 #include "base/tally.h"
 #include "model/event.h"
 #include "model/setup.h"

@@ -1,5 +1,7 @@
 #include "process/descendants.h"
 
+#include "base/each.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <string.h>
@@ -50,8 +52,8 @@ void descendants_init(Descendants *descendants, pid_t guard) {
     if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0)
         return;
     g_autoptr(GArray) earlier = descendants_list(descendants);
-    for (unsigned i = 0; i < earlier->len; i++)
-        g_hash_table_add(descendants->foreign, GINT_TO_POINTER(g_array_index(earlier, Process, i).pid));
+    FOR_EACH (const Process, process, earlier)
+        g_hash_table_add(descendants->foreign, GINT_TO_POINTER(process->pid));
 }
 
 void descendants_clear(Descendants *descendants) {
@@ -66,8 +68,7 @@ GArray *descendants_list(const Descendants *descendants) {
     GArray *live = g_array_new(false, false, sizeof(Process));
     for (bool grew = true; grew;) {
         grew = false;
-        for (unsigned i = 0; i < all->len; i++) {
-            const Process *process = &g_array_index(all, Process, i);
+        FOR_EACH (const Process, process, all) {
             if (g_hash_table_contains(members, GINT_TO_POINTER(process->parent)) &&
                 !g_hash_table_contains(descendants->foreign, GINT_TO_POINTER(process->pid)) &&
                 g_hash_table_add(members, GINT_TO_POINTER(process->pid))) {
@@ -81,8 +82,7 @@ GArray *descendants_list(const Descendants *descendants) {
 
 void descendants_signal(const Descendants *descendants, int number, pid_t spared) {
     g_autoptr(GArray) live = descendants_list(descendants);
-    for (unsigned i = 0; i < live->len; i++) {
-        const Process *process = &g_array_index(live, Process, i);
+    FOR_EACH (const Process, process, live) {
         if (!spared || process->group != spared)
             kill(process->pid, number);
         kill(process->pid, SIGCONT);

@@ -18,7 +18,7 @@ typedef struct {
     FILE *switch_file; /* its first byte is 1 while the load runs, and otherwise 0 */
     int64_t opened;
     LoadPhase phase;
-    pid_t pid; /* of the command that is running, or 0; it is foreign to the server's descendants */
+    pid_t pid; /* of the command that is running, or 0; it is among the foreign processes */
     int64_t next_start;
     char problem[256]; /* once it has failed */
 } Load;
@@ -36,7 +36,7 @@ void load_step(Load *load, Descendants *descendants);
 /* Takes the wait status of the command `pid`. */
 void load_reap(Load *load, Descendants *descendants, int status);
 
-/* Ends the load early. Its command becomes part of the descendants, to be stopped with it. */
+/* Ends the load early. Its command stops being foreign, so it is stopped with the server. */
 void load_fail(Load *load, Descendants *descendants, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 static inline bool load_is_active(const Load *load) {

@@ -1,5 +1,6 @@
 #include "process/scratch.h"
 
+#include "base/each.h"
 #include "base/error.h"
 #include "process/descendants.h"
 
@@ -42,12 +43,10 @@ static bool mentions(pid_t pid, const char *part, const char *path, const char *
 static bool kill_users(const char *path) {
     g_autoptr(GArray) processes = processes_list();
     bool found = false;
-    for (unsigned i = 0; i < processes->len; i++) {
-        pid_t pid = g_array_index(processes, Process, i).pid;
-        if (mentions(pid, "cmdline", path, "--log-file=") ||
-            mentions(pid, "environ", path, "CPROF_REGIONS_DIR="))
-            found |= kill(pid, SIGKILL) == 0;
-    }
+    FOR_EACH (const Process, process, processes)
+        if (mentions(process->pid, "cmdline", path, "--log-file=") ||
+            mentions(process->pid, "environ", path, "CPROF_REGIONS_DIR="))
+            found |= kill(process->pid, SIGKILL) == 0;
     return found;
 }
 

@@ -1,5 +1,6 @@
 #include "process/supervise.h"
 
+#include "base/each.h"
 #include "base/error.h"
 #include "process/descendants.h"
 
@@ -129,8 +130,8 @@ static void take_signals(Supervisor *supervisor) {
 static void watch(Supervisor *supervisor, int64_t now) {
     g_autoptr(GArray) processes = descendants_list(&supervisor->descendants);
     uint64_t ticks = 0;
-    for (unsigned i = 0; i < processes->len; i++)
-        ticks += g_array_index(processes, Process, i).ticks;
+    FOR_EACH (const Process, process, processes)
+        ticks += process->ticks;
     const Job *job = supervisor->job;
     /* A sleeper that wakes now and then is still idle. */
     bool busy = ticks > supervisor->ticks + 1 || ticks < supervisor->ticks;

@@ -14,8 +14,7 @@ static CodeRange *last_of(const GArray *ranges) {
 
 void datum_list_variables(GArray *ranges, ObjectFile *file) {
     const GArray *symbols = object_file_variables(file);
-    for (unsigned i = 0; i < symbols->len; i++) {
-        const ElfSymbol *symbol = &g_array_index(symbols, ElfSymbol, i);
+    FOR_EACH (const ElfSymbol, symbol, symbols) {
         CodeRange *last = last_of(ranges);
         if (!symbol->size || object_file_variable_at(file, symbol->address) != symbol)
             continue;
@@ -55,8 +54,7 @@ static void extend_to(GArray *ranges, uint64_t end, Ownership ownership) {
 void datum_list_own_code(GArray *ranges, const char *path, ObjectFile *file, DebugInfo *debug,
                          Pattern *wrappers) {
     const GArray *symbols = object_file_functions(file);
-    for (unsigned i = 0; i < symbols->len; i++) {
-        const ElfSymbol *symbol = &g_array_index(symbols, ElfSymbol, i);
+    FOR_EACH (const ElfSymbol, symbol, symbols) {
         g_autofree char *name = demangle(symbol->name);
         /* A function may begin with code that is inlined from elsewhere. */
         const char *source = debug_info_line(debug, symbol->address, &(unsigned){0});

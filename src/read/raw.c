@@ -317,8 +317,7 @@ static void describe(Reader *reader) {
     if (!description->setup.values[SETTING_ENGINE])
         description->setup.values[SETTING_ENGINE] = dialect->engine;
     description->may_fork = dialect->after_command && (body->forks || !body->names.has_symbols);
-    for (unsigned i = 0; i < reader->meanings->len; i++) {
-        const Event *named = &g_array_index(reader->meanings, Event, i);
+    FOR_EACH (const Event, named, reader->meanings) {
         int column = profiler_find_event(profiler, named->name);
         if (column >= 0)
             profiler_event(profiler, (size_t)column)->meaning = named->meaning;

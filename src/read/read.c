@@ -145,8 +145,8 @@ static const char *name_sum(Profiler *sum, const GArray *summands, bool with_arg
     enum { MOST_NAMES = 3 };
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
-    for (unsigned i = 0; i < summands->len; i++) {
-        const Description *description = &g_array_index(summands, Summand, i).description;
+    FOR_EACH (const Summand, summand, summands) {
+        const Description *description = &summand->description;
         g_autofree char *program = description_program(description);
         const char *name = profiler_name(sum, with_arguments ? description->command : program);
         if (g_hash_table_add(seen, (char *)name) && g_hash_table_size(seen) <= MOST_NAMES)
@@ -162,8 +162,7 @@ static const char *name_sum(Profiler *sum, const GArray *summands, bool with_arg
  * program's start, and both have run part of the fork. Equal totals are those of a run that was repeated. */
 static void note_forks(Profiler *sum, const GArray *summands) {
     g_autoptr(GHashTable) by_command = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < summands->len; i++) {
-        const Summand *file = &g_array_index(summands, Summand, i);
+    FOR_EACH (const Summand, file, summands) {
         const Description *description = &file->description;
         if (!description->command || description->format || description->later_dump ||
             description->forks_apart)

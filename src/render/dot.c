@@ -131,7 +131,7 @@ void dot_write(FILE *out, const Report *report) {
     print_caption(&drawing, report);
     for (unsigned i = 0; i < pruned.nodes->len; i++)
         print_node(&drawing, g_array_index(pruned.nodes, uint32_t, i));
-    for (unsigned i = 0; i < pruned.links->len; i++)
-        print_link(&drawing, &g_array_index(pruned.links, Link, i));
+    FOR_EACH (const Link, link, pruned.links)
+        print_link(&drawing, link);
     fputs("}\n", out);
 }

@@ -105,12 +105,10 @@ static void append_children(RowPrinter *printer, const Row *row, Role role) {
 
 static void append_histogram(GString *line, const GArray *histogram) {
     json_auto_t *buckets = json_array();
-    for (unsigned i = 0; i < histogram->len; i++) {
-        const Bucket *bucket = &g_array_index(histogram, Bucket, i);
+    FOR_EACH (const Bucket, bucket, histogram)
         json_array_append_new(buckets,
                               json_pack("{sI sI sI}", "min_ns", (json_int_t)bucket->low, "max_ns",
                                         (json_int_t)bucket->high, "calls", (json_int_t)bucket->calls));
-    }
     g_autofree char *text = json_dumps(buckets, JSON_FLAGS);
     g_string_append_printf(line, ", \"histogram\": %s", text);
 }
@@ -160,11 +158,9 @@ static void print_rows(FILE *out, const View *view) {
 
 static json_t *cost_map(const View *view, const Row *row, Aspect aspect) {
     json_t *costs = json_object();
-    for (unsigned i = 0; i < view->measures->len; i++) {
-        const Measure *measure = &g_array_index(view->measures, Measure, i);
+    FOR_EACH (const Measure, measure, view->measures)
         json_put(costs, measure->sides[SIDE_NOW]->name,
                  json_of_value(row_value(row, measure, aspect, false)));
-    }
     return costs;
 }
 
@@ -196,8 +192,7 @@ static json_t *run_of(const Profiler *profiler, const char *title) {
 
 static json_t *limits_of(const GArray *verdicts) {
     json_t *limits = json_array();
-    for (unsigned i = 0; i < verdicts->len; i++) {
-        const Verdict *verdict = &g_array_index(verdicts, Verdict, i);
+    FOR_EACH (const Verdict, verdict, verdicts) {
         json_t *functions = json_array();
         for (const Culprit *culprit = verdict->culprits; culprit < verdict->culprits + verdict->culprit_count;
              culprit++)
@@ -216,19 +211,15 @@ static json_t *limits_of(const GArray *verdicts) {
 
 static json_t *runs_of(const Variation *variation) {
     json_t *totals = json_object();
-    for (unsigned i = 0; i < variation->totals->len; i++) {
-        const Range *range = &g_array_index(variation->totals, Range, i);
+    FOR_EACH (const Range, range, variation->totals)
         json_put(totals, range->event,
                  json_pack("{sI sI}", "min", (json_int_t)range->least, "max", (json_int_t)range->most));
-    }
     json_t *varying = json_array();
-    for (unsigned i = 0; i < variation->functions->len; i++) {
-        const Range *range = &g_array_index(variation->functions, Range, i);
+    FOR_EACH (const Range, range, variation->functions)
         json_array_append_new(varying,
                               json_pack("{so so so sI sI}", "function", json_of_text(range->name), "file",
                                         json_of_text(range->file), "event", json_of_text(range->event), "min",
                                         (json_int_t)range->least, "max", (json_int_t)range->most));
-    }
     return json_pack("{si so so}", "count", (int)variation->runs, "totals", totals, "varying", varying);
 }
 
@@ -242,12 +233,11 @@ static json_t *head_of(const Report *report) {
                  json_boolean(report_profiler(report)->complete && view->profilers[SIDE_OLD]->complete));
     }
     json_t *notes = json_array();
-    for (unsigned i = 0; i < report->notes->len; i++)
-        json_array_append_new(notes, json_of_text(g_array_index(report->notes, Note, i).text));
+    FOR_EACH (const Note, note, report->notes)
+        json_array_append_new(notes, json_of_text(note->text));
     json_t *events = json_array();
-    for (unsigned i = 0; i < view->measures->len; i++)
-        json_array_append_new(events,
-                              json_of_text(g_array_index(view->measures, Measure, i).sides[SIDE_NOW]->name));
+    FOR_EACH (const Measure, measure, view->measures)
+        json_array_append_new(events, json_of_text(measure->sides[SIDE_NOW]->name));
     json_put(head, "notes", notes);
     json_put(head, "events", events);
     json_put(head, "totals", costs_of(view, &view->total));
@@ -273,12 +263,10 @@ void json_write(FILE *out, const Report *report) {
 
 void events_write_json(FILE *out, const GPtrArray *metrics) {
     json_t *events = json_array();
-    for (unsigned i = 0; i < metrics->len; i++) {
-        const Metric *metric = metrics->pdata[i];
+    FOR_EACH_POINTER (const Metric, metric, metrics)
         json_array_append_new(events, json_pack("{so so so}", "name", json_of_text(metric->name), "meaning",
                                                 json_of_text(metric->meaning), "formula",
                                                 json_of_text(metric->formula)));
-    }
     json_auto_t *root = json_pack("{si so}", "schema", 1, "events", events);
     json_dumpf(root, out, JSON_FLAGS | JSON_INDENT(2));
     fputc('\n', out);

@@ -103,11 +103,9 @@ void markdown_print_grid(FILE *out, const Grid *grid) {
 
 static const char *outcome(const Report *report) {
     const char *words = report->verdicts->len ? ": ✅ within its limits" : "";
-    for (unsigned i = 0; i < report->verdicts->len; i++) {
-        const Verdict *verdict = &g_array_index(report->verdicts, Verdict, i);
+    FOR_EACH (const Verdict, verdict, report->verdicts)
         if (!verdict->passed)
             words = verdict->unsure ? ": ⚠️ not judged" : ": ❌ over a limit";
-    }
     return words;
 }
 
@@ -132,8 +130,7 @@ void markdown_write(FILE *out, const Report *report) {
         markdown_print_grid(out, grids[i]);
         grid_free(grids[i]);
     }
-    for (unsigned i = 0; i < report->notes->len; i++) {
-        const Note *note = &g_array_index(report->notes, Note, i);
+    FOR_EACH (const Note, note, report->notes) {
         g_autofree char *text = text_printable(note->text);
         fputs(note->problem ? "\n> **Problem:** " : "\n> Note: ", out);
         markdown_print_prose(out, text);

@@ -22,8 +22,8 @@ static void add_places(GHashTable *paths, const GArray *rows) {
 static GHashTable *title_short_paths(const View *view) {
     GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
     add_places(paths, view->rows);
-    for (size_t i = 0; i < view->rows->len; i++)
-        add_places(paths, row_at(view->rows, i)->children);
+    FOR_EACH (const Row, row, view->rows)
+        add_places(paths, row->children);
     for (bool lengthened = true; lengthened;) {
         lengthened = false;
         g_autoptr(GHashTable) shared = g_hash_table_new(g_str_hash, g_str_equal);

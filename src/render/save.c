@@ -267,10 +267,8 @@ static void print_description(FILE *out, const Profiler *profiler, unsigned deta
         describe(out, "desc: Data", "yes");
     if (profiler->blind_recursion)
         describe(out, "desc: Recursion", "not marked");
-    for (unsigned i = 0; i < profiler->notes->len; i++) {
-        const Note *note = &g_array_index(profiler->notes, Note, i);
+    FOR_EACH (const Note, note, profiler->notes)
         describe(out, note->problem ? "desc: Problem" : "desc: Note", note->text);
-    }
 }
 
 static void print_events(FILE *out, const Profiler *profiler) {

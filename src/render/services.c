@@ -7,8 +7,7 @@
 typedef void AddFigure(json_t *root, const char *benchmark, const Metric *metric, json_t *value);
 
 static void add_row(json_t *root, AddFigure *add, const View *view, const char *benchmark, const Row *row) {
-    for (unsigned i = 0; i < view->measures->len; i++) {
-        const Measure *measure = &g_array_index(view->measures, Measure, i);
+    FOR_EACH (const Measure, measure, view->measures) {
         Value value = row_value(row, measure, ASPECT_NOW, false);
         if (value_known(value))
             add(root, benchmark, measure->sides[SIDE_NOW], json_of_value(value));

@@ -123,8 +123,8 @@ const char *suite_row_verdict(const SuiteRow *row) {
 
 int suite_report_status(const SuiteReport *suite) {
     for (size_t verdict = 0; verdicts[verdict].status; verdict++)
-        for (unsigned i = 0; i < suite->rows->len; i++)
-            if (((const SuiteRow *)suite->rows->pdata[i])->status == verdicts[verdict].status)
+        FOR_EACH_POINTER (const SuiteRow, row, suite->rows)
+            if (row->status == verdicts[verdict].status)
                 return verdicts[verdict].status;
     return 0;
 }
@@ -198,8 +198,7 @@ Grid *suite_grid(const SuiteReport *suite, const GPtrArray *rows, bool excesses,
         grid_add_column(grid, "%", GRID_NUMBERS, 0);
     }
     grid_add_column(grid, "Verdict", GRID_WORDS, 0);
-    for (unsigned i = 0; i < rows->len; i++) {
-        SuiteRow *row = rows->pdata[i];
+    FOR_EACH_POINTER (SuiteRow, row, rows) {
         const char *word = suite_row_verdict(row);
         g_autofree char *verdict = row->status ? g_ascii_strup(word, -1) : g_strdup(word);
         grid_add_text(grid, row->name, TONE_PLAIN);
@@ -251,8 +250,7 @@ static void print_notes(const Page *page, const SuiteReport *suite) {
     }
     if (g_hash_table_size(counts) || suite->notes->len)
         fputc('\n', page->out);
-    for (unsigned i = 0; i < suite->rows->len; i++) {
-        const SuiteRow *row = suite->rows->pdata[i];
+    FOR_EACH_POINTER (const SuiteRow, row, suite->rows) {
         for (unsigned note = 0; note < row->notes->len; note++) {
             unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, row->notes->pdata[note]));
             g_autofree char *who =
@@ -274,8 +272,7 @@ static void write_table(FILE *out, const SuiteReport *suite) {
     g_autoptr(Grid) grid = suite_grid(suite, rows, true, NULL);
     layout_grid(&page, grid);
     const char *separator = "\n";
-    for (unsigned i = 0; i < rows->len; i++) {
-        const SuiteRow *row = rows->pdata[i];
+    FOR_EACH_POINTER (const SuiteRow, row, rows) {
         for (unsigned reason = 0; !row->excesses->len && reason < row->reasons->len;
              reason++, separator = "") {
             fputs(separator, out);
@@ -321,8 +318,7 @@ static void write_csv_part(FILE *out, const Report *report) {
     static const Aspect aspects[] = {ASPECT_OLD, ASPECT_NOW, ASPECT_DELTA};
     const View *view = report->view;
     g_autoptr(GString) lines = g_string_new(NULL);
-    for (unsigned i = 0; i < view->measures->len; i++) {
-        const Measure *measure = &g_array_index(view->measures, Measure, i);
+    FOR_EACH (const Measure, measure, view->measures) {
         text_append_escaped(lines, measure->sides[SIDE_NOW]->name, CPROF_ESCAPE_CSV);
         for (size_t aspect = 0; aspect < G_N_ELEMENTS(aspects); aspect++)
             figure_append(g_string_append_c(lines, ','),
@@ -334,8 +330,7 @@ static void write_csv_part(FILE *out, const Report *report) {
 
 static void write_csv(FILE *out, const SuiteReport *suite) {
     fputs("name,verdict,event,old,new,delta\n", out);
-    for (unsigned i = 0; i < suite->rows->len; i++) {
-        const SuiteRow *row = suite->rows->pdata[i];
+    FOR_EACH_POINTER (const SuiteRow, row, suite->rows) {
         g_autoptr(GString) name = g_string_new(NULL);
         text_append_escaped(name, row->name, CPROF_ESCAPE_CSV);
         g_autofree char *part = suite_read_part(suite, row);
@@ -359,8 +354,7 @@ static void write_figures(FILE *out, const SuiteReport *suite) {
 
 /* The benchmark becomes the outermost frame of its stacks. */
 static void write_folded(FILE *out, const SuiteReport *suite) {
-    for (unsigned i = 0; i < suite->rows->len; i++) {
-        const SuiteRow *row = suite->rows->pdata[i];
+    FOR_EACH_POINTER (const SuiteRow, row, suite->rows) {
         g_autofree char *name = g_strdelimit(text_printable(row->name), ";", ':');
         g_autofree char *part = suite_read_part(suite, row);
         for (char *rest = part, *line; (line = strsep(&rest, "\n")) && *line;)
@@ -405,12 +399,9 @@ void suite_row_fill(SuiteReport *suite, SuiteRow *row, const Report *report, con
     const Profiler *profiler = report_profiler(report);
     if (why)
         g_ptr_array_add(row->reasons, g_strdup(why));
-    for (unsigned i = 0; i < report->notes->len; i++) {
-        const Note *note = &g_array_index(report->notes, Note, i);
+    FOR_EACH (const Note, note, report->notes)
         g_ptr_array_add(note->problem ? row->reasons : row->notes, g_strdup(note->text));
-    }
-    for (unsigned i = 0; i < report->verdicts->len; i++) {
-        const Verdict *verdict = &g_array_index(report->verdicts, Verdict, i);
+    FOR_EACH (const Verdict, verdict, report->verdicts) {
         if (verdict->passed || verdict->unsure)
             continue;
         g_ptr_array_add(row->reasons, verdict_describe(verdict, profiler));

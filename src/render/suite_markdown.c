@@ -106,8 +106,7 @@ void suite_markdown_write(FILE *out, const SuiteReport *suite) {
     g_autoptr(GPtrArray) notable = g_ptr_array_new();
     g_autoptr(GPtrArray) quiet = g_ptr_array_new();
     g_autoptr(GPtrArray) detailed = g_ptr_array_new();
-    for (unsigned i = 0; i < rows->len; i++) {
-        SuiteRow *row = rows->pdata[i];
+    FOR_EACH_POINTER (SuiteRow, row, rows) {
         g_ptr_array_add(row->status || row->outcome <= OUTCOME_NEW ? notable : quiet, row);
         if (row->status || (suite->all_details && row->part_size))
             g_ptr_array_add(detailed, row);

@@ -134,8 +134,7 @@ Grid *summary_totals(const Report *report) {
     Grid *grid = grid_new(true);
     grid_add_column(grid, "Total", GRID_WORDS, 0);
     add_change_columns(grid, true);
-    for (unsigned i = 0; i < view->measures->len; i++) {
-        const Measure *measure = &g_array_index(view->measures, Measure, i);
+    FOR_EACH (const Measure, measure, view->measures) {
         grid_add_text(grid, measure->sides[SIDE_NOW]->name, TONE_PLAIN);
         add_change(grid, true, row_value(&view->total, measure, ASPECT_OLD, false),
                    row_value(&view->total, measure, ASPECT_NOW, false),
@@ -157,8 +156,7 @@ Grid *summary_limits(const Report *report) {
         grid_add_column(grid, "Cost", GRID_WORDS, 0);
     add_change_columns(grid, diff);
     grid_add_column(grid, "Result", GRID_WORDS, 0);
-    for (unsigned i = 0; i < report->verdicts->len; i++) {
-        const Verdict *verdict = &g_array_index(report->verdicts, Verdict, i);
+    FOR_EACH (const Verdict, verdict, report->verdicts) {
         grid_add_text(grid, verdict->limit->text, TONE_PLAIN);
         if (of_functions)
             grid_add_text(grid, verdict->cost ? verdict->cost : "total", TONE_PLAIN);
@@ -184,8 +182,7 @@ Grid *summary_culprits(const Report *report) {
     grid_add_column(grid, "Exceeded", GRID_CODE, 1);
     grid_add_column(grid, "by", GRID_NUMBERS, 0);
     grid_add_column(grid, "in", GRID_NAMES, 0);
-    for (unsigned i = 0; i < report->verdicts->len; i++) {
-        const Verdict *verdict = &g_array_index(report->verdicts, Verdict, i);
+    FOR_EACH (const Verdict, verdict, report->verdicts) {
         for (const Culprit *culprit = verdict->culprits; culprit < verdict->culprits + verdict->culprit_count;
              culprit++) {
             grid_add_text(grid, culprit == verdict->culprits ? verdict->limit->text : NULL, TONE_PLAIN);

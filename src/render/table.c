@@ -47,8 +47,7 @@ void table_write(FILE *out, const Report *report) {
     }
     if (report->notes->len)
         fputc('\n', out);
-    for (unsigned i = 0; i < report->notes->len; i++) {
-        const Note *note = &g_array_index(report->notes, Note, i);
+    FOR_EACH (const Note, note, report->notes) {
         GridCell caption = {.text = note->problem ? "problem:" : "note:",
                             .tone = note->problem ? TONE_BAD : TONE_WARM};
         g_autofree char *text = text_printable(note->text);

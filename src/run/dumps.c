@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "read/read.h"
 #include "read/engine_dump.h"
+#include "read/read.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -131,8 +131,7 @@ static int in_dump_order(const void *a, const void *b) {
  * and long runs give one pid to several processes, which get different numbers here. */
 static void link_processes(const GPtrArray *executions) {
     g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < executions->len; i++) {
-        Execution *execution = executions->pdata[i];
+    FOR_EACH_POINTER (Execution, execution, executions) {
         g_array_sort(execution->dumps, in_dump_order);
         execution->process = execution->pid % DUMP_NUMBER_STEP;
         for (Execution *earlier;
@@ -151,13 +150,11 @@ static void link_processes(const GPtrArray *executions) {
 /* Whether the parent's last dump before this child's first one came just before its call of clone. */
 static bool follows_clone(const Dumps *dumps, const Execution *child) {
     uint32_t pid = number_or(log_find(child->log, LOG_PARENT), 0);
-    for (unsigned i = 0; i < dumps->executions->len; i++) {
-        const Execution *parent = dumps->executions->pdata[i];
+    FOR_EACH_POINTER (const Execution, parent, dumps->executions)
         for (unsigned at = 0; parent->first == child->first && parent->pid == pid && at < parent->dumps->len;
              at++)
             if (dump_at(parent, at)->header.to == dump_at(child, 0)->header.from)
                 return dump_at(parent, at)->header.trigger == TRIGGER_PRECEDES_CLONE;
-    }
     return false;
 }
 
@@ -188,8 +185,8 @@ static void drop_inherited(const Dumps *dumps, Execution *child) {
 static void drop_zeroed(const Execution *execution) {
     uint32_t number = dump_at(execution, 0)->number;
     unsigned written = 0;
-    for (unsigned i = 0; i < execution->log->len; i++) {
-        LogTopic topic = g_array_index(execution->log, LogMessage, i).topic;
+    FOR_EACH (const LogMessage, message, execution->log) {
+        LogTopic topic = message->topic;
         for (; topic == LOG_DUMPED && written < execution->dumps->len &&
                dump_at(execution, written)->number == number;)
             written++;

@@ -175,14 +175,10 @@ static bool has_function(const Profiler *profiler, const char *name) {
 }
 
 static bool was_entered(const Dumps *dumps, unsigned place) {
-    for (unsigned i = 0; i < dumps->executions->len; i++) {
-        const GArray *log = ((const Execution *)dumps->executions->pdata[i])->log;
-        for (unsigned at = 0; at < log->len; at++) {
-            const LogMessage *message = &g_array_index(log, LogMessage, at);
+    FOR_EACH_POINTER (const Execution, execution, dumps->executions)
+        FOR_EACH (const LogMessage, message, execution->log)
             if (message->topic == LOG_ENTERED && g_ascii_strtoull(message->text, NULL, 10) == place)
                 return true;
-        }
-    }
     return false;
 }
 
@@ -210,10 +206,8 @@ static void explain_requests(Profiler *profiler, const Dumps *dumps, const Valgr
     const Engine *engine = request->engine;
     unsigned requests = request->traits.requests;
     g_autoptr(GHashTable) scanned = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; i < dumps->executions->len; i++) {
-        const GArray *log = ((const Execution *)dumps->executions->pdata[i])->log;
-        for (unsigned at = 0; at < log->len; at++) {
-            const LogMessage *message = &g_array_index(log, LogMessage, at);
+    FOR_EACH_POINTER (const Execution, execution, dumps->executions) {
+        FOR_EACH (const LogMessage, message, execution->log) {
             if (message->topic == LOG_ZEROED)
                 requests |= REQUEST_CALLGRIND_ZERO;
             else if (message->topic == LOG_OBJECT && g_hash_table_add(scanned, (char *)message->text))
@@ -252,10 +246,9 @@ void gaps_explain(Profiler *profiler, const Dumps *dumps, const Valgrind *valgri
     for (unsigned i = 0;
          ending_failed(&profiler->ending) && !outcome->ending.stopped && i < dumps->executions->len; i++) {
         const Execution *execution = dumps->executions->pdata[i];
-        for (unsigned at = 0; at < execution->log->len; at++)
-            if (g_array_index(execution->log, LogMessage, at).topic == LOG_LIMIT)
-                profiler_note_problem(profiler, "%s: %s", execution->program,
-                                      g_array_index(execution->log, LogMessage, at).text);
+        FOR_EACH (const LogMessage, message, execution->log)
+            if (message->topic == LOG_LIMIT)
+                profiler_note_problem(profiler, "%s: %s", execution->program, message->text);
     }
     if (run.disk_full && !profiler->valgrind_failed)
         profiler_note_problem(profiler, "no space is left in %s; set TMPDIR to another folder",

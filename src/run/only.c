@@ -27,11 +27,9 @@ static Pattern *pattern_of(const GPtrArray *names) {
 /* A library's aliases, such as __libc_malloc for malloc, are no news to anybody. */
 static char *find_unrelated_alias(const GPtrArray *aliases, const char *meant, Pattern *pattern) {
     g_autofree char *plain = g_strndup(meant, strcspn(meant, "@"));
-    for (unsigned i = 0; i < aliases->len; i++) {
-        const char *alias = aliases->pdata[i];
+    FOR_EACH_POINTER (const char, alias, aliases)
         if (!pattern_match(pattern, alias) && !strstr(alias, plain) && !strstr(plain, alias))
             return g_strdup(alias);
-    }
     return NULL;
 }
 
@@ -104,8 +102,7 @@ void only_configure(Valgrind *valgrind, const Request *request) {
     for (unsigned i = 0; i < objects->len; i++) {
         g_autoptr(GArray) matches = find_matches(objects->pdata[i], pattern, toggle);
         count += matches->len;
-        for (const Match *match = (Match *)(void *)matches->data;
-             matches->len && match < &g_array_index(matches, Match, matches->len); match++)
+        FOR_EACH (const Match, match, matches)
             if (match->meant && !pattern_match(pattern, match->shown))
                 g_ptr_array_add(names, g_string_chunk_insert(strings, match->shown));
     }
@@ -166,8 +163,7 @@ static void check_piece(void *context, uint64_t low, uint64_t high, const Inline
 
 static void note_merged(Profiler *profiler, Pattern *only, DebugInfo *info, uint64_t low, uint64_t high) {
     g_autoptr(GArray) pairs = debug_info_merged(info, low, high);
-    for (unsigned i = 0; i < pairs->len; i++) {
-        const MergedPair *pair = &g_array_index(pairs, MergedPair, i);
+    FOR_EACH (const MergedPair, pair, pairs) {
         bool codeless = pattern_match(only, pair->name);
         if (codeless != pattern_match(only, pair->other))
             (codeless && !profiler->sites.count ? profiler_note_problem : profiler_note)(
@@ -180,8 +176,7 @@ static void note_merged(Profiler *profiler, Pattern *only, DebugInfo *info, uint
 void only_note_shared_code(Profiler *profiler, const Request *request, ObjectFile *object, DebugInfo *info) {
     g_autoptr(Pattern) only = pattern_of(request->only);
     g_autoptr(GArray) matches = find_matches(object, only, NULL);
-    for (unsigned i = 0; i < matches->len; i++) {
-        const Match *match = &g_array_index(matches, Match, i);
+    FOR_EACH (const Match, match, matches) {
         if (match->alias)
             profiler_note(profiler,
                           "the function of --only shares its code with %s, whose calls are counted too",
@@ -210,8 +205,7 @@ static unsigned check_object(Review *review, const char *path) {
     g_autoptr(ObjectFile) object = object_file_open(path, NULL);
     g_autoptr(GArray) matches = find_matches(review->only ? object : NULL, review->only, toggle);
     unsigned switches = 0;
-    for (unsigned i = 0; i < matches->len; i++) {
-        const Match *match = &g_array_index(matches, Match, i);
+    FOR_EACH (const Match, match, matches) {
         switches += toggle && match->meant && g_pattern_match_simple(toggle, match->shown) ? 1 : 2;
         if (match->indirect)
             profiler_note_gap(profiler,
@@ -233,13 +227,11 @@ static unsigned check_object(Review *review, const char *path) {
 static void check_objects(Review *review, const GPtrArray *executions) {
     g_autoptr(GHashTable) checked = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) switches = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < executions->len; i++) {
-        const Execution *execution = executions->pdata[i];
+    FOR_EACH_POINTER (const Execution, execution, executions) {
         /* A forked child has its parent's objects, and its log names only those that it adds. */
         unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(switches, execution->first));
         g_autoptr(GHashTable) loaded = g_hash_table_new(g_str_hash, g_str_equal);
-        for (unsigned at = 0; at < execution->log->len; at++) {
-            const LogMessage *message = &g_array_index(execution->log, LogMessage, at);
+        FOR_EACH (const LogMessage, message, execution->log) {
             char *path = (char *)message->text;
             if (message->topic != LOG_OBJECT || !g_hash_table_add(loaded, path))
                 continue;

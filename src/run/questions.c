@@ -45,8 +45,7 @@ static CodeRange *last_range(const Questions *questions) {
 
 static void answer_symbols(Questions *questions, ObjectFile *file) {
     const GArray *symbols = object_file_functions(file);
-    for (unsigned i = 0; i < symbols->len; i++) {
-        const ElfSymbol *symbol = &g_array_index(symbols, ElfSymbol, i);
+    FOR_EACH (const ElfSymbol, symbol, symbols) {
         g_autofree char *name = demangle(symbol->name);
         CodeRange range = {.low = symbol->address,
                            .high = symbol->address + MAX(symbol->size, 1),

@@ -1,5 +1,6 @@
 #include "symbols/debug_info.h"
 
+#include "base/each.h"
 #include "symbols/die.h"
 #include "symbols/line_table.h"
 #include "symbols/sorted.h"
@@ -90,8 +91,7 @@ DebugInfo *debug_info_new(ObjectFile *object) {
 
     /* The sort is stable, so code that several units claim goes to the first, whose copy the linker kept. */
     g_array_sort(info->ranges, sorted_compare);
-    for (unsigned i = 0; i < info->ranges->len; i++) {
-        const Stretch *range = &g_array_index(info->ranges, Stretch, i);
+    FOR_EACH (const Stretch, range, info->ranges) {
         extend_stretches(info->stretches, range->low, NULL);
         extend_stretches(info->stretches, range->high, range->unit);
     }
@@ -152,8 +152,7 @@ void debug_info_visit_stretch(DebugInfo *info, uint64_t address, PieceVisitor vi
 GArray *debug_info_merged(DebugInfo *info, uint64_t low, uint64_t high) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) trees = g_array_new(false, false, sizeof(Dwarf_Die));
-    for (unsigned i = 0; i < info->ranges->len; i++) {
-        const Stretch *range = &g_array_index(info->ranges, Stretch, i);
+    FOR_EACH (const Stretch, range, info->ranges) {
         if (range->low < high && range->high > low && g_hash_table_add(seen, range->unit)) {
             Dwarf_Die tree = unit_tree(range->unit);
             g_array_append_val(trees, tree);

@@ -33,7 +33,7 @@ typedef void (*PieceVisitor)(void *context, uint64_t low, uint64_t high, const I
 void debug_info_visit_stretch(DebugInfo *info, uint64_t address, PieceVisitor visit, void *context);
 
 /* A new array with the MergedPairs of every unit that has code in [low, high). Give one function's range to
- * learn whether it has pairs. Give 0 and UINT64_MAX, which reads all units, to look for a function without
+ * learn whether it was merged. Give 0 and UINT64_MAX, which reads all units, to look for a function without
  * code. */
 GArray *debug_info_merged(DebugInfo *info, uint64_t low, uint64_t high);
 

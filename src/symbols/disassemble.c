@@ -68,8 +68,7 @@ static GPtrArray *list_objects(const Profiler *profiler, const bool *wanted) {
 static GHashTable *functions_by_name(ObjectFile *file) {
     GHashTable *by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const GArray *functions = object_file_functions(file);
-    for (unsigned i = 0; i < functions->len; i++) {
-        const ElfSymbol *symbol = &g_array_index(functions, ElfSymbol, i);
+    FOR_EACH (const ElfSymbol, symbol, functions) {
         char *name = demangle(symbol->name);
         name[strcspn(name, "(")] = '\0';
         void *earlier;
@@ -83,8 +82,7 @@ static GHashTable *functions_by_name(ObjectFile *file) {
 /* perf's addresses depend on where the object was loaded, so they are found again from symbol and offset. */
 static void relocate_samples(const Profiler *profiler, const Object *object, ObjectFile *file) {
     g_autoptr(GHashTable) functions = functions_by_name(file);
-    for (unsigned i = 0; i < object->places->len; i++) {
-        Place *place = &g_array_index(object->places, Place, i);
+    FOR_EACH (Place, place, object->places) {
         const char *name = profiler_function(profiler, place->function)->name;
         uint32_t row = tally_find(&profiler->perf.offsets, &(Instruction){object->path, place->address});
         int64_t offset = row == TALLY_ABSENT ? -1 : *tally_counts(&profiler->perf.offsets, row);

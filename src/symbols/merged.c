@@ -1,5 +1,6 @@
 #include "symbols/merged.h"
 
+#include "base/each.h"
 #include "symbols/die.h"
 #include "symbols/sorted.h"
 
@@ -63,9 +64,8 @@ static void add_pair(GArray *pairs, DieNames *names, Definition *one, Definition
 GArray *merged_find(const GArray *units, DieNames *names) {
     GArray *pairs = g_array_new(false, false, sizeof(MergedPair));
     g_autoptr(GArray) definitions = g_array_new(false, false, sizeof(Definition));
-    for (unsigned i = 0; i < units->len; i++) {
+    FOR_EACH (Dwarf_Die, unit, units) {
         unsigned first = definitions->len;
-        Dwarf_Die *unit = &g_array_index(units, Dwarf_Die, i);
         /* An assembler describes each alias as a function of its own. */
         if (dwarf_srclang(unit) != DW_LANG_Mips_Assembler)
             die_walk(unit, find_definitions, definitions);

@@ -1,5 +1,6 @@
 #include "symbols/object_file.h"
 
+#include "base/each.h"
 #include "symbols/sorted.h"
 
 #include <libdeflate.h>
@@ -89,8 +90,7 @@ static const GArray *code_segments(ObjectFile *object) {
 
 const uint8_t *object_file_code(ObjectFile *object, uint64_t address, size_t *size) {
     const GArray *segments = code_segments(object);
-    for (unsigned i = 0; i < segments->len; i++) {
-        const CodeSegment *segment = &g_array_index(segments, CodeSegment, i);
+    FOR_EACH (const CodeSegment, segment, segments) {
         uint64_t offset = address - segment->address;
         if (offset < segment->bytes->d_size) {
             *size = segment->bytes->d_size - offset;
@@ -104,8 +104,7 @@ uint64_t object_file_checksum(ObjectFile *object) {
     const GArray *segments = code_segments(object);
     uint32_t crc = 0;
     uint32_t layout = 0;
-    for (unsigned i = 0; i < segments->len; i++) {
-        const CodeSegment *segment = &g_array_index(segments, CodeSegment, i);
+    FOR_EACH (const CodeSegment, segment, segments) {
         crc = libdeflate_crc32(crc, segment->bytes->d_buf, segment->bytes->d_size);
         layout = layout * 31 + (uint32_t)(segment->address + segment->bytes->d_size);
     }
@@ -202,8 +201,8 @@ const char *const *object_file_imports(ObjectFile *object) {
         else
             add_symbols(symbols, object->file, SHT_DYNSYM, is_import);
         object->imports = g_ptr_array_sized_new(symbols->len + 1);
-        for (unsigned i = 0; i < symbols->len; i++)
-            g_ptr_array_add(object->imports, (char *)g_array_index(symbols, ElfSymbol, i).name);
+        FOR_EACH (const ElfSymbol, symbol, symbols)
+            g_ptr_array_add(object->imports, (char *)symbol->name);
         g_ptr_array_add(object->imports, NULL);
     }
     return (const char *const *)object->imports->pdata;

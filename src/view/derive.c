@@ -324,8 +324,7 @@ Profiler *derive_located(const Profiler *source, bool keep_addresses, GError **e
 
 /* The folded function that takes this name, or NO_FUNCTION. */
 static uint32_t fold_of(Profiler *derived, const GArray *folds, const char *name) {
-    for (const Fold *fold = &g_array_index(folds, Fold, 0); fold < &g_array_index(folds, Fold, folds->len);
-         fold++)
+    FOR_EACH (const Fold, fold, folds)
         if (pattern_match(fold->functions, name))
             return tally_add(&derived->functions,
                              &(Function){.name = profiler_intern(derived, fold->name), .form = FORM_FOLDED});
@@ -393,8 +392,7 @@ Profiler *derive_folded(const Profiler *source, const GArray *folds, GError **er
             add_row(&derived->calls, &call, tally_counts(&source->calls, i));
     }
     mark_reentries(derived, FORM_FOLDED);
-    for (unsigned i = 0; i < folds->len; i++) {
-        const Fold *fold = &g_array_index(folds, Fold, i);
+    FOR_EACH (const Fold, fold, folds) {
         if (!pattern_check(fold->functions, error))
             return NULL;
         if (tally_find(&derived->functions, &(Function){.name = profiler_intern(derived, fold->name),

@@ -278,8 +278,7 @@ static const char *find_cause(const View *view, const Measure *measure, const Ve
         of_culprits += value_as_real(verdict->culprits[i].amount);
     const Row *best = NULL;
     bool best_is_own = false;
-    for (size_t i = 0; i < view->rows->len; i++) {
-        const Row *row = row_at(view->rows, i);
+    FOR_EACH (const Row, row, view->rows) {
         if (!row_is_in(row, SIDE_NOW) || below[row->sides[SIDE_NOW].node] < nearly_all * of_culprits ||
             value_as_real(row_value(row, measure, ASPECT_DELTA, true)) < nearly_all * growth)
             continue;

@@ -48,11 +48,9 @@ void sources_free(Sources *sources) {
 
 /* Hidden files and folders hold keys and tokens more often than code. */
 static bool is_allowed(const Sources *sources, const char *real) {
-    for (unsigned i = 0; i < sources->roots->len; i++) {
-        const char *root = sources->roots->pdata[i];
+    FOR_EACH_POINTER (const char, root, sources->roots)
         if (g_str_has_prefix(real, root) && !strstr(real + strlen(root) - 1, "/."))
             return true;
-    }
     return !sources->confined;
 }
 
@@ -158,8 +156,7 @@ static int own_file_first(const void *a, const void *b, void *own) {
 }
 
 void sources_annotate(Sources *sources, View *view) {
-    for (size_t i = 0; i < view->rows->len; i++) {
-        Row *function = row_at(view->rows, i);
+    FOR_EACH (Row, function, view->rows) {
         if (!function->children)
             continue;
         g_array_sort_with_data(function->children, own_file_first, (void *)function->label.file);

@@ -94,8 +94,7 @@ static bool sum_upward(Tally *up, Tally *down, const View *view, GError **error)
         if ((steps += climbs->len) > MOST_UPWARD_STEPS)
             return REFUSE(error,
                           "the tree of these functions' callers is too large; choose fewer, or add --depth");
-        for (Climb *climb = &g_array_index(climbs, Climb, 0);
-             climb < &g_array_index(climbs, Climb, climbs->len); climb++) {
+        FOR_EACH (Climb, climb, climbs) {
             Frame frame = *(const Frame *)tally_key(down, climb->at);
             frame.parent = climb->node;
             climb->node = tally_add(up, &frame);
@@ -161,8 +160,8 @@ static GArray *choose_nodes(const View *view, const Tally *nodes, const uint32_t
 static void add_remainders(const View *view, Tally *nodes, GArray *chosen, const uint32_t *depths,
                            GHashTable *hidden) {
     g_autofree bool *shown = g_new0(bool, nodes->count);
-    for (unsigned i = 0; i < chosen->len; i++)
-        shown[g_array_index(chosen, Candidate, i).node] = true;
+    FOR_EACH (const Candidate, candidate, chosen)
+        shown[candidate->node] = true;
     double least = g_array_index(chosen, Candidate, chosen->len - 1).weight;
     uint32_t count = nodes->count;
     for (uint32_t node = 0; node < count; node++) {

@@ -72,8 +72,8 @@ static json_t *add_side(HtmlTable *table, const View *view, HtmlColumn like) {
     if (like.figure == HTML_CALLS)
         return add_column(table, like);
     json_t *measures = json_array();
-    for (unsigned i = 0; i < view->measures->len; i++) {
-        like.measure = &g_array_index(view->measures, Measure, i);
+    FOR_EACH (const Measure, measure, view->measures) {
+        like.measure = measure;
         json_array_append_new(measures, add_column(table, like));
     }
     return measures;
@@ -110,8 +110,7 @@ void html_table_add(HtmlTable *table, const int64_t *fields, const Row *row) {
 }
 
 json_t *html_table_finish(HtmlTable *table) {
-    for (unsigned i = 0; i < table->columns->len; i++) {
-        const HtmlColumn *column = &g_array_index(table->columns, HtmlColumn, i);
+    FOR_EACH (const HtmlColumn, column, table->columns) {
         json_string_setn_nocheck(column->string, column->text->str, column->text->len);
         g_string_free(column->text, true);
     }
