@@ -28,7 +28,7 @@ typedef struct {
     uint64_t seed;
 
     /* What follows from that. */
-    bool simulates; /* counts are Cachegrind's, made by replaying a trace; otherwise they are Callgrind's */
+    bool simulates; /* caches: the counts are Cachegrind's, from a trace; otherwise they are Callgrind's */
     bool follows_calls;
     bool keeps_totals;
     unsigned setup;     /* DumpSetup */

@@ -7,9 +7,9 @@
 #define CPROF_ENGINE_COUNT_CONTEXTS_H
 
 #include "engine/count/segment.h"
-#include "engine/system/arena.h"
+#include "engine/system/table.h"
 
-/* A function, and if stacks are recorded the way in which it was reached. */
+/* A function. If stacks are recorded, there is one node for each chain of calls that reaches it. */
 typedef struct Node {
     Entry *link;
     Function *function;
@@ -31,8 +31,7 @@ typedef struct Task {
     DumpNumber number;
 } Task;
 
-/* Why code counts or not. A segment counts alike whenever it runs in one context, so each reason needs its
- * own. */
+/* Why code counts or not. All that runs in one context counts alike, so each state needs its own. */
 typedef enum { STATE_INSIDE, STATE_INLINED_SCOPE, STATE_OUTSIDE, STATE_PAUSED } State;
 
 typedef struct {
@@ -65,7 +64,7 @@ typedef struct Arc {
 /* Where a segment starts out: it differs from every context, and from the NULL that forces a change. */
 extern Context no_context;
 
-/* The first that was made. */
+/* The head of the list of all contexts. */
 extern Context *all_contexts;
 extern Table all_arcs;
 

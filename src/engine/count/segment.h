@@ -2,12 +2,12 @@
  * outlives the library that it came from.
  *
  * A segment is a run of instructions that is counted as a whole or not at all, with everything about it that
- * is known before it runs. Without simulation, the translated code counts a segment's runs itself. With it,
- * each run leaves one record in the trace: the segment's address, then a word for each value that is new in
- * its block. Words are numbered from the record's first, so those of the block's earlier records are
+ * is known before it runs. Without simulated caches, the translated code counts a segment's runs itself. With
+ * them, each run leaves one record in the trace: the segment's address, then a word for each value that is
+ * new in its block. Words are numbered from the record's first, so those of the block's earlier records are
  * negative.
  *
- * No library is needed. */
+ * This module uses nothing of Valgrind's, so that the simulator's test can link it. */
 #ifndef CPROF_ENGINE_COUNT_SEGMENT_H
 #define CPROF_ENGINE_COUNT_SEGMENT_H
 
@@ -62,6 +62,11 @@ typedef struct {
     HeapOperation allocator;
 } Function;
 
+/* Outside the text section, code without a symbol is the linker's stubs. */
+static inline bool function_is_unnamed_stub(const Function *function) {
+    return function->object && !function->in_text && !function->name;
+}
+
 typedef enum {
     EVENT_FETCH,
     EVENT_DATA,
@@ -84,7 +89,7 @@ typedef struct {
     uint64_t misses[2];  /* in the first and the last level, or mispredictions and zero */
 } Event;
 
-/* How control may leave the function at a segment's end. The last three also tell the stack pointer. */
+/* How control may leave the function at a segment's end. The last three also report the stack pointer. */
 typedef enum { ENDING_NONE, ENDING_JUMP, ENDING_INDIRECT_JUMP, ENDING_CALL, ENDING_RETURN } Ending;
 
 /* In one allocation with its events, and then each instruction's distance from the first as an int32_t. */
@@ -93,7 +98,7 @@ typedef struct Segment {
     struct Context *context; /* to which its runs, guarded runs and misses so far belong */
     uint64_t runs;
 
-    /* The last call that it made, in which nothing unusual happened. The next may be just like it. */
+    /* Its latest ordinary call, which calls.c repeats without a search if the next is just like it. */
     struct Segment *called;
     struct Context *caller_context, *callee_context;
     struct Arc *arc;
@@ -169,12 +174,12 @@ bool segment_equals(const Segment *one, const Segment *other);
 
 /* What the code of a segment reads and writes as it runs, or as its record is replayed. */
 typedef struct {
-    /* A segment that last ran in another one must first call `calls_enter`. NULL forces that. */
+    /* A segment that last ran in another context must first call `calls_enter`. NULL forces that. */
     struct Context *context;
     Segment *from; /* the last one with an ending, until that is dealt with */
     uint64_t stack_pointer;
     uint64_t stub_instructions; /* run since `from` */
-    uint32_t lump;              /* a segment in another one must call `calls_enter` too; 0 forces that */
+    uint32_t lump;              /* a segment of another lump must call `calls_enter` too; 0 forces that */
     uint64_t lumped;            /* instructions that neither the context nor the totals have yet */
     uint64_t totals[COLUMN_COUNT];
     uint64_t stub_jumps, stub_mispredictions; /* the indirect ones since `from`, if branches are predicted */

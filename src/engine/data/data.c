@@ -5,8 +5,6 @@
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>
 
-enum { FIRST_IDS = 1024 };
-
 typedef struct {
     Entry entry; /* by Object */
     const ObjectData *data;
@@ -18,12 +16,7 @@ Table all_accesses = {.arena = &data_arena, .entry_size = sizeof(Access)};
 static Table call_paths = {.arena = &data_arena, .entry_size = sizeof(CallPath)};
 static Table objects = {.arena = &data_arena, .entry_size = sizeof(KnownObject)};
 static Datum *chosen;
-
-/* By id, from 1. */
-static struct {
-    Datum **items;
-    DatumId last, room;
-} ids;
+static NumberedList ids;
 
 static Access *find_access(Segment *segment, const Event *event, DatumId datum) {
     Access *access = table_add(&all_accesses, (uintptr_t)event, (uintptr_t)segment->context, datum);
@@ -39,17 +32,9 @@ LineUse data_line_use = {.find_page = owners_find_page, .find_access = find_acce
 
 static Datum *add_datum(DatumOrigin origin, const void *subject, uint64_t address) {
     Datum *datum = table_add(&all_data, origin, (uintptr_t)subject, address);
-    if (datum->id)
-        return datum;
-    if (++ids.last >= ids.room) {
-        size_t size = ids.room * sizeof(Datum *);
-        void *old = (void *)ids.items;
-        ids.room = ids.room ? 2 * ids.room : FIRST_IDS;
-        ids.items = (Datum **)VG_(memcpy)(arena_borrow(&data_arena, ids.room * sizeof(Datum *)), old, size);
-        arena_release(&data_arena, old, size);
-    }
-    datum->id = ids.last;
-    return ids.items[ids.last] = datum;
+    if (!datum->id)
+        datum->id = numbered_list_add(&ids, &data_arena, datum);
+    return datum;
 }
 
 Datum *data_find(DatumId id) {

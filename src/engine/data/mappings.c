@@ -21,7 +21,7 @@ enum { LINUX_MAP_GROWSDOWN = 0x100, LINUX_ARCH_SET_FS = 0x1002 };
 
 typedef struct {
     Entry entry; /* by its hash */
-    char *text;
+    const char *text;
 } Path;
 
 typedef struct {
@@ -56,7 +56,7 @@ static const char *path_at(Addr address) {
     SizeT length = VG_(strlen)(name);
     Path *path = table_add(&paths, hash_text(name, length), length, 0);
     if (!path->text)
-        path->text = VG_(strcpy)(arena_allocate(&code_arena, length + 1), name);
+        path->text = arena_copy_text(&code_arena, name);
     return path->text;
 }
 

@@ -6,7 +6,7 @@
 #define CPROF_ENGINE_DATA_OWNERS_H
 
 #include "engine/simulate/line_use.h"
-#include "engine/system/arena.h"
+#include "engine/system/table.h"
 
 extern Arena data_arena;
 

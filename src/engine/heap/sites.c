@@ -5,18 +5,13 @@
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>
 
-enum { FIRST_CHAINS = 1024 };
-
 Arena heap_arena;
 Table all_heap_sites = {.arena = &heap_arena, .entry_size = sizeof(HeapSite)};
 
 static Table chain_table = {.arena = &heap_arena, .entry_size = sizeof(Chain)};
 
-/* By number, from 1. An outer chain has a lower number than those within it. */
-static struct {
-    Chain **items;
-    uint32_t last, room;
-} chains;
+/* An outer chain has a lower number than those within it. */
+static NumberedList chains;
 
 /* A new peak only raises `peak_number`. A site catches up when it next changes. */
 static struct {
@@ -24,17 +19,6 @@ static struct {
     uint64_t generation;
     bool settles_peak;
 } heap = {.generation = 1};
-
-static uint32_t number_chain(Chain *chain) {
-    if (++chains.last >= chains.room) {
-        size_t size = chains.room * sizeof(Chain *);
-        chains.room = chains.room ? 2 * chains.room : FIRST_CHAINS;
-        chains.items =
-            (Chain **)arena_extend(&heap_arena, (void *)chains.items, size, chains.room * sizeof(Chain *));
-    }
-    chains.items[chains.last] = chain;
-    return chains.last;
-}
 
 static uint32_t extend_chain(Chain *outer, const Frame *frame) {
     Chain *chain =
@@ -47,7 +31,8 @@ static uint32_t extend_chain(Chain *outer, const Frame *frame) {
         all_reenter &= earlier->reenters;
     chain->arc = frame->arc;
     chain->reenters = earlier != NULL;
-    return chain->number = earlier && all_reenter ? earlier->number : number_chain(chain);
+    return chain->number =
+               earlier && all_reenter ? earlier->number : numbered_list_add(&chains, &heap_arena, chain);
 }
 
 /* A frame keeps its chain, so each call is looked at once however much it allocates. */
@@ -64,11 +49,9 @@ static Chain *chain_of(Frame *frame) {
     return chain;
 }
 
-/* Outside the text section, code without a symbol is the linker's stubs. */
 static bool only_passes_on(const Frame *frame) {
     const Function *function = frame->node->function;
-    return function->traits & FUNCTION_ALLOCATES ||
-           (function->object && !function->in_text && !function->name);
+    return function->traits & FUNCTION_ALLOCATES || function_is_unnamed_stub(function);
 }
 
 /* The frame that the asking function called. An allocator may have tail-called code of any name. */

@@ -16,7 +16,7 @@ static bool wraps_system_call(const Function *function) {
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (VG_(strcmp)(name, names[i]) == 0)
             return true;
-    return function->object && !function->in_text && !function->name;
+    return function_is_unnamed_stub(function);
 }
 
 /* The loader maps libraries, and an allocator also maps memory as it starts and as it frees. */

@@ -1,5 +1,5 @@
-/* Memory and hash tables that do not go through Valgrind, so that the replay thread can use them too.
- * Each arena, with the tables in it, belongs to one thread at a time. */
+/* Memory that does not come from Valgrind, so that the replay thread can use it too. Each arena, with all
+ * that is in it, belongs to one thread at a time. */
 #ifndef CPROF_ENGINE_SYSTEM_ARENA_H
 #define CPROF_ENGINE_SYSTEM_ARENA_H
 
@@ -30,29 +30,5 @@ void arena_release(Arena *arena, void *block, size_t size);
 
 /* Exchanges a borrowed block, or NULL, for a larger one that starts with its contents. */
 void *arena_extend(Arena *arena, void *block, size_t size, size_t new_size);
-
-/* An entry is a structure that begins like this one: a link, and then three 64-bit fields as its key. */
-typedef struct Entry {
-    struct Entry *next;
-    uint64_t key[3];
-} Entry;
-
-/* It starts as all zeros but for these first two. Entries never move or go. */
-typedef struct {
-    Arena *arena;
-    size_t entry_size;
-    Entry **buckets;
-    size_t bucket_count;
-    size_t count;
-} Table;
-
-/* A new entry is all zeros after its key. */
-void *table_add(Table *table, uint64_t first, uint64_t second, uint64_t third);
-void *table_find(const Table *table, uint64_t first, uint64_t second, uint64_t third);
-
-void table_visit(const Table *table, void (*visit)(void *entry));
-
-/* For a key that stands for a text. */
-uint64_t hash_text(const char *text, size_t length);
 
 #endif

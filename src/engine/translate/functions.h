@@ -3,7 +3,7 @@
 #define CPROF_ENGINE_TRANSLATE_FUNCTIONS_H
 
 #include "engine/count/segment.h"
-#include "engine/system/arena.h"
+#include "engine/system/table.h"
 
 /* A symbol's code, or the code between two symbols. */
 typedef struct {

@@ -6,6 +6,7 @@
 #include "engine/options.h"
 #include "engine/simulate/branches.h"
 #include "engine/simulate/trace.h"
+#include "engine/system/ir.h"
 #include "engine/translate/codegen.h"
 #include "engine/translate/functions.h"
 #include "engine/translate/scalar_loads.h"
@@ -51,9 +52,7 @@ typedef struct {
 } Walk;
 
 static IRExpr *assign(Walk *walk, IRExpr *value) {
-    IRTemp temporary = newIRTemp(walk->out->tyenv, Ity_I64);
-    addStmtToIRSB(walk->out, IRStmt_WrTmp(temporary, value));
-    return IRExpr_RdTmp(temporary);
+    return ir_assign(walk->out, Ity_I64, value);
 }
 
 static UInt record_value(Walk *walk, IRExpr *atom) {

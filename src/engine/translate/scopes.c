@@ -1,8 +1,8 @@
 #include "engine/translate/scopes.h"
 
 #include "engine/options.h"
-#include "engine/system/arena.h"
 #include "engine/system/linux.h"
+#include "engine/system/table.h"
 
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>

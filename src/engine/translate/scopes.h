@@ -1,5 +1,5 @@
-/* What only debug information can tell of an instruction, which the engine asks the command for: whether it
- * belongs to a function of --only, and in which inlined functions it lies. */
+/* Asks the command what only debug information can tell: whether an instruction belongs to a function of
+ * --only, in which inlined functions it lies, and for --data where an object's variables and own code are. */
 #ifndef CPROF_ENGINE_TRANSLATE_SCOPES_H
 #define CPROF_ENGINE_TRANSLATE_SCOPES_H
 
@@ -22,7 +22,7 @@ uint32_t scopes_find_resolved(uint64_t address);
 /* Whether a question whose answer mattered got none. */
 bool scopes_are_unsure(void);
 
-/* The whole answer to a question about an object, which lasts. */
+/* The whole answer to a question about an object. It is never freed. */
 const CodeRange *scopes_list(const Object *object, QuestionKind kind, size_t *count);
 
 #endif
