@@ -545,7 +545,7 @@ class PageTest(unittest.TestCase):
         page.click("#ranked th button", "Dr")
         self.assertEqual(page.text("#touching h2"), "data.c:48 use_heap")
         page.click("#ranked td button", "dense")
-        self.assertEqual(page.cells("#touching tr")[1:], [["4,096", "100.0%", "0", "4,096", "0", "32,768", "fill data.c:33"]])
+        self.assertEqual(page.cells("#touching tr")[1:], [["4,096", "100.0%", "data.c:33 fill"]])
         page.open("about:blank")
         page.open(self.page.as_uri() + "#data=dense")
         page.click("#touching button", "fill")
