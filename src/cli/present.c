@@ -26,12 +26,10 @@ static View *make_view(const Options *options, Instructions *instructions, Profi
     Pattern *chooser = query->callers ? query->callers : query->callees ? query->callees : query->source;
     if (query->tree && !tree_fill(view, error))
         return NULL;
-    if (chooser && !view->rows->len && !view->tree.count) {
-        (void)REFUSE(error, "no function matches '%s'%s", pattern_text(chooser),
-                     query->inlined ? ""
-                                    : "; it may have been inlined into its callers, which --inlined shows");
-        return NULL;
-    }
+    if (chooser && !view->rows->len && !view->tree.count)
+        return REFUSE_NULL(
+            error, "no function matches '%s'%s", pattern_text(chooser),
+            query->inlined ? "" : "; it may have been inlined into its callers, which --inlined shows");
     instructions_annotate(instructions, view);
     if (query->source)
         sources_annotate(sources, view);
@@ -89,13 +87,10 @@ static void explain(const Options *options, const Report *report, const char *wh
         complain("%s", why);
     if (report->width && format->write == table_write && terminal_width(fileno(stderr)))
         return;
-    for (unsigned i = 0; i < report->notes->len; i++) {
-        const Note *note = &g_array_index(report->notes, Note, i);
+    FOR_EACH (const Note, note, report->notes)
         if (note->problem || !(format->traits & FORMAT_NOTES))
             complain("%s%s", note->problem ? "" : "note: ", note->text);
-    }
-    for (unsigned i = 0; i < report->verdicts->len; i++) {
-        const Verdict *verdict = &g_array_index(report->verdicts, Verdict, i);
+    FOR_EACH (const Verdict, verdict, report->verdicts) {
         g_autofree char *sentence =
             verdict->passed || verdict->unsure ? NULL : verdict_describe(verdict, report_profiler(report));
         if (sentence)
@@ -180,10 +175,8 @@ static bool report_on(const Options *options, const Subject *subject, Gate *gate
     g_autoptr(GPtrArray) derived = g_ptr_array_new_with_free_func((GDestroyNotify)profiler_free);
     if (!derive(options, query.inlined, &now, derived, error))
         return false;
-    if (!derive(options, query.inlined, &old, derived, error)) {
-        g_prefix_error(error, "on the old side, ");
-        return false;
-    }
+    if (!derive(options, query.inlined, &old, derived, error))
+        return PREFIX_ERROR(error, "on the old side, ");
     if (query.data && !now->sites.count && !(old && old->sites.count))
         return REFUSE(error, "no data that the program touched matches '%s'; --by data lists the names",
                       pattern_text(query.data));

@@ -141,11 +141,11 @@ void columns_free(Columns *columns) {
 
 /* Adds a copy of `like` with another heading, getter and style. */
 static void add_like(Columns *columns, Column like, const char *title,
-                     Cell (*get)(Columns *, const Column *, const Row *), Style style, unsigned spare) {
+                     Cell (*get)(Columns *, const Column *, const Row *), Style style, unsigned drop) {
     like.heading = title;
     like.get = get;
     like.style = style;
-    like.spare = spare;
+    like.drop = drop;
     g_array_append_val(columns->list, like);
 }
 
@@ -167,9 +167,9 @@ static void add_sorted_cost(Columns *columns, Column column, const char *name) {
     bool alone = view->measures->len == 1;
     add_like(columns, column, name, get_cost, column.style, 0);
     if (additive)
-        add_like(columns, column, "%", get_share, STYLE_SHARE, alone ? 1 : SPARE_AID);
+        add_like(columns, column, "%", get_share, STYLE_SHARE, alone ? 1 : DROP_FIRST);
     if (additive && alone && !column.inclusive && !view->query->source && view->query->by != BY_REGION)
-        add_like(columns, column, "cum %", get_running_share, STYLE_SHARE, SPARE_AID);
+        add_like(columns, column, "cum %", get_running_share, STYLE_SHARE, DROP_FIRST);
     if (!column.inclusive)
         return;
     Column self = column;
@@ -182,9 +182,9 @@ static void add_sorted_cost(Columns *columns, Column column, const char *name) {
         add_like(columns, column, "per call", get_whole_per_call, STYLE_COUNT, alone ? 2 : 6);
 }
 
-/* The `spare` of a metric's column. Regions have more statistics than a table has room for, and 0 leaves one
- * out. */
-static unsigned spareness(const View *view, const Metric *metric) {
+/* The `drop` of a metric's column, or 0 for no column at all: regions have more statistics than a table has
+ * room for. */
+static unsigned drop_of(const View *view, const Metric *metric) {
     /* line_use stands for the two counts that it is made of. */
     if (metric->traits & EVENT_DATA_ONLY && !view->query->show && !metric->by_user)
         return metric->formula != NULL;
@@ -196,18 +196,16 @@ static unsigned spareness(const View *view, const Metric *metric) {
 }
 
 static void add_datum_columns(Columns *columns, Style style) {
-    ADD(.heading = "size", .path = {"size"}, .get = get_size, .style = style, .spare = 1,
-        .field = SIZE_BYTES);
-    ADD(.heading = "blocks", .path = {"blocks"}, .get = get_size, .style = style, .spare = 2,
+    ADD(.heading = "size", .path = {"size"}, .get = get_size, .style = style, .drop = 1, .field = SIZE_BYTES);
+    ADD(.heading = "blocks", .path = {"blocks"}, .get = get_size, .style = style, .drop = 2,
         .field = SIZE_BLOCKS);
-    ADD(.heading = "kind", .path = {"kind"}, .get = get_kind, .style = STYLE_TEXT, .spare = 1);
+    ADD(.heading = "kind", .path = {"kind"}, .get = get_kind, .style = STYLE_TEXT, .drop = 1);
 }
 
 Columns *columns_for_people(const View *view) {
     Columns *columns = columns_new(view);
     const Query *query = view->query;
-    for (unsigned i = 0; i < view->measures->len; i++) {
-        const Measure *measure = &g_array_index(view->measures, Measure, i);
+    FOR_EACH (const Measure, measure, view->measures) {
         const Metric *metric = measure->sides[SIDE_NOW];
         Column column = {.measure = measure,
                          .inclusive = query->inclusive,
@@ -218,8 +216,8 @@ Columns *columns_for_people(const View *view) {
             text_keep(columns->headings, "%s%s", metric->name, query->inclusive ? " incl." : "");
         if (metric == view->sort.sides[SIDE_NOW])
             (view_is_diff(view) ? add_sorted_change : add_sorted_cost)(columns, column, name);
-        else if (spareness(view, metric))
-            add_like(columns, column, name, get_cost, column.style, spareness(view, metric));
+        else if (drop_of(view, metric))
+            add_like(columns, column, name, get_cost, column.style, drop_of(view, metric));
     }
     unsigned parts = groupings[query->by].key;
     if (parts & PART_PROCESS && !view_is_diff(view))
@@ -229,11 +227,11 @@ Columns *columns_for_people(const View *view) {
     if (parts & PART_DATA)
         add_datum_columns(columns, STYLE_COUNT);
     if (parts & PART_ADDRESS) {
-        ADD(.heading = "Address", .get = get_address, .style = STYLE_ADDRESS, .spare = 1);
+        ADD(.heading = "Address", .get = get_address, .style = STYLE_ADDRESS, .drop = 1);
         ADD_FIELD("Instruction", get_name, STYLE_TEXT, text);
     }
     if (view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS)
-        ADD(.heading = "min..max", .get = get_histogram, .style = STYLE_TEXT, .spare = 2);
+        ADD(.heading = "min..max", .get = get_histogram, .style = STYLE_TEXT, .drop = 2);
     return columns;
 }
 

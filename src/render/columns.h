@@ -20,7 +20,7 @@ struct Column {
     const char *path[PATH_DEPTH]; /* its keys in JSON, outermost first */
     Cell (*get)(Columns *columns, const Column *column, const Row *row);
     Style style;
-    unsigned spare; /* columns go, from the highest, where a terminal is too narrow; 0 never does */
+    unsigned drop; /* a narrow terminal drops the column with the highest first, and never one with 0 */
     const Measure *measure;
     Aspect aspect;
     bool inclusive;

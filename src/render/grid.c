@@ -41,8 +41,8 @@ GridCell *grid_add_printable(Grid *grid, GString *text, Tone tone) {
     return add_cell(grid, take_text(grid, text), tone);
 }
 
-void grid_add_column(Grid *grid, const char *heading, GridKind kind, unsigned spare) {
-    g_array_append_vals(grid->columns, &(GridColumn){kind, spare}, 1);
+void grid_add_column(Grid *grid, const char *heading, GridKind kind, unsigned drop) {
+    g_array_append_vals(grid->columns, &(GridColumn){kind, drop}, 1);
     GridCell *cell = grid_add_text(grid, heading, TONE_STRONG);
     if (kind == GRID_TIMES && g_str_has_suffix(cell->text, "_ns"))
         cell->brief = g_string_chunk_insert_len(grid->strings, cell->text,
@@ -164,14 +164,14 @@ static size_t line_width(const Layout *layout, size_t most) {
     return total;
 }
 
-/* Leaves out the sparest column, if it is at least `least` spare. */
+/* Leaves out the column with the highest `drop`, if that is at least `least`. */
 static bool drop_column(Layout *layout, unsigned least, GString *dropped) {
     size_t chosen = 0;
     unsigned highest = 0;
     for (size_t column = 0; column < layout->count; column++) {
-        unsigned spare = layout->widths[column] ? grid_column(layout->grid, column)->spare : 0;
-        if (spare >= highest) {
-            highest = spare;
+        unsigned drop = layout->widths[column] ? grid_column(layout->grid, column)->drop : 0;
+        if (drop >= highest) {
+            highest = drop;
             chosen = column;
         }
     }
@@ -196,7 +196,7 @@ static void fit(Layout *layout, GString *dropped) {
     }
     if (line_width(layout, ample) > width)
         layout->gap = 1;
-    while (line_width(layout, ample) > width && drop_column(layout, SPARE_AID, dropped))
+    while (line_width(layout, ample) > width && drop_column(layout, DROP_FIRST, dropped))
         continue;
     while (line_width(layout, MAX(SCANT_TEXT, least)) > width && drop_column(layout, 1, dropped))
         continue;

@@ -18,12 +18,12 @@ typedef enum {
     GRID_NAMES, /* users' names, to be shortened from within */
 } GridKind;
 
-/* The `spare` of a column that only gives another one's figure as a share. It goes before names get short. */
-enum { SPARE_AID = 9 };
+/* The `drop` of a column that only gives another one's figure as a share, and so is the first to go. */
+enum { DROP_FIRST = 9 };
 
 typedef struct {
     GridKind kind;
-    unsigned spare; /* as in Column */
+    unsigned drop; /* as in Column */
 } GridColumn;
 
 typedef struct {
@@ -51,7 +51,7 @@ void grid_free(Grid *grid);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grid, grid_free)
 
 /* All columns come before the first cell. */
-void grid_add_column(Grid *grid, const char *heading, GridKind kind, unsigned spare);
+void grid_add_column(Grid *grid, const char *heading, GridKind kind, unsigned drop);
 
 /* These add the next cell, and give it until another is added. `text` is raw, and may be NULL. */
 GridCell *grid_add_text(Grid *grid, const char *text, Tone tone);
@@ -79,7 +79,7 @@ typedef struct {
     bool color;
 } Page;
 
-/* To fit, it shortens names, then counts, and then leaves out spare columns and says so. */
+/* To fit, it shortens names, then counts, and then leaves out columns and says so. */
 void layout_grid(const Page *page, const Grid *grid);
 
 /* A copy of a cell's `text` or `brief` of at most `width` columns. */

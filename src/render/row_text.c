@@ -277,7 +277,7 @@ Grid *rows_grid(const View *view, bool with_briefs) {
                         column->style == STYLE_TEXT   ? GRID_CODE
                         : column->style == STYLE_TIME ? GRID_TIMES
                                                       : GRID_NUMBERS,
-                        column->spare);
+                        column->drop);
     }
     if (writer.marks)
         grid_add_column(writer.grid, "", GRID_WORDS, 0);

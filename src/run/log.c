@@ -1,5 +1,6 @@
 #include "run/log.h"
 
+#include "base/each.h"
 #include "base/pattern.h"
 #include "engine/protocol.h"
 #include "regions/requests.h"
@@ -125,8 +126,8 @@ GArray *log_read(LogReader *reader, Input *input) {
 }
 
 const char *log_find(const GArray *log, LogTopic topic) {
-    for (unsigned i = 0; i < log->len; i++)
-        if (g_array_index(log, LogMessage, i).topic == topic)
-            return g_array_index(log, LogMessage, i).text;
+    FOR_EACH (const LogMessage, message, log)
+        if (message->topic == topic)
+            return message->text;
     return NULL;
 }

@@ -171,8 +171,7 @@ static Origin origin_of(const Run *run, const Dump *dump, const char *title) {
 
 /* Gives each dump a `text` beside it, for --keep and the annotate script. */
 static bool write_texts(const Run *run, Dumps *dumps, GError **error) {
-    for (unsigned i = 0; i < dumps->counted->len; i++) {
-        Dump *dump = &g_array_index(dumps->counted, Dump, i);
+    FOR_EACH (Dump, dump, dumps->counted) {
         Origin origin = origin_of(run, dump, dump->path);
         dump->text = text_keep(dumps->paths, "%s.text", dump->path);
         FILE *text = fopen(dump->text, "we");
@@ -259,9 +258,9 @@ static void hint_at_symbols(Profiler *profiler, const Request *request) {
 }
 
 static const char *first_problem(const Profiler *profiler, const char *otherwise) {
-    for (unsigned i = 0; i < profiler->notes->len; i++)
-        if (g_array_index(profiler->notes, Note, i).problem)
-            return g_array_index(profiler->notes, Note, i).text;
+    FOR_EACH (const Note, note, profiler->notes)
+        if (note->problem)
+            return note->text;
     return otherwise;
 }
 

@@ -208,8 +208,8 @@ static void follow_allocations(GPtrArray *now, GPtrArray *old) {
     for (unsigned i = 0; i < old->len; i++) {
         Label *label = &((Row *)old->pdata[i])->label;
         bool stays = false;
-        for (unsigned other = 0; other < now->len; other++)
-            stays |= ((const Row *)now->pdata[other])->label.line == label->line;
+        FOR_EACH_POINTER (const Row, row, now)
+            stays |= row->label.line == label->line;
         if (now->len == old->len)
             label->line = ((const Row *)now->pdata[i])->label.line;
         else
@@ -224,8 +224,7 @@ static void follow_data(const GArray *now, const GArray *old) {
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const GArray *rows = side == SIDE_NOW ? now : old;
-        for (size_t i = 0; i < rows->len; i++) {
-            Row *row = row_at(rows, i);
+        FOR_EACH (Row, row, rows) {
             if (!row->label.line)
                 continue;
             Label key = label_key(row->label, PART_FUNCTION | PART_FILE);
@@ -248,8 +247,8 @@ void diff_join(Rows *now, const Rows *old, unsigned key) {
 
 void diff_keep_present(Rows *joined, Side side) {
     unsigned kept = 0;
-    for (size_t i = 0; i < joined->rows->len; i++)
-        if (row_is_in(row_at(joined->rows, i), side))
-            *row_at(joined->rows, kept++) = *row_at(joined->rows, i);
+    FOR_EACH (const Row, row, joined->rows)
+        if (row_is_in(row, side))
+            *row_at(joined->rows, kept++) = *row;
     g_array_set_size(joined->rows, kept);
 }

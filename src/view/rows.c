@@ -423,8 +423,8 @@ static void group_data(Grouper *grouper) {
 
 void rows_subtract_regions(const Rows *rows, const GArray *shown, int64_t *costs) {
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < shown->len; i++)
-        g_hash_table_add(listed, (char *)row_at(shown, i)->label.region);
+    FOR_EACH (const Row, row, shown)
+        g_hash_table_add(listed, (char *)row->label.region);
     uint64_t last = UINT64_MAX;
     for (uint32_t i = 0; i < rows->members.count; i++) {
         const Membership *member = tally_key(&rows->members, i);

@@ -43,10 +43,10 @@ typedef enum { SIDE_NOW, SIDE_OLD, SIDE_COUNT } Side;
 typedef struct {
     Label label;
     Figures sides[SIDE_COUNT];
-    GArray
-        *children; /* of Row: a function's callers and callees or its lines, or a line's calls; may be NULL */
-    const char *text; /* source, an instruction, a datum's name, or the costliest of the functions that share
-                         a line */
+    /* Of Row: a function's callers and callees or its lines, or a line's calls. May be NULL. */
+    GArray *children;
+    /* Source, an instruction, a datum's name, or the costliest of the functions that share a line. */
+    const char *text;
     const GArray *histogram; /* of Bucket, for a region */
     uint32_t files;          /* how many files a function that is joined by name covers */
     uint32_t site;           /* its first, or for a line its costliest, unless it is a whole function */

@@ -81,11 +81,9 @@ static bool choose_measures(View *view, GError **error) {
 }
 
 static bool row_changed(const View *view, const Row *row) {
-    for (unsigned i = 0; i < view->measures->len; i++) {
-        const Measure *measure = &g_array_index(view->measures, Measure, i);
+    FOR_EACH (const Measure, measure, view->measures)
         if (value_as_real(row_value(row, measure, ASPECT_DELTA, view->query->inclusive)) != 0)
             return true;
-    }
     return row->children != NULL;
 }
 
@@ -128,8 +126,7 @@ static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_on
     g_autoptr(GArray) best = g_array_new(false, false, sizeof(Ranked));
     Aspect aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW;
     uint64_t least = 0;
-    for (size_t i = 0; i < rows->len; i++) {
-        const Row *row = row_at(rows, i);
+    FOR_EACH (const Row, row, rows) {
         Value weight = row_value(row, &view->sort, aspect, view->query->inclusive || row_is_call(row));
         Ranked ranked = {row->label.role == ROLE_LINE ? 0 : size_of(weight), row};
         if (ranked.size >= least && (!changes_only || row_changed(view, row)) && !is_startup(view, row))
@@ -149,8 +146,7 @@ static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_on
 }
 
 static bool check_overflow(const View *view, const Row *row, GError **error) {
-    for (unsigned i = 0; i < view->measures->len; i++) {
-        const Measure *measure = &g_array_index(view->measures, Measure, i);
+    FOR_EACH (const Measure, measure, view->measures) {
         Aspect aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW;
         /* A recorded count was checked when it was read. */
         if (aspect == ASPECT_NOW && !measure->sides[SIDE_NOW]->formula)
@@ -200,8 +196,8 @@ static bool arrange(View *view, GError **error) {
                       query->changes_only && view_is_diff(view) && !query->tree);
     view->hidden = all->len - view->rows->len;
     view_sum_rest(view);
-    for (size_t i = 0; i < view->rows->len; i++)
-        if (!arrange_row(view, row_at(view->rows, i), error))
+    FOR_EACH (Row, row, view->rows)
+        if (!arrange_row(view, row, error))
             return false;
     return check_overflow(view, &view->total, error) && check_overflow(view, &view->rest, error);
 }
@@ -224,9 +220,9 @@ static void note_comparison(View *view, const Profiler *now, const Profiler *old
         if (setup_differs(&old->setup, &now->setup, setting))
             view_note(view, false, "the set-ups differ in %s: '%s' before, '%s' now",
                       setting_names[setting].title, old->setup.values[setting], now->setup.values[setting]);
-    for (unsigned i = 0; i < old->notes->len; i++)
-        if (g_array_index(old->notes, Note, i).problem)
-            view_note(view, true, "in the old profile, %s", g_array_index(old->notes, Note, i).text);
+    FOR_EACH (const Note, note, old->notes)
+        if (note->problem)
+            view_note(view, true, "in the old profile, %s", note->text);
     if (old->unlisted || now->unlisted)
         view_note(
             view, false,

@@ -36,9 +36,8 @@ static void add_note(json_t *notes, const char *text, bool problem) {
 static json_t *summary_data(const Report *report) {
     const View *view = report->view;
     json_t *notes = json_array();
-    for (unsigned i = 0; i < report->notes->len; i++)
-        add_note(notes, g_array_index(report->notes, Note, i).text,
-                 g_array_index(report->notes, Note, i).problem);
+    FOR_EACH (const Note, note, report->notes)
+        add_note(notes, note->text, note->problem);
     bool estimated = view->grouped[SIDE_NOW].graph.estimated || view->grouped[SIDE_OLD].graph.estimated;
     return json_pack("{so so ss so s[oooo] so sb}", "title", html_text(report->title), "oldTitle",
                      html_text(report->old_title), "profiler", profiler_kind_name(report_profiler(report)),
@@ -49,8 +48,8 @@ static json_t *summary_data(const Report *report) {
 
 static json_t *measures_data(const View *view) {
     json_t *measures = json_array();
-    for (unsigned i = 0; i < view->measures->len; i++) {
-        const Metric *metric = g_array_index(view->measures, Measure, i).sides[SIDE_NOW];
+    FOR_EACH (const Measure, measure, view->measures) {
+        const Metric *metric = measure->sides[SIDE_NOW];
         Style style = figure_style(metric, view->profilers[SIDE_NOW]);
         json_array_append_new(measures,
                               json_pack("{so so sb sb sb sb}", "name", html_text(metric->name), "meaning",
@@ -76,8 +75,7 @@ static json_t *rows_data(const View *view, HtmlNames *names) {
     if (view_has(view, DETAIL_CALLS))
         figures |= HTML_INCLUSIVE | (view_counts_calls(view) ? HTML_CALLS : 0U);
     HtmlTable *table = html_table_new(view, fields, figures);
-    for (size_t i = 0; i < view->rows->len; i++) {
-        const Row *row = row_at(view->rows, i);
+    FOR_EACH (const Row, row, view->rows) {
         const Label *label = &row->label;
         int64_t name = html_function(names, label->function, label->form);
         int64_t file = html_name(names, label->file);
