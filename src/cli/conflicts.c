@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/output.h"
 #include "render/save.h"
+#include "view/stacks.h"
 
 #include <string.h>
 
@@ -144,9 +145,18 @@ bool options_check_program(const Options *options, GError **error) {
     return true;
 }
 
+enum { MOST_SPELLED_FRAMES = 200000000 };
+
 bool options_check_view(const Options *options, const View *view, GError **error) {
     const Format *format = options_format(options);
     const Metric *metric = view->sort.sides[SIDE_NOW];
+    if (format->traits & FORMAT_SPELLS_STACKS &&
+        stacks_total_depth(view->profilers[SIDE_NOW]) > MOST_SPELLED_FRAMES)
+        return REFUSE(
+            error,
+            "--format %s would write over 200 million frames for these stacks; use --tree or --format html, "
+            "which leave out what costs little",
+            format->name);
     if (options->query.tree && !metric->additive)
         return REFUSE(error, "--tree divides a total, and %s does not add up; choose a count with --sort",
                       metric->name);

@@ -11,7 +11,7 @@ const Format formats[] = {
      DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_CALLS | DETAIL_STACKS | DETAIL_INLINED |
          DETAIL_DATA},
     {"dot", dot_write, FORMAT_SHORT | FORMAT_SHARED | OF_CALLS, DETAIL_CALLS, 0, DETAIL_OBJECTS},
-    {"folded", folded_write, FORMAT_SHARED | OF_CALLS, 0, DETAIL_STACKS, 0},
+    {"folded", folded_write, FORMAT_SHARED | FORMAT_SPELLS_STACKS | OF_CALLS, 0, DETAIL_STACKS, 0},
     {"bencher", bencher_write, FORMAT_SHARED | FORMAT_TOTALS, 0, 0, 0},
     {"github-benchmark", github_benchmark_write, FORMAT_SHARED | FORMAT_TOTALS, 0, 0, 0},
     {0},

@@ -34,7 +34,8 @@ typedef enum {
     FORMAT_TOTALS = 1 << 4,    /* it has no rows, other than regions */
     FORMAT_NO_DIFF = 1 << 5,
     FORMAT_NO_REGIONS = 1 << 6,
-    FORMAT_SUMS = 1 << 7, /* it draws the one event that is sorted by, which must add up */
+    FORMAT_SUMS = 1 << 7,          /* it draws the one event that is sorted by, which must add up */
+    FORMAT_SPELLS_STACKS = 1 << 8, /* each stack in full, so its size grows with the square of their depth */
 } FormatTrait;
 
 typedef struct {

@@ -151,6 +151,16 @@ Row stacks_row(const Stacks *stacks, uint32_t frame) {
     return row;
 }
 
+uint64_t stacks_total_depth(const Profiler *profiler) {
+    g_autofree uint32_t *depths = g_new(uint32_t, profiler->frames.count);
+    uint64_t total = 0;
+    for (uint32_t frame = 0; frame < profiler->frames.count; frame++) {
+        uint64_t parent = profiler_frame(profiler, frame)->parent;
+        total += depths[frame] = parent == NO_STACK ? 1 : depths[parent] + 1;
+    }
+    return total;
+}
+
 char *stacks_warning(const Profiler *profiler) {
     unsigned depth = frames_cut_at(profiler);
     return depth ? g_strdup_printf("stacks hold at most %u caller%s, so deeper ones lack their outer end",

@@ -36,6 +36,9 @@ static inline const StackFrame *stacks_frame(const Stacks *stacks, uint32_t fram
 /* The frame's self costs, for row_value. */
 Row stacks_row(const Stacks *stacks, uint32_t frame);
 
+/* The sum of the depths of all calling stacks. */
+uint64_t stacks_total_depth(const Profiler *profiler);
+
 /* A sentence if the recorder's limit on depth seems to have cut stacks short, or else NULL. */
 char *stacks_warning(const Profiler *profiler);
 

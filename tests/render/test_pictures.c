@@ -62,6 +62,12 @@ static void folded_sums_to_the_total_under_any_view(void **state) {
                         "(all others) 2098\nmain;tiny 2\n");
 }
 
+static void folded_refuses_a_quadratic_size(void **state) {
+    (void)state;
+    shell_ok("(echo 'app 1 1.0: 1 cycles:'; seq -f '\t10 f%%g (/app)' 21000; echo) > deep.perf");
+    assert_contains(shell_expect(2, "cprof report deep.perf --format folded")->err, "200 million frames");
+}
+
 static void folded_invents_no_stacks(void **state) {
     (void)state;
     write_file("flat.out", HEADER "fn=main\n1 1\ncfn=work\ncalls=1 1\n1 9007199254740993\n"
@@ -182,6 +188,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(folded_has_each_stack),
         cmocka_unit_test(folded_sums_to_the_total_under_any_view),
+        cmocka_unit_test(folded_refuses_a_quadratic_size),
         cmocka_unit_test(folded_invents_no_stacks),
         cmocka_unit_test(folded_names_hold_no_separator),
         cmocka_unit_test(folded_records_the_stacks_of_a_run),
