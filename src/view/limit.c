@@ -376,10 +376,11 @@ static bool judge(const Limit *limit, const View *view, Verdict *verdict, GError
         return REFUSE(error, "%s cannot be summed over the %zu regions that match", limit->event,
                       coverage.matches);
     int64_t sums[SIDE_COUNT][MAX_EVENTS] = {0};
-    for (const Row *row = coverage.rows; row < coverage.rows + view->rows->len; row++)
+    for (size_t i = 0; i < view->rows->len; i++)
         for (Side side = 0; side < SIDE_COUNT; side++)
-            if (row_is_in(row, side))
-                counts_add(sums[side], row->sides[side].self, profiler_width(view->profilers[side]));
+            if (row_is_in(&coverage.rows[i], side))
+                counts_add(sums[side], coverage.rows[i].sides[side].self,
+                           profiler_width(view->profilers[side]));
     Row sum =
         limit->functions ? (Row){.sides = {{.self = sums[SIDE_NOW]}, {.self = sums[SIDE_OLD]}}} : view->total;
     *verdict = (Verdict){
