@@ -37,9 +37,9 @@ static void mark_startup(EntryPath *paths, const Profiler *profiler, const Graph
 }
 
 /* Only a function inside the scope has a cost of its own. One without, such as an inlined wrapper or one that
- * no sample hit, is inside if the scope names it or a function inside calls it. */
-static void mark_scope_callers(EntryPath *paths, const Graph *graph, const char *scope, bool of_data) {
-    g_autoptr(Pattern) named = scope_functions(scope);
+ * no sample hit, is inside if the scope names it, and may be if a function inside calls it. */
+static void mark_scope_callers(EntryPath *paths, const Profiler *profiler, const Graph *graph, bool of_data) {
+    g_autoptr(Pattern) named = scope_functions(setup_scope(&profiler->setup));
     /* The function that opens a region has no name to be known by, and need not touch the chosen data. */
     if (of_data && !named)
         return;
@@ -50,9 +50,12 @@ static void mark_scope_callers(EntryPath *paths, const Graph *graph, const char 
         paths[node] = is_named ? ENTRY_NEVER : paths[node];
     }
     g_autofree uint32_t *below = graph_reach(graph, inside, false);
-    for (uint32_t node = 0; node < graph->nodes.count; node++)
-        if (!inside[node] && below[node] == TALLY_ABSENT)
-            paths[node] = ENTRY_ALWAYS;
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        bool may_be_free =
+            of_data || profiler_is_sampled(profiler) || graph_function(graph, node)->form == FORM_INLINED;
+        if (!inside[node])
+            paths[node] = may_be_free && below[node] != TALLY_ABSENT ? ENTRY_SOMETIMES : ENTRY_ALWAYS;
+    }
 }
 
 EntryPath *entry_path_find(const Profiler *profiler, const Graph *graph, const Query *query) {
@@ -60,8 +63,7 @@ EntryPath *entry_path_find(const Profiler *profiler, const Graph *graph, const Q
     if (!query->hides_startup)
         return paths;
     mark_startup(paths, profiler, graph, query->callers);
-    const char *scope = setup_scope(&profiler->setup);
-    if (!query->callers && scope_has_names(scope))
-        mark_scope_callers(paths, graph, scope, query->of_data);
+    if (!query->callers && scope_has_names(setup_scope(&profiler->setup)))
+        mark_scope_callers(paths, profiler, graph, query->of_data);
     return paths;
 }

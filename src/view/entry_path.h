@@ -8,7 +8,7 @@
 
 typedef enum {
     ENTRY_NEVER,
-    ENTRY_SOMETIMES, /* it leads to main, and main also reaches it: only a stack tells which call is which */
+    ENTRY_SOMETIMES, /* it is also called further in, so only a stack tells which call is which */
     ENTRY_ALWAYS,
 } EntryPath;
 

@@ -107,6 +107,9 @@ static void a_tree_starts_at_main_although_main_reaches_its_caller(void **state)
     assert_contains(tree, "  x::main\n");
     assert_contains(tree, "└ call_once\n");
     assert_contains(shell_ok("cprof report samples --inclusive")->out, ":call_once\n");
+    write_file("samples", "x 1 1.0: 1 cycles:\n\t1 leaf (/x)\n\t2 call_once (/x)\n\t5 task (/x)\n"
+                          "\t3 x::main (/x)\n\t2 call_once (/x)\n\n");
+    assert_lacks(shell_ok("cprof report samples --only task --tree")->out, "x::main");
 }
 
 static void only_on_saved_stacks_equals_a_live_one(void **state) {
