@@ -12,6 +12,7 @@ typedef enum {
     ROWS = 1 << 3,      /* a format that lists any rows */
     FILTER = 1 << 4,    /* a format that has more than totals */
     ANY_EVENT = 1 << 5, /* a format that does not divide a total */
+    DATA_ROWS = 1 << 6, /* a format that lists data, as a page does beside its functions */
 } Need;
 
 typedef struct {
@@ -50,7 +51,7 @@ static const Asked engine_views[] = {
     {"--sort alloc_bytes --tree", ROWS},
     {"--sort peak_bytes --inlined --fold all=^_dl --inclusive", 0},
     {"--sort allocs --by region", ROWS},
-    {"--by data", ROWS},
+    {"--by data", DATA_ROWS},
     {"--data . --tree --fold all=^_dl", ROWS},
     {"--data . --by region", ROWS},
 };
@@ -66,10 +67,10 @@ static const struct {
     {"csv", 0, 0, true},
     {"markdown", 0, 0, true},
     {"html", 0, ROWS, true},
-    {"dot", CALLS | CODE, ROWS | ANY_EVENT, false},
-    {"folded", CODE, ROWS | ANY_EVENT, false},
-    {"bencher", 0, ROWS | FILTER, true},
-    {"github-benchmark", 0, ROWS | FILTER, true},
+    {"dot", CALLS | CODE, ROWS | DATA_ROWS | ANY_EVENT, false},
+    {"folded", CODE, ROWS | DATA_ROWS | ANY_EVENT, false},
+    {"bencher", 0, ROWS | DATA_ROWS | FILTER, true},
+    {"github-benchmark", 0, ROWS | DATA_ROWS | FILTER, true},
 };
 
 static int programs_setup(void **state) {
