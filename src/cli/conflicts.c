@@ -173,7 +173,9 @@ unsigned needed_detail(const Options *options) {
         of_limits |= query_detail(
             &(Query){.inclusive = limit->cost == COST_INCLUSIVE, .of_data = limit_is_of_data(limit)});
     }
-    return of_limits | query_detail(&options->query) | options_format(options)->needs |
+    Query query = options->query;
+    query.inclusive |= options_format(options)->needs & DETAIL_CALLS;
+    return of_limits | query_detail(&query) | options_format(options)->needs |
            (options->stacks ? DETAIL_STACKS : 0U) | (options->data_beside ? DETAIL_DATA : 0U) |
            (options->inlined == INLINED_ALWAYS ? DETAIL_INLINED : 0U);
 }

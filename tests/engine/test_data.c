@@ -147,6 +147,7 @@ static void the_code_that_touches_a_datum_can_be_listed(void **state) {
         shell_json(0, "cprof cache --data '^sparse$|obtain' --inclusive --format json ./data");
     assert_int_equal(count_at(function_row(callers, "main"), "inclusive.used_bytes"), (4 + 16) * LINES);
     assert_int_equal(count_at(function_row(callers, "use_heap"), "inclusive.used_bytes"), 16 * LINES);
+    assert_contains(shell_ok("cprof cache --data '^dense$' --format dot ./data")->out, "use_heap");
     assert_contains(shell_ok("cprof cache --data '^dense$' --source fill ./data")->out, "dense[i] = 1;");
     assert_int_equal(cost_of(shell_json(0, "cprof call --show used_bytes --format json --data dense ./data"),
                              "fill", "used_bytes"),
