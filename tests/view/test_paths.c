@@ -78,7 +78,7 @@ static void start_up_frames_give_way_in_a_table(void **state) {
 static void the_callers_of_a_scope_give_way_in_a_table(void **state) {
     (void)state;
     const char *sources[] = {"report new", "call ./subject", "diff old new"};
-    const char *words[] = {"", "-- " STEPS, ""};
+    const char *words[] = {"", ("-- " STEPS), ""};
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(sources); i++) {
         const char *table = shell_ok("cprof %s --only spin %s %s", sources[i / 2],
                                      i % 2 ? "--tree" : "--inclusive", words[i / 2])
