@@ -170,9 +170,9 @@ static bool narrow(Span *span, Addr address, Addr start, SizeT size) {
 /* Variants of a constructor or destructor, and instances of a Rust generic, have one name and so one row in
  * the report. They must then count as one in recursion too. Static namesakes have rows of their own. */
 static bool shares_its_name(const char *symbol, const char *name) {
+    bool is_mangled = text_after(symbol, "_Z") || text_after(symbol, "_R");
     bool is_static = text_after(symbol, "_ZL") || VG_(strstr)(symbol, "_GLOBAL__N_");
-    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R') &&
-           (!is_static || VG_(strchr)(name, '~'));
+    return is_mangled && (!is_static || VG_(strchr)(name, '~'));
 }
 
 static uint32_t traits_of(const char *symbol) {
