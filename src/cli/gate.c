@@ -30,6 +30,7 @@ static const View *view_for(Gate *gate, const Options *options, const Limit *lim
     if (gate->views[which])
         return gate->views[which];
     const Profiler *sides[SIDE_COUNT] = {gate->profilers[SIDE_NOW], gate->profilers[SIDE_OLD]};
+    bool regions = sides[SIDE_NOW]->kind == PROFILER_REGIONS;
     for (Side side = 0; of_data && side < SIDE_COUNT && sides[side]; side++) {
         if (!(side == SIDE_OLD ? detail_require_of_old : detail_require)(sides[side], DETAIL_DATA, error))
             return NULL;
@@ -37,7 +38,6 @@ static const View *view_for(Gate *gate, const Options *options, const Limit *lim
             return NULL;
         sides[side] = gate->data[side];
     }
-    bool regions = sides[SIDE_NOW]->kind == PROFILER_REGIONS;
     gate->queries[which] = (Query){.by = which == GATE_DATA ? BY_DATA
                                          : regions          ? BY_PLAIN
                                                             : BY_FUNCTION,
