@@ -102,7 +102,8 @@ static void clocks_start_fixed_and_follow_instructions(void **state) {
     (void)state;
     build();
     const char *output = shell_ok(CALL "-o report ./repeatable clocks processors")->out;
-    assert_int_equal(shown(output, "date"), 1893456000);
+    assert_int_equal(shown(output, "date"), 1577836800);
+    shell_ok("touch fresh && " CALL "-o report -- find fresh -mmin +60 -delete && test -e fresh");
     /* The loop has 100,000 rounds of a handful of instructions. */
     assert_in_range(shown(output, "work"), 400000, 800000);
     assert_int_equal(shown(output, "allowed"), 4);

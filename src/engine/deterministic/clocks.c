@@ -12,8 +12,9 @@
 #include <pub_tool_machine.h>
 #include <pub_tool_threadstate.h>
 
-/* 2030-01-01 00:00:00 UTC. A date before the files were written would upset make and its kind. */
-#define START_DATE (1893456000 * SECOND)
+/* 2020-01-01 00:00:00 UTC. Files keep their real times. After a later date they would seem old, and a program
+ * that prunes old files would delete them. */
+#define START_DATE (1577836800 * SECOND)
 #define START_UPTIME (1000 * SECOND)
 #define CENTURY (SECOND * 3600 * 24 * 36525)
 
