@@ -46,7 +46,7 @@ static void gives_the_lines_that_callgrind_gives(void **state) {
         "gcc -g source/odd_lines.c",
         "gcc -gdwarf-4 -fdebug-prefix-map=\"$PWD\"=. ./source/odd_lines.c",
         "gcc -g -gz -fdebug-prefix-map=\"$PWD\"=./build \"$PWD/source/odd_lines.c\"",
-        "g++ -O2 -g -flto " INLINED_CALLS,
+        ("g++ -O2 -g -flto " INLINED_CALLS),
         "gcc -g source/first.c source/second.c source/odd_lines.c",
     };
     shell_ok("mkdir source && cp " PROGRAMS "odd_lines.c source");
