@@ -22,9 +22,11 @@ void google_benchmark_configure(Valgrind *valgrind, const Request *request) {
     valgrind_add(valgrind, "--least-iterations=%d", is_fixed ? 1 : USUAL_ITERATIONS);
 }
 
-static int by_function(const void *one, const void *other, void *profiler) {
-    const Site *a = profiler_site(profiler, *(const uint32_t *)one);
-    const Site *b = profiler_site(profiler, *(const uint32_t *)other);
+static int by_datum_and_function(const void *one, const void *other, void *sites) {
+    const Site *a = tally_key(sites, *(const uint32_t *)one);
+    const Site *b = tally_key(sites, *(const uint32_t *)other);
+    if (a->datum != b->datum)
+        return a->datum > b->datum ? 1 : -1;
     if (a->function != b->function)
         return a->function > b->function ? 1 : -1;
     /* qsort_r need not be stable, and the order decides where remainders go. */
@@ -37,25 +39,31 @@ static int64_t rounded(int64_t count, int64_t divisor) {
 
 /* Each site passes its remainder on to the next, so that many costs below one do not all vanish. The total is
  * then rounded once, and each function is within one of its true share. */
-static void divide(Profiler *profiler, int64_t iterations) {
-    g_autofree uint32_t *order = g_new(uint32_t, profiler->sites.count);
-    for (uint32_t i = 0; i < profiler->sites.count; i++)
+static void divide_sites(Tally *sites, int64_t *totals, size_t spared_column, int64_t iterations) {
+    g_autofree uint32_t *order = g_new(uint32_t, sites->count + 1);
+    for (uint32_t i = 0; i < sites->count; i++)
         order[i] = i;
-    qsort_r(order, profiler->sites.count, sizeof *order, by_function, profiler);
-    /* A peak is the same however many iterations reach it. */
-    size_t peak = (size_t)profiler_find_event(profiler, "peak_bytes");
-    for (size_t column = 0; column < profiler_width(profiler); column++) {
-        if (column == peak)
+    qsort_r(order, sites->count, sizeof *order, by_datum_and_function, sites);
+    for (size_t column = 0; column < sites->width; column++) {
+        if (column == spared_column)
             continue;
         int64_t sum = 0;
-        for (uint32_t i = 0; i < profiler->sites.count; i++) {
-            int64_t *cost = &tally_counts(&profiler->sites, order[i])[column];
+        for (uint32_t i = 0; i < sites->count; i++) {
+            int64_t *cost = &tally_counts(sites, order[i])[column];
             int64_t before = rounded(sum, iterations);
             sum += *cost;
             *cost = rounded(sum, iterations) - before;
         }
-        profiler->totals[column] = profiler->gains[column] = rounded(sum, iterations);
+        totals[column] = rounded(sum, iterations);
     }
+}
+
+static void divide(Profiler *profiler, int64_t iterations) {
+    /* A peak is the same however many iterations reach it. */
+    size_t peak = (size_t)profiler_find_event(profiler, "peak_bytes");
+    divide_sites(&profiler->sites, profiler->totals, peak, iterations);
+    memcpy(profiler->gains, profiler->totals, sizeof profiler->gains);
+    divide_sites(&profiler->accesses, profiler->access_totals, SIZE_MAX, iterations);
     for (uint32_t i = 0; i < profiler->calls.count; i++) {
         int64_t *counts = tally_counts(&profiler->calls, i);
         for (size_t column = 0; column < profiler->calls.width; column++)

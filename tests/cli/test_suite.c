@@ -243,6 +243,10 @@ static void counts_the_timed_loop_of_google_benchmarks(void **state) {
     assert_int_equal(count_at(heap, "allocs"), 1);
     assert_int_equal(count_at(heap, "alloc_bytes"), 5000000);
     assert_int_equal(count_at(heap, "peak_bytes"), 5000000);
+
+    write_file("data.ini", "[micro]\ngoogle-benchmark = micro --benchmark_filter=paused\nby = data\n");
+    report = shell_json(0, "cprof suite data.ini --format json");
+    assert_in_range(count_at(entry_of(report, "micro/paused"), "totals.Dw"), 999, 1020);
 }
 
 int main(void) {
