@@ -57,7 +57,11 @@ void elf_file_free(ElfFile *file) {
 
 void elf_file_close(ElfFile *file) {
     for (; file; file = file->supplement) {
-        elf_cntl(file->elf, ELF_C_FDREAD);
+        /* After ELF_C_FDREAD, libelf would never free the sections that it had read before. */
+        for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+            elf_getdata(section, NULL);
+        gelf_getphdr(file->elf, 0, &(GElf_Phdr){0});
+        elf_cntl(file->elf, ELF_C_FDDONE);
         close(file->fd);
         file->fd = -1;
     }
