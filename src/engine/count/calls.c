@@ -183,43 +183,80 @@ INLINE void run_in(Context *context, Segment *segment) {
         move_segment(segment, context);
 }
 
+INLINE bool is_stub(const Function *function) {
+    return function->traits & FUNCTION_IS_STUB;
+}
+
+/* With simulation a stub has a frame, so a site makes two calls: to the stub, and to what takes its place. */
+static void remember_call(const Frame *frame, Segment *target, Context *caller, Context *callee) {
+    Segment *site = frame->site;
+    if (is_stub(target->function))
+        site = site->stubs ? site->stubs : (site->stubs = segment_for_stubs(site));
+    site->called = target;
+    site->caller_context = caller;
+    site->callee_context = callee;
+    site->arc = frame->arc;
+}
+
 static __attribute__((noinline)) void enter_in_any_way(Segment *site, Segment *target, bool through_stub) {
     Context *before = stack->steady;
     if (!stack->counting)
         threads_drop_uncounted();
     if (options.follows_calls)
         follow(site, target, through_stub);
-    Context *context = stack_context_of(stack->top, target);
+    const Frame *top = stack->top;
+    Context *context = stack_context_of(top, target);
     if (stack->counting != context_counts(context))
         threads_set_counting(!stack->counting);
-    stack->steady = context->state == STATE_INSIDE && !(context->node->function->traits & UNUSUAL_TRAITS)
+    const Function *owner = context->node->function;
+    stack->steady = context->state == STATE_INSIDE && (!(owner->traits & UNUSUAL_TRAITS) || is_stub(owner))
                         ? context
                         : NULL;
-    bool tail_called = site->ending == ENDING_JUMP && target->is_entry && context != before &&
-                       stack->top->kind == FRAME_TAIL_CALLED && stack->top->site == site;
-    if ((site->ending == ENDING_CALL || tail_called) && before && stack->steady && !target->opens) {
-        site->called = target;
-        site->caller_context = before;
-        site->callee_context = context;
+    if (before && stack->steady && !target->opens) {
+        if (site->ending == ENDING_CALL ||
+            (site->ending == ENDING_JUMP && target->is_entry && context != before &&
+             top->kind == FRAME_TAIL_CALLED && top->site == site))
+            remember_call(top, target, before, context);
+        else if (is_stub(before->node->function) && !is_stub(owner) && top->kind == FRAME_CALLED &&
+                 top->site->ending == ENDING_CALL && top->returns.context)
+            remember_call(top, target, top->returns.context, context);
     }
     run_in(context, target);
 }
 
 /* Most of a run's time outside the program goes on three cases, which the steady context gets by short ways:
  * a call that is like the last from its site, a plain return, and a segment that last ran in another context.
- * Each of these functions gives the new context, or NULL if the case is another. */
+ * Each function that gives a context gives NULL if the case is another. */
+INLINE bool is_like_last_call(const Segment *last, const Segment *target, const Context *caller) {
+    return last->called == target && last->caller_context == caller &&
+           (!last->arc || last->arc->callee == arc_key(target->callee));
+}
+
+INLINE Context *open_like_last_call(const Segment *last, Segment *site, Return returns, FrameKind kind) {
+    stack_open_frame(last->callee_context->node, last->arc, site, returns)->kind = (uint8_t)kind;
+    if (last->arc)
+        last->arc->calls++;
+    return last->callee_context;
+}
+
 INLINE Context *repeat_call(Segment *site, const Segment *target, FrameKind kind) {
-    Context *context = site->callee_context;
-    Arc *arc = site->arc;
-    if (site->called != target || site->caller_context != stack->steady || stack->top == stack->last ||
-        (arc && arc->callee != arc_key(target->callee)) ||
+    const Segment *last = site->called != target && site->stubs ? site->stubs : site;
+    if (!is_like_last_call(last, target, stack->steady) || stack->top == stack->last ||
         (kind == FRAME_TAIL_CALLED && target->callee->running))
         return NULL;
-    stack_open_frame(context->node, arc, site, kind == FRAME_CALLED ? return_of(site) : stack->top->returns)
-        ->kind = (uint8_t)kind;
-    if (arc)
-        arc->calls++;
-    return context;
+    return open_like_last_call(last, site, kind == FRAME_CALLED ? return_of(site) : stack->top->returns,
+                               kind);
+}
+
+INLINE Context *repeat_forwarding(const Segment *target) {
+    const Frame *top = stack->top;
+    Segment *site = top->site;
+    Return returns = top->returns;
+    if (!is_stub(top->node->function) || top->kind != FRAME_CALLED ||
+        !is_like_last_call(site, target, returns.context))
+        return NULL;
+    stack_close_frame();
+    return open_like_last_call(site, site, returns, FRAME_CALLED);
 }
 
 INLINE Context *return_plainly(const Segment *target) {
@@ -254,7 +291,7 @@ void calls_enter(Segment *segment) {
                        : site->ending == ENDING_RETURN ? return_plainly(segment)
                        : site == &no_segment           ? running.context
                        : site->ending == ENDING_JUMP   ? repeat_call(site, segment, FRAME_TAIL_CALLED)
-                                                       : NULL;
+                                                       : repeat_forwarding(segment);
     if (context)
         run_in(stack->steady = context, segment);
     else
