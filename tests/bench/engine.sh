@@ -2,7 +2,7 @@
 # The fast engine against Valgrind and its annotate script, whole command against whole command. It needs an
 # idle machine with two cores or more.
 #
-# Usage: [RUNS=2] [CURRENT=FOLDER] tests/bench/engine.sh [WORKLOAD...]
+# Usage: [RUNS=2] [JOB='call --stacks'] [CURRENT=FOLDER] tests/bench/engine.sh [WORKLOAD...]
 # CURRENT holds Valgrind 3.27 or later. Without it, micromamba installs one in the build folder.
 set -eu
 . tests/bench/common.sh
@@ -25,6 +25,7 @@ measure() {
 
 # compare JOB TARGET STOCK ANNOTATE: one line of results for the current workload. A slow run is not repeated.
 compare() {
+    [ "${JOB:-$1}" = "$1" ] || return 0
     stock=$(measure 1 "$3 $program && $4 out")
     if [ "${stock%%.*}" -lt 3 ]; then stock=$(measure "$runs" "$3 $program && $4 out"); fi
     echo "$set $name $2 $stock $(measure "$runs" "./cprof $1 -- $program")" \

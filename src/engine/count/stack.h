@@ -151,15 +151,24 @@ static inline __attribute__((always_inline)) Context *stack_context_of(const Fra
     return context;
 }
 
+/* Runs the statement for each column `i` of the totals, with no loop for the usual widths. */
+#define FOR_EACH_TOTAL(statement)                                                                            \
+    do {                                                                                                     \
+        unsigned width = options.width;                                                                      \
+        _Pragma("GCC unroll 16") for (unsigned i = 0; i < COLUMN_COUNT; i++) {                               \
+            if ((i == 1 || i == COLUMN_BRANCHES) && i == width)                                              \
+                break;                                                                                       \
+            statement;                                                                                       \
+        }                                                                                                    \
+    } while (0)
+
 /* There must be room for the frame. */
 static inline __attribute__((always_inline)) Frame *stack_open_frame(Node *node, Arc *arc, Segment *site,
                                                                      Return returns) {
     Frame *frame = stack->top = frame_at(stack->top, 1);
     *frame = (Frame){
         .node = node, .arc = arc, .site = site, .returns = returns, .kind = FRAME_CALLED, .inside = true};
-    frame->entered[0] = running.totals[0];
-    for (unsigned i = 1; i < options.width; i++)
-        frame->entered[i] = running.totals[i];
+    FOR_EACH_TOTAL(frame->entered[i] = running.totals[i]);
     node->function->running++;
     return frame;
 }
@@ -191,11 +200,8 @@ static inline __attribute__((always_inline)) const Function *stack_close_frame(v
     Function *function = frame->node->function;
     Arc *arc = frame->arc;
     stack->top = frame_at(frame, -1);
-    if (arc) {
-        arc->costs[0] += running.totals[0] - frame->entered[0];
-        for (unsigned i = 1; i < options.width; i++)
-            arc->costs[i] += running.totals[i] - frame->entered[i];
-    }
+    if (arc)
+        FOR_EACH_TOTAL(arc->costs[i] += running.totals[i] - frame->entered[i]);
     function->running--;
     return function;
 }
