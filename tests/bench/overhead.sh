@@ -31,7 +31,7 @@ for command in cache call; do
 
     run=$(seconds 1 "$valgrind $tool=long sqlite3 :memory: $(for _ in 1 2 3; do printf "'.open :memory:' '.read %s' " "$root/tests/bench/workloads/rows.sql"; done)")
     stock=$(seconds 8 "replay/valgrind $tool=out && $annotate long")
-    own=$(seconds 8 "./cprof $command --valgrind replay/valgrind --reader annotate sqlite3")
+    own=$(seconds 8 "./cprof $command --engine ${command}grind --valgrind replay/valgrind --reader annotate sqlite3")
     judge "$own - $stock <= 0.01 * ($run + $stock)" "$command sqlite3: stock %.2f s, cprof adds %+.1f ms, %+.2f%% (at most 1)" \
         "$run + $stock" "($own - $stock) * 1000" "100 * ($own - $stock) / ($run + $stock)"
 done
