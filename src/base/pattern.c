@@ -16,8 +16,8 @@ struct Pattern {
     Pattern *alternative;
 };
 
-/* Compiling to machine code costs as much as this many interpreted searches. */
-enum { SEARCHES_BEFORE_JIT = 32 };
+/* Compiling to machine code costs as much as this many interpreted searches, or as one of this many bytes. */
+enum { SEARCHES_BEFORE_JIT = 32, BYTES_BEFORE_JIT = 4096 };
 
 Pattern *pattern_new(const char *expression, GError **error) {
     int reason;
@@ -67,7 +67,7 @@ const char *pattern_text(const Pattern *pattern) {
 }
 
 bool pattern_match_bytes(Pattern *pattern, const char *subject, size_t length) {
-    if (++pattern->searches == SEARCHES_BEFORE_JIT)
+    if (++pattern->searches == SEARCHES_BEFORE_JIT || length >= BYTES_BEFORE_JIT)
         pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
     pattern->subject = subject;
     int result = pcre2_match(pattern->code, (PCRE2_SPTR)subject, length, 0, 0, pattern->match, NULL);
