@@ -51,8 +51,30 @@ static void sleep_for(Time duration) {
     sleep_on(&unchanging, 0, duration);
 }
 
+/* The kernel would wake the task on an idle processor, which takes longer than most turns. This one is about
+ * to be free, so the task is tied to it until it has woken. */
+static void tie_to_this_processor(Task *task) {
+    enum { WORD_BITS = 64 };
+    unsigned processor = 0;
+    ProcessorSet here = {0};
+    if (task->is_tied || KERNEL(SYS_getcpu, &processor) != 0 ||
+        processor >= sizeof here / sizeof *here * WORD_BITS ||
+        KERNEL(SYS_sched_getaffinity, task->real_id, sizeof here, task->processors) <= 0)
+        return;
+    here[processor / WORD_BITS] = 1ULL << processor % WORD_BITS;
+    task->is_tied = KERNEL(SYS_sched_setaffinity, task->real_id, sizeof here, here) == 0;
+}
+
+static void untie(Task *task) {
+    if (task->is_tied)
+        KERNEL(SYS_sched_setaffinity, 0, sizeof task->processors, task->processors);
+    task->is_tied = false;
+}
+
 static void hand_over(const Task *from, Task *to) {
     uint64_t turn = shared->turn;
+    if (from && to && to != from && to->real_id && to->real_process == from->real_process)
+        tie_to_this_processor(to);
     if (holder_of(turn) == from && change_turn(turn, to, 0) && to && to != from) {
         to->wakeups++;
         KERNEL(SYS_futex, &to->wakeups, FUTEX_WAKE, 1);
@@ -213,6 +235,7 @@ void scheduler_await(Task *task) {
         if (unchanged_for > 0 && watched == turn)
             watch_holder(task, turn, unchanged_for);
     }
+    untie(task);
     while (inspectors)
         KERNEL(SYS_sched_yield);
     current = task;
@@ -222,6 +245,7 @@ void scheduler_await(Task *task) {
 void scheduler_await_unwatched(Task *task) {
     while (holder_of(shared->turn) != task)
         sleep_for(MILLISECOND);
+    untie(task);
     current = task;
 }
 

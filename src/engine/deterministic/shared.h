@@ -37,6 +37,8 @@ typedef struct {
 
 typedef enum { TASK_FREE, TASK_READY, TASK_WAITING } TaskState;
 
+typedef uint64_t ProcessorSet[16];
+
 typedef struct {
     TaskState state;
     int id;
@@ -44,7 +46,9 @@ typedef struct {
     _Atomic int real_id;
     _Atomic int real_process;
     _Atomic uint32_t wakeups; /* the futex that it sleeps on until its turn */
-    _Atomic bool is_absent;   /* blocked in the kernel or stopped, and so passed over */
+    bool is_tied;             /* to one processor of the machine, and else allowed on `processors` */
+    ProcessorSet processors;
+    _Atomic bool is_absent; /* blocked in the kernel or stopped, and so passed over */
     _Atomic bool may_have_signal;
     bool expects_signal; /* Valgrind must look for one once the current call is over */
     bool has_started;
