@@ -96,8 +96,9 @@ lint: $(patsubst %,%.tidy,$(filter %.c %.cpp,$(C_FILES))) ## check the code's fo
 	sh src/package/layers.sh $(LAYERS)
 	mandoc -Tlint -Wwarning man/*.[0-9]
 
+# Some programs of the tests use an attribute that only gcc has.
 %.tidy: %
-	@clang-tidy --quiet $< -- $(if $(filter src/engine/%,$<),$(ENGINE_CFLAGS),$(if $(filter %.c,$<),$(TEST_FLAGS) -Isrc/regions,-std=c++20))
+	@clang-tidy --quiet $< -- -Dnoipa=noinline $(if $(filter src/engine/%,$<),$(ENGINE_CFLAGS),$(if $(filter %.c,$<),$(TEST_FLAGS) -Isrc/regions,-std=c++20))
 
 FUZZ_SECONDS ?= 600
 fuzz: ## fuzz the readers, the suite's files, the views and the formats, with clang

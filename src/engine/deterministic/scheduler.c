@@ -243,7 +243,7 @@ void scheduler_await(Task *task) {
 }
 
 void scheduler_await_unwatched(Task *task) {
-    while (holder_of(shared->turn) != task)
+    while ((shared->turn & TURN_HOLDER) != slot_of(task) + 1)
         sleep_for(MILLISECOND);
     untie(task);
     current = task;

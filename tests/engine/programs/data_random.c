@@ -74,12 +74,14 @@ INLINE uint64_t next(uint64_t state) {
 }
 
 /* Valgrind drops a read whose value is not used. */
-INLINE uint64_t access(char *at, unsigned size, bool writes, uint64_t sum) {
+INLINE uint64_t access(const char *at, unsigned size, bool writes, uint64_t sum) {
+// NOLINTBEGIN(bugprone-macro-parentheses): asm takes bare strings
 #define ACCESS(write, read)                                                                                  \
     if (writes)                                                                                              \
         __asm__ volatile(write ::"r"(sum), "r"(at) : "memory");                                              \
     else                                                                                                     \
         __asm__ volatile(read : "+r"(sum) : "r"(at) : "memory", "xmm0")
+    // NOLINTEND(bugprone-macro-parentheses)
     if (size == 1) {
         ACCESS("mov %b0, (%1)", "add (%1), %b0");
     } else if (size == 2) {

@@ -1,6 +1,6 @@
 /* Allocates in ways whose counts can be worked out by hand. The argument names the way. It prints nothing,
  * as stdio would allocate too. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <malloc.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -124,7 +124,7 @@ APART static void failed_exec(void) {
 static sigjmp_buf escape;
 
 APART static void handle(int signal) {
-    kept = malloc(7);
+    kept = malloc(7); // NOLINT(bugprone-signal-handler): as some programs do
     if (signal == SIGUSR2)
         siglongjmp(escape, 1);
 }

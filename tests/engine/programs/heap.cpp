@@ -16,7 +16,8 @@ struct alignas(64) Line {
 
 struct Pooled {
     __attribute__((noipa)) static void *operator new(std::size_t size) {
-        return kept = ::operator new(size);
+        kept = ::operator new(size);
+        return kept;
     }
     static void operator delete(void *block) {
         ::operator delete(block);
@@ -40,7 +41,7 @@ APART void forms() {
     delete keep(new (std::nothrow) Line);
     delete[] keep(new (std::nothrow) Line[2]);
     delete keep(new Pooled);
-    char room[8];
+    alignas(std::int64_t) static char room[8];
     keep(new (room) std::int64_t);
 }
 
