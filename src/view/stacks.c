@@ -1,5 +1,6 @@
 #include "view/stacks.h"
 
+#include "model/scope.h"
 #include "view/frames.h"
 
 #include <math.h>
@@ -32,6 +33,10 @@ static void add_stacks(Stacks *stacks, Side side) {
         if (frame->parent != NO_STACK)
             used[frame->parent] |= used[i];
     }
+    /* In Callgrind's stacks, the callers of a scope are only names. */
+    g_autoptr(Pattern) scope = view->query->hides_startup && !view->query->callers
+                                   ? scope_functions(setup_scope(&view->profilers[side]->setup))
+                                   : NULL;
     g_autofree uint32_t *copies = g_new0(uint32_t, tree.count);
     for (uint32_t i = 0; i < tree.count; i++) {
         const Frame *frame = tally_key(&tree, i);
@@ -39,8 +44,9 @@ static void add_stacks(Stacks *stacks, Side side) {
         StackFrame copy = {frame->name, frame->parent == NO_STACK ? NO_STACK : copies[frame->parent],
                            known && !stacks->by_name ? rows[frame->function] : TALLY_ABSENT,
                            known ? graph_function(&grouped->graph, frame->function)->form : FORM_REAL};
-        bool is_startup =
-            known && grouped->entry_paths[frame->function] != ENTRY_NEVER && copy.parent == NO_STACK;
+        bool leads_in = known ? grouped->entry_paths[frame->function] != ENTRY_NEVER
+                              : scope && !pattern_match(scope, frame->name);
+        bool is_startup = leads_in && copy.parent == NO_STACK;
         copies[i] = used[i] && !is_startup ? tally_add(&stacks->frames, &copy) : NO_STACK;
         if (copies[i] != NO_STACK)
             counts_add(costs_of(stacks, copies[i], side), tally_counts(&tree, i), tree.width);
