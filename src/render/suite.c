@@ -245,8 +245,9 @@ static void print_notes(const Page *page, const SuiteReport *suite) {
     for (unsigned i = 0; i < suite->rows->len; i++) {
         const GPtrArray *notes = ((const SuiteRow *)suite->rows->pdata[i])->notes;
         for (unsigned note = 0; note < notes->len; note++)
-            g_hash_table_insert(counts, notes->pdata[note],
-                                (char *)g_hash_table_lookup(counts, notes->pdata[note]) + 1);
+            g_hash_table_insert(
+                counts, notes->pdata[note],
+                GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, notes->pdata[note])) + 1));
     }
     if (g_hash_table_size(counts) || suite->notes->len)
         fputc('\n', page->out);
