@@ -31,6 +31,8 @@ const Event known_events[] = {
     {"alloc_bytes", "bytes allocated on the heap", .caption = "Bytes allocated", .traits = EVENT_HEAP},
     {"peak_bytes", "heap bytes that were live at the peak", .caption = "Bytes at the peak",
      .traits = EVENT_HEAP},
+    {"peak_share_bytes", "heap bytes that were live at the peak of the whole profile",
+     .caption = "Share of the peak"},
     {"fetched_bytes", "bytes of the lines that were fetched into D1", .caption = "Bytes fetched",
      .traits = LINE_BYTES},
     {"used_bytes", "those that were used before their line was evicted", .caption = "Bytes used",

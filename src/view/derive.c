@@ -438,6 +438,18 @@ static void copy_code(Profiler *derived, const Profiler *source) {
     copy_tally(&derived->frames, &source->frames);
 }
 
+/* Stacks tell what a function held at the peak of the whole profile, and not the most that it ever held. The
+ * column takes another name, so that no limit or comparison mistakes the one for the other. */
+static void rename_peak(Profiler *scoped) {
+    int column = profiler_find_event(scoped, "peak_bytes");
+    if (column < 0)
+        return;
+    *profiler_event(scoped, (size_t)column) = event_describe((Event){.name = "peak_share_bytes"});
+    profiler_note(scoped,
+                  "the function's own peak_bytes needs a run with --only; peak_share_bytes is what it "
+                  "held at the peak of the whole profile");
+}
+
 Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copies, GError **error) {
     g_autoptr(Profiler) derived = new_like(source);
     g_auto(Selection) selection;
@@ -464,6 +476,7 @@ Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copi
             profiler_add_accesses(derived, tally_key(&source->accesses, i),
                                   tally_counts(&source->accesses, i), NULL);
     copy_code(derived, source);
+    rename_peak(derived);
     /* The source's calls tell namesakes in the stacks apart, and are then replaced. */
     copy_tally(&derived->calls, &source->calls);
     add_calls_of_stacks(derived, source);

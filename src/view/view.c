@@ -120,6 +120,14 @@ static bool is_startup(const View *view, const Row *row) {
            view->grouped[side].entry_paths[row->sides[side].node] == ENTRY_ALWAYS;
 }
 
+/* Few functions allocate, so a list of the first few by a heap event would fill up with zeros. */
+static bool allocates_nothing(const View *view, const Row *row) {
+    bool inclusive = view->query->inclusive;
+    return view->sort.sides[SIDE_NOW]->traits & EVENT_HEAP &&
+           value_as_real(row_value(row, &view->sort, ASPECT_NOW, inclusive)) == 0 &&
+           value_as_real(row_value(row, &view->sort, ASPECT_OLD, inclusive)) == 0;
+}
+
 /* The first `most` rows in order, or with 0 all of them. */
 static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_only) {
     enum { BATCH = 1024 };
@@ -129,7 +137,8 @@ static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_on
     FOR_EACH (const Row, row, rows) {
         Value weight = row_value(row, &view->sort, aspect, view->query->inclusive || row_is_call(row));
         Ranked ranked = {row->label.role == ROLE_LINE ? 0 : size_of(weight), row};
-        if (ranked.size >= least && (!changes_only || row_changed(view, row)) && !is_startup(view, row))
+        if (ranked.size >= least && (!changes_only || row_changed(view, row)) && !is_startup(view, row) &&
+            !(most && row->label.role == ROLE_MAIN && allocates_nothing(view, row)))
             g_array_append_val(best, ranked);
         /* Dropping the losers now and then spares sorting a million rows to show twenty. */
         if (most && best->len == 2 * most + BATCH) {

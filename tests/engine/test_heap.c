@@ -184,7 +184,7 @@ static void random_programs_agree_with_their_own_books(void **state) {
             shell_ok("cprof %s --heap --inclusive --format json -o books.json ./random %d", command, seed)
                 ->out;
         g_auto(GStrv) books = g_strsplit(printed, "\n", 0);
-        assert_int_equal(g_strv_length(books), G_N_ELEMENTS(events) * 2 * FUNCTIONS + 1);
+        assert_int_equal(g_strv_length(books), G_N_ELEMENTS(events) * 3 * FUNCTIONS + 1);
         const json_t *report = shell_json(0, "cat books.json");
         const json_t *scope = member(
             shell_json(0, "cprof %s --heap -q --only f%d --format json ./random %d", command, seed, seed),
@@ -196,9 +196,34 @@ static void random_programs_agree_with_their_own_books(void **state) {
             assert_int_equal(cost_of(report, function, event), g_ascii_strtoll(books[i], NULL, 10));
             assert_int_equal(inclusive_cost(report, function, event), inclusive);
             if (function[1] == '0' + seed)
-                assert_int_equal(count_at(scope, event), inclusive);
+                assert_int_equal(count_at(scope, event),
+                                 g_ascii_strtoll(books[G_N_ELEMENTS(events) * 2 * FUNCTIONS + i], NULL, 10));
         }
     }
+}
+
+static void a_scope_has_its_own_peak(void **state) {
+    (void)state;
+    BUILD_HEAP();
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const json_t *report = profile(commands[i], "--only after_the_peak ./heap late");
+        assert_totals(report, 3, 1300, 700);
+        assert_heap(report, "first", 2, 900, 300);
+        assert_heap(report, "grow", 1, 400, 400);
+    }
+    shell_expect(LIMIT_EXCEEDED, "cprof call --only after_the_peak --limit peak_bytes=699 ./heap late");
+    shell_ok("cprof call --heap --stacks --save late.prof ./heap late");
+    const json_t *saved = shell_json(0, "cprof report late.prof --only late_scope --format json");
+    assert_int_equal(count_at(member(saved, "totals"), "allocs"), 5);
+    assert_int_equal(count_at(member(saved, "totals"), "peak_share_bytes"), 9000);
+    shell_expect(REFUSED, "cprof report late.prof --only after_the_peak --limit peak_bytes=699");
+}
+
+static void a_table_by_allocations_has_no_rows_of_zeros(void **state) {
+    (void)state;
+    BUILD_HEAP();
+    assert_string_equal(shell_ok("cprof call --heap ./heap late | grep -o '[a-z_.]*:[a-z_]*$'")->out,
+                        "heap.c:first\nheap.c:grow\n");
 }
 
 static void watching_changes_no_other_count(void **state) {
@@ -230,7 +255,6 @@ static void stacks_saved_profiles_and_limits_have_the_events(void **state) {
     const json_t *report = shell_json(0, "cprof report deep.prof --inclusive --format json");
     assert_int_equal(inclusive_cost(report, "even", "allocs"), 22);
     assert_int_equal(inclusive_cost(report, "odd", "peak_bytes"), 2100);
-    assert_totals(shell_json(0, "cprof report deep.prof --only leaf --format json"), 1, 1000, 1000);
     shell_ok("cprof call --baseline deep.prof --limit allocs=+0 ./heap recursion");
     shell_expect(LIMIT_EXCEEDED, "cprof call --baseline deep.prof --limit peak_bytes=+0 ./heap family");
     assert_contains(shell_ok("cprof call --baseline deep.prof --format json ./heap family")->out,
@@ -273,6 +297,8 @@ int main(void) {
         cmocka_unit_test(rust_counts_past_its_shims),
         cmocka_unit_test(threads_children_and_signals_count_apart),
         cmocka_unit_test(random_programs_agree_with_their_own_books),
+        cmocka_unit_test(a_scope_has_its_own_peak),
+        cmocka_unit_test(a_table_by_allocations_has_no_rows_of_zeros),
         cmocka_unit_test(watching_changes_no_other_count),
         cmocka_unit_test(stacks_saved_profiles_and_limits_have_the_events),
         cmocka_unit_test(an_unseen_allocator_passes_no_limit),

@@ -13,7 +13,8 @@ static Table chain_table = {.arena = &heap_arena, .entry_size = sizeof(Chain)};
 /* An outer chain has a lower number than those within it. */
 static NumberedList chains;
 
-/* A new peak only raises `peak_number`. A site catches up when it next changes. */
+/* `live` and `peak` are of the sites that count, so a scope has a peak of its own. A new peak only raises
+ * `peak_number`, and a site catches up when it next changes. */
 static struct {
     uint64_t live, peak, peak_number;
     uint64_t generation;
@@ -86,9 +87,11 @@ static void catch_up(HeapSite *site) {
 
 /* Of equal peaks the last one counts, as in DHAT. */
 void site_add(HeapSite *site, uint64_t size) {
-    catch_up(site);
     site->counts[HEAP_ALLOCATIONS]++;
     site->counts[HEAP_BYTES] += size;
+    if (!context_counts(site->context))
+        return;
+    catch_up(site);
     site->live += size;
     heap.live += size;
     if (heap.live >= heap.peak) {
@@ -98,7 +101,7 @@ void site_add(HeapSite *site, uint64_t size) {
 }
 
 void site_remove(HeapSite *site, uint64_t size) {
-    if (site->generation != heap.generation)
+    if (site->generation != heap.generation || !context_counts(site->context))
         return;
     catch_up(site);
     site->live -= size;

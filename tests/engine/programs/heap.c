@@ -66,6 +66,21 @@ APART static void family(void) {
     free(lasting);
 }
 
+/* The process's peak comes before this runs. Its own is 700 bytes: 300 of first's and 400 of grow's. */
+APART static void after_the_peak(void *older) {
+    void *small = first(300);
+    void *large = grow(NULL, 400);
+    free(older);
+    free(large);
+    free(small);
+    free(first(600));
+}
+
+APART static void late_scope(void) {
+    free(first(9000));
+    after_the_peak(first(1000));
+}
+
 static void *odd(int depth);
 
 /* Each level keeps a block, and so is live at the peak. */
@@ -152,6 +167,8 @@ int main(int count, char **arguments) {
     const char *way = count > 1 ? arguments[1] : "";
     if (strcmp(way, "family") == 0)
         family();
+    if (strcmp(way, "late") == 0)
+        late_scope();
     if (strcmp(way, "recursion") == 0)
         even(20);
     if (strcmp(way, "threads") == 0)

@@ -1,6 +1,6 @@
 /* Makes random calls to the allocator from a random recursion, and keeps the books in the plainest way. It
- * prints each function's allocs, alloc_bytes and peak_bytes, by itself and then with its callees. The
- * argument is the seed. */
+ * prints each function's allocs, alloc_bytes and peak_bytes, by itself, with its callees, and as a scope
+ * that has its own peak. The argument is the seed. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +18,7 @@ typedef struct {
 
 static Slot slots[SLOTS];
 static uint64_t self[FUNCTIONS][COLUMNS], inclusive[FUNCTIONS][COLUMNS];
+static uint64_t scope_live[FUNCTIONS], scope_peak[FUNCTIONS];
 static uint64_t live, peak, state, steps;
 
 static size_t pick(size_t limit) {
@@ -34,6 +35,12 @@ static void charge(const Slot *slot, int column, uint64_t amount) {
 
 static void book(Slot *slot, Slot now) {
     live += now.size - slot->size;
+    for (int function = 0; function < FUNCTIONS; function++) {
+        scope_live[function] += (now.running >> function & 1) * now.size;
+        scope_live[function] -= (slot->running >> function & 1) * slot->size;
+        if (scope_live[function] > scope_peak[function])
+            scope_peak[function] = scope_live[function];
+    }
     *slot = now;
     if (!now.address)
         return;
@@ -100,9 +107,10 @@ int main(int count, char **arguments) {
     state = count > 1 ? strtoull(arguments[1], NULL, 10) : 0;
     while (steps < STEPS)
         functions[pick(FUNCTIONS)](0, 0);
-    for (int table = 0; table < 2; table++)
+    for (int table = 0; table < 3; table++)
         for (int function = 0; function < FUNCTIONS; function++)
             for (int column = 0; column < COLUMNS; column++)
-                printf("%lu\n", (table ? inclusive : self)[function][column]);
+                printf("%lu\n", table == 2 && column == PEAK ? scope_peak[function]
+                                                             : (table ? inclusive : self)[function][column]);
     return 0;
 }
