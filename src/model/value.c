@@ -46,3 +46,12 @@ int value_compare(Value left, Value right) {
     double b = value_as_real(right);
     return (a > b) - (a < b);
 }
+
+/* The known values of one metric are all counts or all reals, and the bits of a positive double have the
+ * order of its value. */
+uint64_t value_size(Value value) {
+    Value size = value_magnitude(value);
+    return value_known(size)             ? 1 + ((uint64_t)size.count & INT64_MAX)
+           : size.kind == VALUE_OVERFLOW ? UINT64_MAX
+                                         : 0;
+}

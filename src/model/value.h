@@ -43,4 +43,7 @@ Value value_percent(Value part, Value whole);
 /* As strcmp; what is not known comes below every number. */
 int value_compare(Value left, Value right);
 
+/* A key that ranks the values of one metric without their sign: an overflow highest, and no value lowest. */
+uint64_t value_size(Value value);
+
 #endif

@@ -2,46 +2,52 @@
 
 #include <string.h>
 
-typedef struct {
-    Rows *rows;
-    const Profiler *profiler;
-    const Query *query;
-    const Aliases *aliases;
-    const MovedLines *moved;
-    GStringChunk *names;
-    GHashTable *searched; /* from a name to its Match, so that each name is searched once */
-} Grouper;
+#define NUMBER_COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
+
+static int largest_first(const void *a, const void *b) {
+    return NUMBER_COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
+}
+
+bool cutoff_admits(Cutoff *cutoff, uint64_t size) {
+    if (cutoff->most && size > cutoff->least &&
+        g_array_append_val(cutoff->sizes, size)->len == 2 * cutoff->most) {
+        g_array_sort(cutoff->sizes, largest_first);
+        cutoff->least = g_array_index(cutoff->sizes, uint64_t, cutoff->most - 1);
+        g_array_set_size(cutoff->sizes, (unsigned)cutoff->most);
+    }
+    return size >= cutoff->least;
+}
 
 typedef enum { SEARCHED = 1, FOCUSED = 2, IGNORED = 4 } Match;
 
-static unsigned search_name(Grouper *grouper, const char *name) {
-    unsigned found = GPOINTER_TO_UINT(g_hash_table_lookup(grouper->searched, name));
+static unsigned search_name(Rows *rows, const char *name) {
+    unsigned found = GPOINTER_TO_UINT(g_hash_table_lookup(rows->searched, name));
     if (!found) {
-        const Query *query = grouper->query;
+        const Query *query = rows->query;
         found = SEARCHED | (pattern_match(query->focus, name) ? FOCUSED : 0U) |
                 (pattern_match(query->ignore, name) ? IGNORED : 0U);
-        g_hash_table_insert(grouper->searched, (char *)name, GUINT_TO_POINTER(found));
+        g_hash_table_insert(rows->searched, (char *)name, GUINT_TO_POINTER(found));
     }
     return found;
 }
 
-static bool keeps_function(Grouper *grouper, const Function *function) {
-    if (!grouper->query->focus && !grouper->query->ignore)
+static bool keeps_function(Rows *rows, const Function *function) {
+    if (!rows->query->focus && !rows->query->ignore)
         return true;
-    unsigned found = search_name(grouper, function->name) | search_name(grouper, function->file) |
-                     search_name(grouper, function->object);
-    return (!grouper->query->focus || found & FOCUSED) && !(found & IGNORED);
+    unsigned found = search_name(rows, function->name) | search_name(rows, function->file) |
+                     search_name(rows, function->object);
+    return (!rows->query->focus || found & FOCUSED) && !(found & IGNORED);
 }
 
 /* A whole function is judged by the file that defines it, and other rows by the file of their code. */
-static bool keeps_site(Grouper *grouper, uint32_t number) {
-    if (grouper->query->opcode && !grouper->query->matching[number])
+static bool keeps_site(Rows *rows, uint32_t number) {
+    if (rows->query->opcode && !rows->query->matching[number])
         return false;
-    const Site *site = tally_key(&grouper->profiler->sites, number);
-    Function function = *profiler_function(grouper->profiler, site->function);
-    if (grouper->query->by != BY_FUNCTION)
+    const Site *site = tally_key(&rows->profiler->sites, number);
+    Function function = *profiler_function(rows->profiler, site->function);
+    if (rows->query->by != BY_FUNCTION)
         function.file = site->file;
-    return keeps_function(grouper, &function);
+    return keeps_function(rows, &function);
 }
 
 static Label node_label(const Graph *graph, uint32_t node, Role role) {
@@ -59,8 +65,8 @@ static void adopt(Rows *rows, Row *parent, const Row *child) {
     g_array_append_vals(parent->children, child, 1);
 }
 
-static void add_neighbours(Grouper *grouper, Row *nodes, Pattern *pattern, Role role) {
-    const Graph *graph = &grouper->rows->graph;
+static void add_neighbours(Rows *rows, Row *nodes, Pattern *pattern, Role role) {
+    const Graph *graph = &rows->graph;
     g_autofree bool *chosen = g_new(bool, graph->nodes.count);
     for (uint32_t node = 0; node < graph->nodes.count; node++)
         chosen[node] = pattern_match(pattern, graph_function(graph, node)->name);
@@ -73,14 +79,14 @@ static void add_neighbours(Grouper *grouper, Row *nodes, Pattern *pattern, Role 
         child.sides[SIDE_NOW] =
             (Figures){NULL, extras[EDGE_OUTERMOST] ? costs : NULL, extras + EDGE_CALLS, TALLY_ABSENT};
         if (chosen[subject])
-            adopt(grouper->rows, &nodes[subject], &child);
+            adopt(rows, &nodes[subject], &child);
     }
 }
 
 /* Gives a line of the old side of a diff the number that it has now. */
-static void follow_line(const Grouper *grouper, const char *function, Label *label) {
+static void follow_line(const Rows *rows, const char *function, Label *label) {
     uint32_t line =
-        grouper->moved ? moved_lines_find(grouper->moved, function, label->file, label->line) : label->line;
+        rows->moved ? moved_lines_find(rows->moved, function, label->file, label->line) : label->line;
     label->old_line = line != label->line && !line;
     label->line = line ? line : label->line;
 }
@@ -98,12 +104,12 @@ static int64_t *line_counts(const Rows *rows, uint32_t key, bool inclusive) {
     return tally_counts(&rows->lines, key) + (inclusive ? rows->graph.width : 0);
 }
 
-static uint32_t add_line(Grouper *grouper, uint32_t node, const char *file, uint32_t line) {
-    LineKey key = {node_label(&grouper->rows->graph, node, ROLE_LINE), node, TALLY_ABSENT};
-    key.label.file = alias_path(grouper->aliases, file);
+static uint32_t add_line(Rows *rows, uint32_t node, const char *file, uint32_t line) {
+    LineKey key = {node_label(&rows->graph, node, ROLE_LINE), node, TALLY_ABSENT};
+    key.label.file = alias_path(rows->aliases, file);
     key.label.line = line;
-    follow_line(grouper, key.label.function, &key.label);
-    return tally_add(&grouper->rows->lines, &key);
+    follow_line(rows, key.label.function, &key.label);
+    return tally_add(&rows->lines, &key);
 }
 
 /* `costs` is NULL for a recursive call. They count for the line too, unless it `has_them` already. */
@@ -121,24 +127,24 @@ static void add_line_call(Rows *rows, uint32_t line, Label callee, const int64_t
 }
 
 /* Charges a cost at `line`, inside an inlined copy, to the line where the function's own code inlines it. */
-static void add_inlined_cost(Grouper *grouper, uint32_t node, uint32_t line, uint32_t inlined,
+static void add_inlined_cost(Rows *rows, uint32_t node, uint32_t line, uint32_t inlined,
                              const int64_t *costs) {
-    const Inlined *copy = profiler_inlined(grouper->profiler, inlined);
+    const Inlined *copy = profiler_inlined(rows->profiler, inlined);
     while (copy->outer)
-        copy = profiler_inlined(grouper->profiler, copy->outer);
-    if (!copy->call_line || !(grouper->query->common_detail & DETAIL_INLINED))
+        copy = profiler_inlined(rows->profiler, copy->outer);
+    if (!copy->call_line || !(rows->query->common_detail & DETAIL_INLINED))
         return;
-    uint32_t call = add_line(grouper, node, copy->call_file, copy->call_line);
-    Label callee = {.function = alias_function(grouper->aliases, copy->name),
-                    .file = alias_path(grouper->aliases, copy->file),
+    uint32_t call = add_line(rows, node, copy->call_file, copy->call_line);
+    Label callee = {.function = alias_function(rows->aliases, copy->name),
+                    .file = alias_path(rows->aliases, copy->file),
                     .role = ROLE_CALLEE,
                     .form = FORM_INLINED};
-    add_line_call(grouper->rows, call, callee, costs, 0, call == line);
+    add_line_call(rows, call, callee, costs, 0, call == line);
 }
 
-static void add_line_calls(Grouper *grouper, const bool *chosen) {
-    const Profiler *profiler = grouper->profiler;
-    const Graph *graph = &grouper->rows->graph;
+static void add_line_calls(Rows *rows, const bool *chosen) {
+    const Profiler *profiler = rows->profiler;
+    const Graph *graph = &rows->graph;
     for (uint32_t i = 0; i < profiler->calls.count; i++) {
         const Call *call = profiler_call(profiler, i);
         uint32_t caller = graph->node_of[call->caller];
@@ -147,17 +153,16 @@ static void add_line_calls(Grouper *grouper, const bool *chosen) {
         if (!chosen[caller] || !call->file)
             continue;
         bool recursive = call->reentry || caller == callee;
-        uint32_t line = add_line(grouper, caller, call->file, call->line);
-        add_line_call(grouper->rows, line, node_label(graph, callee, ROLE_CALLEE), recursive ? NULL : costs,
+        uint32_t line = add_line(rows, caller, call->file, call->line);
+        add_line_call(rows, line, node_label(graph, callee, ROLE_CALLEE), recursive ? NULL : costs,
                       costs[graph->width], false);
         if (!recursive)
-            add_inlined_cost(grouper, caller, line, call->inlined, costs);
+            add_inlined_cost(rows, caller, line, call->inlined, costs);
     }
 }
 
 /* Makes each line a child of its function, and each callee a child of its line. */
-static void adopt_lines(Grouper *grouper, Row *nodes) {
-    Rows *rows = grouper->rows;
+static void adopt_lines(Rows *rows, Row *nodes) {
     g_autofree Row *lines = g_new0(Row, rows->lines.count);
     for (uint32_t i = rows->lines.count; i-- > 0;) {
         const LineKey *key = tally_key(&rows->lines, i);
@@ -179,9 +184,8 @@ typedef struct {
 } NodeFile;
 
 /* Sums the kept sites per function, counts the files of each, and gathers the lines that are asked for. */
-static void sum_nodes(Grouper *grouper, Row *nodes, const bool *chosen) {
-    const Profiler *profiler = grouper->profiler;
-    Rows *rows = grouper->rows;
+static void sum_nodes(Rows *rows, Row *nodes, const bool *chosen) {
+    const Profiler *profiler = rows->profiler;
     g_auto(Tally) files;
     tally_init(&files, sizeof(NodeFile), 0);
     for (uint32_t node = 0; node < rows->graph.nodes.count; node++)
@@ -189,16 +193,16 @@ static void sum_nodes(Grouper *grouper, Row *nodes, const bool *chosen) {
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = tally_key(&profiler->sites, i);
         uint32_t node = rows->graph.node_of[site->function];
-        if (!chosen[node] || !keeps_site(grouper, i))
+        if (!chosen[node] || !keeps_site(rows, i))
             continue;
         const int64_t *costs = tally_counts(&profiler->sites, i);
-        const char *file = alias_path(grouper->aliases, site->file);
+        const char *file = alias_path(rows->aliases, site->file);
         counts_add(tally_counts(&rows->sums, node), costs, rows->sums.width);
-        if (grouper->query->source) {
-            uint32_t line = add_line(grouper, node, site->file, site->line);
+        if (rows->query->source) {
+            uint32_t line = add_line(rows, node, site->file, site->line);
             counts_add(line_counts(rows, line, false), costs, rows->sums.width);
             counts_add(line_counts(rows, line, true), costs, rows->sums.width);
-            add_inlined_cost(grouper, node, line, site->inlined, costs);
+            add_inlined_cost(rows, node, line, site->inlined, costs);
         }
         uint32_t known = files.count;
         if (rows->graph.by_name && tally_add(&files, &(NodeFile){file, node}) == known)
@@ -206,13 +210,12 @@ static void sum_nodes(Grouper *grouper, Row *nodes, const bool *chosen) {
     }
 }
 
-static void group_functions(Grouper *grouper) {
-    const Query *query = grouper->query;
-    Rows *rows = grouper->rows;
+static void group_functions(Rows *rows) {
+    const Query *query = rows->query;
     const Graph *graph = &rows->graph;
-    graph_init(&rows->graph, grouper->profiler, grouper->aliases);
+    graph_init(&rows->graph, rows->profiler, rows->aliases);
     tally_init(&rows->lines, sizeof(LineKey), 2 * graph->width + EDGE_EXTRAS);
-    rows->entry_paths = entry_path_find(grouper->profiler, graph, query);
+    rows->entry_paths = entry_path_find(rows->profiler, graph, query);
     rows->kept = g_new0(bool, graph->nodes.count);
     g_autofree Row *nodes = g_new0(Row, graph->nodes.count);
     g_autofree bool *chosen = g_new0(bool, graph->nodes.count);
@@ -223,19 +226,19 @@ static void group_functions(Grouper *grouper) {
                        pattern_match(query->callers, name) || pattern_match(query->callees, name) ||
                        pattern_match(query->source, name);
     }
-    sum_nodes(grouper, nodes, chosen);
+    sum_nodes(rows, nodes, chosen);
     bool line_calls = query->source && !query->opcode && query->common_detail & DETAIL_CALLS;
     if (line_calls)
-        add_line_calls(grouper, chosen);
-    adopt_lines(grouper, nodes);
+        add_line_calls(rows, chosen);
+    adopt_lines(rows, nodes);
     if (query->callers && !query->tree)
-        add_neighbours(grouper, nodes, query->callers, ROLE_CALLER);
+        add_neighbours(rows, nodes, query->callers, ROLE_CALLER);
     if (query->callees)
-        add_neighbours(grouper, nodes, query->callees, ROLE_CALLEE);
+        add_neighbours(rows, nodes, query->callees, ROLE_CALLEE);
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         Figures figures = {tally_counts(&rows->sums, node), graph_inclusive(graph, node),
                            graph_calls(graph, node), node};
-        rows->kept[node] = chosen[node] && keeps_function(grouper, graph_function(graph, node));
+        rows->kept[node] = chosen[node] && keeps_function(rows, graph_function(graph, node));
         bool reached = (query->inclusive || query->pure_callers || line_calls) && rows->kept[node] &&
                        !(counts_are_zero(figures.inclusive, graph->width) && !*figures.calls);
         nodes[node].sides[SIDE_NOW] = figures;
@@ -245,13 +248,13 @@ static void group_functions(Grouper *grouper) {
 }
 
 /* The `parts` of the label of a site's row. */
-static Label site_label(const Grouper *grouper, const Site *site, unsigned parts) {
-    const Aliases *aliases = grouper->aliases;
-    const Function *function = profiler_function(grouper->profiler, site->function);
-    const Task *task = profiler_task(grouper->profiler, site->task);
-    Grouping by = grouper->query->by;
+static Label site_label(const Rows *rows, const Site *site, unsigned parts) {
+    const Aliases *aliases = rows->aliases;
+    const Function *function = profiler_function(rows->profiler, site->function);
+    const Task *task = profiler_task(rows->profiler, site->task);
+    Grouping by = rows->query->by;
     /* Code with no line would otherwise all fall into one row, and so would the timed regions of a thread. */
-    if ((by == BY_LINE && !site->line) || grouper->profiler->kind == PROFILER_REGIONS)
+    if ((by == BY_LINE && !site->line) || rows->profiler->kind == PROFILER_REGIONS)
         parts |= PART_FUNCTION;
     /* A plain row shows its object only in place of a file; annotate text has no more than that. */
     if (by == BY_PLAIN && (site->file || function->file))
@@ -268,8 +271,8 @@ static Label site_label(const Grouper *grouper, const Site *site, unsigned parts
         .thread = parts & PART_THREAD ? task->thread : 0,
         .form = parts & PART_FUNCTION ? (uint8_t)function->form : FORM_REAL,
     };
-    if (grouper->moved)
-        follow_line(grouper, alias_function(aliases, function->name), &label);
+    if (rows->moved)
+        follow_line(rows, alias_function(aliases, function->name), &label);
     return label;
 }
 
@@ -292,48 +295,97 @@ static void merge_function(const char **name, const char *other) {
         merge_name(name, other);
 }
 
-/* Rows of any kind but whole functions. Readers keep sites only as fine as the query needs, so most rows have
- * one site and borrow its costs. The others get a sum. */
-static void group_sites(Grouper *grouper) {
-    const Tally *sites = &grouper->profiler->sites;
-    const GroupingRule *rule = &groupings[grouper->query->by];
-    Tally *sums = &grouper->rows->sums;
-    GArray *rows = grouper->rows->rows;
-    g_auto(Tally) keys;
-    tally_init(&keys, sizeof(Label), 0);
-    keys.address_at = offsetof(Label, address);
-    for (uint32_t i = 0; i < sites->count; i++) {
-        if (!keeps_site(grouper, i))
+/* What tells rows apart, in half the bytes of a Label: no grouping has more than one path and one position.
+ */
+typedef struct {
+    const char *function;
+    const char *path;
+    uint64_t position;
+    uint32_t process;
+    uint16_t form, old_line;
+} RowKey;
+
+static RowKey row_key(const Rows *rows, uint32_t site) {
+    Label key = site_label(rows, profiler_site(rows->profiler, site), groupings[rows->query->by].key);
+    return (RowKey){key.function,
+                    key.file     ? key.file
+                    : key.object ? key.object
+                                 : key.program,
+                    key.address | key.line | key.thread,
+                    key.process,
+                    key.form,
+                    key.old_line};
+}
+
+/* Gives the first site of each row, and links each site to the `next` of its row, which is 0 after the last.
+ * A row of several sites gets a sum, by its number. */
+static GArray *link_sites(Rows *rows, uint32_t *next) {
+    GArray *firsts = g_array_new(false, false, sizeof(uint32_t));
+    g_auto(Tally) lasts;
+    tally_init(&lasts, sizeof(RowKey), 1);
+    lasts.address_at = offsetof(RowKey, position);
+    for (uint32_t i = 0; i < rows->profiler->sites.count; i++) {
+        if (!keeps_site(rows, i))
             continue;
-        Label key = site_label(grouper, tally_key(sites, i), rule->key);
-        Label label = site_label(grouper, tally_key(sites, i), rule->key | rule->extras);
-        uint64_t number = tally_add(&keys, &key);
-        if (number == rows->len) {
-            g_array_append_vals(rows,
-                                &(Row){label, .sides[SIDE_NOW].self = tally_counts(sites, i), .site = i}, 1);
+        RowKey key = row_key(rows, i);
+        uint32_t number = tally_add(&lasts, &key);
+        uint32_t last = (uint32_t)*tally_counts(&lasts, number);
+        *tally_counts(&lasts, number) = i;
+        if (number == firsts->len) {
+            g_array_append_val(firsts, i);
             continue;
         }
-        Row *row = row_at(rows, number);
-        int64_t *sum = tally_at(sums, &number);
-        if (row->sides[SIDE_NOW].self)
-            counts_add(sum, g_steal_pointer(&row->sides[SIDE_NOW].self), sums->width);
-        counts_add(sum, tally_counts(sites, i), sums->width);
-        if (grouper->query->by == BY_LINE && *tally_counts(sites, i) > *tally_counts(sites, row->site))
+        next[last] = i;
+        int64_t *sum = tally_at(&rows->sums, &(uint64_t){number});
+        if (last == g_array_index(firsts, uint32_t, number))
+            counts_add(sum, tally_counts(&rows->profiler->sites, last), rows->sums.width);
+        counts_add(sum, tally_counts(&rows->profiler->sites, i), rows->sums.width);
+    }
+    return firsts;
+}
+
+/* Gives a row the label on which its sites agree. */
+static void label_row(const Rows *rows, Row *row, const uint32_t *next) {
+    const Tally *sites = &rows->profiler->sites;
+    unsigned parts = groupings[rows->query->by].key | groupings[rows->query->by].extras;
+    bool by_line = rows->query->by == BY_LINE;
+    row->label = site_label(rows, tally_key(sites, row->site), parts);
+    for (uint32_t i = next[row->site]; i; i = next[i]) {
+        Label label = site_label(rows, tally_key(sites, i), parts);
+        if (by_line && *tally_counts(sites, i) > *tally_counts(sites, row->site))
             row->site = i;
         row->label.form = row->label.form == label.form ? label.form : FORM_REAL;
         merge_function(&row->label.function, label.function);
         merge_name(&row->label.object, label.object);
     }
-    for (uint32_t i = 0; i < sums->count; i++) {
-        Row *row = row_at(rows, *(const uint64_t *)tally_key(sums, i));
-        row->sides[SIDE_NOW].self = tally_counts(sums, i);
-        if (row->label.function == several && grouper->query->by == BY_LINE)
-            row->text = site_label(grouper, tally_key(sites, row->site), PART_FUNCTION).function;
-        row->label.function = row->label.function == several ? NULL : row->label.function;
-        row->label.object = row->label.object == several ? NULL : row->label.object;
+    if (row->label.function == several && by_line)
+        row->text = site_label(rows, tally_key(sites, row->site), PART_FUNCTION).function;
+    row->label.function = row->label.function == several ? NULL : row->label.function;
+    row->label.object = row->label.object == several ? NULL : row->label.object;
+}
+
+/* Rows of any kind but whole functions. Readers keep sites only as fine as the query needs, so most rows have
+ * one site and borrow its costs. */
+static void group_sites(Rows *rows) {
+    const Profiler *profiler = rows->profiler;
+    g_autofree uint32_t *next = g_new0(uint32_t, profiler->sites.count);
+    g_autoptr(GArray) firsts = link_sites(rows, next);
+    g_autoptr(GArray) sizes = g_array_new(false, false, sizeof(uint64_t));
+    Cutoff cutoff = {rows->most, sizes, 0};
+    for (uint64_t number = 0; number < firsts->len; number++) {
+        uint32_t site = g_array_index(firsts, uint32_t, number);
+        const int64_t *costs = next[site] ? tally_counts(&rows->sums, tally_find(&rows->sums, &number))
+                                          : tally_counts(&profiler->sites, site);
+        if (!cutoff_admits(&cutoff, value_size(metric_value(rows->sort, costs)))) {
+            rows->left_out++;
+            continue;
+        }
+        Row row = {.sides[SIDE_NOW].self = costs, .site = site};
+        label_row(rows, &row, next);
+        if (profiler->kind == PROFILER_REGIONS)
+            row.histogram = profiler->regions.histograms->pdata[site];
+        g_array_append_val(rows->rows, row);
     }
-    for (size_t i = 0; grouper->profiler->kind == PROFILER_REGIONS && i < rows->len; i++)
-        row_at(rows, i)->histogram = grouper->profiler->regions.histograms->pdata[row_at(rows, i)->site];
 }
 
 typedef struct {
@@ -342,22 +394,21 @@ typedef struct {
 } Membership;
 
 /* A task's region is the path of those that were open, and its cost counts once for each name on the path. */
-static void group_regions(Grouper *grouper) {
-    const Profiler *profiler = grouper->profiler;
-    Rows *rows = grouper->rows;
+static void group_regions(Rows *rows) {
+    const Profiler *profiler = rows->profiler;
     tally_init(&rows->members, sizeof(Membership), 0);
     tally_init(&rows->regions, sizeof(Membership), rows->sums.width);
     for (uint32_t task = 0; task < profiler->tasks.count; task++)
         tally_add(&rows->sums, &(uint64_t){task});
     for (uint32_t i = 0; i < profiler->sites.count; i++)
-        if (keeps_site(grouper, i))
+        if (keeps_site(rows, i))
             counts_add(tally_counts(&rows->sums, profiler_site(profiler, i)->task),
                        tally_counts(&profiler->sites, i), rows->sums.width);
     for (uint32_t task = 0; task < profiler->tasks.count; task++) {
         const char *path = profiler_task(profiler, task)->region;
         g_auto(GStrv) names = g_strsplit(path ? path : "", "\x1f", -1);
         for (char **name = names; *name; name++) {
-            const char *region = g_string_chunk_insert_const(grouper->names, *name);
+            const char *region = g_string_chunk_insert_const(rows->names, *name);
             uint32_t known = rows->members.count;
             if (tally_add(&rows->members, &(Membership){region, task}) == known)
                 counts_add(tally_at(&rows->regions, &(Membership){region, 0}),
@@ -371,8 +422,8 @@ static void group_regions(Grouper *grouper) {
     }
 }
 
-static Label datum_label(const Grouper *grouper, const Datum *datum) {
-    const Aliases *aliases = grouper->aliases;
+static Label datum_label(const Rows *rows, const Datum *datum) {
+    const Aliases *aliases = rows->aliases;
     return (Label){.function = alias_function(aliases, datum->function),
                    .file = alias_path(aliases, datum->file),
                    .object = alias_path(aliases, datum->object),
@@ -382,42 +433,41 @@ static Label datum_label(const Grouper *grouper, const Datum *datum) {
 }
 
 /* The filters choose among the code that touches a datum, and not by the code that allocated it. */
-static void group_data(Grouper *grouper) {
-    const Profiler *profiler = grouper->profiler;
-    Tally *sums = &grouper->rows->sums;
+static void group_data(Rows *rows) {
+    const Profiler *profiler = rows->profiler;
+    Tally *sums = &rows->sums;
     tally_clear(sums);
     tally_init(sums, sizeof(Label), DATA_COLUMNS + SIZE_COLUMNS);
     g_autofree uint32_t *numbers = g_new(uint32_t, profiler->data.count);
     g_autofree Row *data = g_new0(Row, profiler->data.count);
     for (uint32_t i = 0; i < profiler->data.count; i++) {
-        Label label = datum_label(grouper, profiler_datum(profiler, i));
+        Label label = datum_label(rows, profiler_datum(profiler, i));
         numbers[i] = tally_add(sums, &label);
         data[numbers[i]] = (Row){label, .text = label.data ? label.data : profiler_datum(profiler, i)->name};
         counts_add(tally_counts(sums, numbers[i]) + DATA_COLUMNS, tally_counts(&profiler->data, i),
                    SIZE_COLUMNS);
     }
-    Tally *lines = &grouper->rows->lines;
+    Tally *lines = &rows->lines;
     tally_init(lines, sizeof(LineKey), DATA_COLUMNS);
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = profiler_site(profiler, i);
-        if (!keeps_site(grouper, i))
+        if (!keeps_site(rows, i))
             continue;
         counts_add(tally_counts(sums, numbers[site->datum]), tally_counts(&profiler->sites, i), DATA_COLUMNS);
-        if (!grouper->query->touching_lines)
+        if (!rows->query->touching_lines)
             continue;
-        LineKey key = {site_label(grouper, site, PART_FUNCTION | PART_FILE | PART_OBJECT | PART_LINE),
+        LineKey key = {site_label(rows, site, PART_FUNCTION | PART_FILE | PART_OBJECT | PART_LINE),
                        numbers[site->datum], TALLY_ABSENT};
         counts_add(tally_at(lines, &key), tally_counts(&profiler->sites, i), DATA_COLUMNS);
     }
     for (uint32_t i = 0; i < lines->count; i++) {
         const LineKey *key = tally_key(lines, i);
-        adopt(grouper->rows, &data[key->node],
-              &(Row){key->label, .sides[SIDE_NOW].self = tally_counts(lines, i)});
+        adopt(rows, &data[key->node], &(Row){key->label, .sides[SIDE_NOW].self = tally_counts(lines, i)});
     }
     for (uint32_t i = 0; i < sums->count; i++) {
         data[i].sides[SIDE_NOW].self = tally_counts(sums, i);
         if (!counts_are_zero(tally_counts(sums, i), DATA_COLUMNS))
-            g_array_append_val(grouper->rows->rows, data[i]);
+            g_array_append_val(rows->rows, data[i]);
     }
 }
 
@@ -436,21 +486,20 @@ void rows_subtract_regions(const Rows *rows, const GArray *shown, int64_t *costs
     }
 }
 
-void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases,
-               const MovedLines *moved, GStringChunk *names) {
-    *rows = (Rows){.lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+void rows_fill(Rows *rows) {
+    rows->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     rows->rows = rows_new_list(rows);
-    tally_init(&rows->sums, sizeof(uint64_t), profiler_width(profiler));
-    g_autoptr(GHashTable) searched = g_hash_table_new(NULL, NULL);
-    Grouper grouper = {rows, profiler, query, aliases, moved, names, searched};
-    if (query->by == BY_FUNCTION)
-        group_functions(&grouper);
-    else if (query->by == BY_REGION)
-        group_regions(&grouper);
-    else if (query->by == BY_DATA)
-        group_data(&grouper);
+    rows->searched = g_hash_table_new(NULL, NULL);
+    tally_init(&rows->sums, sizeof(uint64_t), profiler_width(rows->profiler));
+    if (rows->query->by == BY_FUNCTION)
+        group_functions(rows);
+    else if (rows->query->by == BY_REGION)
+        group_regions(rows);
+    else if (rows->query->by == BY_DATA)
+        group_data(rows);
     else
-        group_sites(&grouper);
+        group_sites(rows);
+    g_hash_table_unref(rows->searched);
 }
 
 void rows_clear(Rows *rows) {
@@ -473,8 +522,6 @@ GArray *rows_new_list(Rows *rows) {
 static int name_compare(const char *one, const char *other) {
     return one == other ? 0 : g_strcmp0(one, other);
 }
-
-#define NUMBER_COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
 
 int label_compare(const Label *one, const Label *other) {
     int order = name_compare(one->function, other->function);

@@ -56,8 +56,18 @@ typedef struct {
     bool is_last;    /* among its parent's children */
 } Row;
 
-/* The rows, with their figures in SIDE_NOW, and the storage that they point into. */
 typedef struct {
+    /* What to group. The caller sets these, and they are borrowed. */
+    const Profiler *profiler;
+    const Query *query;
+    const Aliases *aliases;
+    const MovedLines *moved; /* for the old side of a diff by line, and otherwise NULL */
+    GStringChunk *names;     /* takes new names */
+    const Metric *sort;
+    size_t most; /* unless it is 0, rows that are not among so many of the largest may be only counted */
+
+    /* The rows, with their figures in SIDE_NOW, and the storage that they point into. */
+    size_t left_out;
     GArray *rows;           /* of Row, in no particular order */
     Graph graph;            /* filled for BY_FUNCTION, as is `kept` */
     bool *kept;             /* for each node, whether it passes the query's filters */
@@ -66,14 +76,12 @@ typedef struct {
     Tally lines;
     Tally members; /* for BY_REGION, a set of the regions that each task is in; `sums` is then by task */
     Tally regions;
-    GPtrArray *lists; /* every array of children */
+    GPtrArray *lists;     /* every array of children */
+    GHashTable *searched; /* from a name to what --focus and --ignore make of it, while rows are filled */
 } Rows;
 
-/* `moved` is for the old side of a diff by line, and otherwise NULL. New names are interned in `names`. */
-void rows_init(Rows *rows, const Profiler *profiler, const Query *query, const Aliases *aliases,
-               const MovedLines *moved, GStringChunk *names);
+void rows_fill(Rows *rows);
 void rows_clear(Rows *rows);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_clear)
 
 /* Subtracts from `costs` those that lie in the region of any row of `shown`. Nested regions count once. */
 void rows_subtract_regions(const Rows *rows, const GArray *shown, int64_t *costs);
@@ -112,5 +120,14 @@ static inline const char *row_presence(const Row *row) {
 
 /* Orders by function, file, object and the rest, so that equal costs always list alike. */
 int label_compare(const Label *one, const Label *other);
+
+/* Tells which rows may be among the `most` largest, which spares keeping a million to show twenty. */
+typedef struct {
+    size_t most;    /* 0 for all */
+    GArray *sizes;  /* of uint64_t: the largest so far */
+    uint64_t least; /* `most` rows are at least this large */
+} Cutoff;
+
+bool cutoff_admits(Cutoff *cutoff, uint64_t size);
 
 #endif

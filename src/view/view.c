@@ -93,15 +93,6 @@ typedef struct {
     const Row *row;
 } Ranked;
 
-/* The sign is ignored, an overflow comes first and an unknown value last. The known values of one metric are
- * all counts or all reals, and the bits of a positive double have the order of its value. */
-static uint64_t size_of(Value value) {
-    Value size = value_magnitude(value);
-    return value_known(size)             ? 1 + ((uint64_t)size.count & INT64_MAX)
-           : size.kind == VALUE_OVERFLOW ? UINT64_MAX
-                                         : 0;
-}
-
 static int ranked_compare(const void *a, const void *b) {
     const Ranked *one = a;
     const Ranked *other = b;
@@ -130,21 +121,17 @@ static bool allocates_nothing(const View *view, const Row *row) {
 
 /* The first `most` rows in order, or with 0 all of them. */
 static GArray *rank(View *view, const GArray *rows, size_t most, bool changes_only) {
-    enum { BATCH = 1024 };
     g_autoptr(GArray) best = g_array_new(false, false, sizeof(Ranked));
+    g_autoptr(GArray) sizes = g_array_new(false, false, sizeof(uint64_t));
+    Cutoff cutoff = {most, sizes, 0};
     Aspect aspect = view_is_diff(view) ? ASPECT_DELTA : ASPECT_NOW;
-    uint64_t least = 0;
     FOR_EACH (const Row, row, rows) {
         Value weight = row_value(row, &view->sort, aspect, view->query->inclusive || row_is_call(row));
-        Ranked ranked = {row->label.role == ROLE_LINE ? 0 : size_of(weight), row};
-        if (ranked.size >= least && (!changes_only || row_changed(view, row)) && !is_startup(view, row) &&
-            !(most && row->label.role == ROLE_MAIN && allocates_nothing(view, row)))
+        Ranked ranked = {row->label.role == ROLE_LINE ? 0 : value_size(weight), row};
+        if ((!changes_only || row_changed(view, row)) && !is_startup(view, row) &&
+            !(most && row->label.role == ROLE_MAIN && allocates_nothing(view, row)) &&
+            cutoff_admits(&cutoff, ranked.size))
             g_array_append_val(best, ranked);
-        /* Dropping the losers now and then spares sorting a million rows to show twenty. */
-        if (most && best->len == 2 * most + BATCH) {
-            g_array_sort(best, ranked_compare);
-            least = g_array_index(g_array_set_size(best, (unsigned)most), Ranked, most - 1).size;
-        }
     }
     g_array_sort(best, ranked_compare);
     GArray *sorted = rows_new_list(&view->grouped[SIDE_NOW]);
@@ -203,7 +190,7 @@ static bool arrange(View *view, GError **error) {
     const GArray *all = view->grouped[SIDE_NOW].rows;
     view->rows = rank(view, all, query->tree ? 0 : query->rows,
                       query->changes_only && view_is_diff(view) && !query->tree);
-    view->hidden = all->len - view->rows->len;
+    view->hidden = view->grouped[SIDE_NOW].left_out + all->len - view->rows->len;
     view_sum_rest(view);
     FOR_EACH (Row, row, view->rows)
         if (!arrange_row(view, row, error))
@@ -262,9 +249,18 @@ static bool fill(View *view, GError **error) {
     bool by_line = old && (query->by == BY_LINE || query->source);
     if (by_line)
         moved_lines_init(&moved, old, &view->aliases[SIDE_OLD], now, &view->aliases[SIDE_NOW]);
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
-        rows_init(&view->grouped[side], view->profilers[side], side == SIDE_OLD ? &of_old : &of_now,
-                  &view->aliases[side], by_line && side == SIDE_OLD ? &moved : NULL, view->names);
+    /* A diff ranks by the change, which is known only once the sides are joined. */
+    size_t most = old ? 0 : query->rows;
+    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
+        view->grouped[side] = (Rows){.profiler = view->profilers[side],
+                                     .query = side == SIDE_OLD ? &of_old : &of_now,
+                                     .aliases = &view->aliases[side],
+                                     .moved = by_line && side == SIDE_OLD ? &moved : NULL,
+                                     .names = view->names,
+                                     .sort = view->sort.sides[side],
+                                     .most = most};
+        rows_fill(&view->grouped[side]);
+    }
     moved_lines_clear(&moved);
     const Pattern *patterns[] = {query->callers, query->callees, query->source,
                                  query->focus,   query->ignore,  query->opcode};
