@@ -200,6 +200,7 @@ static void put_heap(bool is_last) {
     sites_zero();
     if (!is_last)
         return;
+    unseen_list_objects();
     table_visit(&all_memory_uses, put_memory_use);
     if (!functions_have_allocator())
         dump_remark(REMARK_NO_ALLOCATOR);

@@ -80,8 +80,10 @@ typedef struct {
     Tally places;                 /* Place: what the current context has spent there */
     GArray *spent;                /* the places where that is not zero */
     GArray *shares;
-    Tally variables; /* by their number in the profile: the size of the namesakes in this dump */
-    DumpedNode node; /* of the current context; without a function, each place has its own */
+    GHashTable
+        *memory_uses; /* MemoryUse by path; the records after an exec that failed replace earlier ones */
+    Tally variables;  /* by their number in the profile: the size of the namesakes in this dump */
+    DumpedNode node;  /* of the current context; without a function, each place has its own */
     uint32_t task;
 } DumpReader;
 
@@ -387,13 +389,13 @@ static void read_allocations(DumpReader *reader) {
 
 static void read_memory_use(DumpReader *reader) {
     const DumpedObject *object = TAKE(DumpedObject, DUMP_OBJECT);
-    MemoryUse use = {.path = object->path, .file = object->file};
+    MemoryUse use = {.path = object->path, .file = object->file, .debug = object->debug};
     use.allocators = (unsigned)take_number(reader);
     use.mapped = take_number(reader);
     use.unnamed = take_number(reader);
     use.asked = take_number(reader);
     if (use.path)
-        own_allocator_review(reader->profiler, &use);
+        g_hash_table_insert(reader->memory_uses, (char *)use.path, g_memdup2(&use, sizeof use));
 }
 
 static Datum take_calls(DumpReader *reader, DatumOrigin origin) {
@@ -546,6 +548,7 @@ static bool read_all(DumpReader *reader) {
         read_record(reader, record = (DumpRecord)take_below(reader, DUMP_END + 1));
     if (reader->failed)
         return false;
+    own_allocator_review(reader->profiler, reader->memory_uses);
     /* The log tells why a dump was cut short, where its last byte shows that it was. */
     bool whole = !reader->damaged && record == DUMP_END;
     reader->profiler->complete &= whole;
@@ -570,6 +573,7 @@ bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin
         return false;
     g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) memory_uses = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GArray) spent = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GArray) shares = g_array_new(false, false, sizeof(Share));
     g_autoptr(JitMap) jit = jit_map_read(origin->process, origin->run->started, INT64_MAX);
@@ -588,6 +592,7 @@ bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin
                          .jit = jit,
                          .paths = paths,
                          .copies = copies,
+                         .memory_uses = memory_uses,
                          .spent = spent,
                          .shares = shares};
     tally_init(&reader.places, sizeof(Place), 0);

@@ -121,6 +121,15 @@ const char *object_file_section_at(const ObjectFile *object, uint64_t address) {
     return NULL;
 }
 
+uint64_t object_file_section_size(const ObjectFile *object, const char *section_name) {
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(object->file, section, &header, &name));)
+        if (strcmp(name, section_name) == 0)
+            return header.sh_size;
+    return 0;
+}
+
 bool object_file_has_text(const ObjectFile *object, const char *text) {
     GElf_Shdr header;
     const char *name;

@@ -146,6 +146,9 @@ static void rust_counts_past_its_shims(void **state) {
     check_like_dhat("./rust");
     build("rust_own", "rustc -O --cfg own " PROGRAMS "heap.rs");
     assert_contains(shell_expect(INCOMPLETE, "cprof call --heap ./rust_own")->err, "allocator of its own");
+    build("rust_array", "rustc -O -C lto --cfg own --cfg array " PROGRAMS "heap.rs");
+    assert_contains(shell_expect(INCOMPLETE, "cprof call --heap ./rust_array")->err, "allocator of its own");
+    shell_ok("echo 'fn main() {}' | rustc -O -C lto -o rust_idle - && cprof call --heap ./rust_idle");
 }
 
 static void threads_children_and_signals_count_apart(void **state) {
@@ -276,7 +279,21 @@ static void an_unseen_allocator_passes_no_limit(void **state) {
     assert_contains(shell_expect(INCOMPLETE, "cprof call --limit allocs=0 ./stripped maps")->err,
                     "maps its memory itself");
     assert_contains(text_at(profile("call", "./heap maps"), "notes.0"), "also maps memory itself");
+    assert_totals(profile("call", "./stripped asks_late"), 1, 100000, 100000);
     shell_ok("cprof call --limit allocs=0 ./heap nothing");
+}
+
+static void an_allocator_in_a_static_array_is_counted_or_passes_no_limit(void **state) {
+    (void)state;
+    build("array", CXX "-O0 -DNEW " PROGRAMS "heap_static.cpp");
+    assert_heap(profile("call", "./array"), "main", 100, 3200, 3200);
+    const char *const unseen[] = {"-g -DNEW", "-DMALLOC", "-s -DNEW", "-g -static -DNEW", "-g", "-O0"};
+    for (size_t i = 0; i < G_N_ELEMENTS(unseen); i++) {
+        shell_ok("g++ -O2 %s " PROGRAMS "heap_static.cpp -o unseen", unseen[i]);
+        assert_contains(shell_expect(INCOMPLETE, "cprof call --limit allocs=9 ./unseen")->err,
+                        "static array");
+    }
+    shell_ok(CXX "-O2 -DPLAIN " PROGRAMS "heap_static.cpp -o plain && cprof call --limit allocs=0 ./plain");
 }
 
 static void stock_tools_refuse(void **state) {
@@ -302,6 +319,7 @@ int main(void) {
         cmocka_unit_test(watching_changes_no_other_count),
         cmocka_unit_test(stacks_saved_profiles_and_limits_have_the_events),
         cmocka_unit_test(an_unseen_allocator_passes_no_limit),
+        cmocka_unit_test(an_allocator_in_a_static_array_is_counted_or_passes_no_limit),
         cmocka_unit_test(stock_tools_refuse),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);

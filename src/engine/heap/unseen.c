@@ -42,3 +42,9 @@ void unseen_add_asked(Object *object, uint64_t bytes) {
     if (object && bytes)
         ((MemoryUse *)table_add(&all_memory_uses, (uintptr_t)object, 0, 0))->asked += bytes;
 }
+
+void unseen_list_objects(void) {
+    for (const Context *context = all_contexts; context; context = context->next)
+        if (context->node->function->object)
+            table_add(&all_memory_uses, (uintptr_t)context->node->function->object, 0, 0);
+}

@@ -1,5 +1,6 @@
 /* Gathers the signs of an allocator that has no known symbol: an object that takes memory from the kernel
- * itself, and asks the known allocators for little. The reader of the dump judges them. */
+ * itself or from a static array, and asks the known allocators for little. The reader of the dump judges
+ * them. */
 #ifndef CPROF_ENGINE_HEAP_UNSEEN_H
 #define CPROF_ENGINE_HEAP_UNSEEN_H
 
@@ -20,5 +21,8 @@ extern Table all_memory_uses;
 Command unseen_add_mapping;
 
 void unseen_add_asked(Object *object, uint64_t bytes);
+
+/* Gives an entry to every object whose code has run, as one that takes nothing may allocate from an array. */
+void unseen_list_objects(void);
 
 #endif

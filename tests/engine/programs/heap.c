@@ -163,6 +163,13 @@ APART static void maps(void) {
     kept = mmap(NULL, 4 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
+/* At the exec, which fails, it still looks like a program with an allocator of its own. */
+APART static void asks_late(void) {
+    maps();
+    execl("/", "/", NULL);
+    first(100000);
+}
+
 int main(int count, char **arguments) {
     const char *way = count > 1 ? arguments[1] : "";
     if (strcmp(way, "family") == 0)
@@ -181,5 +188,7 @@ int main(int count, char **arguments) {
         signals();
     if (strcmp(way, "maps") == 0)
         maps();
+    if (strcmp(way, "asks_late") == 0)
+        asks_late();
     return 0;
 }

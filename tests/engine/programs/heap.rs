@@ -1,4 +1,5 @@
-//! Allocations whose counts can be worked out by hand. `--cfg own` gives it an allocator of its own.
+//! Allocations whose counts can be worked out by hand. `--cfg own` gives it an allocator of its own,
+//! which with `--cfg array` takes its memory from a static array.
 use std::hint::black_box;
 
 #[cfg(own)]
@@ -15,7 +16,9 @@ mod own {
     unsafe impl GlobalAlloc for Bump {
         unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
             if self.0.load(Relaxed) == 0 {
-                self.0.store(mmap(0, 1 << 24, 3, 0x22, -1, 0), Relaxed);
+                static mut ARRAY: [u64; 1 << 17] = [0; 1 << 17];
+                let array = std::ptr::addr_of_mut!(ARRAY) as usize;
+                self.0.store(if cfg!(array) { array } else { mmap(0, 1 << 24, 3, 0x22, -1, 0) }, Relaxed);
             }
             self.0.fetch_add(layout.size().next_multiple_of(64), Relaxed) as *mut u8
         }
