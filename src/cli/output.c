@@ -165,16 +165,24 @@ static int gzip_close(void *file) {
 static int open_temporary(Output *output) {
     output->target = target_of(output->name);
     g_autofree char *folder = g_path_get_dirname(output->target);
-    output->temporary = scratch_new_name(folder);
     struct stat old;
     bool replaces = stat(output->target, &old) == 0;
-    int fd = open(output->temporary->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
-    if (fd >= 0 && replaces)
-        fchmod(fd, old.st_mode & 0777);
-    return fd;
+    mode_t mode = replaces ? 0600 : 0666;
+    output->file = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    if (output->file < 0) {
+        output->temporary = scratch_new_name(folder);
+        output->file = open(output->temporary->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    }
+    if (output->file < 0)
+        return -1;
+    if (replaces)
+        fchmod(output->file, old.st_mode & 0777);
+    return fcntl(output->file, F_DUPFD_CLOEXEC, 0);
 }
 
 static void output_clear(Output *output) {
+    if (output->target && output->file >= 0)
+        close(output->file);
     g_clear_pointer(&output->temporary, scratch_free);
     g_clear_pointer(&output->target, g_free);
 }
@@ -195,20 +203,32 @@ bool output_open(Output *output, const char *path, bool gzip, GError **error) {
     return false;
 }
 
-/* The old file must not give way to one whose bytes a power cut could still lose. */
-static bool replace(const Output *output) {
-    int fd = access(output->target, F_OK) == 0 ? open(output->temporary->path, O_RDONLY | O_CLOEXEC) : -1;
-    bool safe = fd < 0 || fdatasync(fd) == 0;
-    if (fd >= 0)
-        close(fd);
-    return safe && rename(output->temporary->path, output->target) == 0;
+static bool give_name(int file, const char *path) {
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", file);
+    return linkat(AT_FDCWD, link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* The old file must not give way to one whose bytes a power cut could still lose. Linux cannot link over a
+ * file, so a replacement has a temporary name for the moment before its rename. */
+static bool replace(Output *output) {
+    if ((output->durable || access(output->target, F_OK) == 0) && fdatasync(output->file) != 0)
+        return false;
+    if (!output->temporary) {
+        if (give_name(output->file, output->target))
+            return true;
+        g_autofree char *folder = g_path_get_dirname(output->target);
+        output->temporary = scratch_new_name(folder);
+        if (!give_name(output->file, output->temporary->path))
+            return false;
+    }
+    return rename(output->temporary->path, output->target) == 0;
 }
 
 bool output_close(Output *output, GError **error) {
     int cause = fflush(output->stream) != 0 || ferror(output->stream) ? (errno ? errno : EIO) : 0;
     if (fclose(output->stream) != 0 && !cause)
         cause = errno;
-    if (!cause && output->temporary && !replace(output))
+    if (!cause && output->target && !replace(output))
         cause = errno;
     output_clear(output);
     return !cause || cause == EPIPE || refuse(output->name, cause, error);

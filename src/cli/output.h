@@ -1,5 +1,6 @@
 /* Where a report or a saved profile goes. A regular file is replaced in one step, so it is never seen in
- * part. */
+ * part. Until then the new file has no name, where the file system allows that, so no kill can leave it
+ * behind. */
 #ifndef CPROF_CLI_OUTPUT_H
 #define CPROF_CLI_OUTPUT_H
 
@@ -11,8 +12,10 @@
 typedef struct {
     FILE *stream;
     const char *name;
-    char *target;       /* the file to replace, past any link */
-    Scratch *temporary; /* NULL where the stream is the destination itself */
+    char *target; /* the file to replace, past any link; NULL where the stream is the destination itself */
+    int file;     /* with a `target`, a descriptor of the new file that outlasts the stream */
+    Scratch *temporary; /* the new file's name, once it needs one */
+    bool durable;       /* the caller sets this if even a file that replaces none must survive a power cut */
 } Output;
 
 /* NULL and "-" are standard output. */

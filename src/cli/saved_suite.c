@@ -1,5 +1,9 @@
 /* A profile's file is named after its content, so a new suite never overwrites a file that the old one needs.
- * Replacing the index is then the one step that switches from the old suite to the new. */
+ * Replacing the index is then the one step that switches from the old suite to the new.
+ *
+ * Beforehand, a save lists in a journal each file that may end up unused: those of the old suite, and those
+ * that it makes. Whichever of them the index lacks is removed afterwards, by the save itself, by its guard if
+ * it is killed, or else by the next save. */
 #include "cli/saved_suite.h"
 
 #include "base/error.h"
@@ -10,13 +14,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define INDEX_NAME "cprof-suite.json"
+#define JOURNAL_NAME ".cprof-journal"
+
+/* "parse-small-0123456789ab.prof": no other name is followed, or later removed. */
+#define PROFILE_NAME "^[\\w-]*-[0-9a-f]{12}\\.prof\\z"
 
 /* Saved indexes hold these words. */
 static const char *const selection_names[] = {
@@ -35,8 +42,7 @@ static bool read_entry(GPtrArray *benchmarks, json_t *entry, const char *folder)
     const char *name, *selection, *file = NULL, *problem = NULL;
     json_t *keys;
     int status = 0;
-    /* "parse-small-0123456789ab.prof": no other name is followed, or later removed. */
-    g_autoptr(Pattern) own_file = pattern_fixed("^[\\w-]*-[0-9a-f]{12}\\.prof\\z");
+    g_autoptr(Pattern) own_file = pattern_fixed(PROFILE_NAME);
     if (json_unpack(entry, "{ss ss so s?s s?s s?i}", "name", &name, "selection", &selection, "options", &keys,
                     "file", &file, "problem", &problem, "exit", &status) != 0 ||
         !json_is_array(keys) || (file && !pattern_match(own_file, file)))
@@ -77,6 +83,10 @@ static GPtrArray *read_index(const char *folder, GError **error) {
         return g_steal_pointer(&benchmarks);
     return REFUSE_NULL(error, "cannot read %s: %s", path,
                        root ? "it is not the index of a suite that this cprof can read" : syntax.text);
+}
+
+static GPtrArray *read_index_if_any(const char *folder, GError **error) {
+    return saved_suite_exists(folder) ? read_index(folder, error) : benchmarks_new();
 }
 
 /* Every shard lists the whole suite, so the first one gives the order. */
@@ -134,12 +144,17 @@ bool saved_suite_check(const Options *options, GError **error) {
         absolute[MAX(strrchr(absolute, '/') - absolute, 1)] = '\0';
     if (access(absolute, W_OK | X_OK) != 0)
         return REFUSE(error, "cannot write %s: %s", folder, g_strerror(errno));
-    g_autoptr(GPtrArray) old = saved_suite_exists(folder) ? read_index(folder, error) : benchmarks_new();
+    g_autoptr(GPtrArray) old = read_index_if_any(folder, error);
     return old && leaves_files_alone(options, folder, old, error);
 }
 
-/* Gives the file's name, or NULL. If the file is a new one, its path is added to `made`. */
-static char *copy_profile(const Benchmark *benchmark, const char *folder, GPtrArray *made, GError **error) {
+static bool journal_add(int journal, const char *path, GError **error) {
+    return dprintf(journal, "%s\n", strrchr(path, '/') + 1) > 0 ||
+           REFUSE(error, "cannot write beside %s: %s", path, g_strerror(errno));
+}
+
+/* Gives the file's name, or NULL. */
+static char *copy_profile(const Benchmark *benchmark, const char *folder, int journal, GError **error) {
     enum { LONGEST_STEM = 80 };
     g_autofree char *text = NULL, *present = NULL;
     size_t size;
@@ -153,14 +168,13 @@ static char *copy_profile(const Benchmark *benchmark, const char *folder, GPtrAr
     bool exists = g_file_get_contents(path, &present, NULL, NULL);
     if (exists && strcmp(present, text) == 0)
         return g_steal_pointer(&name);
-    /* The old suite must not give way to one whose bytes a power cut could still lose. */
-    GFileSetContentsFlags flags =
-        G_FILE_SET_CONTENTS_CONSISTENT | (saved_suite_exists(folder) ? 0 : G_FILE_SET_CONTENTS_ONLY_EXISTING);
-    if (!g_file_set_contents_full(path, text, (gssize)size, flags, 0666, error))
+    Output output;
+    if ((!exists && !journal_add(journal, path, error)) || !output_open(&output, path, false, error))
         return NULL;
-    if (!exists)
-        g_ptr_array_add(made, g_steal_pointer(&path));
-    return g_steal_pointer(&name);
+    /* The old suite must not give way to one whose bytes a power cut could still lose. */
+    output.durable = saved_suite_exists(folder);
+    fwrite(text, 1, size, output.stream);
+    return output_close(&output, error) ? g_steal_pointer(&name) : NULL;
 }
 
 static json_t *entry_of(const Benchmark *benchmark, const char *file) {
@@ -176,16 +190,12 @@ static json_t *entry_of(const Benchmark *benchmark, const char *file) {
     return entry;
 }
 
-/* `kept` gets the paths of all the suite's profiles, and `made` those that were not there before. */
-static bool write_files(const char *folder, const GPtrArray *benchmarks, GHashTable *kept, GPtrArray *made,
-                        GError **error) {
+static bool write_files(const char *folder, const GPtrArray *benchmarks, int journal, GError **error) {
     json_auto_t *root = json_pack("{si s[]}", "schema", 1, "benchmarks");
     FOR_EACH_POINTER (const Benchmark, benchmark, benchmarks) {
-        g_autofree char *file = benchmark->profile ? copy_profile(benchmark, folder, made, error) : NULL;
+        g_autofree char *file = benchmark->profile ? copy_profile(benchmark, folder, journal, error) : NULL;
         if (benchmark->profile && !file)
             return false;
-        if (file)
-            g_hash_table_add(kept, g_build_filename(folder, file, NULL));
         json_array_append_new(json_object_get(root, "benchmarks"), entry_of(benchmark, file));
     }
     g_autofree char *path = index_path(folder);
@@ -197,36 +207,54 @@ static bool write_files(const char *folder, const GPtrArray *benchmarks, GHashTa
     return output_close(&output, error);
 }
 
-static bool replace_suite(const char *folder, const GPtrArray *benchmarks, GError **error) {
-    g_autoptr(GPtrArray) old = saved_suite_exists(folder) ? read_index(folder, error) : benchmarks_new();
-    if (!old)
-        return false;
-    /* Ctrl-C waits until there is nothing left to clean up. */
-    sigset_t all, before;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
-    g_autoptr(GHashTable) kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
-    bool written = write_files(folder, benchmarks, kept, made, error);
-    for (unsigned i = 0; !written && i < made->len; i++)
-        unlink(made->pdata[i]);
-    for (unsigned i = 0; written && i < old->len; i++) {
+static bool replace_suite(const char *folder, const GPtrArray *benchmarks, int journal, GError **error) {
+    g_autoptr(GPtrArray) old = read_index_if_any(folder, error);
+    for (unsigned i = 0; old && i < old->len; i++) {
         const char *path = ((const Benchmark *)old->pdata[i])->profile;
-        if (path && !g_hash_table_contains(kept, path))
-            unlink(path);
+        if (path && !journal_add(journal, path, error))
+            return false;
     }
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return written;
+    return old && write_files(folder, benchmarks, journal, error);
+}
+
+/* Writers take turns, or one could remove a profile that another is about to list. A file system that has no
+ * locks is written all the same. Closing the result unlocks the folder. */
+static int lock_folder(const char *folder) {
+    int fd = open(folder, O_RDONLY | O_CLOEXEC);
+    (void)flock(fd, LOCK_EX);
+    return fd;
+}
+
+static void remove_unused(const char *folder) {
+    int fd = lock_folder(folder);
+    g_autofree char *path = g_build_filename(folder, JOURNAL_NAME, NULL);
+    g_autofree char *text = NULL;
+    g_autoptr(GPtrArray) listed = read_index_if_any(folder, NULL);
+    g_auto(GStrv) names =
+        listed && g_file_get_contents(path, &text, NULL, NULL) ? g_strsplit(text, "\n", -1) : NULL;
+    g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; listed && i < listed->len; i++) {
+        const char *profile = ((const Benchmark *)listed->pdata[i])->profile;
+        if (profile)
+            g_hash_table_add(used, strrchr(profile, '/') + 1);
+    }
+    g_autoptr(Pattern) own_file = pattern_fixed(PROFILE_NAME);
+    for (char **name = names; name && *name; name++)
+        if (pattern_match(own_file, *name) && !g_hash_table_contains(used, *name))
+            unlinkat(fd, *name, 0);
+    unlinkat(fd, JOURNAL_NAME, 0);
+    close(fd);
 }
 
 bool saved_suite_write(const char *folder, const GPtrArray *benchmarks, GError **error) {
-    int fd = g_mkdir_with_parents(folder, 0777) == 0 ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
+    if (g_mkdir_with_parents(folder, 0777) != 0)
         return REFUSE(error, "cannot write %s: %s", folder, g_strerror(errno));
-    /* Writers take turns, or one could remove a profile that another is about to list. A file system that has
-     * no locks is written all the same. */
-    (void)flock(fd, LOCK_EX);
-    bool written = replace_suite(folder, benchmarks, error);
+    g_autoptr(Scratch) unused = scratch_new_with(folder, remove_unused);
+    int fd = lock_folder(folder);
+    int journal = openat(fd, JOURNAL_NAME, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
+    bool written = journal >= 0 ? replace_suite(folder, benchmarks, journal, error)
+                                : REFUSE(error, "cannot write %s: %s", folder, g_strerror(errno));
+    close(journal);
     close(fd);
     return written;
 }

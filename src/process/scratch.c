@@ -50,31 +50,35 @@ static bool kill_users(const char *path) {
     return found;
 }
 
-G_GNUC_NORETURN static void stand_guard(const char *path, int lifeline, bool folder) {
+G_GNUC_NORETURN static void stand_guard(const Scratch *scratch, int lifeline, bool folder) {
     dup2(lifeline, STDIN_FILENO);
     closefrom(STDOUT_FILENO);
     char byte;
     TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
-    for (int round = 0; folder && round < 100 && kill_users(path); round++)
+    for (int round = 0; folder && round < 100 && kill_users(scratch->path); round++)
         g_usleep(10000);
-    remove_all(path);
+    scratch->remove(scratch->path);
     _exit(0);
 }
 
-static Scratch *scratch_new(const char *parent, const char *prefix, bool folder) {
+static char *unused_path(const char *parent, const char *prefix) {
     g_autofree char *random = g_uuid_string_random();
     g_autofree char *name = g_strdup_printf("%s%.13s", prefix, random);
+    return g_build_filename(parent, name, NULL);
+}
+
+static Scratch *scratch_new(const char *path, void (*remove)(const char *path), bool folder) {
     g_autofree char *absolute = g_canonicalize_filename(".", NULL);
     Scratch *scratch = g_new(Scratch, 1);
     *scratch =
-        (Scratch){g_build_filename(g_path_is_absolute(parent) ? "/" : absolute, parent, name, NULL), -1, -1};
+        (Scratch){g_build_filename(g_path_is_absolute(path) ? "/" : absolute, path, NULL), remove, -1, -1};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return scratch;
     /* A fork with no exit signal, which waiting for the program's processes does not see. */
     scratch->guard = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
     if (scratch->guard == 0)
-        stand_guard(scratch->path, ends[0], folder);
+        stand_guard(scratch, ends[0], folder);
     /* The guard must be out of cprof's process group before there is a file, or one signal could take both.
      */
     if (scratch->guard > 0)
@@ -85,7 +89,8 @@ static Scratch *scratch_new(const char *parent, const char *prefix, bool folder)
 }
 
 Scratch *scratch_new_folder(GError **error) {
-    g_autoptr(Scratch) scratch = scratch_new(g_get_tmp_dir(), "cprof-", true);
+    g_autofree char *path = unused_path(g_get_tmp_dir(), "cprof-");
+    g_autoptr(Scratch) scratch = scratch_new(path, remove_all, true);
     if (mkdir(scratch->path, 0700) == 0)
         return g_steal_pointer(&scratch);
     return REFUSE_NULL(error, "cannot make a temporary folder in %s: %s; set TMPDIR to another",
@@ -93,11 +98,16 @@ Scratch *scratch_new_folder(GError **error) {
 }
 
 Scratch *scratch_new_name(const char *folder) {
-    return scratch_new(folder, ".cprof-", false);
+    g_autofree char *path = unused_path(folder, ".cprof-");
+    return scratch_new(path, remove_all, false);
+}
+
+Scratch *scratch_new_with(const char *path, void (*remove)(const char *path)) {
+    return scratch_new(path, remove, false);
 }
 
 void scratch_free(Scratch *scratch) {
-    remove_all(scratch->path);
+    scratch->remove(scratch->path);
     if (scratch->guard > 0) {
         kill(scratch->guard, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(scratch->guard, NULL, __WALL));

@@ -8,6 +8,7 @@
 
 typedef struct {
     char *path; /* absolute */
+    void (*remove)(const char *path);
     pid_t guard;
     int lifeline;
 } Scratch;
@@ -17,6 +18,9 @@ Scratch *scratch_new_folder(GError **error);
 
 /* An unused name in `folder`, guarded before the caller creates the file. */
 Scratch *scratch_new_name(const char *folder);
+
+/* For what takes more care to remove: `remove` gets the path, here or in the guard. */
+Scratch *scratch_new_with(const char *path, void (*remove)(const char *path));
 
 /* Removes whatever is at the path. */
 void scratch_free(Scratch *scratch);

@@ -164,6 +164,11 @@ static void saves_into_one_folder_take_turns(void **state) {
     shell_ok("diff -r old shared || diff -r new shared");
 }
 
+static void a_killed_save_leaves_one_suite_and_nothing_else(void **state) {
+    (void)state;
+    shell_ok("sh \"$ROOT/tests/cli/scripts/kill_suite_saves.sh\" 12");
+}
+
 static void mistakes_are_refused_with_their_line(void **state) {
     (void)state;
     const char *cases[][2] = {
@@ -260,6 +265,7 @@ int main(void) {
         cmocka_unit_test(an_interrupt_leaves_nothing),
         cmocka_unit_test(saving_replaces_only_its_own_files),
         cmocka_unit_test(saves_into_one_folder_take_turns),
+        cmocka_unit_test(a_killed_save_leaves_one_suite_and_nothing_else),
         cmocka_unit_test(mistakes_are_refused_with_their_line),
         cmocka_unit_test(runs_the_tests_of_ctest),
         cmocka_unit_test(counts_the_timed_loop_of_google_benchmarks),
