@@ -5,7 +5,6 @@
 #include "cli/gate.h"
 #include "cli/instructions.h"
 #include "cli/output.h"
-#include "model/scope.h"
 #include "render/report.h"
 #include "render/save.h"
 #include "render/summary.h"
@@ -129,19 +128,6 @@ static bool derive(const Options *options, bool inlined, Profiler **profiler, GP
     return *profiler != NULL;
 }
 
-/* A run avoids this fault of Callgrind's when its view shows calls, but a saved profile may have it. */
-static void note_outer_calls(View *view, bool live) {
-    if (!view->query->inclusive || !view_counts_calls(view))
-        return;
-    for (Side side = live ? SIDE_OLD : SIDE_NOW; side < SIDE_COUNT && view->profilers[side]; side++) {
-        const Setup *setup = &view->profilers[side]->setup;
-        if (g_strcmp0(setup->values[SETTING_ENGINE], "callgrind") == 0 && scope_has_names(setup_scope(setup)))
-            view_note(view, false,
-                      "Callgrind may also have counted calls outside the scope, so their numbers "
-                      "are upper bounds; the costs are exact");
-    }
-}
-
 /* For a format that shows the data beside its rows. It leaves `*view` NULL where none was recorded, and does
  * not compare where the old side has none. */
 static bool view_data(const Options *options, const Subject *subject, Query *query, GPtrArray *derived,
@@ -197,7 +183,10 @@ static bool report_on(const Options *options, const Subject *subject, Gate *gate
     g_autoptr(View) data = NULL;
     if (!view || !view_data(options, subject, &data_query, derived, &data, error))
         return false;
-    note_outer_calls(view, subject->live);
+    if (query.inclusive && (subject->now->uncounted_calls || (old && subject->old->uncounted_calls)))
+        view_note(view, false,
+                  "numbers of calls are left out where those in the counted part were not recorded apart; "
+                  "a run with the fast engine has them");
     if (gate->error)
         view_note(view, true, "%s", gate->error->message);
     Report report = {.view = view,

@@ -89,8 +89,11 @@ static bool read_preamble(Reader *reader, char *line, GError **error) {
         }
         if (!reader->description->command)
             reader->description->command = profiler_intern(reader->profiler, value);
-    } else if ((value = after_prefix(line, "Timerange: Basic block")) && *value != '0') {
-        return REFUSE(error, "callgrind_annotate takes running calls for self cost in a dump that is not the "
+    } else if ((value = after_prefix(line, "Timerange: Basic block"))) {
+        /* Only Callgrind writes this line, so it stands in for a creator that is missing. */
+        reader->names.contexts = true;
+        return *value == '0' ||
+               REFUSE(error, "callgrind_annotate takes running calls for self cost in a dump that is not the "
                              "first; read the raw profile instead");
     } else if ((value = after_prefix(line, "Events shown:"))) {
         return read_events(reader, value, error);
@@ -117,7 +120,7 @@ static bool add_row(Reader *reader, const char *file, const char *function, cons
     g_autofree char *name = decoded(reader, strcmp(function, "<unspecified>") == 0 ? "" : function);
     g_autofree char *object_name = decoded(reader, object);
     Name parsed = raw_names_read_function(&reader->names, name);
-    reader->description->may_fork |= parsed.forks;
+    reader->description->signs |= parsed.signs;
     Function key = {parsed.text, profiler_name(profiler, file_name), profiler_name(profiler, object_name),
                     FORM_REAL};
     for (size_t i = 0; i < profiler_width(profiler); i++)
@@ -207,7 +210,6 @@ static bool read_all(Reader *reader, Input *input, GError **error) {
     if (!reader->callgrind && !description->setup.values[SETTING_ENGINE])
         description->setup.values[SETTING_ENGINE] = "cachegrind";
     description->detail = reader->origin->process ? DETAIL_PROCESSES : 0;
-    description->may_fork |= !reader->names.has_symbols;
     return true;
 }
 

@@ -81,6 +81,10 @@ void description_read(Description *description, Profiler *profiler, const char *
         profiler->complete &= strcmp(value, "yes") == 0;
     else if (strcmp(title, "Recursion") == 0)
         profiler->blind_recursion = true;
+    else if (strcmp(text, CALLS_COUNTED) == 0)
+        description->vouches_calls = true;
+    else if (strcmp(text, CALLS_UNCOUNTED) == 0)
+        profiler->uncounted_calls = true;
     else if (strcmp(title, "Data") == 0)
         description->has_data = true;
     else if (strcmp(title, "Build") == 0)

@@ -12,6 +12,22 @@ enum { SAVED_FORMAT = 2 };
  */
 #define FORKS_APART "Forks: counted apart"
 
+/* Callgrind counts calls even where it counts nothing else. So its numbers of calls in a saved part of a run
+ * hold only if the first of these `desc:` lines says so. */
+#define CALLS_COUNTED "Calls: counted"
+#define CALLS_UNCOUNTED "Calls: not counted"
+
+/* What the functions that ran tell of whether a process may have forked. */
+typedef enum {
+    SIGN_STOCK = 1 << 0, /* the file is Cachegrind's or Callgrind's; without this, there are no others */
+    SIGN_NAMED = 1 << 1, /* some function has a name to tell by */
+    SIGN_FORK = 1 << 2,
+    SIGN_CLONE = 1 << 3,
+    SIGN_SYSCALL = 1 << 4, /* syscall(2) */
+    SIGN_WAIT = 1 << 5,
+    SIGN_THREAD = 1 << 6,
+} ForkSign;
+
 typedef struct EngineRun EngineRun;
 
 typedef struct {
@@ -23,11 +39,11 @@ typedef struct {
     unsigned lacks;  /* the Detail that it says it does not hold */
     unsigned format; /* the version of a file that cprof saved; 0 if another program wrote it */
 
-    /* Under Valgrind's own tools, a forked child starts with a copy of its parent's counts. */
-    bool may_fork;    /* a function that forks has cost, or the functions have no names to tell by */
-    bool later_dump;  /* its counts do not go back to the program's start */
-    bool has_data;    /* files from before there was any do not say that they lack it */
-    bool forks_apart; /* cprof kept the file, and knows that it has no such copy */
+    unsigned signs;     /* ForkSign */
+    bool later_dump;    /* its counts do not go back to the program's start */
+    bool has_data;      /* files from before there was any do not say that they lack it */
+    bool forks_apart;   /* cprof kept the file, and knows that it has no copy of a parent's counts */
+    bool vouches_calls; /* it has the line CALLS_COUNTED */
 } Description;
 
 /* Reads one "Title: value", and passes over a title that it does not know. Notes go to the profile. */

@@ -4,6 +4,7 @@
 #include "read/raw_body.h"
 
 #include "base/error.h"
+#include "model/scope.h"
 #include "read/number.h"
 #include "read/saved.h"
 
@@ -24,11 +25,12 @@ static const Dialect dialects[DIALECT_COUNT] = {
     /* "creator: cprof 0.1.0". Its `desc:` lines give the kind, and the detail that it lacks. */
     [BY_CPROF] = {"creator: cprof ", PROFILER_CALLGRIND, DETAIL_ALL, "totals:", .exact_totals = true,
                   .contexts = true},
-    /* "creator: callgrind-3.19.0". Its `summary:` can be far off. Early versions never define the id of an
-     * unknown object, and with --mangle-names=no all versions miss a few files and functions. */
-    [BY_CALLGRIND] = {"creator: callgrind-", PROFILER_CALLGRIND, CALL_GRAPH, "totals:", .exact_totals = true,
-                      .contexts = true, .loses_names = true, .calls_keep_base = true,
-                      .after_command = "part: "},
+    /* "creator: callgrind-3.19.0" or "desc: Timerange: Basic block 0 - 9". Its `summary:` can be far off.
+     * Early versions never define the id of an unknown object, and with --mangle-names=no all versions miss a
+     * few files and functions. */
+    [BY_CALLGRIND] = {"creator: callgrind-|desc: Timerange: Basic block", PROFILER_CALLGRIND, CALL_GRAPH,
+                      "totals:", .exact_totals = true, .contexts = true, .loses_names = true,
+                      .calls_keep_base = true, .after_command = "part: "},
     /* "creator: xdebug 3.2.0 (PHP 8.2.0)", or "version: 0.9.6" from Xdebug 2.0, which has no creator. */
     [BY_XDEBUG] = {"creator: xdebug|version: 0\\.9\\.6", PROFILER_CALLGRIND, CALL_GRAPH,
                    .totals = "summary:"},
@@ -65,6 +67,7 @@ typedef struct {
     bool open;  /* a part has begun, and its totals have not come */
     bool cut;   /* a part ended without them, or with higher ones */
     bool stale; /* a part's costs are above its totals */
+    bool early; /* the totals came in the block of {main}, which is where Xdebug 2 has them */
     int64_t before_part[MAX_EVENTS];
 } Reader;
 
@@ -143,6 +146,14 @@ static bool read_totals(Reader *reader, const char *at, GError **error) {
     return true;
 }
 
+/* A summary between a function's name and its costs is that function's inclusive cost. */
+static bool read_summary(Reader *reader, const char *at, GError **error) {
+    reader->early = reader->body.function.text && !reader->body.has_self;
+    at = skip_blanks(at);
+    return !reader->early || !*at || number_scan_cost(at, &reader->body.owed) ||
+           number_refuse(at, "count", error);
+}
+
 static bool is_totals(const Reader *reader, const char *line) {
     return reader->events && reader->dialect->totals && starts_with(line, reader->dialect->totals);
 }
@@ -186,7 +197,8 @@ static bool read_event(Reader *reader, const char *value, GError **error) {
 }
 
 static void begin_events(Reader *reader, const char *names) {
-    reader->cut |= reader->input->unterminated || (reader->open && reader->bound && reader->dialect->totals);
+    reader->cut |= reader->input->unterminated || reader->body.owed > 0 ||
+                   (reader->open && reader->bound && reader->dialect->totals);
     g_strfreev(reader->events);
     g_clear_error(&reader->deferred);
     reader->events = description_words(names);
@@ -267,7 +279,8 @@ static bool read_next(Reader *reader, GError **error) {
         return input_line(input, NULL) != NULL;
     reader->in_command = false;
     /* The file stops in the middle of this line, so the line's numbers and names cannot be trusted. */
-    if (G_UNLIKELY(input->unterminated) && dialect->totals && (reader->open || dialect->exact_totals) &&
+    if (G_UNLIKELY(input->unterminated) && dialect->totals &&
+        (reader->open || dialect->exact_totals || (reader->early && !reader->body.owed)) &&
         !is_totals(reader, input->at)) {
         reader->cut |= *input_line(input, NULL) != '\0';
         return true;
@@ -284,8 +297,8 @@ static bool read_next(Reader *reader, GError **error) {
         if (!reader->bound && !bind_events(reader, error))
             return false;
         reader->open = false;
-        return !dialect->exact_totals ||
-               (raw_body_flush(&reader->body, error) && read_totals(reader, strchr(line, ':') + 1, error)) ||
+        return (raw_body_flush(&reader->body, error) &&
+                (dialect->exact_totals ? read_totals : read_summary)(reader, strchr(line, ':') + 1, error)) ||
                input_blame(input, error);
     }
     /* The first comment of a saved file may name a region, which belongs to the file's task. */
@@ -316,7 +329,13 @@ static void describe(Reader *reader) {
     profiler->blind_recursion |= body->has_calls && !dialect->contexts;
     if (!description->setup.values[SETTING_ENGINE])
         description->setup.values[SETTING_ENGINE] = dialect->engine;
-    description->may_fork = dialect->after_command && (body->forks || !body->names.has_symbols);
+    description->signs = dialect->after_command ? body->signs : 0;
+    /* In a later dump, a call may have been made just before the previous one. */
+    profiler->uncounted_calls |=
+        dialect == &dialects[BY_CALLGRIND]
+            ? body->stray_calls && !description->later_dump
+            : g_strcmp0(description->setup.values[SETTING_ENGINE], "callgrind") == 0 &&
+                  scope_has_names(setup_scope(&description->setup)) && !description->vouches_calls;
     FOR_EACH (const Event, named, reader->meanings) {
         int column = profiler_find_event(profiler, named->name);
         if (column >= 0)
@@ -338,6 +357,7 @@ static bool read_all(Reader *reader, GError **error) {
     if (!raw_body_flush(&reader->body, error))
         return input_blame(input, error);
     const char *title = reader->origin->title ? reader->origin->title : text_file_name(input->name);
+    reader->cut |= reader->body.owed > 0 || (reader->early && !reader->body.has_self);
     if (reader->cut || (reader->open && reader->dialect->totals))
         profiler_note_gap(reader->profiler,
                           "%s was cut short: its costs do not end in totals that match them", title);

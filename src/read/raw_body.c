@@ -28,12 +28,20 @@ uint32_t raw_body_function(RawBody *body) {
     return body->site.function;
 }
 
+/* Each cost was rounded down on its own. */
+static void pay(RawBody *body, int64_t cost) {
+    if (G_UNLIKELY(body->owed > 0))
+        body->owed -= CLAMP(cost, 0, body->owed - 1) + 1;
+}
+
 bool raw_body_flush(RawBody *body, GError **error) {
     size_t width = body->pending_width;
     if (!width)
         return true;
     raw_body_function(body);
-    body->forks |= body->function.forks;
+    body->signs |= body->function.signs;
+    body->has_self = true;
+    pay(body, body->pending[0]);
     bool added =
         body->function.outside || origin_drops(body->origin, body->site.file)
             ? counts_add(body->skipped, body->pending, width) ||
@@ -110,6 +118,8 @@ static const char *read_call_costs(RawBody *body, const char *at, GError **error
     int64_t costs[MAX_EVENTS];
     memset(costs, 0, profiler_width(profiler) * sizeof(int64_t));
     at = scan_costs(at, costs, profiler_width(profiler), &(size_t){0}, error);
+    pay(body, costs[0]);
+    body->stray_calls |= body->call_count && !body->has_self && !body->pending_width;
     if (at && profiler->wanted & DETAIL_CALLS && !body->callee.outside) {
         Function callee = {body->callee.text, body->has_callee_file ? body->callee_file : body->site.file,
                            body->has_callee_object ? body->callee_object : body->object, FORM_REAL};
@@ -246,6 +256,7 @@ static bool move_to(RawBody *body, Keyword keyword, const Name *name, GError **e
         if (name->stack != body->function.stack)
             body->site.stack = name->stack;
         body->function = *name;
+        body->has_self = false;
         body->site.file = body->defining_file;
         body->has_callee_file = body->has_callee_object = false;
     } else {

@@ -54,7 +54,10 @@ typedef struct {
     int64_t call_count;
     bool uncounted; /* the next calls= stands for calls=0, as in the files that cprof saves */
     bool has_calls;
-    bool forks; /* a function that forks has cost */
+    unsigned signs;   /* the ForkSigns of the functions that have cost */
+    bool has_self;    /* the function has had a cost of its own since it was named */
+    bool stray_calls; /* some function made calls before it had, so those were made while counting was off */
+    int64_t owed; /* what the first event's costs and calls fall short of a summary that came before them */
 
     /* Cost lines of one site follow each other, so they are summed here before the site is looked up. */
     int64_t pending[MAX_EVENTS];

@@ -1,6 +1,7 @@
 #include "read/raw_names.h"
 
 #include "base/error.h"
+#include "read/forks.h"
 #include "read/number.h"
 
 #include <string.h>
@@ -62,20 +63,6 @@ static char *cut_part(char *text, size_t least) {
     return NULL;
 }
 
-/* The C library's ways to fork, also when spelled as __libc_fork, __GI__Fork or fork@@GLIBC_2.2.5. */
-static bool is_fork(const char *name) {
-    static const char *const prefixes[] = {"GI_", "libc_"};
-    static const char *const forks[] = {"fork", "Fork", "vfork", "spawni_child"};
-    name += strspn(name, "_");
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (starts_with(name, prefixes[i]))
-            name += strlen(prefixes[i]) + strspn(name + strlen(prefixes[i]), "_");
-    for (size_t i = 0; i < G_N_ELEMENTS(forks); i++)
-        if (starts_with(name, forks[i]) && strchr("@", name[strlen(forks[i])]))
-            return true;
-    return false;
-}
-
 static Name read_part(const RawNames *names, const char *part) {
     /* With --compress-mangled, the parts of a context are ids themselves. */
     uint64_t id = 0;
@@ -105,8 +92,7 @@ Name raw_names_read_function(RawNames *names, char *text) {
     char *rest = names->contexts ? cut_part(text, strnlen(text, names->length)) : NULL;
     names->length = 0;
     Name name = read_part(names, text);
-    name.forks = name.text && is_fork(name.text);
-    names->has_symbols |= name.text && !starts_with(name.text, "0x");
+    name.signs = (uint8_t)forks_signs_of(name.text);
     size_t digits = rest && g_ascii_isdigit(*rest) ? strspn(rest, G_CSET_DIGITS) : 0;
     if (digits && (rest[digits] == '\0' || rest[digits] == '\'')) {
         name.reentry = true;

@@ -12,8 +12,8 @@ typedef struct {
     const char *text; /* interned, and without its context */
     uint32_t stack;   /* its caller's Frame, if the profile wants stacks; else NO_STACK */
     bool reentry;
-    bool outside; /* neither the function nor any of its callers matches `inside` */
-    bool forks;   /* the function is one that a forked child starts in */
+    bool outside;  /* neither the function nor any of its callers matches `inside` */
+    uint8_t signs; /* the ForkSigns that the function gives */
 } Name;
 
 /* The tables last through all parts of a file, as a later thread reuses an earlier one's ids. */
@@ -29,7 +29,6 @@ typedef struct {
     GArray *defined; /* of Name */
 
     bool has_callers; /* some context had callers */
-    bool has_symbols; /* some function had a name that is not an address */
     bool lost;        /* the id of some file or function was never defined */
     bool too_deep;    /* some function counted as outside, though its outermost callers were not recorded */
 } RawNames;

@@ -1,6 +1,7 @@
 #include "read/read.h"
 
 #include "base/error.h"
+#include "read/forks.h"
 #include "read/function_names.h"
 
 #include <glib/gstdio.h>
@@ -133,13 +134,6 @@ bool read_annotate_text(Profiler *profiler, Input *input, const Origin *origin, 
     return read_input(profiler, annotate_read, input, origin, &(Description){0}, error);
 }
 
-/* One of the user's files. */
-typedef struct {
-    const char *path;
-    Description description;
-    int64_t total; /* of its first event */
-} Summand;
-
 /* "a + b + c + 4 more", with each name once. NULL if no file has a name. */
 static const char *name_sum(Profiler *sum, const GArray *summands, bool with_arguments) {
     enum { MOST_NAMES = 3 };
@@ -156,30 +150,6 @@ static const char *name_sum(Profiler *sum, const GArray *summands, bool with_arg
     if (count > MOST_NAMES)
         g_string_append_printf(text, " + %u more", count - MOST_NAMES);
     return count == 1 && g_hash_table_contains(seen, NULL) ? NULL : profiler_intern(sum, text->str);
-}
-
-/* No file says that its process was forked. A parent and its child have the same command, both count from the
- * program's start, and both have run part of the fork. Equal totals are those of a run that was repeated. */
-static void note_forks(Profiler *sum, const GArray *summands) {
-    g_autoptr(GHashTable) by_command = g_hash_table_new(NULL, NULL);
-    FOR_EACH (const Summand, file, summands) {
-        const Description *description = &file->description;
-        if (!description->command || description->format || description->later_dump ||
-            description->forks_apart)
-            continue;
-        const Summand *other = g_hash_table_lookup(by_command, description->command);
-        if (!other || (description->may_fork && !other->description.may_fork))
-            g_hash_table_insert(by_command, (char *)description->command, (void *)file);
-        if (other && (description->may_fork || other->description.may_fork) && other->total != file->total &&
-            (!description->process || description->process != other->description.process)) {
-            profiler_note_gap(
-                sum,
-                "%s and %s may be a parent and its forked child, whose file repeats the parent's "
-                "counts; record the program with cprof, which counts each process once",
-                other->path, file->path);
-            return;
-        }
-    }
 }
 
 /* Callgrind's --separate-threads leaves NAME empty beside NAME-01, and a shell pattern brings both. */
@@ -209,6 +179,6 @@ Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProg
     g_assert(sum);
     sum->command = name_sum(sum, summands, true);
     sum->program = name_sum(sum, summands, false);
-    note_forks(sum, summands);
+    forks_check_sum(sum, summands);
     return function_names_settle(sum, error) ? g_steal_pointer(&sum) : NULL;
 }

@@ -40,7 +40,7 @@ GETTER(get_growth) {
 }
 
 GETTER(get_calls) {
-    return NUMBER(view_counts_calls(columns->view) ? row_calls(row, column->aspect) : NO_VALUE);
+    return NUMBER(view_counts_calls_of(columns->view, row) ? row_calls(row, column->aspect) : NO_VALUE);
 }
 
 GETTER(get_per_call) {
@@ -175,7 +175,7 @@ static void add_sorted_cost(Columns *columns, Column column, const char *name) {
     Column self = column;
     self.inclusive = false;
     add_like(columns, self, "self", get_cost, column.style, alone ? 1 : 2);
-    if (!view_counts_calls(view))
+    if (!view_counts_calls(view) && !view->scope)
         return;
     add_like(columns, column, "calls", get_calls, STYLE_COUNT, alone ? 1 : 4);
     if (additive)

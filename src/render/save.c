@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/data.h"
+#include "model/scope.h"
 #include "read/description.h"
 #include "render/figure.h"
 
@@ -265,6 +266,8 @@ static void print_description(FILE *out, const Profiler *profiler, unsigned deta
     }
     if (detail & DETAIL_DATA)
         describe(out, "desc: Data", "yes");
+    if (profiler->uncounted_calls || scope_has_names(setup_scope(&profiler->setup)))
+        describe(out, "desc", profiler->uncounted_calls ? CALLS_UNCOUNTED : CALLS_COUNTED);
     if (profiler->blind_recursion)
         describe(out, "desc: Recursion", "not marked");
     FOR_EACH (const Note, note, profiler->notes)

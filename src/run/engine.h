@@ -46,7 +46,8 @@ struct Engine {
     unsigned detail; /* the Detail that it can record */
     unsigned abilities;
     Handover handover;
-    bool caches_change_ir; /* its instruction counts are Cachegrind's with caches, else Callgrind's */
+    const char *obeys_pauses_from; /* the first Valgrind in which a stock tool obeys cachegrind.h, or NULL */
+    bool caches_change_ir;         /* its instruction counts are Cachegrind's with caches, else Callgrind's */
 
     const char *out_option;                           /* names its files; it ends in OUT_FILE_SUFFIX */
     const char *const *own_options;                   /* how those start that not every engine takes */

@@ -34,6 +34,7 @@ const Engine engines[] = {
             .detail = DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_PROCESSES,
             .abilities = CAN_BRANCHES | CAN_32_BIT,
             .handover = HANDOVER_LOST,
+            .obeys_pauses_from = "3.22",
             .out_option = "--cachegrind-out-file=",
             .own_options = (const char *const[]){"--instr-at-start", NULL},
             .configure = configure_cachegrind,

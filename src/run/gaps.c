@@ -218,6 +218,7 @@ static void explain_requests(Profiler *profiler, const Dumps *dumps, const Valgr
         profiler_note_gap(
             profiler, "the program has a client request that toggles Callgrind's counting, which would turn "
                       "the scope inside out; use --engine fast");
+    profiler->uncounted_calls |= requests & REQUEST_CALLGRIND_TOGGLE && engine->stock;
     /* The fast engine says itself which requests were made. */
     bool steered = requests & REQUESTS_OF_CALLGRIND && engine->stock;
     if (steered && engine->abilities & CAN_REQUESTS)
@@ -229,11 +230,17 @@ static void explain_requests(Profiler *profiler, const Dumps *dumps, const Valgr
                           "%s has client requests that zero or pause Callgrind's counts, which %s ignores; "
                           "--engine callgrind or fast obeys them",
                           request->argv[0], engine->title);
-    if (requests & REQUEST_CACHEGRIND_STOP && engine->stock)
-        profiler_note(profiler,
-                      "%s has client requests that pause Cachegrind's counts, which Cachegrind obeys from "
-                      "Valgrind 3.22 on, and Callgrind never",
-                      request->argv[0]);
+    if (!(requests & REQUEST_CACHEGRIND_STOP) || !engine->stock)
+        return;
+    const char *version = log_find(((const Execution *)dumps->executions->pdata[0])->log, LOG_VERSION);
+    if (engine->obeys_pauses_from && version && strverscmp(version, engine->obeys_pauses_from) >= 0)
+        profiler_note(profiler, "the program has client requests that pause the counts, and they are obeyed, "
+                                "so this may be only part of its work");
+    else
+        profiler_note_gap(profiler,
+                          "%s has client requests that pause Cachegrind's counts, which %s ignores; --engine "
+                          "fast obeys them, as does Cachegrind from Valgrind 3.22 on",
+                          request->argv[0], engine->title);
 }
 
 void gaps_explain(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind, const Request *request,

@@ -282,11 +282,7 @@ void only_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrin
         profiler_note(profiler, "calls are left out, as Callgrind loses them when %s switches stacks",
                       switcher);
     }
-    if (request->regions->len && request->recorded & of_calls & DETAIL_CALLS) {
-        profiler->uncounted_calls = true;
-        profiler_note(profiler, "Callgrind also counts the calls outside a region, so their numbers are not "
-                                "shown; the fast engine has them");
-    }
+    profiler->uncounted_calls |= valgrind->toggle || request->regions->len;
     const char *starter = only || request->regions->len ? find_counted(profiler, HANDS_OUT_WORK) : NULL;
     if (starter)
         profiler_note_gap(

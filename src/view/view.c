@@ -1,6 +1,7 @@
 #include "view/view.h"
 
 #include "base/error.h"
+#include "model/scope.h"
 #include "view/diff.h"
 
 #include <string.h>
@@ -293,6 +294,8 @@ View *view_new(const Query *query, const Profiler *now, const Profiler *old, GEr
     view->notes = g_array_copy(now->notes);
     view->total.label.role = ROLE_TOTAL;
     view->rest.label.role = ROLE_REST;
+    if (now->uncounted_calls && !old && !query->tree)
+        view->scope = scope_functions(setup_scope(&now->setup));
     return fill(view, error) ? g_steal_pointer(&view) : NULL;
 }
 
@@ -305,6 +308,7 @@ void view_free(View *view) {
     g_array_unref(view->measures);
     g_array_unref(view->notes);
     tally_clear(&view->tree);
+    g_clear_pointer(&view->scope, pattern_free);
     g_string_chunk_free(view->names);
     g_free(view);
 }

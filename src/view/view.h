@@ -27,6 +27,7 @@ typedef struct {
 
     GArray *notes; /* of Note: the new profile's, then those about this view */
 
+    Pattern *scope; /* the functions of --only, if no calls but theirs were counted; else NULL */
     GStringChunk *names;
     Aliases aliases[SIDE_COUNT];
     Rows grouped[SIDE_COUNT]; /* joined in SIDE_NOW */
@@ -55,6 +56,12 @@ static inline bool view_counts_calls(const View *view) {
     for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
         counts &= !profiler_is_sampled(view->profilers[side]) && !view->profilers[side]->uncounted_calls;
     return counts;
+}
+
+/* The same for one row. No call to a function of --only is outside it, so Callgrind counts those rightly. */
+static inline bool view_counts_calls_of(const View *view, const Row *row) {
+    return view_counts_calls(view) || (!row_is_call(row) && pattern_match(view->scope, row->label.function) &&
+                                       row->sides[SIDE_NOW].calls && *row->sides[SIDE_NOW].calls);
 }
 
 /* Finds a metric that both profiles have. */

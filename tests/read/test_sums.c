@@ -41,6 +41,37 @@ static void doubts_a_parent_with_its_forked_child(void **state) {
     }
 }
 
+static void doubts_a_fork_between_two_dumps(void **state) {
+    (void)state;
+    const char *run = "valgrind -q --tool=callgrind --callgrind-out-file=out.%p --dump-before=main";
+    shell_ok("rm -f out.*; %s ./forker fork", run);
+    assert_contains(shell_expect(4, "cprof report out.*")->err, "forked child");
+    shell_ok("rm out.*; for n in 1 500; do ROUNDS=$n %s ./forker; done; cprof report out.*", run);
+}
+
+/* The pipe makes the shell wait for the child too. */
+static void doubts_a_fork_by_a_bare_system_call(void **state) {
+    (void)state;
+#ifndef __x86_64__
+    skip();
+#endif
+    const struct {
+        const char *flags;
+        const char *tool;
+        int status;
+    } cases[] = {{"-O0", "callgrind", 4},
+                 {"-O2", "cachegrind", 4},
+                 {"-O2 -DINLINE", "callgrind", 4},
+                 {"-O2 -DCALL=SYS_gettid", "cachegrind", 0}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        shell_ok("rm -f out.*; cc %s \"$ROOT/fixtures/programs/bare_fork.c\" -o bare", cases[i].flags);
+        for (int run = 0; run < (cases[i].status ? 1 : 2); run++)
+            shell_ok("valgrind -q --tool=%s --%s-out-file=out.%%p ./bare | cat", cases[i].tool,
+                     cases[i].tool);
+        shell_expect(cases[i].status, "cprof report out.*");
+    }
+}
+
 static void sums_the_files_that_it_kept(void **state) {
     (void)state;
     const char *engines[] = {"callgrind", "fast"};
@@ -68,6 +99,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_a_sum_after_its_programs),
         cmocka_unit_test(doubts_a_parent_with_its_forked_child),
+        cmocka_unit_test(doubts_a_fork_between_two_dumps),
+        cmocka_unit_test(doubts_a_fork_by_a_bare_system_call),
         cmocka_unit_test(sums_the_files_that_it_kept),
         cmocka_unit_test(refuses_samples_with_counts),
     };

@@ -62,6 +62,13 @@ static void splits_file_from_function(void **state) {
     }
 }
 
+static void joins_recursion_without_the_first_header(void **state) {
+    (void)state;
+    write_file("text", "rofile data fi\nTimerange: Basic block 0 - 9\nProfiled target: a\nEvents shown: Ir\n"
+                       "12  PROGRAM TOTALS\nIr  file:function\n--------\n7  a.c:f'2\n5  a.c:f\n");
+    assert_int_equal(cost_of(shell_json(0, "cprof report text --format json"), "f", "Ir"), 12);
+}
+
 static void reads_perf_call_chains(void **state) {
     (void)state;
     json_t *report = shell_json(0, "cprof report --inclusive --format json " FIXTURE("small.perf"));
@@ -164,6 +171,7 @@ int main(void) {
         cmocka_unit_test(refuses_inclusive_text),
         cmocka_unit_test(refuses_views_that_text_cannot_give),
         cmocka_unit_test(splits_file_from_function),
+        cmocka_unit_test(joins_recursion_without_the_first_header),
         cmocka_unit_test(reads_perf_call_chains),
         cmocka_unit_test(reads_flat_perf_samples),
         cmocka_unit_test(refuses_text_that_it_would_misread),

@@ -34,9 +34,17 @@ static void cache_leaves_cachegrind_where_it_would_miscount(void **state) {
     (void)state;
     assert_engine("cache ./script", "fast", "callgrind");
     assert_engine("cache ./subject", "fast", "callgrind");
-    shell_ok("gcc -O1 \"$ROOT/tests/run/programs/pause.c\" -o pause");
-    assert_engine("cache ./pause", "fast", "cachegrind");
     assert_engine("call ./script", "callgrind", "callgrind");
+}
+
+static void a_request_to_pause_is_obeyed_or_the_report_is_incomplete(void **state) {
+    (void)state;
+    shell_ok("gcc -O1 \"$ROOT/tests/run/programs/pause.c\" -o pause");
+    if (has_fast_engine())
+        assert_string_equal(engine_of("cprof cache --format json ./pause"), "fast");
+    assert_contains(shell_expect(4, "alone/cprof call ./pause")->err, "Callgrind ignores");
+    bool obeys = shell("valgrind --tool=cachegrind --help | grep -e --instr-at-start")->status == 0;
+    assert_contains(shell_expect(obeys ? 0 : 4, "alone/cprof cache ./pause")->out, "pause");
 }
 
 static void other_views_come_from_the_fast_engine(void **state) {
@@ -75,6 +83,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_plain_table_comes_from_the_stock_tool_and_its_script),
         cmocka_unit_test(cache_leaves_cachegrind_where_it_would_miscount),
+        cmocka_unit_test(a_request_to_pause_is_obeyed_or_the_report_is_incomplete),
         cmocka_unit_test(other_views_come_from_the_fast_engine),
         cmocka_unit_test(a_stock_tool_serves_what_is_its_own),
         cmocka_unit_test(the_baseline_chooses_unless_the_user_does),

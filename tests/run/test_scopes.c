@@ -109,8 +109,23 @@ static void counts_no_calls_outside_the_scope(void **state) {
     json_t *report = shell_json(0, CALL "--only task --inclusive ./helper");
     assert_int_equal(count_at(function_row(report, "leaf"), "calls"), 3);
     assert_lacks(shell_ok(CALL "--region task --inclusive ./helper")->out, "\"calls\": 10");
-    shell_ok(CALL "--only task --save task.prof ./helper");
-    assert_contains(shell_ok("cprof report task.prof --inclusive")->out, "upper bounds");
+    shell_ok(CALL "--only task --inclusive --save counted.prof ./helper");
+    report = shell_json(0, "cprof report counted.prof --inclusive --format json");
+    assert_int_equal(count_at(function_row(report, "leaf"), "calls"), 3);
+
+    shell_ok(CALL "--only task --save only.prof ./helper && " CALL
+                  "--region task --save region.prof ./helper");
+    shell_ok("grep -v '^desc: Calls' counted.prof >older.prof");
+    shell_ok("valgrind -q --tool=callgrind --toggle-collect=task --callgrind-out-file=own.prof ./helper");
+    shell_ok("cprof report own.prof --save again.prof");
+    const char *files[] = {"only", "region", "older", "own", "again"};
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        const Ran *ran = shell_ok("cprof report %s.prof --inclusive --format json", files[i]);
+        assert_false(json_is_integer(json_object_get(function_row(parse_json(ran->out), "leaf"), "calls")));
+        assert_contains(ran->out, "numbers of calls are left out");
+    }
+    report = shell_json(0, "cprof report only.prof --inclusive --format json");
+    assert_int_equal(count_at(function_row(report, "task"), "calls"), 1);
 }
 
 static void compares_only_like_scopes(void **state) {
