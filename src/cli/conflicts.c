@@ -90,6 +90,10 @@ static bool check_files(const Options *options, GError **error) {
     return output_check(options->output, error) && output_check(options->save, error);
 }
 
+bool grouping_suits_regions(Grouping by) {
+    return by == BY_PLAIN || by == BY_REGION || by == BY_THREAD || by == BY_PROCESS;
+}
+
 bool options_settle(Options *options, bool regions, bool diff, GError **error) {
     Query *query = &options->query;
     query->tree |= query->levels != 0;
@@ -98,7 +102,7 @@ bool options_settle(Options *options, bool regions, bool diff, GError **error) {
     if (regions && query->data)
         return REFUSE(
             error, "regions have no data; 'cprof cache --by region --data RE' counts its accesses in each");
-    if (regions && query->by != BY_PLAIN && query->by != BY_THREAD && query->by != BY_PROCESS)
+    if (regions && !grouping_suits_regions(query->by))
         return REFUSE(error, "regions have no %s; they can be split --by thread or process",
                       groupings[query->by].name);
     bool by_place = query->by == BY_FILE || query->by == BY_OBJECT || query->by == BY_INSTRUCTION;
@@ -206,6 +210,7 @@ unsigned wanted_detail(const Options *options) {
            (shows_inlined(options, DETAIL_ALL) ? DETAIL_INLINED | DETAIL_FUNCTIONS : 0U) |
            (options->query.source ? DETAIL_CALLS | DETAIL_INLINED : 0U) |
            (options->save ? SAVED_DETAIL : 0U) | (options->query.by == BY_INSTRUCTION ? DETAIL_LINES : 0U) |
-           (options->query.focus || options->query.ignore ? DETAIL_OBJECTS : 0U) |
+           (options->query.focus || options->query.ignore || options->query.by == BY_FUNCTION ? DETAIL_OBJECTS
+                                                                                              : 0U) |
            (options->limits->len || options->baseline ? DETAIL_FUNCTIONS : 0U);
 }

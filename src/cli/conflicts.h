@@ -7,6 +7,8 @@
 /* Also settles the query for the format. */
 bool options_settle(Options *options, bool regions, bool diff, GError **error);
 
+bool grouping_suits_regions(Grouping by);
+
 /* Refuses an -o or --save that would replace one of these files. */
 bool options_check_inputs(const Options *options, char *const *inputs, size_t count, GError **error);
 

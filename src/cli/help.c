@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/conflicts.h"
 #include "render/grid.h"
 #include "run/engines.h"
 #include "run/run.h"
@@ -15,7 +16,26 @@ static void print_entry(FILE *out, const char *name, size_t margin, const char *
     layout_paragraph(&(Page){out, WIDTH, false}, &(GridCell){.text = caption}, margin, text, TONE_PLAIN);
 }
 
-static void print_option(FILE *out, const OptionRule *rule) {
+/* `command` is NULL in the help for all of them. */
+static bool takes_choice(const Command *command, const OptionRule *rule, unsigned choice) {
+    bool regions = command && command->run == regions_command;
+    if (strcmp(rule->name, "by") == 0)
+        return !regions || grouping_suits_regions(choice);
+    unsigned refusals = regions                                   ? FORMAT_NO_REGIONS
+                        : command && command->run == diff_command ? FORMAT_NO_DIFF
+                                                                  : 0;
+    return strcmp(rule->name, "format") != 0 || !(formats[choice].traits & refusals);
+}
+
+/* NULL if the option has no list of choices. */
+static char *choices_of(const Command *command, const OptionRule *rule, const char *separator) {
+    unsigned refused = 0;
+    for (unsigned i = 0; rule->choice && rule->choice(i); i++)
+        refused |= takes_choice(command, rule, i) ? 0 : 1U << i;
+    return rule->choice ? option_choices(rule, refused, separator) : NULL;
+}
+
+static void print_option(FILE *out, const OptionRule *rule, const Command *command) {
     g_autofree char *spelling = option_spelling(rule);
     g_autoptr(GString) name = g_string_new(NULL);
     if (rule->letter && rule->name)
@@ -24,7 +44,7 @@ static void print_option(FILE *out, const OptionRule *rule) {
     if (rule->value)
         g_string_append_printf(name, *rule->value == '[' ? "[=%s" : " %s",
                                rule->value + (*rule->value == '['));
-    g_autofree char *choices = rule->choice ? option_choices(rule, ", ") : NULL;
+    g_autofree char *choices = choices_of(command, rule, ", ");
     g_autofree char *text = g_strconcat(rule->help, choices ? ": " : NULL, choices, NULL);
     print_entry(out, name->str, MARGIN, text);
 }
@@ -49,7 +69,7 @@ void help_print(FILE *out, const Command *command) {
         if (group)
             fprintf(out, "\n%s\n", group);
         group = NULL;
-        print_option(out, rule);
+        print_option(out, rule, command);
     }
     fprintf(out,
             "\nExit status: 0 measured, 1 over a limit, 2 wrong usage or a bad file,\n"
@@ -62,7 +82,7 @@ typedef enum { OFFER_NOTHING, OFFER_WORDS, OFFER_FILE, OFFER_FOLDER } Offer;
 
 /* What to offer as an option's value. `words` gets them, separated by spaces. */
 static Offer offer_for(const OptionRule *rule, const Command *command, char **words) {
-    *words = rule->choice ? option_choices(rule, " ") : NULL;
+    *words = choices_of(command, rule, " ");
     if (rule->value && g_str_has_prefix(rule->value, "EVENT")) {
         g_auto(Options) options;
         options_init(&options);

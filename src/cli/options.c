@@ -36,7 +36,7 @@ TAKER(take_choice) {
             return true;
         }
     }
-    g_autofree char *choices = option_choices(rule, ", ");
+    g_autofree char *choices = option_choices(rule, 0, ", ");
     return REFUSE(error, "'%s' is not one of %s", value, choices);
 }
 
@@ -333,10 +333,10 @@ const OptionRule option_rules[] = {
 };
 // clang-format on
 
-char *option_choices(const OptionRule *rule, const char *separator) {
+char *option_choices(const OptionRule *rule, unsigned left_out, const char *separator) {
     GString *choices = g_string_new(NULL);
     for (unsigned i = 0; rule->choice(i); i++)
-        if (*rule->choice(i))
+        if (*rule->choice(i) && !(left_out >> i & 1))
             g_string_append_printf(choices, "%s%s", choices->len ? separator : "", rule->choice(i));
     return g_string_free(choices, false);
 }

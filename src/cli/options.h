@@ -93,8 +93,8 @@ struct OptionRule {
 /* Ends with a row that has no `take`. */
 extern const OptionRule option_rules[];
 
-/* The rule's choices, joined by `separator`. */
-char *option_choices(const OptionRule *rule, const char *separator);
+/* The rule's choices, joined by `separator`. `left_out` has a bit for each one to omit. */
+char *option_choices(const OptionRule *rule, unsigned left_out, const char *separator);
 
 /* "--name", or "-n" where it has no other. */
 char *option_spelling(const OptionRule *rule);

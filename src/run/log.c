@@ -50,7 +50,7 @@ static const struct {
      "this Valgrind cannot read all of its DWARF 5 debug information; " DWARF_FIX},
     {LOG_FAILURE, "debuginfo reader: Possibly corrupted",
      "Valgrind cannot read the debug information, which may be DWARF 5 from clang; " DWARF_FIX},
-    {LOG_FAILURE, "Valgrind's memory management: out of memory",
+    {LOG_FAILURE, "(?:Valgrind's memory management:|The engine is) out of memory",
      "Valgrind ran out of memory, as it needs more than the program alone; raise 'ulimit -v' if that is set, "
      "or profile a smaller input"},
     {LOG_FAILURE, "^The engine's records passed (\\d+ GiB)",

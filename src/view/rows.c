@@ -247,6 +247,14 @@ static void group_functions(Rows *rows) {
     }
 }
 
+/* Cachegrind knows no objects, and so no names such as "[libz.so.1]". A view that it can give has the same
+ * rows from a profile that does know them. */
+static bool has_cachegrinds_rows(const Rows *rows) {
+    const Query *query = rows->query;
+    return rows->profiler->kind == PROFILER_CACHEGRIND && (query->by == BY_PLAIN || query->by == BY_LINE) &&
+           !query->focus && !query->ignore && !query->of_data;
+}
+
 /* The `parts` of the label of a site's row. */
 static Label site_label(const Rows *rows, const Site *site, unsigned parts) {
     const Aliases *aliases = rows->aliases;
@@ -259,6 +267,8 @@ static Label site_label(const Rows *rows, const Site *site, unsigned parts) {
     /* A plain row shows its object only in place of a file; annotate text has no more than that. */
     if (by == BY_PLAIN && (site->file || function->file))
         parts &= ~(unsigned)PART_OBJECT;
+    if (has_cachegrinds_rows(rows))
+        parts &= ~(unsigned)(PART_OBJECT | (function->name && *function->name == '[' ? PART_FUNCTION : 0));
     Label label = {
         .function = parts & PART_FUNCTION ? alias_function(aliases, function->name) : NULL,
         .file = parts & PART_FILE ? alias_path(aliases, site->file) : NULL,

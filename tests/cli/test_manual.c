@@ -52,6 +52,12 @@ static void every_example_works(void **state) {
             shell_ok("%s", *line);
 }
 
+static void help_lists_only_the_choices_that_a_command_takes(void **state) {
+    (void)state;
+    assert_contains(shell_ok("cprof regions --help")->out, "what a row is: thread, process, region\n");
+    shell_ok("cprof report --help | grep -q folded && ! cprof diff --help | grep folded");
+}
+
 static void the_readme_shows_the_demos_misses(void **state) {
     (void)state;
     const char *columns = "awk '/demo.c:sum_by/ { print $2, $3 }'";
@@ -117,6 +123,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_manual_has_just_the_options_of_the_help),
         cmocka_unit_test(every_example_works),
+        cmocka_unit_test(help_lists_only_the_choices_that_a_command_takes),
         cmocka_unit_test(the_readme_shows_the_demos_misses),
         cmocka_unit_test(the_ci_recipes_catch_a_regression),
         cmocka_unit_test(bash_completes),

@@ -2,6 +2,8 @@
 #include "programs/work.h"
 #include "support/profile.h"
 
+#include <string.h>
+
 #define FAST "cprof cache --engine fast "
 
 static const char *const setups[] = {
@@ -183,6 +185,35 @@ static void a_failed_write_is_no_measurement(void **state) {
                     "could not write its profile");
 }
 
+static void code_without_symbols_has_the_same_rows_live_and_saved(void **state) {
+    (void)state;
+    if (!has_fast_engine())
+        skip();
+    shell_ok("seq 1000 >bare");
+    const char *const views[] = {"", "--by line", "--by function"};
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+        const char *run = "cprof cache --hermetic -q --format csv";
+        const char *rows = shell_ok("%s %s -- cksum bare", run, views[i])->out;
+        assert_int_equal(strstr(rows, "[cksum]") != NULL, i == 2);
+        assert_string_equal(shell_ok("%s %s --save bare.prof -- cksum bare", run, views[i])->out, rows);
+        assert_string_equal(shell_ok("cprof report --format csv %s bare.prof", views[i])->out, rows);
+    }
+}
+
+static void running_out_of_memory_gives_one_line(void **state) {
+    (void)state;
+    if (!has_fast_engine())
+        skip();
+    shell_ok("printf '#!/bin/sh\\nulimit -v 40000; exec %%s \"$@\"\\n' \"$(ls \"$(command -v valgrind)\".bin "
+             "2>/dev/null || command -v valgrind)\" >small && chmod +x small");
+    for (const char *const *command = (const char *[]){"call", "cache", NULL}; *command; command++) {
+        const char *error =
+            shell_expect(4, "cprof %s --engine fast --valgrind ./small /bin/true", *command)->err;
+        assert_contains(error, "ran out of memory");
+        assert_null(strstr(error, "aspacem"));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(awkward_instructions_count_as_in_cachegrind),
@@ -199,6 +230,8 @@ int main(void) {
         cmocka_unit_test(nothing_outlives_a_killed_program),
         cmocka_unit_test(kept_files_are_for_the_stock_scripts),
         cmocka_unit_test(a_failed_write_is_no_measurement),
+        cmocka_unit_test(code_without_symbols_has_the_same_rows_live_and_saved),
+        cmocka_unit_test(running_out_of_memory_gives_one_line),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
 }

@@ -67,6 +67,9 @@ WRAPPED(void, vgPlain_exit_thread, ThreadId thread);
 WRAPPED(Int, vgPlain_tkill, Int real_id, Int signal);
 WRAPPED(Bool, vgPlain_should_we_trace_this_child, const HChar *program, const HChar **arguments);
 
+/* In system/memory.c. */
+WRAPPED(void, vgPlain_am_show_nsegments, Int level, const HChar *reason);
+
 /* In heap/watch.c: VEX's decoder. Its types are private, but each argument fits a word, and the result two.
  */
 typedef struct {

@@ -26,6 +26,12 @@ void *memory_map(size_t size) {
     return (void *)sr_Res(result);
 }
 
+/* As it runs out of memory, Valgrind lists every mapping on the program's standard error. Only -d asks for
+ * that. */
+void __wrap_vgPlain_am_show_nsegments(Int level, const HChar *reason) {
+    __real_vgPlain_am_show_nsegments(level ? level : 1, reason);
+}
+
 /* Where an executable's image ends in memory, or 0 if that cannot be read. */
 static Addr image_end(const char *path) {
     struct {
