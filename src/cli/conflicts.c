@@ -52,6 +52,7 @@ static bool check_format(Options *options, bool regions, bool diff, GError **err
         query->least_share = 0.01;
     }
     query->pure_callers = format->traits & FORMAT_FUNCTIONS && !query->rows;
+    query->with_lines = format->uses & DETAIL_LINES;
     query->changes_only = format->traits & FORMAT_SHORT && query->rows;
     bool chosen = query->focus || query->callees || query->source || (query->callers && !query->tree);
     query->hides_startup = query->changes_only && (query->inclusive || query->tree) && !chosen &&
@@ -106,7 +107,7 @@ bool options_settle(Options *options, bool regions, bool diff, GError **error) {
         return REFUSE(error, "regions have no %s; they can be split --by thread or process",
                       groupings[query->by].name);
     bool by_place = query->by == BY_FILE || query->by == BY_OBJECT || query->by == BY_INSTRUCTION;
-    if (options->folds->len && (by_place || query->opcode))
+    if (options->query.folds->len && (by_place || query->opcode))
         return REFUSE(error, "--fold joins functions from any file, so it cannot be combined with %s",
                       other_view(query));
     return check_format(options, regions, diff, error) && query_settle(query, error) &&
@@ -187,7 +188,7 @@ unsigned needed_detail(const Options *options) {
 unsigned recorded_detail(const Options *options) {
     unsigned detail = needed_detail(options) | options_format(options)->records;
     /* Only stacks show when an inlined or folded function runs inside itself. */
-    bool derived = options->inlined == INLINED_ALWAYS || options->folds->len;
+    bool derived = options->inlined == INLINED_ALWAYS || options->query.folds->len;
     return detail | (derived && (detail & DETAIL_CALLS || options->query.source) ? DETAIL_STACKS : 0U);
 }
 

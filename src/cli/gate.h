@@ -13,15 +13,17 @@ typedef struct {
     GError *error;    /* of a limit that could not be judged */
     GArray *verdicts; /* of Verdict; empty after such an error */
     const Profiler *profilers[SIDE_COUNT];
-    Profiler *data[SIDE_COUNT]; /* those of derive_data, where a limit needs them */
-    Query queries[GATE_VIEWS];
     View *views[GATE_VIEWS]; /* that the verdicts point into; NULL where no limit needs one */
 } Gate;
 
-/* `old` may be NULL. Marks the exit statuses that --ignore-failure accepts. */
-void gate_init(Gate *gate, const Options *options, Profiler *now, Profiler *old, const char *old_path);
+/* `old` may be NULL. */
+void gate_init(Gate *gate, const Options *options, const Profiler *now, const Profiler *old,
+               const char *old_path);
 void gate_clear(Gate *gate);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Gate, gate_clear)
+
+/* For a measurement that turns out incomplete: no limit is then judged. */
+void gate_distrust(Gate *gate);
 
 /* Before a run: refuses the limits that could not be judged on a profile like `foreseen`. */
 bool gate_foresee(const Options *options, const Profiler *foreseen, const Profiler *old, GError **error);

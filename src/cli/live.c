@@ -3,7 +3,6 @@
 #include "cli/conflicts.h"
 #include "cli/plan.h"
 #include "cli/present.h"
-#include "read/read.h"
 #include "run/cargo.h"
 #include "run/run.h"
 
@@ -106,11 +105,8 @@ static int profile_program(Options *options, const Engine *usual, GError **error
         g_autoptr(Profiler) foreseen = run_foresee(request);
         return present_events(options, foreseen, error);
     }
-    g_autoptr(Profiler) old = options->baseline
-                                  ? read_files((char *const *)&options->baseline, 1, request->wanted,
-                                               progress_for_reading(&progress), error)
-                                  : NULL;
-    progress_hide(&progress);
+    g_autoptr(Profiler) old =
+        options->baseline ? read_profiles(options, &options->baseline, 1, request->wanted, error) : NULL;
     if ((options->baseline && !old) || !choose_program(options, error) ||
         (usual && !plan_engine(options, usual, old, error)) ||
         (!options->take_profile && !plan_check(options, old, error)) ||

@@ -80,7 +80,7 @@ TAKER(take_fold) {
     Fold fold = {g_string_chunk_insert_len(options->strings, value, equals - value),
                  pattern_new(equals + 1, error)};
     if (fold.functions)
-        g_array_append_val(options->folds, fold);
+        g_array_append_val(options->query.folds, fold);
     return fold.functions != NULL;
 }
 
@@ -363,7 +363,7 @@ void options_init(Options *options) {
         /* The host's sizes differ from machine to machine, and some cloud machines report absurd ones. */
         .request.cache_sizes = {{32768, 8, 64}, {32768, 8, 64}, {8388608, 16, 64}},
         .query.rows = DEFAULT_ROWS,
-        .folds = g_array_new(false, false, sizeof(Fold)),
+        .query.folds = g_array_new(false, false, sizeof(Fold)),
         .runs = 1,
         .limits = g_ptr_array_new_with_free_func((GDestroyNotify)limit_free),
         .strings = g_string_chunk_new(256),
@@ -376,9 +376,9 @@ void options_clear(Options *options) {
     for (const OptionRule *rule = option_rules; rule->take; rule++)
         if (rule->take == take_pattern)
             pattern_free(FIELD(Pattern *));
-    FOR_EACH (const Fold, fold, options->folds)
+    FOR_EACH (const Fold, fold, options->query.folds)
         pattern_free(fold->functions);
-    g_array_unref(options->folds);
+    g_array_unref(options->query.folds);
     for (size_t i = 0; i < G_N_ELEMENTS(string_lists); i++)
         g_ptr_array_unref(G_STRUCT_MEMBER(GPtrArray *, options, string_lists[i]));
     g_clear_pointer(&options->query.show, g_ptr_array_unref);

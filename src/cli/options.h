@@ -4,7 +4,6 @@
 
 #include "render/report.h"
 #include "run/cargo.h"
-#include "view/derive.h"
 #include "view/query.h"
 
 /* The commands that take an option. */
@@ -31,7 +30,6 @@ struct Options {
     unsigned engine; /* one more than an index in `engines`; 0 if none is named */
     bool rows_given;
     InlinedChoice inlined;
-    GArray *folds; /* of Fold */
     size_t runs;
     const char *seed;  /* as given, or NULL */
     CargoTarget cargo; /* its `bin` may also be the path of any program */

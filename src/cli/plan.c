@@ -7,7 +7,6 @@
 #include "model/scope.h"
 #include "run/program.h"
 #include "run/run.h"
-#include "view/derive.h"
 
 #include <string.h>
 
@@ -155,9 +154,9 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
 
 bool plan_check(const Options *options, const Profiler *old, GError **error) {
     const Request *request = &options->request;
-    if (old && !detail_require_of_old(old, query_detail(&options->query) | (request->needed & DETAIL_INLINED),
-                                      error))
-        return false;
+    if (old &&
+        !detail_require(old, query_detail(&options->query) | (request->needed & DETAIL_INLINED), error))
+        return side_blame(SIDE_OLD, error);
     /* Valgrind's own options can add any event. */
     if (request->valgrind_args->len)
         return true;
@@ -169,10 +168,8 @@ bool plan_check(const Options *options, const Profiler *old, GError **error) {
     Query query = {.sort = options->query.sort,
                    .show = options->query.show,
                    .metrics = options->query.metrics,
+                   .of_data = options->query.of_data,
                    .rows = 1};
-    bool of_data = options->query.of_data;
-    g_autoptr(Profiler) data = of_data ? derive_data(foreseen, NULL, NULL) : NULL;
-    g_autoptr(Profiler) old_data = of_data && old ? derive_data(old, NULL, NULL) : NULL;
-    g_autoptr(View) view = view_new(&query, of_data ? data : foreseen, of_data ? old_data : old, error);
+    g_autoptr(View) view = view_new(&query, foreseen, old, error);
     return view && options_check_view(options, view, error) && gate_foresee(options, foreseen, old, error);
 }

@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "cli/conflicts.h"
 #include "cli/gate.h"
-#include "cli/instructions.h"
 #include "cli/output.h"
+#include "read/read.h"
 #include "render/report.h"
 #include "render/save.h"
 #include "render/summary.h"
@@ -14,26 +14,37 @@
 
 #include <string.h>
 
-static View *make_view(const Options *options, Instructions *instructions, Profiler *now, Profiler *old,
-                       Sources *sources, GError **error) {
-    const Query *query = &instructions->query;
-    if (!detail_require(now, options_format(options)->needs, error))
+Profiler *read_profiles(const Options *options, const char *const *paths, size_t count, unsigned wanted,
+                        GError **error) {
+    Progress progress;
+    progress_init(&progress);
+    Profiler *sum = read_files((char *const *)paths, count, wanted, progress_for_reading(&progress), error);
+    progress_hide(&progress);
+    if (sum && options->request.ignore_failure)
+        ending_accept(&sum->ending);
+    return sum;
+}
+
+static View *make_view(const Options *options, const Subject *subject, Sources *sources, GError **error) {
+    Query query = options->query;
+    query.inlined =
+        shows_inlined(options, subject->now->detail & (subject->old ? subject->old->detail : DETAIL_ALL));
+    g_autoptr(View) view = view_new(&query, subject->now, subject->old, error);
+    if (!view || !detail_require(view->profilers[SIDE_NOW], options_format(options)->needs, error) ||
+        !options_check_view(options, view, error))
         return NULL;
-    g_autoptr(View) view = view_new(query, now, old, error);
-    if (!view || !options_check_view(options, view, error))
-        return NULL;
-    Pattern *chooser = query->callers ? query->callers : query->callees ? query->callees : query->source;
-    if (query->tree && !tree_fill(view, error))
+    Pattern *chooser = query.callers ? query.callers : query.callees ? query.callees : query.source;
+    if (query.tree && !tree_fill(view, error))
         return NULL;
     if (chooser && !view->rows->len && !view->tree.count)
         return REFUSE_NULL(
             error, "no function matches '%s'%s", pattern_text(chooser),
-            query->inlined ? "" : "; it may have been inlined into its callers, which --inlined shows");
-    instructions_annotate(instructions, view);
-    if (query->source)
+            query.inlined ? "" : "; it may have been inlined into its callers, which --inlined shows");
+    if (query.source)
         sources_annotate(sources, view);
-    g_autofree char *cut_stacks =
-        query->tree || options_format(options)->records & DETAIL_STACKS ? stacks_warning(now) : NULL;
+    g_autofree char *cut_stacks = query.tree || options_format(options)->records & DETAIL_STACKS
+                                      ? stacks_warning(view->profilers[SIDE_NOW])
+                                      : NULL;
     if (cut_stacks)
         view_note(view, false, "%s", cut_stacks);
     return g_steal_pointer(&view);
@@ -97,93 +108,39 @@ static void explain(const Options *options, const Report *report, const char *wh
     }
 }
 
-/* Applies --data, --inlined and --fold to one side, which may be NULL. `derived` takes the profiles that this
- * makes.
- */
-static bool derive(const Options *options, bool inlined, Profiler **profiler, GPtrArray *derived,
-                   GError **error) {
-    if (*profiler && options->query.of_data) {
-        if (!detail_require(*profiler, query_detail(&options->query), error))
-            return false;
-        g_ptr_array_add(derived, *profiler = derive_data(*profiler, options->query.data, error));
-        if (!*profiler)
-            return false;
-    }
-    const Profiler *source = *profiler;
-    if (source && inlined && !(source->detail & DETAIL_INLINED)) {
-        bool can_locate =
-            source->kind == PROFILER_CALLGRIND && !(LOCATING_DETAIL & ~(source->detail & source->wanted));
-        if (!can_locate)
-            return detail_require(source, DETAIL_INLINED, error);
-        g_ptr_array_add(derived,
-                        *profiler = derive_located(source, needed_detail(options) & DETAIL_ADDRESSES, error));
-        if (!*profiler)
-            return false;
-    }
-    if (source && inlined)
-        g_ptr_array_add(derived, *profiler = derive_inlined(*profiler));
-    if (!*profiler || !options->folds->len)
-        return true;
-    g_ptr_array_add(derived, *profiler = derive_folded(*profiler, options->folds, error));
-    return *profiler != NULL;
-}
-
 /* For a format that shows the data beside its rows. It leaves `*view` NULL where none was recorded, and does
  * not compare where the old side has none. */
-static bool view_data(const Options *options, const Subject *subject, Query *query, GPtrArray *derived,
-                      View **view, GError **error) {
+static bool view_data(const Options *options, const Subject *subject, View **view, GError **error) {
     enum { MOST_DATA = 500 };
     if (options->data_beside && !detail_require(subject->now, DETAIL_DATA, error))
         return false;
     if (!(options_format(options)->uses & subject->now->detail & DETAIL_DATA) ||
         subject->now->kind == PROFILER_REGIONS)
         return true;
-    Profiler *sides[SIDE_COUNT] = {subject->now,
-                                   subject->old && subject->old->detail & DETAIL_DATA ? subject->old : NULL};
-    for (Side side = 0; side < SIDE_COUNT && sides[side]; side++) {
-        g_ptr_array_add(derived, sides[side] = derive_data(sides[side], options->query.data, error));
-        if (!sides[side])
-            return false;
-    }
-    *query = (Query){.by = BY_DATA,
-                     .focus = options->query.focus,
-                     .ignore = options->query.ignore,
-                     .rows = MOST_DATA,
-                     .touching_lines = true};
-    return (*view = view_new(query, sides[SIDE_NOW], sides[SIDE_OLD], error)) != NULL;
+    Query query = {.by = BY_DATA,
+                   .of_data = true,
+                   .data = options->query.data,
+                   .focus = options->query.focus,
+                   .ignore = options->query.ignore,
+                   .rows = MOST_DATA,
+                   .with_lines = true};
+    *view = view_new(&query, subject->now,
+                     subject->old && subject->old->detail & DETAIL_DATA ? subject->old : NULL, error);
+    return *view != NULL;
 }
 
 static bool report_on(const Options *options, const Subject *subject, Gate *gate, GError **error) {
-    Profiler *now = subject->now;
-    Profiler *old = subject->old;
-    Query query = options->query;
-    query.inlined = shows_inlined(options, now->detail & (old ? old->detail : DETAIL_ALL));
-    g_autoptr(GPtrArray) derived = g_ptr_array_new_with_free_func((GDestroyNotify)profiler_free);
-    if (!derive(options, query.inlined, &now, derived, error))
-        return false;
-    if (!derive(options, query.inlined, &old, derived, error))
-        return PREFIX_ERROR(error, "on the old side, ");
-    if (query.data && !now->sites.count && !(old && old->sites.count))
-        return REFUSE(error, "no data that the program touched matches '%s'; --by data lists the names",
-                      pattern_text(query.data));
-    bool was_complete = now->complete;
-    g_auto(Instructions) instructions = {0};
-    if (!instructions_select(&instructions, &query, now, old, error))
-        return false;
-    /* The profile was fit to be saved, but a report that could not see all its code judges no limit. */
-    if (now->complete != was_complete) {
-        subject->now->complete = false;
-        gate_clear(gate);
-        gate_init(gate, options, subject->now, subject->old, subject->old_path);
-    }
+    const Profiler *now = subject->now;
     bool confined = !subject->live && options_format(options)->traits & FORMAT_SHARED;
     g_autoptr(Sources) sources = sources_new(options->source_folders, confined, now->taken);
-    g_autoptr(View) view = make_view(options, &instructions, now, old, sources, error);
-    Query data_query;
+    g_autoptr(View) view = make_view(options, subject, sources, error);
     g_autoptr(View) data = NULL;
-    if (!view || !view_data(options, subject, &data_query, derived, &data, error))
+    if (!view || !view_data(options, subject, &data, error))
         return false;
-    if (query.inclusive && (subject->now->uncounted_calls || (old && subject->old->uncounted_calls)))
+    /* The profile was fit to be saved, but a report that could not see all its code judges no limit. */
+    if (!view->complete[SIDE_NOW])
+        gate_distrust(gate);
+    if (options->query.inclusive && (now->uncounted_calls || (subject->old && subject->old->uncounted_calls)))
         view_note(view, false,
                   "numbers of calls are left out where those in the counted part were not recorded apart; "
                   "a run with the fast engine has them");

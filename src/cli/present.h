@@ -17,6 +17,10 @@ typedef struct {
     void *data;
 } Subject;
 
+/* The sum of the files, with the failure accepted that --ignore-failure accepts. NULL on an error. */
+Profiler *read_profiles(const Options *options, const char *const *paths, size_t count, unsigned wanted,
+                        GError **error);
+
 int present(const Options *options, const Subject *subject, GError **error);
 
 /* `width` is that of the terminal that the report goes to, or 0. */

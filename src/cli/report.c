@@ -4,7 +4,6 @@
 #include "cli/present.h"
 #include "cli/suite_report.h"
 #include "model/scope.h"
-#include "read/read.h"
 
 #include <string.h>
 
@@ -39,23 +38,6 @@ static bool apply_only(const GPtrArray *names, const Profiler *whole, bool with_
     return true;
 }
 
-static int present_scoped(const Options *options, Profiler *now, Profiler *old, const char *old_path,
-                          GError **error) {
-    g_autoptr(Profiler) scoped = NULL;
-    g_autoptr(Profiler) old_scoped = NULL;
-    bool with_copies = now->detail & (old ? old->detail : DETAIL_ALL) & DETAIL_INLINED;
-    if (!apply_only(options->request.only, now, with_copies, &scoped, error))
-        return CPROF_ERROR_USAGE;
-    if (!apply_only(options->request.only, old, with_copies, &old_scoped, error)) {
-        g_prefix_error(error, "on the old side, ");
-        return CPROF_ERROR_USAGE;
-    }
-    return present(
-        options,
-        &(Subject){.now = scoped ? scoped : now, .old = old_scoped ? old_scoped : old, .old_path = old_path},
-        error);
-}
-
 /* Reports on the sum of the `paths`, against the profile at `old_path` unless that is NULL. */
 static int report_files(Options *options, char *const *paths, size_t count, const char *old_path,
                         GError **error) {
@@ -71,25 +53,29 @@ static int report_files(Options *options, char *const *paths, size_t count, cons
                              "stacks do not count the calls inside --only, so the result cannot be saved; "
                              "save the whole profile");
     scope_sort_names(options->request.only);
-    Progress progress;
-    progress_init(&progress);
     /* A saved sum keeps all that its files have. */
     unsigned wanted = wanted_detail(options) |
                       (options->save ? DETAIL_ADDRESSES | DETAIL_STACKS | DETAIL_INLINED | DETAIL_DATA : 0U) |
                       (only ? DETAIL_STACKS | DETAIL_INLINED | DETAIL_FUNCTIONS : 0U);
     if (options->inlined == INLINED_ALWAYS && !(recorded_detail(options) & (DETAIL_CALLS | DETAIL_STACKS)))
         wanted |= LOCATING_DETAIL;
-    g_autoptr(Profiler) old =
-        old_path ? read_files((char *const *)&old_path, 1, wanted, progress_for_reading(&progress), error)
-                 : NULL;
+    g_autoptr(Profiler) old = old_path ? read_profiles(options, &old_path, 1, wanted, error) : NULL;
     g_autoptr(Profiler) now =
-        old_path && !old ? NULL : read_files(paths, count, wanted, progress_for_reading(&progress), error);
-    progress_hide(&progress);
+        old_path && !old ? NULL : read_profiles(options, (const char *const *)paths, count, wanted, error);
     if (!now)
         return CPROF_ERROR_USAGE;
     if (options->list_events)
         return present_events(options, now, error);
-    return present_scoped(options, now, old, old_path, error);
+    bool with_copies = now->detail & (old ? old->detail : DETAIL_ALL) & DETAIL_INLINED;
+    g_autoptr(Profiler) scoped = NULL;
+    g_autoptr(Profiler) old_scoped = NULL;
+    if (!apply_only(options->request.only, now, with_copies, &scoped, error) ||
+        !(apply_only(options->request.only, old, with_copies, &old_scoped, error) ||
+          side_blame(SIDE_OLD, error)))
+        return CPROF_ERROR_USAGE;
+    return present(options,
+                   &(Subject){scoped ? scoped : now, old_scoped ? old_scoped : old, .old_path = old_path},
+                   error);
 }
 
 int report_command(Options *options, GError **error) {

@@ -6,7 +6,6 @@
 #include "cli/present.h"
 #include "cli/saved_suite.h"
 #include "cli/suite_keys.h"
-#include "read/read.h"
 #include "render/suite.h"
 
 typedef struct {
@@ -35,7 +34,7 @@ static bool is_gated(const Options *options, const Benchmark *benchmark) {
 }
 
 static Profiler *read_profile(const Options *own, const Benchmark *benchmark, GError **error) {
-    return read_files(&benchmark->profile, 1, wanted_detail(own), (ReadProgress){0}, error);
+    return read_profiles(own, (const char *const *)&benchmark->profile, 1, wanted_detail(own), error);
 }
 
 typedef struct {

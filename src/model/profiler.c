@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* A run of many processes can have the same trouble in each; a report lists the first few. */
-enum { MAX_NOTES = 24 };
-
 const char *const detail_names[DETAIL_COUNT] = {"objects", "functions", "lines",     "addresses",
                                                 "calls",   "stacks",    "processes", "threads",
                                                 "inlined", "regions",   "data"};
@@ -264,30 +261,18 @@ void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *record
     profiler->inputs++;
 }
 
-G_GNUC_PRINTF(3, 0)
-static void add_note(Profiler *profiler, bool problem, const char *format, va_list arguments) {
+void notes_add(GArray *notes, GStringChunk *names, unsigned most, bool problem, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
     unsigned alike = 0;
-    for (unsigned i = 0; i < profiler->notes->len; i++)
-        alike += g_array_index(profiler->notes, Note, i).problem == problem;
+    FOR_EACH (const Note, note, notes)
+        alike += note->problem == problem;
     const char *last = problem ? "further problems are left out" : "further notes are left out";
-    Note note = {profiler_intern(profiler, alike >= MAX_NOTES ? last : text), problem};
-    for (unsigned i = 0; i < profiler->notes->len; i++)
-        if (g_array_index(profiler->notes, Note, i).text == note.text)
+    Note added = {g_string_chunk_insert_const(names, alike >= most ? last : text), problem};
+    FOR_EACH (const Note, note, notes)
+        if (note->text == added.text)
             return;
-    g_array_append_val(profiler->notes, note);
-}
-
-void profiler_note(Profiler *profiler, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    add_note(profiler, false, format, arguments);
-    va_end(arguments);
-}
-
-void profiler_note_problem(Profiler *profiler, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    add_note(profiler, true, format, arguments);
-    va_end(arguments);
+    g_array_append_val(notes, added);
 }

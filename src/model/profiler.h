@@ -11,6 +11,7 @@
 
 enum {
     MAX_EVENTS = 256,
+    MAX_NOTES = 24,        /* of each kind, as a run of many processes can have the same trouble in each */
     MAX_STACK_DEPTH = 256, /* the callers that Callgrind is asked to record */
 };
 
@@ -141,6 +142,11 @@ typedef struct {
     bool problem; /* it tells why the profile is not complete, or why the program failed */
 } Note;
 
+/* Adds a sentence to an array of Note, once, unless that has the `most` of its kind. `names` keeps the text.
+ */
+void notes_add(GArray *notes, GStringChunk *names, unsigned most, bool problem, const char *format, ...)
+    G_GNUC_PRINTF(5, 6);
+
 /* Cachegrind's nine events, for one row of costs. */
 typedef struct {
     int64_t Ir, I1mr, ILmr; /* instruction fetches, and their first-level and last-level misses */
@@ -195,7 +201,6 @@ typedef struct {
     Tally data;     /* Datum: its size */
     Tally accesses; /* Site: each DataColumn */
     int64_t access_totals[DATA_COLUMNS];
-    bool of_data; /* it is made by derive_data, so its `sites` are accesses */
 
     union {
         CacheColumns cachegrind; /* also from the fast engine, whose counts are Cachegrind's */
@@ -267,8 +272,9 @@ const char *profiler_counts_like(const Profiler *profiler);
 void profiler_end_input(Profiler *profiler, unsigned detail, const Setup *recorded, const Ending *ending);
 
 /* Add a sentence to the report, once. A gap also marks the profile as not complete. */
-void profiler_note(Profiler *profiler, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void profiler_note_problem(Profiler *profiler, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define profiler_note_as(p, problem, ...) notes_add((p)->notes, (p)->names, MAX_NOTES, problem, __VA_ARGS__)
+#define profiler_note(profiler, ...) profiler_note_as(profiler, false, __VA_ARGS__)
+#define profiler_note_problem(profiler, ...) profiler_note_as(profiler, true, __VA_ARGS__)
 #define profiler_note_gap(profiler, ...)                                                                     \
     ((profiler)->complete = false, profiler_note_problem(profiler, __VA_ARGS__))
 

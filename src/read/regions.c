@@ -212,8 +212,8 @@ Profiler *regions_read(const char *folder, unsigned wanted, GError **error) {
     if (reader.heap_unknown) {
         /* Figures from the other processes alone would pass for those of the whole run. */
         profiler->complete &= !reader.heap;
-        (reader.heap ? profiler_note_problem : profiler_note)(
-            profiler, "heap growth was not measured in a process that does not use glibc's malloc");
+        profiler_note_as(profiler, reader.heap,
+                         "heap growth was not measured in a process that does not use glibc's malloc");
     }
     return add_rows(profiler, rows, error) ? g_steal_pointer(&profiler) : NULL;
 }

@@ -188,7 +188,7 @@ static unsigned drop_of(const View *view, const Metric *metric) {
     /* line_use stands for the two counts that it is made of. */
     if (metric->traits & EVENT_DATA_ONLY && !view->query->show && !metric->by_user)
         return metric->formula != NULL;
-    if (view->profilers[SIDE_NOW]->of_data && !view->query->show && metric->priority)
+    if (view->query->of_data && !view->query->show && metric->priority)
         return 2 + metric->priority;
     bool statistic =
         view->profilers[SIDE_NOW]->kind == PROFILER_REGIONS && !view->query->show && !metric->formula;

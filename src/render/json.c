@@ -171,7 +171,8 @@ static json_t *costs_of(const View *view, const Row *row) {
                      cost_map(view, row, ASPECT_NOW), "delta", cost_map(view, row, ASPECT_DELTA));
 }
 
-static json_t *run_of(const Profiler *profiler, const char *title) {
+static json_t *run_of(const View *view, Side side, const char *title) {
+    const Profiler *profiler = view->profilers[side];
     const Ending *ending = &profiler->ending;
     json_t *setup = json_object();
     for (Setting setting = 0; setting < SETTING_COUNT; setting++)
@@ -187,7 +188,7 @@ static json_t *run_of(const Profiler *profiler, const char *title) {
                          : json_pack("{si so*}", ending->kind == ENDING_EXIT ? "exit" : "signal",
                                      ending->number, "child_signal",
                                      ending->child_signal ? json_integer(ending->child_signal) : NULL),
-                     "stopped", stopped, "complete", profiler->complete, "setup", setup);
+                     "stopped", stopped, "complete", view->complete[side], "setup", setup);
 }
 
 static json_t *limits_of(const GArray *verdicts) {
@@ -226,11 +227,10 @@ static json_t *runs_of(const Variation *variation) {
 static json_t *head_of(const Report *report) {
     const View *view = report->view;
     json_t *head = json_pack("{si}", "schema", 1);
-    json_object_update_new(head, run_of(report_profiler(report), report->title));
+    json_object_update_new(head, run_of(view, SIDE_NOW, report->title));
     if (view_is_diff(view)) {
-        json_put(head, "baseline", run_of(view->profilers[SIDE_OLD], report->old_title));
-        json_put(head, "complete",
-                 json_boolean(report_profiler(report)->complete && view->profilers[SIDE_OLD]->complete));
+        json_put(head, "baseline", run_of(view, SIDE_OLD, report->old_title));
+        json_put(head, "complete", json_boolean(view->complete[SIDE_NOW] && view->complete[SIDE_OLD]));
     }
     json_t *notes = json_array();
     FOR_EACH (const Note, note, report->notes)

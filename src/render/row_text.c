@@ -252,7 +252,7 @@ static bool has_rest(const View *view) {
     if (view->query->inclusive)
         return view->hidden > 0;
     bool left = false;
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
+    FOR_EACH_SIDE (side, view)
         left |= !counts_are_zero(view->rest_costs[side], profiler_width(view->profilers[side]));
     return view->hidden || left;
 }

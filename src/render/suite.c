@@ -409,7 +409,7 @@ void suite_row_fill(SuiteReport *suite, SuiteRow *row, const Report *report, con
         add_excesses(row, verdict, profiler);
     }
     /* The count of part of a run must not stand among whole ones, nor reach a service that tracks them. */
-    bool whole = profiler->complete && !ending_failed(&profiler->ending);
+    bool whole = view->complete[SIDE_NOW] && !ending_failed(&profiler->ending);
     row->event = g_strdup(view->sort.sides[SIDE_NOW]->name);
     row->style = figure_style(view->sort.sides[SIDE_NOW], profiler);
     row->old = row_value(&view->total, &view->sort, ASPECT_OLD, false);

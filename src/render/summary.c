@@ -7,7 +7,7 @@
 static bool has_cache_grid(const View *view) {
     const Profiler *profiler = view->profilers[SIDE_NOW];
     return !view_is_diff(view) &&
-           (profiler->of_data || profiler_cache_counts(profiler, profiler->totals, &(CacheCounts){0}));
+           (view->query->of_data || profiler_cache_counts(profiler, profiler->totals, &(CacheCounts){0}));
 }
 
 static void add_fact(Grid *grid, const char *caption, const char *text, Tone tone) {
@@ -15,20 +15,20 @@ static void add_fact(Grid *grid, const char *caption, const char *text, Tone ton
     grid_add_text(grid, text, tone);
 }
 
-static void add_status(Grid *grid, const char *caption, const Profiler *profiler) {
-    const Ending *ending = &profiler->ending;
+static void add_status(Grid *grid, const char *caption, const View *view, Side side) {
+    const Ending *ending = &view->profilers[side]->ending;
     g_autofree char *how = ending_describe(ending);
     g_autofree char *text = NULL;
     if (ending_failed(ending) || ending->accepted)
         text = g_strdup_printf("%s: the program %s",
-                               !profiler->complete ? "INCOMPLETE"
-                               : ending->accepted  ? "accepted"
-                                                   : "FAILED",
+                               !view->complete[side] ? "INCOMPLETE"
+                               : ending->accepted    ? "accepted"
+                                                     : "FAILED",
                                how);
-    else if (!profiler->complete)
+    else if (!view->complete[side])
         text = g_strdup("INCOMPLETE: part of the run is not counted");
     if (text)
-        add_fact(grid, caption, text, profiler->complete && ending->accepted ? TONE_WARM : TONE_BAD);
+        add_fact(grid, caption, text, view->complete[side] && ending->accepted ? TONE_WARM : TONE_BAD);
 }
 
 static void add_total(Grid *grid, const View *view, const char *caption, const Metric *metric) {
@@ -47,21 +47,21 @@ Grid *summary_facts(const Report *report) {
     Grid *grid = grid_new(true);
     g_array_append_vals(grid->columns, (GridColumn[]){{GRID_WORDS, 0}, {GRID_WORDS, 0}}, 2);
     if (view_is_diff(view))
-        add_status(grid, "Old status", view->profilers[SIDE_OLD]);
-    add_status(grid, "Status", profiler);
+        add_status(grid, "Old status", view, SIDE_OLD);
+    add_status(grid, "Status", view, SIDE_NOW);
     const char *scope = setup_scope(&profiler->setup);
     if (strcmp(scope, SCOPE_WHOLE) != 0)
         add_fact(grid, "Counted", scope, TONE_PLAIN);
     g_autofree char *inputs = g_strdup_printf("%u, summed", profiler->inputs);
     if (profiler->inputs > 1)
         add_fact(grid, "Files", inputs, TONE_PLAIN);
-    if (has_cache_grid(view) && !profiler->of_data)
+    if (has_cache_grid(view) && !view->query->of_data)
         add_total(grid, view, "Memory accesses", metrics_find(view->metrics[SIDE_NOW], "accesses", NULL));
     for (unsigned i = 0; !view_is_diff(view) && i < view->measures->len; i++) {
         const Metric *metric = g_array_index(view->measures, Measure, i).sides[SIDE_NOW];
         bool elsewhere = has_cache_grid(view) && !metric->formula && metric->traits & EVENT_CACHEGRINDS;
         bool minor = (profiler->kind == PROFILER_REGIONS ||
-                      (profiler->of_data && !view->query->show && !metric->by_user)) &&
+                      (view->query->of_data && !view->query->show && !metric->by_user)) &&
                      !metric->caption;
         if (!metric->per_row && !elsewhere && !minor)
             add_total(grid, view, metric->caption ? metric->caption : metric->name, metric);
@@ -73,11 +73,12 @@ static Value sum_of(int64_t fetches, int64_t reads, int64_t writes) {
     return value_apply(value_apply(value_count(fetches), '+', value_count(reads)), '+', value_count(writes));
 }
 
-static Grid *cache_grid(const Profiler *profiler) {
+static Grid *cache_grid(const View *view) {
+    const Profiler *profiler = view->profilers[SIDE_NOW];
     CacheCounts all = {0};
     const int64_t *reads = profiler->totals + DATA_READS;
     const int64_t *writes = profiler->totals + DATA_WRITES;
-    if (profiler->of_data)
+    if (view->query->of_data)
         all = (CacheCounts){.Dr = reads[0], reads[1], reads[2], writes[0], writes[1], writes[2]};
     else
         profiler_cache_counts(profiler, profiler->totals, &all);
@@ -101,7 +102,7 @@ static Grid *cache_grid(const Profiler *profiler) {
                         i == 0                             ? 0
                         : strcmp(headings[i], "rate") == 0 ? 2
                                                            : 1);
-    for (size_t row = profiler->of_data ? 1 : 0; row < G_N_ELEMENTS(rows); row++) {
+    for (size_t row = view->query->of_data ? 1 : 0; row < G_N_ELEMENTS(rows); row++) {
         Value accesses = rows[row].accesses;
         grid_add_text(grid, rows[row].caption, TONE_FAINT);
         grid_add_figure(grid, accesses, STYLE_COUNT, false);
@@ -130,7 +131,7 @@ static void add_change(Grid *grid, bool diff, Value old, Value now, Style style)
 Grid *summary_totals(const Report *report) {
     const View *view = report->view;
     if (!view_is_diff(view))
-        return has_cache_grid(view) ? cache_grid(report_profiler(report)) : NULL;
+        return has_cache_grid(view) ? cache_grid(view) : NULL;
     Grid *grid = grid_new(true);
     grid_add_column(grid, "Total", GRID_WORDS, 0);
     add_change_columns(grid, true);

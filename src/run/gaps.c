@@ -109,8 +109,8 @@ static void explain_signal(const Run *run, const Execution *execution) {
     bool crash = ending_note_child(&profiler->ending, signal);
     const char *name = sigabbrev_np(signal);
     if (crash || !(run->outcome->stragglers || run->request->during))
-        (crash ? profiler_note_problem : profiler_note)(profiler, "a child, %s, was killed by SIG%s",
-                                                        execution->program, name ? name : number);
+        profiler_note_as(profiler, crash, "a child, %s, was killed by SIG%s", execution->program,
+                         name ? name : number);
 }
 
 /* Explains what Cachegrind or Callgrind mixed up. */

@@ -166,8 +166,8 @@ static void note_merged(Profiler *profiler, Pattern *only, DebugInfo *info, uint
     FOR_EACH (const MergedPair, pair, pairs) {
         bool codeless = pattern_match(only, pair->name);
         if (codeless != pattern_match(only, pair->other))
-            (codeless && !profiler->sites.count ? profiler_note_problem : profiler_note)(
-                profiler,
+            profiler_note_as(
+                profiler, codeless && !profiler->sites.count,
                 "%s %s its code with %s, as identical functions were merged, so that is counted as %s",
                 pair->name, pair->certain ? "shares" : "seems to share", pair->other, pair->other);
     }

@@ -30,7 +30,6 @@ static Profiler *new_of_run(const Profiler *source) {
     derived->uncounted_calls = source->uncounted_calls;
     derived->blind_recursion = source->blind_recursion;
     copy_tally(&derived->builds, &source->builds);
-    derived->of_data = source->of_data;
     copy_tally(&derived->tasks, &source->tasks);
     copy_tally(&derived->data, &source->data);
     if (source->kind == PROFILER_PERF)
@@ -487,7 +486,6 @@ Profiler *derive_data(const Profiler *source, Pattern *names, GError **error) {
     static const char *const events[DATA_COLUMNS] = {"Dr",   "D1mr", "DLmr",          "Dw",
                                                      "D1mw", "DLmw", "fetched_bytes", "used_bytes"};
     g_autoptr(Profiler) derived = new_of_run(source);
-    derived->of_data = true;
     for (size_t column = 0; column < DATA_COLUMNS; column++)
         profiler_add_event(derived, events[column], NULL);
     g_autofree bool *chosen = g_new(bool, source->data.count);

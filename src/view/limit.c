@@ -140,7 +140,8 @@ static bool check_comparison(const Limit *limit, const View *view, const Metric 
     if (limit->functions && has_stubs_apart(old) != has_stubs_apart(now))
         return REFUSE(error, "a function's instructions cannot be compared, as the fast engine of cprof "
                              "0.1.0 did not count calls into libraries for their caller; record both alike");
-    return limit->cost != COST_INCLUSIVE || detail_require_of_old(old, DETAIL_CALLS, error);
+    return limit->cost != COST_INCLUSIVE || detail_require(old, DETAIL_CALLS, error) ||
+           side_blame(SIDE_OLD, error);
 }
 
 static bool check_functions(const Limit *limit, const View *view, const Query *shown, GError **error) {

@@ -87,6 +87,6 @@ bool detail_require(const Profiler *profiler, unsigned needed, GError **error) {
     return true;
 }
 
-bool detail_require_of_old(const Profiler *old, unsigned needed, GError **error) {
-    return detail_require(old, needed, error) || PREFIX_ERROR(error, "on the old side, ");
+bool side_blame(Side side, GError **error) {
+    return PREFIX_ERROR(error, "%s", side == SIDE_OLD ? "on the old side, " : "");
 }

@@ -2,8 +2,7 @@
 #ifndef CPROF_VIEW_QUERY_H
 #define CPROF_VIEW_QUERY_H
 
-#include "base/pattern.h"
-#include "model/profiler.h"
+#include "view/derive.h"
 
 typedef enum {
     BY_PLAIN, /* file:function */
@@ -18,6 +17,8 @@ typedef enum {
     BY_DATA,
     BY_COUNT,
 } Grouping;
+
+typedef enum { SIDE_NOW, SIDE_OLD, SIDE_COUNT } Side;
 
 /* The parts of a row's label. */
 typedef enum {
@@ -46,8 +47,9 @@ extern const GroupingRule groupings[BY_COUNT];
 typedef struct {
     Grouping by;
     bool inclusive;
-    bool inlined; /* the profiles are those of derive_inlined */
-    bool of_data; /* the same for derive_data; query_settle sets it */
+    bool inlined;  /* inlined functions are shown as functions */
+    bool of_data;  /* only accesses to data are counted; query_settle sets it */
+    GArray *folds; /* of Fold; may be NULL */
     bool tree;
     size_t levels;      /* of a tree, its roots among them; 0 for all */
     double least_share; /* a tree leaves out the nodes below this part of its heaviest */
@@ -58,20 +60,15 @@ typedef struct {
     Pattern *ignore;
     Pattern *data;
     Pattern *opcode;
-    /* With `opcode`, for each site of the new and the old profile: its instruction if that matches, or NULL.
-     */
-    const char *const *matching;
-    const char *const *old_matching;
-    const char *sort;       /* NULL for the first event shown */
-    GPtrArray *show;        /* names; NULL for every event and every metric of the user's */
-    GPtrArray *metrics;     /* NAME=EXPR; may be NULL */
-    size_t rows;            /* 0 for all */
-    bool touching_lines;    /* with BY_DATA, a row's children are the lines that touch it now */
-    bool plain_names;       /* functions lose their compiler suffixes, as they always do in a diff */
-    bool pure_callers;      /* functions that only call others get a row too, as they do with `inclusive` */
-    bool hides_startup;     /* the functions that only lead to main are left to the remainder */
-    unsigned common_detail; /* view_new sets this to the Detail that both sides have */
-    bool changes_only;      /* a diff leaves rows that did not change to the remainder */
+    const char *sort;   /* NULL for the first event shown */
+    GPtrArray *show;    /* names; NULL for every event and every metric of the user's */
+    GPtrArray *metrics; /* NAME=EXPR; may be NULL */
+    size_t rows;        /* 0 for all */
+    bool with_lines;    /* the new side keeps the lines of each function, or those that touch each datum */
+    bool plain_names;   /* functions lose their compiler suffixes, as they always do in a diff */
+    bool pure_callers;  /* functions that only call others get a row too, as they do with `inclusive` */
+    bool hides_startup; /* the functions that only lead to main are left to the remainder */
+    bool changes_only;  /* a diff leaves rows that did not change to the remainder */
 } Query;
 
 /* Settles what the options imply, and refuses those that contradict each other. */
@@ -82,6 +79,8 @@ unsigned query_detail(const Query *query);
 
 /* Refuses a profile that lacks any of the `needed` Detail, saying how to record it. */
 bool detail_require(const Profiler *profiler, unsigned needed, GError **error);
-bool detail_require_of_old(const Profiler *old, unsigned needed, GError **error);
+
+/* Yields false, once an error that concerns the old profile says so. */
+bool side_blame(Side side, GError **error);
 
 #endif

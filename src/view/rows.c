@@ -41,7 +41,7 @@ static bool keeps_function(Rows *rows, const Function *function) {
 
 /* A whole function is judged by the file that defines it, and other rows by the file of their code. */
 static bool keeps_site(Rows *rows, uint32_t number) {
-    if (rows->query->opcode && !rows->query->matching[number])
+    if (rows->query->opcode && !rows->matching[number])
         return false;
     const Site *site = tally_key(&rows->profiler->sites, number);
     Function function = *profiler_function(rows->profiler, site->function);
@@ -91,14 +91,6 @@ static void follow_line(const Rows *rows, const char *function, Label *label) {
     label->line = line ? line : label->line;
 }
 
-/* A line of one function or that touches one datum, or one of the functions that the line calls or inlines.
- */
-typedef struct {
-    Label label;
-    uint32_t node;
-    uint32_t line; /* for a callee, the number of its line's key; TALLY_ABSENT for the line itself */
-} LineKey;
-
 /* A LineKey's counts are its self costs, its inclusive costs, and the extras of an edge. */
 static int64_t *line_counts(const Rows *rows, uint32_t key, bool inclusive) {
     return tally_counts(&rows->lines, key) + (inclusive ? rows->graph.width : 0);
@@ -113,17 +105,16 @@ static uint32_t add_line(Rows *rows, uint32_t node, const char *file, uint32_t l
 }
 
 /* `costs` is NULL for a recursive call. They count for the line too, unless it `has_them` already. */
-static void add_line_call(Rows *rows, uint32_t line, Label callee, const int64_t *costs, int64_t calls,
-                          bool has_them) {
+static void add_line_call(Rows *rows, LineKey callee, const int64_t *costs, int64_t calls, bool has_them) {
     size_t width = rows->graph.width;
-    uint32_t key = tally_add(&rows->lines, &(LineKey){callee, TALLY_ABSENT, line});
+    uint32_t key = tally_add(&rows->lines, &callee);
     int64_t *counts = line_counts(rows, key, true);
     counts_add(counts + width + EDGE_CALLS, &calls, 1);
     counts[width + EDGE_OUTERMOST] |= costs != NULL;
     if (costs)
         counts_add(counts, costs, width);
     if (costs && !has_them)
-        counts_add(line_counts(rows, line, true), costs, width);
+        counts_add(line_counts(rows, callee.line, true), costs, width);
 }
 
 /* Charges a cost at `line`, inside an inlined copy, to the line where the function's own code inlines it. */
@@ -132,19 +123,21 @@ static void add_inlined_cost(Rows *rows, uint32_t node, uint32_t line, uint32_t 
     const Inlined *copy = profiler_inlined(rows->profiler, inlined);
     while (copy->outer)
         copy = profiler_inlined(rows->profiler, copy->outer);
-    if (!copy->call_line || !(rows->query->common_detail & DETAIL_INLINED))
+    if (!copy->call_line || !(rows->detail & DETAIL_INLINED))
         return;
     uint32_t call = add_line(rows, node, copy->call_file, copy->call_line);
     Label callee = {.function = alias_function(rows->aliases, copy->name),
                     .file = alias_path(rows->aliases, copy->file),
                     .role = ROLE_CALLEE,
                     .form = FORM_INLINED};
-    add_line_call(rows, call, callee, costs, 0, call == line);
+    add_line_call(rows, (LineKey){callee, TALLY_ABSENT, call}, costs, 0, call == line);
 }
 
 static void add_line_calls(Rows *rows, const bool *chosen) {
     const Profiler *profiler = rows->profiler;
     const Graph *graph = &rows->graph;
+    /* Where recursion is not marked, any call within a cycle may be one. --source has a note on that. */
+    g_autofree uint32_t *cycles = graph->estimated && !rows->query->source ? graph_find_cycles(graph) : NULL;
     for (uint32_t i = 0; i < profiler->calls.count; i++) {
         const Call *call = profiler_call(profiler, i);
         uint32_t caller = graph->node_of[call->caller];
@@ -152,13 +145,23 @@ static void add_line_calls(Rows *rows, const bool *chosen) {
         const int64_t *costs = tally_counts(&profiler->calls, i);
         if (!chosen[caller] || !call->file)
             continue;
-        bool recursive = call->reentry || caller == callee;
+        bool recursive = call->reentry || caller == callee || (cycles && cycles[caller] == cycles[callee]);
         uint32_t line = add_line(rows, caller, call->file, call->line);
-        add_line_call(rows, line, node_label(graph, callee, ROLE_CALLEE), recursive ? NULL : costs,
-                      costs[graph->width], false);
+        add_line_call(rows, (LineKey){node_label(graph, callee, ROLE_CALLEE), callee, line},
+                      recursive ? NULL : costs, costs[graph->width], false);
         if (!recursive)
             add_inlined_cost(rows, caller, line, call->inlined, costs);
     }
+}
+
+Row rows_line(const Rows *rows, uint32_t number) {
+    const LineKey *key = tally_key(&rows->lines, number);
+    const int64_t *inclusive = line_counts(rows, number, true);
+    const int64_t *extras = inclusive + rows->graph.width;
+    if (key->line == TALLY_ABSENT)
+        return (Row){key->label, .sides[SIDE_NOW] = {line_counts(rows, number, false), inclusive}};
+    return (Row){key->label,
+                 .sides[SIDE_NOW] = {NULL, extras[EDGE_OUTERMOST] ? inclusive : NULL, extras + EDGE_CALLS}};
 }
 
 /* Makes each line a child of its function, and each callee a child of its line. */
@@ -166,15 +169,9 @@ static void adopt_lines(Rows *rows, Row *nodes) {
     g_autofree Row *lines = g_new0(Row, rows->lines.count);
     for (uint32_t i = rows->lines.count; i-- > 0;) {
         const LineKey *key = tally_key(&rows->lines, i);
-        const int64_t *inclusive = line_counts(rows, i, true);
-        const int64_t *extras = inclusive + rows->graph.width;
-        bool is_line = key->line == TALLY_ABSENT;
-        lines[i].label = key->label;
-        lines[i].sides[SIDE_NOW] =
-            is_line ? (Figures){.self = line_counts(rows, i, false), .inclusive = inclusive}
-                    : (Figures){.inclusive = extras[EDGE_OUTERMOST] ? inclusive : NULL,
-                                .calls = extras + EDGE_CALLS};
-        adopt(rows, is_line ? &nodes[key->node] : &lines[key->line], &lines[i]);
+        Row row = rows_line(rows, i);
+        row.children = lines[i].children;
+        adopt(rows, key->line == TALLY_ABSENT ? &nodes[key->node] : &lines[key->line], &row);
     }
 }
 
@@ -198,7 +195,7 @@ static void sum_nodes(Rows *rows, Row *nodes, const bool *chosen) {
         const int64_t *costs = tally_counts(&profiler->sites, i);
         const char *file = alias_path(rows->aliases, site->file);
         counts_add(tally_counts(&rows->sums, node), costs, rows->sums.width);
-        if (rows->query->source) {
+        if (rows->query->source || rows->with_lines) {
             uint32_t line = add_line(rows, node, site->file, site->line);
             counts_add(line_counts(rows, line, false), costs, rows->sums.width);
             counts_add(line_counts(rows, line, true), costs, rows->sums.width);
@@ -227,10 +224,11 @@ static void group_functions(Rows *rows) {
                        pattern_match(query->source, name);
     }
     sum_nodes(rows, nodes, chosen);
-    bool line_calls = query->source && !query->opcode && query->common_detail & DETAIL_CALLS;
-    if (line_calls)
+    bool line_calls = query->source && !query->opcode && rows->detail & DETAIL_CALLS;
+    if (line_calls || rows->with_lines)
         add_line_calls(rows, chosen);
-    adopt_lines(rows, nodes);
+    if (query->source)
+        adopt_lines(rows, nodes);
     if (query->callers && !query->tree)
         add_neighbours(rows, nodes, query->callers, ROLE_CALLER);
     if (query->callees)
@@ -464,7 +462,7 @@ static void group_data(Rows *rows) {
         if (!keeps_site(rows, i))
             continue;
         counts_add(tally_counts(sums, numbers[site->datum]), tally_counts(&profiler->sites, i), DATA_COLUMNS);
-        if (!rows->query->touching_lines)
+        if (!rows->with_lines)
             continue;
         LineKey key = {site_label(rows, site, PART_FUNCTION | PART_FILE | PART_OBJECT | PART_LINE),
                        numbers[site->datum], TALLY_ABSENT};

@@ -38,8 +38,6 @@ typedef struct {
     uint32_t node; /* in the side's graph, for the row of a whole function */
 } Figures;
 
-typedef enum { SIDE_NOW, SIDE_OLD, SIDE_COUNT } Side;
-
 typedef struct {
     Label label;
     Figures sides[SIDE_COUNT];
@@ -61,8 +59,11 @@ typedef struct {
     const Profiler *profiler;
     const Query *query;
     const Aliases *aliases;
-    const MovedLines *moved; /* for the old side of a diff by line, and otherwise NULL */
-    GStringChunk *names;     /* takes new names */
+    const MovedLines *moved;     /* for the old side of a diff by line, and otherwise NULL */
+    const char *const *matching; /* with --opcode, for each site: its instruction if that matches, or NULL */
+    unsigned detail;             /* the Detail that lines may show */
+    bool with_lines;             /* as in Query */
+    GStringChunk *names;         /* takes new names */
     const Metric *sort;
     size_t most; /* unless it is 0, rows that are not among so many of the largest may be only counted */
 
@@ -73,15 +74,26 @@ typedef struct {
     bool *kept;             /* for each node, whether it passes the query's filters */
     EntryPath *entry_paths; /* for each node of the graph */
     Tally sums;             /* by the number of a row or a node */
-    Tally lines;
+    Tally lines;            /* LineKey */
     Tally members; /* for BY_REGION, a set of the regions that each task is in; `sums` is then by task */
     Tally regions;
     GPtrArray *lists;     /* every array of children */
     GHashTable *searched; /* from a name to what --focus and --ignore make of it, while rows are filled */
 } Rows;
 
+/* A line of one function or that touches one datum, or one of the functions that the line calls or inlines.
+ */
+typedef struct {
+    Label label;
+    uint32_t node; /* of the line's function or the callee; TALLY_ABSENT for an inlined callee */
+    uint32_t line; /* for a callee, the number of its line's key, which is lower; else TALLY_ABSENT */
+} LineKey;
+
 void rows_fill(Rows *rows);
 void rows_clear(Rows *rows);
+
+/* The row of one of the `lines` of functions. */
+Row rows_line(const Rows *rows, uint32_t number);
 
 /* Subtracts from `costs` those that lie in the region of any row of `shown`. Nested regions count once. */
 void rows_subtract_regions(const Rows *rows, const GArray *shown, int64_t *costs);

@@ -78,7 +78,7 @@ void stacks_init(Stacks *stacks, const View *view, const char *rest, bool by_nam
     tally_init(&stacks->frames, sizeof(StackFrame),
                profiler_width(view->profilers[SIDE_NOW]) +
                    (view_is_diff(view) ? profiler_width(view->profilers[SIDE_OLD]) : 0));
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
+    FOR_EACH_SIDE (side, view) {
         (view_has(view, DETAIL_STACKS) ? add_stacks : add_rows)(stacks, side);
         if (rest)
             add_rest(stacks, side, rest);
@@ -152,7 +152,7 @@ uint32_t stacks_prune(Stacks *stacks, uint32_t most, const char *name) {
 
 Row stacks_row(const Stacks *stacks, uint32_t frame) {
     Row row = {.label.function = stacks_frame(stacks, frame)->name};
-    for (Side side = 0; side < SIDE_COUNT && stacks->view->profilers[side]; side++)
+    FOR_EACH_SIDE (side, stacks->view)
         row.sides[side].self = costs_of(stacks, frame, side);
     return row;
 }

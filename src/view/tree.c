@@ -17,7 +17,7 @@ static uint32_t parent_of(const Tally *nodes, uint32_t node) {
 
 static Row figures_of(const View *view, const int64_t *counts, size_t width) {
     Row row = {0};
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
+    FOR_EACH_SIDE (side, view) {
         size_t columns = profiler_width(view->profilers[side]);
         if (!counts_are_zero(counts + width / 2, columns) || !view_is_diff(view))
             row.sides[side] = (Figures){.self = counts, .inclusive = counts + width / 2};

@@ -65,7 +65,7 @@ static bool choose_measures(View *view, GError **error) {
     for (unsigned i = 0; query->show && i < query->show->len; i++)
         if (!show(view, g_ptr_array_index(query->show, i), error))
             return false;
-    if (!query->show && view->profilers[SIDE_NOW]->of_data) {
+    if (!query->show && view->query->of_data) {
         show(view, "d1_misses", NULL);
         show(view, "line_use", NULL);
     }
@@ -156,7 +156,7 @@ static bool check_overflow(const View *view, const Row *row, GError **error) {
 }
 
 void view_sum_rest(View *view) {
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
+    FOR_EACH_SIDE (side, view) {
         const int64_t *totals = view->profilers[side]->totals;
         int64_t *rest = memcpy(view->rest_costs[side], totals, sizeof view->rest_costs[side]);
         view->total.sides[side] = (Figures){.self = totals, .inclusive = totals};
@@ -199,18 +199,6 @@ static bool arrange(View *view, GError **error) {
     return check_overflow(view, &view->total, error) && check_overflow(view, &view->rest, error);
 }
 
-void view_note(View *view, bool problem, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    Note note = {g_string_chunk_insert_const(view->names, text), problem};
-    for (unsigned i = 0; i < view->notes->len; i++)
-        if (g_array_index(view->notes, Note, i).text == note.text)
-            return;
-    g_array_append_val(view->notes, note);
-}
-
 /* Notes how the set-ups differ, and repeats the problems of the old side. */
 static void note_comparison(View *view, const Profiler *now, const Profiler *old) {
     for (Setting setting = 0; setting < SETTING_COUNT; setting++)
@@ -226,52 +214,133 @@ static void note_comparison(View *view, const Profiler *now, const Profiler *old
             "rows that annotate text leaves out of one side cannot be compared, and are in the remainder");
 }
 
+/* Takes over a profile that was derived from the side's, and puts it in that one's place. False for NULL. */
+static bool replace(View *view, Side side, Profiler *derived) {
+    g_ptr_array_add(view->derived, derived);
+    view->profilers[side] = derived;
+    return derived != NULL;
+}
+
+/* Applies --data, --inlined and --fold to one side, and checks that it can answer the query. */
+static bool derive(View *view, Side side, GError **error) {
+    const Query *query = view->query;
+    const Profiler *const *profiler = &view->profilers[side];
+    unsigned needed = query_detail(query);
+    view->complete[side] = (*profiler)->complete;
+    if (query->of_data && !(detail_require(*profiler, needed, error) &&
+                            replace(view, side, derive_data(*profiler, query->data, error))))
+        return false;
+    if (query->inlined && !((*profiler)->detail & DETAIL_INLINED)) {
+        if ((*profiler)->kind != PROFILER_CALLGRIND ||
+            LOCATING_DETAIL & ~((*profiler)->detail & (*profiler)->wanted))
+            return detail_require(*profiler, DETAIL_INLINED, error);
+        if (!replace(view, side, derive_located(*profiler, needed & DETAIL_ADDRESSES, error)))
+            return false;
+    }
+    if (query->inlined)
+        replace(view, side, derive_inlined(*profiler));
+    if (query->folds && query->folds->len &&
+        !replace(view, side, derive_folded(*profiler, query->folds, error)))
+        return false;
+    return detail_require(*profiler, needed, error);
+}
+
+/* Code that had cost and cannot be seen, on either side, leaves the view incomplete. */
+static bool apply_opcode(View *view, Side side, GError **error) {
+    const Disassembly *code = view->code[side] =
+        disassembly_new(view->profilers[side], NULL, view->query->opcode);
+    const char *whose = side == SIDE_OLD ? "for the old profile, " : "";
+    FOR_EACH_POINTER (const char, gap, code->gaps) {
+        if (!code->saw_any)
+            return REFUSE(error, "--opcode cannot be applied: %s%s", whose, gap);
+        notes_add(view->notes, view->names, MAX_NOTES, true, "%s%s", whose, gap);
+        view->complete[SIDE_NOW] = false;
+    }
+    return true;
+}
+
+/* Gives the rows of --by instruction their text. */
+static void add_instructions(View *view) {
+    const Profiler *profiler = view->profilers[SIDE_NOW];
+    if (!view->code[SIDE_NOW]) {
+        g_autofree bool *shown = g_new0(bool, profiler->functions.count);
+        FOR_EACH (const Row, row, view->rows)
+            if (row_is_in(row, SIDE_NOW))
+                shown[profiler_site(profiler, row->site)->function] = true;
+        view->code[SIDE_NOW] = disassembly_new(profiler, shown, NULL);
+        FOR_EACH_POINTER (const char, gap, view->code[SIDE_NOW]->gaps)
+            view_note(view, false, "%s", gap);
+    }
+    FOR_EACH (Row, row, view->rows)
+        row->text = row_is_in(row, SIDE_NOW) ? view->code[SIDE_NOW]->texts[row->site] : NULL;
+}
+
+/* All that can be refused before any row is made. */
+static bool prepare(View *view, GError **error) {
+    const Query *query = view->query;
+    bool has_costs = false;
+    FOR_EACH_SIDE (side, view) {
+        if (!derive(view, side, error))
+            return side_blame(side, error);
+        has_costs |= view->profilers[side]->sites.count > 0;
+    }
+    if (query->data && !has_costs)
+        return REFUSE(error, "no data that the program touched matches '%s'; --by data lists the names",
+                      pattern_text(query->data));
+    const GArray *notes = view->profilers[SIDE_NOW]->notes;
+    g_array_append_vals(view->notes, notes->data, notes->len);
+    FOR_EACH_SIDE (side, view)
+        if ((query->opcode && !apply_opcode(view, side, error)) ||
+            !(view->metrics[side] = metrics_new(view->profilers[side], query->metrics, error)))
+            return false;
+    return choose_measures(view, error);
+}
+
+static void group(View *view, Side side) {
+    const Query *query = view->query;
+    const Profiler *now = view->profilers[SIDE_NOW];
+    const Profiler *old = view->profilers[SIDE_OLD];
+    MovedLines moved = {0};
+    bool follows_lines = side == SIDE_OLD && (query->by == BY_LINE || query->source);
+    if (follows_lines)
+        moved_lines_init(&moved, old, &view->aliases[SIDE_OLD], now, &view->aliases[SIDE_NOW]);
+    if (old && query->opcode)
+        disassembly_leave_out(view->code[side], view->profilers[side], view->code[!side]);
+    view->grouped[side] =
+        (Rows){.profiler = view->profilers[side],
+               .query = query,
+               .aliases = &view->aliases[side],
+               .moved = follows_lines ? &moved : NULL,
+               .matching = query->opcode ? view->code[side]->texts : NULL,
+               .detail = now->detail & (old && query->source ? old->detail : DETAIL_ALL),
+               .with_lines = query->with_lines && side == SIDE_NOW,
+               .names = view->names,
+               .sort = view->sort.sides[side],
+               /* A diff ranks by the change, which is known only once the sides are joined. */
+               .most = old ? 0 : query->rows};
+    rows_fill(&view->grouped[side]);
+    moved_lines_clear(&moved);
+}
+
 static bool fill(View *view, GError **error) {
     const Query *query = view->query;
     const Profiler *now = view->profilers[SIDE_NOW];
     const Profiler *old = view->profilers[SIDE_OLD];
-    if (!detail_require(now, query_detail(query), error) ||
-        (old && !detail_require_of_old(old, query_detail(query), error)))
-        return false;
-    view->metrics[SIDE_NOW] = metrics_new(now, query->metrics, error);
-    if (old && view->metrics[SIDE_NOW])
-        view->metrics[SIDE_OLD] = metrics_new(old, query->metrics, error);
-    if (!view->metrics[old ? SIDE_OLD : SIDE_NOW] || !view->metrics[SIDE_NOW] ||
-        !choose_measures(view, error))
-        return false;
+    if (now->uncounted_calls && !old && !query->tree)
+        view->scope = scope_functions(setup_scope(&now->setup));
     if (old || query->plain_names)
         aliases_init(&view->aliases[SIDE_OLD], &view->aliases[SIDE_NOW], old, now, view->names);
-    Query of_now = *query;
-    of_now.common_detail = now->detail & (old ? old->detail : DETAIL_ALL);
-    Query of_old = of_now;
-    of_old.matching = query->old_matching;
-    of_old.touching_lines = false;
-    MovedLines moved = {0};
-    bool by_line = old && (query->by == BY_LINE || query->source);
-    if (by_line)
-        moved_lines_init(&moved, old, &view->aliases[SIDE_OLD], now, &view->aliases[SIDE_NOW]);
-    /* A diff ranks by the change, which is known only once the sides are joined. */
-    size_t most = old ? 0 : query->rows;
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
-        view->grouped[side] = (Rows){.profiler = view->profilers[side],
-                                     .query = side == SIDE_OLD ? &of_old : &of_now,
-                                     .aliases = &view->aliases[side],
-                                     .moved = by_line && side == SIDE_OLD ? &moved : NULL,
-                                     .names = view->names,
-                                     .sort = view->sort.sides[side],
-                                     .most = most};
-        rows_fill(&view->grouped[side]);
-    }
-    moved_lines_clear(&moved);
+    FOR_EACH_SIDE (side, view)
+        group(view, side);
     const Pattern *patterns[] = {query->callers, query->callees, query->source,
                                  query->focus,   query->ignore,  query->opcode};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (!pattern_check(patterns[i], error))
             return false;
-    if (view_is_diff(view))
+    if (old)
         diff_join(&view->grouped[SIDE_NOW], &view->grouped[SIDE_OLD], groupings[query->by].key);
-    for (Side side = 0; old && side < SIDE_COUNT; side++)
-        if (view->profilers[side]->unlisted)
+    FOR_EACH_SIDE (side, view)
+        if (old && view->profilers[side]->unlisted)
             diff_keep_present(&view->grouped[SIDE_NOW], side);
     if ((query->inclusive || query->source) && !query->tree &&
         (view->grouped[SIDE_NOW].graph.estimated || view->grouped[SIDE_OLD].graph.estimated))
@@ -285,18 +354,20 @@ static bool fill(View *view, GError **error) {
 }
 
 View *view_new(const Query *query, const Profiler *now, const Profiler *old, GError **error) {
-    g_autoptr(View) view = g_new0(View, 1);
-    view->query = query;
-    view->profilers[SIDE_NOW] = now;
-    view->profilers[SIDE_OLD] = old;
-    view->measures = g_array_new(false, false, sizeof(Measure));
-    view->names = g_string_chunk_new(1 << 16);
-    view->notes = g_array_copy(now->notes);
-    view->total.label.role = ROLE_TOTAL;
-    view->rest.label.role = ROLE_REST;
-    if (now->uncounted_calls && !old && !query->tree)
-        view->scope = scope_functions(setup_scope(&now->setup));
-    return fill(view, error) ? g_steal_pointer(&view) : NULL;
+    g_autoptr(View) view = g_new(View, 1);
+    *view = (View){.query = g_memdup2(query, sizeof *query),
+                   .profilers = {now, old},
+                   .measures = g_array_new(false, false, sizeof(Measure)),
+                   .total.label.role = ROLE_TOTAL,
+                   .rest.label.role = ROLE_REST,
+                   .notes = g_array_new(false, false, sizeof(Note)),
+                   .names = g_string_chunk_new(1 << 16),
+                   .derived = g_ptr_array_new_with_free_func((GDestroyNotify)profiler_free)};
+    if (!prepare(view, error) || !fill(view, error))
+        return NULL;
+    if (query->by == BY_INSTRUCTION)
+        add_instructions(view);
+    return g_steal_pointer(&view);
 }
 
 void view_free(View *view) {
@@ -304,12 +375,15 @@ void view_free(View *view) {
         g_clear_pointer(&view->metrics[side], g_ptr_array_unref);
         aliases_clear(&view->aliases[side]);
         rows_clear(&view->grouped[side]);
+        g_clear_pointer(&view->code[side], disassembly_free);
     }
     g_array_unref(view->measures);
     g_array_unref(view->notes);
     tally_clear(&view->tree);
     g_clear_pointer(&view->scope, pattern_free);
     g_string_chunk_free(view->names);
+    g_ptr_array_unref(view->derived);
+    g_free((Query *)view->query);
     g_free(view);
 }
 

@@ -3,6 +3,7 @@
 #define CPROF_VIEW_VIEW_H
 
 #include "model/metric.h"
+#include "symbols/disassemble.h"
 #include "view/rows.h"
 
 /* One metric, as each profile computes it: their columns may differ. SIDE_OLD is NULL without a diff. */
@@ -15,7 +16,8 @@ typedef enum { ASPECT_NOW, ASPECT_OLD, ASPECT_DELTA } Aspect;
 
 typedef struct {
     const Query *query;
-    const Profiler *profilers[SIDE_COUNT]; /* SIDE_OLD is NULL without a diff */
+    const Profiler *profilers[SIDE_COUNT]; /* as the query derives them; SIDE_OLD is NULL without a diff */
+    bool complete[SIDE_COUNT];             /* the profile is, and --opcode could see all the code */
     GPtrArray *metrics[SIDE_COUNT];
     GArray *measures; /* of Measure: those shown */
     Measure sort;
@@ -29,16 +31,22 @@ typedef struct {
 
     Pattern *scope; /* the functions of --only, if no calls but theirs were counted; else NULL */
     GStringChunk *names;
+    GPtrArray *derived; /* the profiles that it made */
+    Disassembly *code[SIDE_COUNT];
     Aliases aliases[SIDE_COUNT];
     Rows grouped[SIDE_COUNT]; /* joined in SIDE_NOW */
     Tally tree;               /* the costs of a tree's nodes */
     int64_t rest_costs[SIDE_COUNT][MAX_EVENTS];
 } View;
 
-/* `old` may be NULL. The view borrows the query and the profiles. */
+/* `old` may be NULL. The view copies the query, and borrows what that points to, and the profiles. */
 View *view_new(const Query *query, const Profiler *now, const Profiler *old, GError **error);
 void view_free(View *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
+
+/* `side` is SIDE_NOW, and in a diff then SIDE_OLD, of anything that has `profilers`. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `side` is a name
+#define FOR_EACH_SIDE(side, of) for (Side side = 0; side < SIDE_COUNT && (of)->profilers[side]; side++)
 
 static inline bool view_is_diff(const View *view) {
     return view->profilers[SIDE_OLD] != NULL;
@@ -53,7 +61,7 @@ static inline bool view_has(const View *view, unsigned detail) {
 /* Samples and stacks have the costs of calls, but not their number. */
 static inline bool view_counts_calls(const View *view) {
     bool counts = !view->query->tree;
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
+    FOR_EACH_SIDE (side, view)
         counts &= !profiler_is_sampled(view->profilers[side]) && !view->profilers[side]->uncounted_calls;
     return counts;
 }
@@ -73,8 +81,7 @@ uint32_t *view_rows_by_node(const View *view, Side side);
 /* Works out the total and the remainder, once the rows are chosen. */
 void view_sum_rest(View *view);
 
-/* Adds a sentence to the view's notes, once. */
-void view_note(View *view, bool problem, const char *format, ...) G_GNUC_PRINTF(3, 4);
+#define view_note(view, problem, ...) notes_add((view)->notes, (view)->names, UINT_MAX, problem, __VA_ARGS__)
 
 Value row_value(const Row *row, const Measure *measure, Aspect aspect, bool inclusive);
 Value row_calls(const Row *row, Aspect aspect);

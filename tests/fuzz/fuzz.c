@@ -105,6 +105,7 @@ static void show(const Profiler *profiler, const char *formula, unsigned choice)
                    .tree = choice & 32 && !functions,
                    .inclusive = choice & 64,
                    .source = (choice & (2 | 32 | 128)) == 128 && !functions ? any : NULL,
+                   .with_lines = format->uses & DETAIL_LINES,
                    .metrics = metrics,
                    .rows = choice & 4 ? 0 : 3};
     /* A table for people is pruned, as on the command line. */
@@ -113,11 +114,6 @@ static void show(const Profiler *profiler, const char *formula, unsigned choice)
         query.changes_only && !functions && !query.source && (query.inclusive || query.tree);
     query.least_share = query.changes_only && query.tree ? 0.01 : 0;
     if (!query_settle(&query, NULL) || !detail_require(profiler, format->needs, NULL))
-        return;
-    g_autoptr(Profiler) data = query.of_data && detail_require(profiler, query_detail(&query), NULL)
-                                   ? derive_data(profiler, NULL, NULL)
-                                   : NULL;
-    if (query.of_data && !(profiler = data))
         return;
     g_autoptr(View) view =
         view_new(&query, profiler, choice & 8 && !(format->traits & FORMAT_NO_DIFF) ? profiler : NULL, NULL);

@@ -93,7 +93,7 @@ static json_t *other_files_data(const View *view, HtmlNames *names) {
     static const char *const fields[] = {"row", "file", NULL};
     g_auto(Tally) pairs;
     tally_init(&pairs, 2 * sizeof(int64_t), 0);
-    for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++) {
+    FOR_EACH_SIDE (side, view) {
         g_autofree uint32_t *rows = view_rows_by_node(view, side);
         for (uint32_t i = 0; i < view->profilers[side]->sites.count; i++) {
             const Site *site = profiler_site(view->profilers[side], i);
@@ -162,18 +162,11 @@ typedef struct {
     int64_t name;
 } CallEnd;
 
-/* These keys are laid out as the fields of their tables. */
+/* It is laid out as the fields of its table. */
 typedef struct {
     CallEnd caller;
     CallEnd callee;
 } LinkKey;
-
-typedef struct {
-    int64_t row;
-    int64_t file;
-    int64_t line;
-    CallEnd callee; /* both -1 for the line's own cost */
-} LineKey;
 
 static CallEnd end_of(const Graph *graph, const uint32_t *rows, uint32_t node, HtmlNames *names) {
     bool listed = rows[node] != TALLY_ABSENT;
@@ -225,22 +218,12 @@ static void add_links(json_t *page, const View *view, HtmlNames *names) {
     json_put(page, "links", html_table_finish(table));
 }
 
-/* The source listing of every row, while it is gathered. */
-typedef struct {
-    Tally lines; /* LineKey */
-    Sources *loader;
-    HtmlNames *names;
-    json_t *sources;
-} Listing;
-
-static void add_text_around(Listing *listing, const char *path, uint32_t line) {
-    const SourceFile *file = sources_load(listing->loader, path);
+static void add_text_around(json_t *sources, const SourceFile *file, int64_t name, uint32_t line) {
     char key[24];
-    g_snprintf(key, sizeof key, "%" G_GINT64_FORMAT, html_name(listing->names, path));
-    if (!json_object_get(listing->sources, key))
-        json_put(listing->sources, key,
-                 json_pack("{ss? s{}}", "warning", source_state_warning(file->state), "text"));
-    json_t *texts = json_object_get(json_object_get(listing->sources, key), "text");
+    g_snprintf(key, sizeof key, "%" G_GINT64_FORMAT, name);
+    if (!json_object_get(sources, key))
+        json_put(sources, key, json_pack("{ss? s{}}", "warning", source_state_warning(file->state), "text"));
+    json_t *texts = json_object_get(json_object_get(sources, key), "text");
     uint64_t last = MIN((uint64_t)line + CONTEXT_LINES, file->lines->len);
     for (uint32_t near = line > CONTEXT_LINES ? line - CONTEXT_LINES : 1; near <= last; near++) {
         g_snprintf(key, sizeof key, "%u", near);
@@ -254,83 +237,36 @@ static void add_text_around(Listing *listing, const char *path, uint32_t line) {
     }
 }
 
-/* A LineKey's counts are its self costs and then its inclusive costs; a callee has only the latter. */
-static void add_cost(Listing *listing, LineKey key, const char *path, bool inclusive, const int64_t *costs) {
-    size_t width = listing->lines.width / 2;
-    if (!path || !key.line || counts_are_zero(costs, width))
-        return;
-    uint32_t known = listing->lines.count;
-    key.file = html_name(listing->names, path);
-    counts_add(tally_at(&listing->lines, &key) + (inclusive ? width : 0), costs, width);
-    if (listing->lines.count > known)
-        add_text_around(listing, path, (uint32_t)key.line);
-}
-
-/* Adds an inclusive cost to a line. Inside an inlined copy, it also counts for the line where the function's
- * own code inlines that. */
-static void add_inclusive(Listing *listing, const Profiler *profiler, LineKey key, const char *path,
-                          uint32_t inlined, const int64_t *costs) {
-    add_cost(listing, key, path, true, costs);
-    if (!inlined)
-        return;
-    const Inlined *copy = profiler_inlined(profiler, inlined);
-    while (copy->outer)
-        copy = profiler_inlined(profiler, copy->outer);
-    bool same_line = copy->call_file == path && copy->call_line == key.line;
-    key.line = copy->call_line;
-    if (!same_line)
-        add_cost(listing, key, copy->call_file, true, costs);
-    key.callee.name = html_function(listing->names, copy->name, FORM_INLINED);
-    add_cost(listing, key, copy->call_file, true, costs);
-}
-
-static void gather_lines(Listing *listing, const View *view) {
-    const Profiler *profiler = view->profilers[SIDE_NOW];
-    const Graph *graph = &view->grouped[SIDE_NOW].graph;
-    g_autofree uint32_t *rows = view_rows_by_node(view, SIDE_NOW);
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = tally_key(&profiler->sites, i);
-        uint32_t row = rows[graph->node_of[site->function]];
-        if (row == TALLY_ABSENT)
-            continue;
-        LineKey key = {.row = row, .line = site->line, .callee = {-1, -1}};
-        add_cost(listing, key, site->file, false, tally_counts(&profiler->sites, i));
-        add_inclusive(listing, profiler, key, site->file, site->inlined, tally_counts(&profiler->sites, i));
-    }
-    /* A call that recurses would count the same cost many times over. Where those are not marked, any call
-     * within a cycle may be one. */
-    g_autofree uint32_t *cycles = graph->estimated ? graph_find_cycles(graph) : NULL;
-    for (uint32_t i = 0; i < profiler->calls.count; i++) {
-        const Call *call = profiler_call(profiler, i);
-        uint32_t caller = graph->node_of[call->caller];
-        uint32_t callee = graph->node_of[call->callee];
-        bool recurses = call->reentry || caller == callee || (cycles && cycles[caller] == cycles[callee]);
-        if (rows[caller] == TALLY_ABSENT || recurses)
-            continue;
-        LineKey key = {.row = rows[caller], .line = call->line, .callee = {-1, -1}};
-        add_inclusive(listing, profiler, key, call->file, call->inlined, tally_counts(&profiler->calls, i));
-        key.callee = end_of(graph, rows, callee, listing->names);
-        add_cost(listing, key, call->file, true, tally_counts(&profiler->calls, i));
-    }
-}
-
 /* "lines" has the costs of each row's lines and of the calls made from them, and "sources" the text of just
  * those lines and their neighbours. Lines move between builds, so a diff has the new side's alone. */
 static void add_lines(json_t *page, const View *view, Sources *loader, HtmlNames *names) {
     static const char *const fields[] = {"row", "file", "line", "callee", "calleeName", NULL};
-    size_t width = profiler_width(view->profilers[SIDE_NOW]);
-    Listing listing = {.loader = loader, .names = names, .sources = json_object()};
-    tally_init(&listing.lines, sizeof(LineKey), 2 * width);
-    gather_lines(&listing, view);
+    const Rows *grouped = &view->grouped[SIDE_NOW];
+    g_autofree uint32_t *rows = view_rows_by_node(view, SIDE_NOW);
+    json_t *sources = json_object();
     HtmlTable *table = html_table_new(view, fields, HTML_SELF | HTML_INCLUSIVE);
-    for (uint32_t i = 0; i < listing.lines.count; i++) {
-        const int64_t *self = tally_counts(&listing.lines, i);
-        Figures figures = {.self = self, .inclusive = self + width};
-        html_table_add(table, tally_key(&listing.lines, i), &(Row){.sides[SIDE_NOW] = figures});
+    for (uint32_t i = 0; i < grouped->lines.count; i++) {
+        const LineKey *key = tally_key(&grouped->lines, i);
+        const LineKey *line = key->line == TALLY_ABSENT ? key : tally_key(&grouped->lines, key->line);
+        Row row = rows_line(grouped, i);
+        const int64_t *costs = row.sides[SIDE_NOW].inclusive;
+        if (rows[line->node] == TALLY_ABSENT || !line->label.file || !line->label.line || !costs ||
+            counts_are_zero(costs, grouped->graph.width))
+            continue;
+        int64_t file = html_name(names, line->label.file);
+        CallEnd callee = {-1, -1};
+        if (key == line)
+            add_text_around(sources, sources_load(loader, line->label.file), file, line->label.line);
+        else if (key->node == TALLY_ABSENT)
+            callee.name = html_function(names, key->label.function, FORM_INLINED);
+        else
+            callee = end_of(&grouped->graph, rows, key->node, names);
+        html_table_add(table,
+                       (const int64_t[]){rows[line->node], file, line->label.line, callee.row, callee.name},
+                       &row);
     }
-    tally_clear(&listing.lines);
     json_put(page, "lines", html_table_finish(table));
-    json_put(page, "sources", listing.sources);
+    json_put(page, "sources", sources);
     json_put(page, "nearbyLines", json_integer(CONTEXT_LINES));
 }
 

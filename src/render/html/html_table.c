@@ -89,7 +89,7 @@ HtmlTable *html_table_new(const View *view, const char *const *fields, unsigned 
         if (!(figures & 1U << bit))
             continue;
         json_t *sides = json_array();
-        for (Side side = 0; side < SIDE_COUNT && view->profilers[side]; side++)
+        FOR_EACH_SIDE (side, view)
             json_array_append_new(
                 sides, add_side(table, view, (HtmlColumn){.figure = 1U << bit, .aspect = (Aspect)side}));
         json_put(table->json, keys[bit], sides);
