@@ -218,6 +218,30 @@ uint32_t profiler_add_task(Profiler *profiler, Task task) {
     return tally_add(&profiler->tasks, &kept);
 }
 
+static void object_sites_clear(void *object) {
+    g_array_unref(((ObjectSites *)object)->sites);
+}
+
+GArray *profiler_sites_by_object(const Profiler *profiler) {
+    GArray *objects = g_array_new(false, false, sizeof(ObjectSites));
+    g_array_set_clear_func(objects, object_sites_clear);
+    g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; i <= profiler->functions.count; i++) {
+        ObjectSites object = {.path = i ? profiler_function(profiler, i - 1)->object : NULL};
+        if (g_hash_table_contains(by_path, object.path))
+            continue;
+        object.sites = g_array_new(false, false, sizeof(SiteAddress));
+        g_hash_table_insert(by_path, (char *)object.path, object.sites);
+        g_array_append_val(objects, object);
+    }
+    for (uint32_t i = 0; i < profiler->sites.count; i++) {
+        const Site *site = profiler_site(profiler, i);
+        g_array_append_vals(g_hash_table_lookup(by_path, profiler_function(profiler, site->function)->object),
+                            &(SiteAddress){site->address, i, site->function}, 1);
+    }
+    return objects;
+}
+
 bool profiler_cache_counts(const Profiler *profiler, const int64_t *costs, CacheCounts *counts) {
     /* Callgrind has the same events when it is told to simulate caches. */
     CacheColumns at =

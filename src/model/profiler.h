@@ -258,6 +258,20 @@ uint32_t profiler_add_caller(Profiler *profiler, uint32_t parent, uint32_t funct
 /* The number of a task, of which only the wanted detail is kept. Its names need not be interned. */
 uint32_t profiler_add_task(Profiler *profiler, Task task);
 
+typedef struct {
+    uint64_t address;
+    uint32_t number; /* of the site */
+    uint32_t function;
+} SiteAddress;
+
+typedef struct {
+    const char *path;
+    GArray *sites; /* of SiteAddress */
+} ObjectSites;
+
+/* A new array of ObjectSites. The first has no path, and the code that belongs to no object. */
+GArray *profiler_sites_by_object(const Profiler *profiler);
+
 /* Typed access to a row of the cost matrix, the costs of a call, or the totals. The first is false unless the
  * profile has all nine events; the second is 0 unless it counts instructions. */
 bool profiler_cache_counts(const Profiler *profiler, const int64_t *costs, CacheCounts *counts);

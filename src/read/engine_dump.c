@@ -228,18 +228,6 @@ static void read_function(DumpReader *reader) {
                         &(DumpedFunction){object, tally_add(&reader->profiler->functions, &function)}, 1);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the compiler inlines
-static uint32_t number_copy(DumpReader *reader, const InlinedCall *call) {
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(reader->copies, call));
-    if (!call || number)
-        return number;
-    Inlined copy = {profiler_intern(reader->profiler, call->name), intern_path(reader, call->file),
-                    intern_path(reader, call->call_file), call->call_line, number_copy(reader, call->outer)};
-    number = tally_add(&reader->profiler->inlined, &copy);
-    g_hash_table_insert(reader->copies, (void *)call, GUINT_TO_POINTER(number));
-    return number;
-}
-
 static uint32_t find_place(DumpReader *reader, const DumpedFunction *function, uint64_t address) {
     const DumpedObject *object = &function->object;
     unsigned line;
@@ -252,7 +240,8 @@ static uint32_t find_place(DumpReader *reader, const DumpedFunction *function, u
     if (wants(reader, DETAIL_ADDRESSES))
         place.address = address - object->bias;
     if (wants(reader, DETAIL_INLINED) && object->debug)
-        place.inlined = number_copy(reader, debug_info_inlined(object->debug, address - object->bias));
+        place.inlined = inlined_call_number(debug_info_inlined(object->debug, address - object->bias),
+                                            reader->profiler, reader->copies);
     return tally_add(&reader->places, &place);
 }
 

@@ -7,9 +7,9 @@
 #ifndef CPROF_SYMBOLS_DEBUG_INFO_H
 #define CPROF_SYMBOLS_DEBUG_INFO_H
 
-#include "symbols/inlined.h"
+#include "model/profiler.h"
 #include "symbols/merged.h"
-#include "symbols/object_file.h"
+#include "symbols/unit.h"
 
 typedef struct DebugInfo DebugInfo;
 
@@ -25,6 +25,10 @@ const char *debug_info_line(DebugInfo *info, uint64_t address, unsigned *line);
 
 /* The innermost one, or NULL where the code is the real function's own. */
 const InlinedCall *debug_info_inlined(DebugInfo *info, uint64_t address);
+
+/* Its number among the profile's inlined copies, to which it is added with those around it; 0 for NULL.
+ * `numbers` remembers the calls that were added before. */
+uint32_t inlined_call_number(const InlinedCall *call, Profiler *profiler, GHashTable *numbers);
 
 typedef void (*PieceVisitor)(void *context, uint64_t low, uint64_t high, const InlinedCall *innermost);
 

@@ -1,6 +1,8 @@
 #include "symbols/decoder.h"
 
 #include "base/text.h"
+#include "symbols/demangle.h"
+#include "symbols/sorted.h"
 
 #include <capstone.h>
 
@@ -21,6 +23,8 @@ struct Decoder {
     GString *text;
     Cached *cache; /* only for x86; elsewhere the meaning of bytes can depend on their address */
     uint32_t count;
+    GHashTable *slots;     /* from each address that the loader fills with a symbol's, to that symbol */
+    GHashTable *demangled; /* by the symbol's own pointer */
 };
 
 static const struct {
@@ -43,12 +47,32 @@ static const struct {
 #endif
 };
 
+static GHashTable *read_slots(const ObjectFile *file) {
+    GHashTable *slots = g_hash_table_new(NULL, NULL);
+    for (ElfSection section = {0}; object_file_next_section(file, &section);) {
+        GElf_Shdr symbols_header;
+        Elf_Scn *symbols = elf_getscn(file->elf, section.header.sh_link);
+        if (section.header.sh_type != SHT_RELA || !gelf_getshdr(symbols, &symbols_header) ||
+            symbols_header.sh_type != SHT_DYNSYM)
+            continue;
+        Elf_Data *relocations = elf_getdata(section.handle, NULL);
+        GElf_Rela slot;
+        GElf_Sym symbol;
+        for (int i = 0; gelf_getrela(relocations, i, &slot); i++)
+            if (GELF_R_SYM(slot.r_info) &&
+                gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(slot.r_info), &symbol))
+                g_hash_table_insert(slots, GSIZE_TO_POINTER(slot.r_offset),
+                                    elf_strptr(file->elf, symbols_header.sh_link, symbol.st_name));
+    }
+    return slots;
+}
+
 Decoder *decoder_new(ObjectFile *object, GStringChunk *strings) {
-    bool big_endian = elf_getident(object_file_elf(object)->elf, NULL)[EI_DATA] == ELFDATA2MSB;
+    bool big_endian = object->header.e_ident[EI_DATA] == ELFDATA2MSB;
     for (size_t i = 0; i < G_N_ELEMENTS(processors); i++) {
         Decoder decoder = {.object = object, .strings = strings, .architecture = processors[i].architecture};
         unsigned mode = processors[i].mode | (big_endian ? (unsigned)CS_MODE_BIG_ENDIAN : 0);
-        if (processors[i].machine != object_file_machine(object) ||
+        if (processors[i].machine != object->header.e_machine ||
             processors[i].class != object_file_class(object) ||
             cs_open(decoder.architecture, (cs_mode)mode, &decoder.capstone) != CS_ERR_OK)
             continue;
@@ -57,6 +81,8 @@ Decoder *decoder_new(ObjectFile *object, GStringChunk *strings) {
         decoder.instruction = cs_malloc(decoder.capstone);
         decoder.text = g_string_new(NULL);
         decoder.cache = g_new0(Cached, 1 << CACHE_BITS);
+        decoder.slots = read_slots(object);
+        decoder.demangled = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         return g_memdup2(&decoder, sizeof decoder);
     }
     return NULL;
@@ -67,6 +93,8 @@ void decoder_free(Decoder *decoder) {
     cs_close(&decoder->capstone);
     g_string_free(decoder->text, true);
     g_free(decoder->cache);
+    g_hash_table_unref(decoder->slots);
+    g_hash_table_unref(decoder->demangled);
     g_free(decoder);
 }
 
@@ -223,9 +251,7 @@ static void describe(Decoder *decoder, const uint8_t *bytes, uint64_t address, D
 /* The address of a function in Thumb code is odd. Where there is no symbol, the entry point tells. */
 static bool is_thumb(ObjectFile *object, uint64_t address) {
     const ElfSymbol *function = object_file_function_at(object, address | 1);
-    GElf_Ehdr header;
-    return function ? function->address & 1
-                    : gelf_getehdr(object_file_elf(object)->elf, &header) && header.e_entry & 1;
+    return (function ? function->address : object->header.e_entry) & 1;
 }
 
 static Cached *cache_entry(const Decoder *decoder, const uint8_t *bytes, size_t length) {
@@ -272,4 +298,53 @@ bool decoder_decode(Decoder *decoder, uint64_t address, uint64_t likely_length, 
         return false;
     describe(decoder, bytes, address, decoding);
     return true;
+}
+
+static const ElfSymbol *find_symbol(ObjectFile *object, uint64_t address) {
+    const ElfSymbol *symbol = object_file_function_at(object, address);
+    if (symbol || (symbol = object_file_variable_at(object, address)))
+        return symbol;
+    /* A function without a size holds only its first address. */
+    const GArray *functions = object_file_functions(object);
+    size_t count = sorted_count_up_to(functions, sizeof *symbol, address);
+    symbol = count ? &g_array_index(functions, ElfSymbol, count - 1) : NULL;
+    return symbol && symbol->address == address ? symbol : NULL;
+}
+
+/* A stub has no symbol. It jumps through the slot of its function, after at most an endbr64. */
+static const char *find_stub(Decoder *decoder, uint64_t address) {
+    Decoding step;
+    if (decoder_decode(decoder, address, 0, &step) && strcmp(step.operation, "endbr64") == 0)
+        address += step.length;
+    bool jumps = decoder_decode(decoder, address, 0, &step) && step.target == TARGET_MEMORY &&
+                 strstr(step.operation, "jmp");
+    const char *section = jumps ? object_file_section_at(decoder->object, address) : NULL;
+    return section && g_str_has_prefix(section, ".plt")
+               ? g_hash_table_lookup(decoder->slots, GSIZE_TO_POINTER(address + (uint64_t)step.distance))
+               : NULL;
+}
+
+static const char *readable(Decoder *decoder, const char *symbol) {
+    char *name = g_hash_table_lookup(decoder->demangled, symbol);
+    if (!name) {
+        g_autofree char *without_version = g_strndup(symbol, strcspn(symbol, "@"));
+        g_hash_table_insert(decoder->demangled, (char *)symbol, name = demangle(without_version));
+    }
+    return name;
+}
+
+void decoder_append_target(Decoder *decoder, uint64_t address, GString *out) {
+    text_append_hex(out, address);
+    const ElfSymbol *symbol = find_symbol(decoder->object, address);
+    const char *name = symbol ? symbol->name : g_hash_table_lookup(decoder->slots, GSIZE_TO_POINTER(address));
+    const char *stub = name ? NULL : find_stub(decoder, address);
+    if (!name && !stub)
+        return;
+    text_append(out, " <");
+    text_append(out, readable(decoder, stub ? stub : name));
+    if (symbol && address > symbol->address) {
+        text_append(out, "+0x");
+        text_append_hex(out, address - symbol->address);
+    }
+    text_append(out, stub ? "@plt>" : ">");
 }

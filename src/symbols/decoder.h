@@ -24,10 +24,12 @@ typedef struct Decoder Decoder;
 /* `strings` gets the operations. NULL if Capstone does not know the file's processor. */
 Decoder *decoder_new(ObjectFile *object, GStringChunk *strings);
 void decoder_free(Decoder *decoder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
 
 /* False if there is no instruction at the address. A right `likely_length` saves most of the time, and a
  * wrong one does no harm. */
 bool decoder_decode(Decoder *decoder, uint64_t address, uint64_t likely_length, Decoding *decoding);
+
+/* Appends "1149 <parse+0x9>", or only the address if no symbol holds it. */
+void decoder_append_target(Decoder *decoder, uint64_t address, GString *out);
 
 #endif

@@ -8,10 +8,12 @@
 #include <dwarf.h>
 #include <string.h>
 
-/* The tables' keys are the `addr` of DIEs. */
+/* The keys of all tables but the first are the `addr` of DIEs. */
 struct DieNames {
     ObjectFile *object;
     GStringChunk *texts;
+    GHashTable
+        *by_entry; /* from the string that libdw has for an entry of a unit's file table, to its path */
     GHashTable *by_origin;
     GHashTable *indexed_units;
     GHashTable *scopes;    /* to the Scope of each namespace, class and function of those units */
@@ -34,6 +36,7 @@ static void scope_free(void *scope) {
 DieNames *die_names_new(ObjectFile *object) {
     DieNames names = {.object = object,
                       .texts = g_string_chunk_new(1 << 12),
+                      .by_entry = g_hash_table_new(NULL, NULL),
                       .by_origin = g_hash_table_new(NULL, NULL),
                       .indexed_units = g_hash_table_new(NULL, NULL),
                       .scopes = g_hash_table_new_full(NULL, NULL, NULL, scope_free),
@@ -43,6 +46,7 @@ DieNames *die_names_new(ObjectFile *object) {
 
 void die_names_free(DieNames *names) {
     g_string_chunk_free(names->texts);
+    g_hash_table_unref(names->by_entry);
     g_hash_table_unref(names->by_origin);
     g_hash_table_unref(names->indexed_units);
     g_hash_table_unref(names->scopes);
@@ -307,3 +311,46 @@ const char *die_names_find(DieNames *names, Dwarf_Die *function) {
 }
 
 // NOLINTEND(misc-no-recursion)
+
+static bool is_in_folder(const char *path, const char *folder) {
+    return folder && g_str_has_prefix(path, folder) && path[strlen(folder)] == '/';
+}
+
+/* Before DWARF 5, folder 0 is the compiler's working folder itself, which libdw has then put in front. */
+static bool has_working_folder(Dwarf_Die *unit, Dwarf_Files *files, const char *entry) {
+    Dwarf_Half version;
+    const char *const *folders;
+    size_t count;
+    if (dwarf_cu_info(unit->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL) != 0 || version >= 5 ||
+        dwarf_getsrcdirs(files, &folders, &count) != 0)
+        return false;
+    for (size_t i = 1; i < count; i++)
+        if (is_in_folder(entry, folders[i]) && !strchr(entry + strlen(folders[i]) + 1, '/'))
+            return false;
+    return is_in_folder(entry, folders[0]);
+}
+
+/* Valgrind puts the working folder before every relative folder, even before itself: ./elf/./elf/rtld.c. */
+const char *die_names_path(DieNames *names, Dwarf_Die *unit, Dwarf_Files *files, size_t index) {
+    const char *entry = dwarf_filesrc(files, index, NULL, NULL);
+    char *path = g_hash_table_lookup(names->by_entry, entry);
+    if (path || !entry || strcmp(entry, "???") == 0)
+        return path;
+    const char *folder = die_string(unit, DW_AT_comp_dir);
+    bool whole = *entry == '/' || !folder || !*folder || has_working_folder(unit, files, entry);
+    g_autofree char *joined = whole ? NULL : g_strconcat(folder, "/", entry, NULL);
+    path = g_string_chunk_insert_const(names->texts, whole ? entry : joined);
+    g_hash_table_insert(names->by_entry, (char *)entry, path);
+    return path;
+}
+
+const char *die_names_file(DieNames *names, Dwarf_Die *die, unsigned attribute) {
+    Dwarf_Attribute value;
+    Dwarf_Word index;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    bool found = dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &index) == 0 &&
+                 dwarf_cu_die(value.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
+                 dwarf_getsrcfiles(&unit, &files, NULL) == 0;
+    return found ? die_names_path(names, &unit, files, index) : NULL;
+}

@@ -5,24 +5,8 @@
 #include "symbols/demangle.h"
 #include "symbols/linker_code.h"
 #include "symbols/sorted.h"
-#include "symbols/targets.h"
 
 #include <inttypes.h>
-
-/* A site, and its address in its object file, which is 0 if that is not known. */
-typedef struct {
-    uint64_t address;
-    uint32_t site;
-    uint32_t function;
-} Place;
-
-/* One object of a profile. Only one is open at a time, since a program can have more than a process may open.
- */
-typedef struct {
-    const char *path; /* NULL for the code that belongs to none */
-    GArray *places;
-    bool is_wanted;
-} Object;
 
 typedef struct {
     const Profiler *profiler;
@@ -30,38 +14,15 @@ typedef struct {
     Pattern *opcode;
     bool sees_digits; /* of hexadecimal numbers */
     Disassembly *result;
-    LinkerCode *linker_code; /* NULL unless it is needed */
+    GArray *linker_code; /* of LinkerStep; NULL unless it is needed */
     GString *text;
 } Job;
 
-static void object_free(void *object) {
-    g_array_unref(((Object *)object)->places);
-    g_free(object);
-}
-
-/* The first has no path. */
-static GPtrArray *list_objects(const Profiler *profiler, const bool *wanted) {
-    GPtrArray *objects = g_ptr_array_new_with_free_func(object_free);
-    g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
-    g_autofree Object **by_function = g_new(Object *, profiler->functions.count + 1);
-    for (uint32_t i = 0; i <= profiler->functions.count; i++) {
-        const char *path = i ? profiler_function(profiler, i - 1)->object : NULL;
-        Object *object = g_hash_table_lookup(by_path, path);
-        if (!object) {
-            object = g_memdup2(&(Object){.path = path, .places = g_array_new(false, false, sizeof(Place))},
-                               sizeof *object);
-            g_hash_table_insert(by_path, (char *)path, object);
-            g_ptr_array_add(objects, object);
-        }
-        by_function[i] = object;
-    }
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = profiler_site(profiler, i);
-        Object *object = by_function[site->function + 1];
-        g_array_append_vals(object->places, &(Place){site->address, i, site->function}, 1);
-        object->is_wanted |= !wanted || wanted[site->function];
-    }
-    return objects;
+static bool is_wanted(const ObjectSites *object, const bool *wanted) {
+    FOR_EACH (const SiteAddress, site, object->sites)
+        if (!wanted || wanted[site->function])
+            return true;
+    return false;
 }
 
 /* From each function's name without its signature to its address, which is 0 where several have that name. */
@@ -80,30 +41,30 @@ static GHashTable *functions_by_name(ObjectFile *file) {
 }
 
 /* perf's addresses depend on where the object was loaded, so they are found again from symbol and offset. */
-static void relocate_samples(const Profiler *profiler, const Object *object, ObjectFile *file) {
+static void relocate_samples(const Profiler *profiler, const ObjectSites *object, ObjectFile *file) {
     g_autoptr(GHashTable) functions = functions_by_name(file);
-    FOR_EACH (Place, place, object->places) {
-        const char *name = profiler_function(profiler, place->function)->name;
-        uint32_t row = tally_find(&profiler->perf.offsets, &(Instruction){object->path, place->address});
+    FOR_EACH (SiteAddress, site, object->sites) {
+        const char *name = profiler_function(profiler, site->function)->name;
+        uint32_t row = tally_find(&profiler->perf.offsets, &(Instruction){object->path, site->address});
         int64_t offset = row == TALLY_ABSENT ? -1 : *tally_counts(&profiler->perf.offsets, row);
         uint64_t start = name ? GPOINTER_TO_SIZE(g_hash_table_lookup(functions, name)) : 0;
-        place->address = start && offset >= 0 ? start + (uint64_t)offset : 0;
+        site->address = start && offset >= 0 ? start + (uint64_t)offset : 0;
     }
-    g_array_sort(object->places, sorted_compare);
+    g_array_sort(object->sites, sorted_compare);
 }
 
-/* Callgrind lists a function's instructions in order, so the next place mostly tells an instruction's length.
+/* Callgrind lists a function's instructions in order, so the next site mostly tells an instruction's length.
  */
-static uint64_t distance_to_next(const GArray *places, unsigned i) {
-    const Place *place = &g_array_index(places, Place, i);
-    return i + 1 < places->len ? place[1].address - place->address : 0;
+static uint64_t distance_to_next(const GArray *sites, unsigned i) {
+    const SiteAddress *site = &g_array_index(sites, SiteAddress, i);
+    return i + 1 < sites->len ? site[1].address - site->address : 0;
 }
 
-/* False if the place holds no instruction, or one that the next place lies inside. A jump over a prefix, such
+/* False if the site holds no instruction, or one that the next site lies inside. A jump over a prefix, such
  * as lock, does lead inside an instruction, but then both end together. */
-static bool decode_place(Decoder *decoder, const GArray *places, unsigned i, Decoding *decoding) {
-    uint64_t address = g_array_index(places, Place, i).address;
-    uint64_t step = distance_to_next(places, i);
+static bool decode_site(Decoder *decoder, const GArray *sites, unsigned i, Decoding *decoding) {
+    uint64_t address = g_array_index(sites, SiteAddress, i).address;
+    uint64_t step = distance_to_next(sites, i);
     Decoding next;
     return address && decoder_decode(decoder, address, step, decoding) &&
            (step == 0 || step >= decoding->length ||
@@ -120,7 +81,7 @@ static bool has_all_builds(const Profiler *profiler) {
 
 /* An old file that is moved into place gets a new time of status, and changes its folder. A hard link that is
  * made elsewhere does only the first. */
-static bool has_changed_since(const ElfFile *file, int64_t time) {
+static bool has_changed_since(const ObjectFile *file, int64_t time) {
     g_autofree char *path = g_path_get_dirname(file->path);
     struct stat folder;
     int64_t status_time = file->status.st_ctim.tv_sec * G_USEC_PER_SEC + file->status.st_ctim.tv_nsec / 1000;
@@ -139,20 +100,20 @@ static const char *find_doubt(const Profiler *profiler, const char *path, Object
         is_recorded |= build->object == path;
     }
     *is_proven = is_recorded && has_all_builds(profiler);
-    bool is_newer = profiler->taken && has_changed_since(object_file_elf(file), profiler->taken);
+    bool is_newer = profiler->taken && has_changed_since(file, profiler->taken);
     *is_proven |= profiler->is_live && !is_newer;
     return is_newer && !*is_proven ? "is newer than the profile, and may be another build" : NULL;
 }
 
 /* Another build has many addresses that do not fit, so looking at all would seldom tell more. Samples can
  * also be at instructions that Valgrind does not run and Capstone does not know. */
-static bool fits(const Profiler *profiler, const Object *object, Decoder *decoder) {
-    enum { ENOUGH_PLACES = 50000 };
+static bool fits(const Profiler *profiler, const ObjectSites *object, Decoder *decoder) {
+    enum { ENOUGH_SITES = 50000 };
     Decoding decoding;
-    for (unsigned i = 0; i < object->places->len; i += object->places->len / ENOUGH_PLACES + 1)
-        if (!decode_place(decoder, object->places, i, &decoding) &&
+    for (unsigned i = 0; i < object->sites->len; i += object->sites->len / ENOUGH_SITES + 1)
+        if (!decode_site(decoder, object->sites, i, &decoding) &&
             (!profiler_is_sampled(profiler) ||
-             decoder_decode(decoder, g_array_index(object->places, Place, i).address, 0, &decoding)))
+             decoder_decode(decoder, g_array_index(object->sites, SiteAddress, i).address, 0, &decoding)))
             return false;
     return true;
 }
@@ -170,7 +131,7 @@ static void code_clear(Code *code) {
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Code, code_clear)
 
-static bool code_open(Code *code, const Profiler *profiler, const Object *object, GStringChunk *strings,
+static bool code_open(Code *code, const Profiler *profiler, const ObjectSites *object, GStringChunk *strings,
                       GError **error) {
     if (!(code->file = object_file_open(object->path, error)))
         return false;
@@ -199,12 +160,12 @@ static bool matches(const Job *job, const Decoding *decoding) {
            (decoding->target && pattern_match(job->opcode, g_string_append_c(text, ' ')->str));
 }
 
-static const char *text_of(const Job *job, Targets *targets, uint64_t address, const Decoding *decoding) {
+static const char *text_of(const Job *job, Decoder *decoder, uint64_t address, const Decoding *decoding) {
     if (!decoding->target)
         return decoding->operation;
     GString *text = g_string_assign(job->text, decoding->operation);
     text_append(text, decoding->target == TARGET_MEMORY ? " # " : " ");
-    targets_append(targets, address + (uint64_t)decoding->distance, text);
+    decoder_append_target(decoder, address + (uint64_t)decoding->distance, text);
     return g_string_chunk_insert_len(job->result->strings, text->str, (gssize)text->len);
 }
 
@@ -212,15 +173,15 @@ static bool has_cost(const Profiler *profiler, uint32_t site) {
     return !counts_are_zero(tally_counts(&profiler->sites, site), profiler_width(profiler));
 }
 
-static void add_gap(const Job *job, const char *owner, const Place *first, unsigned count) {
+static void add_gap(const Job *job, const char *owner, const SiteAddress *first, unsigned count) {
     if (count)
         g_ptr_array_add(job->result->gaps,
                         g_strdup_printf("the code at 0x%" PRIx64 " in %s cannot be disassembled%s",
-                                        profiler_site(job->profiler, first->site)->address, owner,
+                                        profiler_site(job->profiler, first->number)->address, owner,
                                         count > 1 ? ", nor that at some other addresses" : ""));
 }
 
-static void disassemble_object(const Job *job, const Object *object) {
+static void disassemble_object(const Job *job, const ObjectSites *object) {
     enum { UNTRIED, MATCHING, OTHER };
     Disassembly *result = job->result;
     g_auto(Code) code = {0};
@@ -233,20 +194,19 @@ static void disassemble_object(const Job *job, const Object *object) {
     }
     if (job->linker_code)
         linker_code_add(job->linker_code, code.file, code.decoder);
-    g_autoptr(Targets) targets = targets_new(code.file, code.decoder);
     g_autoptr(GArray) verdicts = g_array_new(false, true, 1); /* by the Decoding's number */
-    const Place *first_unseen = NULL;
+    const SiteAddress *first_unseen = NULL;
     unsigned unseen = 0;
     g_autofree bool *doubted = g_new0(bool, job->profiler->functions.count);
-    for (unsigned i = 0; i < object->places->len; i++) {
-        const Place *place = &g_array_index(object->places, Place, i);
+    for (unsigned i = 0; i < object->sites->len; i++) {
+        const SiteAddress *site = &g_array_index(object->sites, SiteAddress, i);
         Decoding decoding;
-        if (job->wanted && !job->wanted[place->function])
+        if (job->wanted && !job->wanted[site->function])
             continue;
-        if (!decode_place(code.decoder, object->places, i, &decoding)) {
-            if (has_cost(job->profiler, place->site)) {
-                first_unseen = unseen++ ? first_unseen : place;
-                doubted[place->function] = !profiler_is_sampled(job->profiler);
+        if (!decode_site(code.decoder, object->sites, i, &decoding)) {
+            if (has_cost(job->profiler, site->number)) {
+                first_unseen = unseen++ ? first_unseen : site;
+                doubted[site->function] = !profiler_is_sampled(job->profiler);
             }
             continue;
         }
@@ -256,13 +216,13 @@ static void disassemble_object(const Job *job, const Object *object) {
         if (*verdict == UNTRIED)
             *verdict = matches(job, &decoding) ? MATCHING : OTHER;
         if (*verdict == MATCHING)
-            result->texts[place->site] = text_of(job, targets, place->address, &decoding);
+            result->texts[site->number] = text_of(job, code.decoder, site->address, &decoding);
         result->saw_any = true;
     }
     /* After a vfork, Callgrind charges a function with addresses of another object. Some decode by chance. */
-    for (unsigned i = 0; unseen && i < object->places->len; i++)
-        if (doubted[g_array_index(object->places, Place, i).function])
-            result->texts[g_array_index(object->places, Place, i).site] = NULL;
+    for (unsigned i = 0; unseen && i < object->sites->len; i++)
+        if (doubted[g_array_index(object->sites, SiteAddress, i).function])
+            result->texts[g_array_index(object->sites, SiteAddress, i).number] = NULL;
     add_gap(job, object->path, first_unseen, unseen);
 }
 
@@ -289,24 +249,24 @@ static bool settle(const Job *job, const GArray *candidates, size_t count, size_
 }
 
 static int by_function_and_address(const void *left, const void *right) {
-    uint32_t a = ((const Place *)left)->function;
-    uint32_t b = ((const Place *)right)->function;
+    uint32_t a = ((const SiteAddress *)left)->function;
+    uint32_t b = ((const SiteAddress *)right)->function;
     return a != b ? (a > b) - (a < b) : sorted_compare(left, right);
 }
 
-static void disassemble_linker_code(const Job *job, GArray *places) {
-    g_array_sort(places, by_function_and_address);
-    const Place *all = (const Place *)places->data;
-    g_autofree uint64_t *addresses = g_new(uint64_t, places->len);
-    const Place *first_unseen = NULL;
+static void disassemble_linker_code(const Job *job, GArray *sites) {
+    g_array_sort(sites, by_function_and_address);
+    const SiteAddress *all = (const SiteAddress *)sites->data;
+    g_autofree uint64_t *addresses = g_new(uint64_t, sites->len);
+    const SiteAddress *first_unseen = NULL;
     unsigned unseen = 0;
-    for (size_t start = 0, end = 0; start < places->len; start = end) {
-        for (; end < places->len && all[end].function == all[start].function; end++)
+    for (size_t start = 0, end = 0; start < sites->len; start = end) {
+        for (; end < sites->len && all[end].function == all[start].function; end++)
             addresses[end] = all[end].address;
         g_autoptr(GArray) candidates = linker_code_find(job->linker_code, addresses + start, end - start);
         for (size_t i = start; i < end; i++)
-            if (!settle(job, candidates, end - start, i - start, all[i].site) &&
-                has_cost(job->profiler, all[i].site) && unseen++ == 0)
+            if (!settle(job, candidates, end - start, i - start, all[i].number) &&
+                has_cost(job->profiler, all[i].number) && unseen++ == 0)
                 first_unseen = &all[i];
     }
     add_gap(job, "no known file", first_unseen, unseen);
@@ -318,17 +278,19 @@ Disassembly *disassembly_new(const Profiler *profiler, const bool *wanted, Patte
                             .gaps = g_ptr_array_new_with_free_func(g_free),
                             .lost = g_hash_table_new(g_str_hash, g_str_equal),
                             .strings = g_string_chunk_new(1 << 16)};
-    g_autoptr(GPtrArray) objects = list_objects(profiler, wanted);
-    const Object *pathless = objects->pdata[0];
-    g_autoptr(LinkerCode) linker_code = opcode && pathless->is_wanted ? linker_code_new() : NULL;
+    g_autoptr(GArray) objects = profiler_sites_by_object(profiler);
+    const ObjectSites *pathless = &g_array_index(objects, ObjectSites, 0);
+    g_autoptr(GArray) linker_code =
+        opcode && is_wanted(pathless, wanted) ? g_array_new(false, false, sizeof(LinkerStep)) : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     Job job = {profiler, wanted,      opcode, opcode && strstr(pattern_text(opcode), "0x"),
                result,   linker_code, text};
-    for (unsigned i = 1; i < objects->len; i++)
-        if (((const Object *)objects->pdata[i])->is_wanted)
-            disassemble_object(&job, objects->pdata[i]);
+    /* One file is open at a time, since a program can have more than a process may open. */
+    FOR_EACH (const ObjectSites, object, objects)
+        if (object->path && is_wanted(object, wanted))
+            disassemble_object(&job, object);
     if (linker_code)
-        disassemble_linker_code(&job, pathless->places);
+        disassemble_linker_code(&job, pathless->sites);
     return result;
 }
 
@@ -351,9 +313,9 @@ void disassembly_leave_out(Disassembly *disassembly, const Profiler *profiler, c
 void disassembly_record_builds(Profiler *profiler) {
     if (has_all_builds(profiler))
         return;
-    g_autoptr(GPtrArray) objects = list_objects(profiler, NULL);
+    g_autoptr(GArray) objects = profiler_sites_by_object(profiler);
     for (unsigned i = 1; i < objects->len; i++) {
-        const Object *object = objects->pdata[i];
+        const ObjectSites *object = &g_array_index(objects, ObjectSites, i);
         g_auto(Code) code = {0};
         bool is_known = code_open(&code, profiler, object, profiler->names, NULL);
         tally_add(&profiler->builds, &(Build){object->path, is_known ? object_file_checksum(code.file) : 0});

@@ -7,16 +7,18 @@
 
 #include "symbols/decoder.h"
 
-typedef struct LinkerCode LinkerCode;
+/* An instruction. Those of a function follow one another in the array. */
+typedef struct {
+    uint64_t address;
+    Decoding decoding;
+    bool is_last; /* of its function */
+} LinkerStep;
 
-LinkerCode *linker_code_new(void);
-void linker_code_free(LinkerCode *code);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(LinkerCode, linker_code_free)
-
-void linker_code_add(LinkerCode *code, ObjectFile *object, Decoder *decoder);
+/* Appends the LinkerSteps of the file. */
+void linker_code_add(GArray *steps, ObjectFile *object, Decoder *decoder);
 
 /* `addresses` are those that ran in one function, in ascending order. Returns a new array with `count`
  * Decodings for each place, in any object, where such a function could be. */
-GArray *linker_code_find(const LinkerCode *code, const uint64_t *addresses, size_t count);
+GArray *linker_code_find(const GArray *steps, const uint64_t *addresses, size_t count);
 
 #endif

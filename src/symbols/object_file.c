@@ -6,64 +6,16 @@
 #include <libdeflate.h>
 #include <string.h>
 
-/* All but `file` is read when it is first asked for. */
-struct ObjectFile {
-    ElfFile *file;
-    ElfFile *debug;
-    bool debug_sought;
-    GArray *functions;
-    GArray *variables;
-    GPtrArray *imports;
-    GArray *code; /* of CodeSegment */
-};
-
-ObjectFile *object_file_open(const char *path, GError **error) {
-    ObjectFile object = {.file = elf_file_open(path, error)};
-    return object.file ? g_memdup2(&object, sizeof object) : NULL;
-}
-
-void object_file_free(ObjectFile *object) {
-    if (!object)
-        return;
-    g_clear_pointer(&object->functions, g_array_unref);
-    g_clear_pointer(&object->variables, g_array_unref);
-    g_clear_pointer(&object->imports, g_ptr_array_unref);
-    g_clear_pointer(&object->code, g_array_unref);
-    elf_file_free(object->debug);
-    elf_file_free(object->file);
-    g_free(object);
-}
-
-ElfFile *object_file_elf(const ObjectFile *object) {
-    return object->file;
-}
-
-ElfFile *object_file_debug_elf(ObjectFile *object) {
-    if (!object->debug_sought)
-        object->debug = elf_file_open_debug(object->file);
-    object->debug_sought = true;
-    return object->debug;
-}
-
 bool object_file_is(const ObjectFile *object, uint64_t device, uint64_t inode) {
-    return object->file->status.st_dev == device && object->file->status.st_ino == inode;
+    return object->status.st_dev == device && object->status.st_ino == inode;
 }
 
 /* The time of the last change of status would not do, because deleting the file moves it too. */
 bool object_file_changed(const ObjectFile *object) {
-    const struct stat *then = &object->file->status;
+    const struct stat *then = &object->status;
     struct stat now;
-    return fstat(object->file->fd, &now) != 0 || now.st_size != then->st_size ||
+    return fstat(object->fd, &now) != 0 || now.st_size != then->st_size ||
            now.st_mtim.tv_sec != then->st_mtim.tv_sec || now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
-}
-
-unsigned object_file_class(const ObjectFile *object) {
-    return (unsigned)gelf_getclass(object->file->elf);
-}
-
-unsigned object_file_machine(const ObjectFile *object) {
-    GElf_Ehdr header;
-    return gelf_getehdr(object->file->elf, &header) ? header.e_machine : EM_NONE;
 }
 
 typedef struct {
@@ -75,7 +27,7 @@ static const GArray *code_segments(ObjectFile *object) {
     if (object->code)
         return object->code;
     object->code = g_array_new(false, false, sizeof(CodeSegment));
-    Elf *elf = object->file->elf;
+    Elf *elf = object->elf;
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
         if (header.p_type != PT_LOAD || !(header.p_flags & PF_X))
@@ -112,29 +64,24 @@ uint64_t object_file_checksum(ObjectFile *object) {
 }
 
 const char *object_file_section_at(const ObjectFile *object, uint64_t address) {
-    GElf_Shdr header;
-    const char *name;
-    for (Elf_Scn *section = NULL; (section = elf_file_next_section(object->file, section, &header, &name));)
-        if ((header.sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&
-            address - header.sh_addr < header.sh_size)
-            return name;
+    for (ElfSection section = {0}; object_file_next_section(object, &section);)
+        if ((section.header.sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&
+            address - section.header.sh_addr < section.header.sh_size)
+            return section.name;
     return NULL;
 }
 
 uint64_t object_file_section_size(const ObjectFile *object, const char *section_name) {
-    GElf_Shdr header;
-    const char *name;
-    for (Elf_Scn *section = NULL; (section = elf_file_next_section(object->file, section, &header, &name));)
-        if (strcmp(name, section_name) == 0)
-            return header.sh_size;
+    for (ElfSection section = {0}; object_file_next_section(object, &section);)
+        if (strcmp(section.name, section_name) == 0)
+            return section.header.sh_size;
     return 0;
 }
 
 bool object_file_has_text(const ObjectFile *object, const char *text) {
-    GElf_Shdr header;
-    const char *name;
-    for (Elf_Scn *section = NULL; (section = elf_file_next_section(object->file, section, &header, &name));) {
-        const Elf_Data *data = strcmp(name, ".rodata") == 0 ? elf_rawdata(section, NULL) : NULL;
+    for (ElfSection section = {0}; object_file_next_section(object, &section);) {
+        const Elf_Data *data =
+            strcmp(section.name, ".rodata") == 0 ? elf_rawdata(section.handle, NULL) : NULL;
         if (data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text)))
             return true;
     }
@@ -142,17 +89,14 @@ bool object_file_has_text(const ObjectFile *object, const char *text) {
 }
 
 bool object_file_has_lines(ObjectFile *object) {
-    GElf_Shdr header;
-    const char *name;
-    for (Elf_Scn *section = NULL;
-         (section = elf_file_next_section(object_file_elf(object), section, &header, &name));)
-        if (g_str_has_suffix(name, "debug_line"))
+    for (ElfSection section = {0}; object_file_next_section(object, &section);)
+        if (g_str_has_suffix(section.name, "debug_line"))
             return true;
-    return object_file_debug_elf(object);
+    return object_file_debug(object);
 }
 
 bool object_file_is_static(const ObjectFile *object) {
-    Elf *elf = object->file->elf;
+    Elf *elf = object->elf;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type != PT_DYNAMIC)
@@ -185,16 +129,14 @@ static bool is_variable(const GElf_Sym *symbol) {
     return is_defined(symbol) && GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
 }
 
-static void add_symbols(GArray *symbols, const ElfFile *file, unsigned table_type, SymbolFilter wanted) {
-    GElf_Shdr header;
-    const char *title;
-    for (Elf_Scn *section = NULL;
-         file && (section = elf_file_next_section(file, section, &header, &title));) {
-        Elf_Data *table = header.sh_type == table_type ? elf_getdata(section, NULL) : NULL;
+static void add_symbols(GArray *symbols, const ObjectFile *file, unsigned table_type, SymbolFilter wanted) {
+    for (ElfSection section = {0}; object_file_next_section(file, &section);) {
+        Elf_Data *table = section.header.sh_type == table_type ? elf_getdata(section.handle, NULL) : NULL;
         GElf_Sym entry;
         for (int i = 0; gelf_getsym(table, i, &entry); i++) {
             ElfSymbol symbol = {entry.st_value, entry.st_size,
-                                wanted(&entry) ? elf_strptr(file->elf, header.sh_link, entry.st_name) : NULL,
+                                wanted(&entry) ? elf_strptr(file->elf, section.header.sh_link, entry.st_name)
+                                               : NULL,
                                 GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC};
             if (symbol.name && *symbol.name)
                 g_array_append_val(symbols, symbol);
@@ -206,9 +148,9 @@ const char *const *object_file_imports(ObjectFile *object) {
     if (!object->imports) {
         g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(ElfSymbol));
         if (object_file_is_static(object))
-            add_symbols(symbols, object->file, SHT_SYMTAB, is_function);
+            add_symbols(symbols, object, SHT_SYMTAB, is_function);
         else
-            add_symbols(symbols, object->file, SHT_DYNSYM, is_import);
+            add_symbols(symbols, object, SHT_DYNSYM, is_import);
         object->imports = g_ptr_array_sized_new(symbols->len + 1);
         FOR_EACH (const ElfSymbol, symbol, symbols)
             g_ptr_array_add(object->imports, (char *)symbol->name);
@@ -243,9 +185,9 @@ static int compare_symbols(const void *left, const void *right) {
 
 static GArray *read_symbols(ObjectFile *object, SymbolFilter wanted) {
     GArray *symbols = g_array_new(false, false, sizeof(ElfSymbol));
-    add_symbols(symbols, object->file, SHT_SYMTAB, wanted);
-    add_symbols(symbols, object->file, SHT_DYNSYM, wanted);
-    add_symbols(symbols, object_file_debug_elf(object), SHT_SYMTAB, wanted);
+    add_symbols(symbols, object, SHT_SYMTAB, wanted);
+    add_symbols(symbols, object, SHT_DYNSYM, wanted);
+    add_symbols(symbols, object_file_debug(object), SHT_SYMTAB, wanted);
     g_array_sort(symbols, compare_symbols);
     ElfSymbol *all = (ElfSymbol *)symbols->data;
     unsigned kept = 0;

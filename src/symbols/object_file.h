@@ -5,25 +5,60 @@
 #ifndef CPROF_SYMBOLS_OBJECT_FILE_H
 #define CPROF_SYMBOLS_OBJECT_FILE_H
 
-#include "symbols/elf_file.h"
+#include "base/error.h"
 
+#include <elfutils/libdw.h>
+#include <gelf.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 typedef struct ObjectFile ObjectFile;
+struct ObjectFile {
+    char *path;
+    int fd;
+    struct stat status; /* as it was opened */
+    Elf *elf;           /* its section headers may be changed in memory */
+    GElf_Ehdr header;
+    char *build_id; /* in hexadecimal, or NULL */
+
+    /* The rest is read when it is first asked for. */
+    GArray *functions;
+    GArray *variables;
+    GPtrArray *imports;
+    GArray *code;
+    ObjectFile *debug;
+    bool debug_sought;
+    Dwarf *dwarf;
+    GSList *unpacked;       /* the contents of compressed sections */
+    ObjectFile *supplement; /* where dwz has moved what several files share */
+};
 
 /* Reads only the headers. NULL if the file cannot be read or is not ELF. */
 ObjectFile *object_file_open(const char *path, GError **error);
 void object_file_free(ObjectFile *object);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectFile, object_file_free)
 
+/* Reads the rest of the file, and of its debug files, into memory, and closes them. */
+void object_file_close(ObjectFile *object);
+
 bool object_file_is(const ObjectFile *object, uint64_t device, uint64_t inode);
 
 /* Whether it has been written to since it was opened. If so, what was read since the last check is void. */
 bool object_file_changed(const ObjectFile *object);
 
-/* ELFCLASS32 or ELFCLASS64, and one of the EM_ constants. */
-unsigned object_file_class(const ObjectFile *object);
-unsigned object_file_machine(const ObjectFile *object);
+/* ELFCLASS32 or ELFCLASS64. */
+static inline unsigned object_file_class(const ObjectFile *object) {
+    return object->header.e_ident[EI_CLASS];
+}
+
+typedef struct {
+    Elf_Scn *handle;
+    GElf_Shdr header;
+    const char *name;
+} ElfSection;
+
+/* Steps to the next section, starting from a zeroed one. False at the end, or for a NULL file. */
+bool object_file_next_section(const ObjectFile *object, ElfSection *section);
 
 /* The code from the address to the end of its segment, with its size. NULL if there is no code there. */
 const uint8_t *object_file_code(ObjectFile *object, uint64_t address, size_t *size);
@@ -68,8 +103,10 @@ const ElfSymbol *object_file_function_at(ObjectFile *object, uint64_t address);
 const GArray *object_file_variables(ObjectFile *object);
 const ElfSymbol *object_file_variable_at(ObjectFile *object, uint64_t address);
 
-/* For the other modules of this folder: the file itself, and its separate debug file or NULL. */
-ElfFile *object_file_elf(const ObjectFile *object);
-ElfFile *object_file_debug_elf(ObjectFile *object);
+/* The separate debug file that matches its build id or the checksum in its debug link, or NULL. */
+ObjectFile *object_file_debug(ObjectFile *object);
+
+/* Its own DWARF, or NULL, with only the sections that lines and inlined calls need. */
+Dwarf *object_file_dwarf(ObjectFile *object);
 
 #endif

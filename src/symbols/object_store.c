@@ -43,13 +43,12 @@ static void finish_reading(Held *held) {
 static void held_free(void *data) {
     Held *held = data;
     finish_reading(held);
-    g_clear_pointer(&held->object.debug, debug_info_free);
+    debug_info_free(held->object.debug);
     object_file_free(held->object.file);
     g_free(held);
 }
 
-static FileIdentity identity_of(const ObjectFile *object) {
-    const ElfFile *file = object_file_elf(object);
+static FileIdentity identity_of(const ObjectFile *file) {
     const struct stat *status = &file->status;
     FirstPage page = {0};
     bool readable = pread(file->fd, page, sizeof page, 0) > 0;
@@ -84,8 +83,7 @@ static Held *add_copy(ObjectStore *store, const char *path, const FileIdentity *
         g_hash_table_remove(store->held, identity);
         return NULL;
     }
-    elf_file_close(object_file_debug_elf(held->object.file));
-    elf_file_close(object_file_elf(held->object.file));
+    object_file_close(held->object.file);
     held->is_copy = true;
     g_queue_push_tail(&store->copies, held);
     return held;

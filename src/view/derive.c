@@ -249,47 +249,33 @@ Profiler *derive_inlined(const Profiler *source) {
     return derived;
 }
 
-/* The number of a copy, with those around it. `numbers` has the copies that were seen before. */
-static uint32_t add_copy(Profiler *profiler, const InlinedCall *call, GHashTable *numbers) {
-    while (call && !g_hash_table_contains(numbers, call)) {
-        const InlinedCall *next = call;
-        while (next->outer && !g_hash_table_contains(numbers, next->outer))
-            next = next->outer;
-        Inlined copy = {profiler_name(profiler, next->name), profiler_name(profiler, next->file),
-                        profiler_name(profiler, next->call_file), next->call_line,
-                        GPOINTER_TO_UINT(g_hash_table_lookup(numbers, next->outer))};
-        g_hash_table_insert(numbers, (void *)next, GUINT_TO_POINTER(tally_add(&profiler->inlined, &copy)));
-    }
-    return GPOINTER_TO_UINT(g_hash_table_lookup(numbers, call));
-}
-
-static void add_plain_site(Profiler *derived, Site site, const int64_t *costs) {
-    site.stack = NO_STACK;
-    site.address = derived->detail & DETAIL_ADDRESSES ? site.address : 0;
-    add_row(&derived->sites, &site, costs);
-}
-
-/* Adds the `sites` of one object with their copies. The lines of its addresses show whether the file is the
+/* Adds the sites of one object with their copies. The lines of its addresses show whether the file is the
  * build that ran; a few differ even then, as Valgrind reads line tables in its own way. */
-static bool locate_in_object(Profiler *derived, const Profiler *source, const char *path, const GArray *sites,
+static bool locate_in_object(Profiler *derived, const Profiler *source, const ObjectSites *object,
                              GError **error) {
-    g_autoptr(ObjectFile) object = object_file_open(path, error);
-    if (!object)
-        return false;
-    g_autoptr(DebugInfo) info = debug_info_new(object);
+    g_autoptr(ObjectFile) file = NULL;
+    g_autoptr(DebugInfo) info = NULL;
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    size_t misfits = 0;
-    for (unsigned i = 0; i < sites->len; i++) {
-        Site site = *profiler_site(source, g_array_index(sites, uint32_t, i));
-        unsigned line;
-        debug_info_line(info, site.address, &line);
-        misfits += line != site.line;
-        site.inlined = add_copy(derived, debug_info_inlined(info, site.address), numbers);
-        add_plain_site(derived, site, tally_counts(&source->sites, g_array_index(sites, uint32_t, i)));
+    size_t with_lines = 0, misfits = 0;
+    FOR_EACH (const SiteAddress, at, object->sites) {
+        Site site = *profiler_site(source, at->number);
+        if (object->path && site.line) {
+            if (!file && !(file = object_file_open(object->path, error)))
+                return false;
+            info = info ? info : debug_info_new(file);
+            unsigned line;
+            debug_info_line(info, site.address, &line);
+            with_lines++;
+            misfits += line != site.line;
+            site.inlined = inlined_call_number(debug_info_inlined(info, site.address), derived, numbers);
+        }
+        site.stack = NO_STACK;
+        site.address = derived->detail & DETAIL_ADDRESSES ? site.address : 0;
+        add_row(&derived->sites, &site, tally_counts(&source->sites, at->number));
     }
-    return misfits <= sites->len / 100 ||
+    return misfits <= with_lines / 100 ||
            REFUSE(error, "%s is another build than the one that ran, or has lost its debug information",
-                  path);
+                  object->path);
 }
 
 Profiler *derive_located(const Profiler *source, bool keep_addresses, GError **error) {
@@ -298,22 +284,9 @@ Profiler *derive_located(const Profiler *source, bool keep_addresses, GError **e
     copy_tally(&derived->functions, &source->functions);
     derived->detail = (source->detail | DETAIL_INLINED) &
                       ~(unsigned)(DETAIL_CALLS | DETAIL_STACKS | (keep_addresses ? 0 : DETAIL_ADDRESSES));
-    g_autoptr(GHashTable) by_object = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    for (uint32_t i = 0; i < source->sites.count; i++) {
-        Site site = *profiler_site(source, i);
-        char *object = (char *)profiler_function(source, site.function)->object;
-        if (!object || !site.line) {
-            add_plain_site(derived, site, tally_counts(&source->sites, i));
-            continue;
-        }
-        if (!g_hash_table_contains(by_object, object))
-            g_hash_table_insert(by_object, object, g_array_new(false, false, sizeof(uint32_t)));
-        g_array_append_vals(g_hash_table_lookup(by_object, object), &i, 1);
-    }
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, by_object);
-    for (void *path, *sites; g_hash_table_iter_next(&iterator, &path, &sites);) {
-        if (!locate_in_object(derived, source, path, sites, error)) {
+    g_autoptr(GArray) objects = profiler_sites_by_object(source);
+    FOR_EACH (const ObjectSites, object, objects) {
+        if (!locate_in_object(derived, source, object, error)) {
             g_prefix_error(error, "the profile has no inlined functions, and they cannot be looked up: ");
             return NULL;
         }

@@ -57,7 +57,7 @@ static void outlives_deletion_and_notices_a_rewrite(void **state) {
     assert_int_equal(stat("program", &status), 0);
     assert_true(object_file_is(object, status.st_dev, status.st_ino));
     assert_false(object_file_is(object, status.st_dev, status.st_ino + 1));
-    assert_string_equal(object_file_elf(object)->build_id, "c0ffee00");
+    assert_string_equal(object->build_id, "c0ffee00");
     shell_ok("ln program other && rm program");
     assert_false(object_file_changed(object));
     assert_string_equal(object_file_function_at(object, address_of("main"))->name, "main");
