@@ -195,7 +195,7 @@ void frames_sum_calls(Tally *calls, const Profiler *profiler) {
     g_auto(Tally) tree;
     graph_init(&graph, profiler, &(Aliases){0});
     frames_resolve(&tree, profiler, &graph, &(Aliases){0});
-    tally_init(calls, sizeof(Call), graph.width);
+    tally_init(calls, sizeof(Call), profiler->calls.width);
     /* A frame that cannot be told from its namesakes counts as the first of them. */
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
     g_autofree uint32_t *function_of = g_new0(uint32_t, graph.nodes.count);

@@ -25,7 +25,8 @@ uint32_t *frames_outermost(const Tally *frames, const uint32_t *kinds, size_t ki
  * only a name that several functions could have. */
 void frames_resolve(Tally *tree, const Profiler *profiler, const Graph *graph, const Aliases *aliases);
 
-/* Fills the new `calls` with the cost of each Call that the stacks show. The calls have no line. */
+/* Fills the new `calls` with the cost of each Call that the stacks show. The calls have no line, and a number
+ * of 0. */
 void frames_sum_calls(Tally *calls, const Profiler *profiler);
 
 #endif

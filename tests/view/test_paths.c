@@ -126,6 +126,7 @@ static void only_on_saved_stacks_equals_a_live_one(void **state) {
     json_t *report = shell_json(0, "cprof report new --only ping --inclusive --format json");
     assert_int_equal(count_at(function_row(report, "ping"), "inclusive.Ir"), count_at(report, "totals.Ir"));
     assert_true(json_is_null(member(function_row(report, "spin"), "calls")));
+    assert_true(json_is_null(member(function_row(report, "ping"), "calls")));
     assert_contains(shell_expect(2, "cprof report new --only pin")->err, "no such function");
     assert_contains(shell_expect(2, "cprof report live --only spin")->err, "no call stacks");
     write_file("cut",
