@@ -49,6 +49,8 @@ static bool is_needed(Trigger trigger, const Request *request) {
     /* These also cost two dumps for each thread. */
     if (trigger == TRIGGER_PRECEDES_CLONE || trigger == TRIGGER_FOLLOWS_CLONE)
         return !request->no_children && request->traits.starts_processes;
+    if (trigger == TRIGGER_PRECEDES_THREAD && (request->only->len || request->regions->len))
+        return true;
     return (trigger != TRIGGER_PRECEDES_THREAD && trigger != TRIGGER_STARTS_THREAD) ||
            request->recorded & DETAIL_THREADS;
 }
@@ -57,8 +59,6 @@ void callgrind_add_options(Valgrind *valgrind, const Request *request) {
     for (size_t i = 0; i < G_N_ELEMENTS(triggers); i++)
         if (is_needed(triggers[i].trigger, request))
             valgrind_add(valgrind, "%s", triggers[i].option);
-    if (request->recorded & DETAIL_ADDRESSES)
-        valgrind_add(valgrind, "--dump-instr=yes");
     if (request->recorded & DETAIL_THREADS)
         valgrind_add(valgrind, "--separate-threads=yes");
     if (request->recorded & DETAIL_STACKS || valgrind->inside) {

@@ -18,7 +18,7 @@ typedef enum {
     /* An exec that returns has failed, and its dump must not vouch for a later one. */
     TRIGGER_FOLLOWS_EXEC,
     /* Where threads are kept apart, the dump before an exec has only one of them. This tells that there were
-     * others. */
+     * others, as it does where only a scope is counted. */
     TRIGGER_PRECEDES_THREAD,
     /* This parts a thread from an earlier one of the same number. Its function is one that each thread of
      * glibc starts by calling, and that returns: Callgrind would take a second start_thread for recursion. */

@@ -4,6 +4,7 @@
 #include "read/engine_dump.h"
 #include "run/fast.h"
 #include "run/only.h"
+#include "run/switches.h"
 
 /* With -v the log names the loaded objects, and tells when the counts are zeroed. */
 static bool configure_cachegrind(Valgrind *valgrind, const Request *request, G_GNUC_UNUSED GError **error) {
@@ -17,9 +18,17 @@ static bool configure_callgrind(Valgrind *valgrind, const Request *request, GErr
     if (request->only->len)
         only_configure(valgrind, request);
     callgrind_add_options(valgrind, request);
+    if (request->recorded & DETAIL_ADDRESSES || switches_matter(request))
+        valgrind_add(valgrind, "--dump-instr=yes");
     return !valgrind->inside || request->reader != READER_ANNOTATE ||
            REFUSE(error, "--only does not name one plain symbol of the program, so it needs call stacks; use "
                          "--reader raw");
+}
+
+static void review_callgrind(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind,
+                             const Request *request) {
+    only_review(profiler, dumps, valgrind, request);
+    switches_review(profiler, dumps, valgrind, request);
 }
 
 enum { CACHEGRIND, CALLGRIND, FAST };
@@ -60,7 +69,7 @@ const Engine engines[] = {
                                       "--fn-skip", "--instr-atstart", "--separate-", "--simulate-", "--skip-",
                                       "--toggle-collect", "--zero-before", NULL},
             .configure = configure_callgrind,
-            .review = only_review,
+            .review = review_callgrind,
             .kind = PROFILER_CALLGRIND,
             .kept_name = "callgrind",
             .read = read_file,
@@ -167,6 +176,7 @@ const Engine *engine_choose(const Request *request, const Engine *usual, const E
     plain &= !(request->hermetic && request->traits.reads_mappings);
     /* Only a recent Cachegrind obeys its own requests, and the fast engine always does. */
     plain &= !(request->traits.requests & REQUEST_CACHEGRIND_STOP);
+    plain &= !(request->traits.jumps_between_stacks && usual == &engines[CALLGRIND]);
     const Engine *order[] = {baseline, plain ? usual : NULL, &engines[FAST], usual};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
         if (order[i] && suits(order[i], request))

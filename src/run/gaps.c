@@ -48,7 +48,7 @@ static void explain_end(const Run *run, const Execution *execution) {
     Handover handover = request->engine->handover;
     bool is_program = execution->process == run->program;
     bool dumped_for_exec = last && last->header.trigger == TRIGGER_PRECEDES_EXEC;
-    if (dumped_for_exec && execution_count_dumps(execution, TRIGGER_PRECEDES_THREAD))
+    if (dumped_for_exec && last->thread && execution_count_dumps(execution, TRIGGER_PRECEDES_THREAD))
         profiler_note_gap(profiler,
                           "what the other threads of %s did before its exec is lost, as Callgrind keeps "
                           "it only without --by thread",

@@ -112,19 +112,6 @@ void only_configure(Valgrind *valgrind, const Request *request) {
         valgrind->inside = pattern_of(names);
 }
 
-/* The name of a function with a cost that matches the expression, or NULL. */
-static const char *find_counted(const Profiler *profiler, const char *expression) {
-    g_autoptr(Pattern) pattern = pattern_fixed(expression);
-    g_autofree bool *seen = g_new0(bool, profiler->functions.count);
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        uint32_t function = profiler_site(profiler, i)->function;
-        if (!seen[function] && pattern_match(pattern, profiler_function(profiler, function)->name))
-            return profiler_function(profiler, function)->name;
-        seen[function] = true;
-    }
-    return NULL;
-}
-
 typedef struct {
     Profiler *profiler;
     const Request *request;
@@ -248,15 +235,6 @@ static void check_objects(Review *review, const GPtrArray *executions) {
     }
 }
 
-/* "swapcontext", Boost's "jump_fcontext", Go's "runtime.mcall.abi0" and the like. */
-#define SWITCHES_STACKS                                                                                      \
-    "^(?:_*(?:swap|set)context|(?:jump|ontop)_fcontext|runtime\\.(?:gogo|mcall)|coro(?:utine)?_transfer|"    \
-    "slp_switch|_mco_switch|co_switch|acosw)\\b"
-
-/* "pthread_create@@GLIBC_2.34", OpenMP's "GOMP_parallel" and the like. */
-#define HANDS_OUT_WORK                                                                                       \
-    "^(?:pthread_(?:create|join|barrier_wait)|GOMP_parallel|__kmpc_fork_call|rayon_core::|tbb::)"
-
 void only_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind, const Request *request) {
     g_autoptr(Pattern) only = request->only->len ? pattern_of(request->only) : NULL;
     g_autoptr(GPtrArray) limited = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
@@ -268,26 +246,5 @@ void only_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrin
             g_hash_table_add(ran, (char *)profiler_function(profiler, i)->name);
     if (only || request->limited->len)
         check_objects(&(Review){profiler, request, valgrind, only, limited, .ran = ran}, dumps->executions);
-
-    unsigned of_calls = (DETAIL_CALLS | DETAIL_STACKS) & request->engine->detail;
-    const char *switcher =
-        only || request->wanted & of_calls ? find_counted(profiler, SWITCHES_STACKS) : NULL;
-    if (switcher && (only || request->recorded & of_calls)) {
-        profiler_note_gap(profiler,
-                          "the program switches stacks in %s, after which Callgrind does not know who called "
-                          "whom; use --engine fast",
-                          switcher);
-    } else if (switcher) {
-        profiler->detail &= ~of_calls;
-        profiler_note(profiler, "calls are left out, as Callgrind loses them when %s switches stacks",
-                      switcher);
-    }
     profiler->uncounted_calls |= valgrind->toggle || request->regions->len;
-    const char *starter = only || request->regions->len ? find_counted(profiler, HANDS_OUT_WORK) : NULL;
-    if (starter)
-        profiler_note_gap(
-            profiler,
-            "the counted part shares work with other threads through %s, and Callgrind cannot say "
-            "how much they ran meanwhile; use --engine fast",
-            starter);
 }

@@ -1,6 +1,7 @@
 #include "run/program.h"
 
 #include "base/error.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "regions/requests.h"
 #include "run/hermetic.h"
@@ -129,6 +130,17 @@ unsigned program_requests(const char *path) {
     return found;
 }
 
+/* x86-64 code that loads the stack pointer, as "mov %rsi,%rsp" and "mov 0x8(%rdi),%rsp" do, and soon ends in
+ * a jump such as "jmp *%rax", with no call or return between them. */
+static bool has_jump_between_stacks(const char *path) {
+    g_autoptr(Pattern) code =
+        pattern_fixed("(?s)\\x48(?:\\x89[\\xf4\\xfc]|\\x8b[\\x20-\\x23\\x26\\x27]|"
+                      "\\x8b[\\x60-\\x63\\x66\\x67].)[^\\xc3\\xe8]{0,64}\\xff[\\xe0-\\xe7]");
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+    return file &&
+           pattern_match_bytes(code, g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+}
+
 ProgramTraits program_traits(const char *name) {
     g_autofree char *path = locate(name, NULL);
     if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
@@ -141,8 +153,10 @@ ProgramTraits program_traits(const char *name) {
     ProgramTraits traits = {.is_32_bit = object_file_class(object) == ELFCLASS32,
                             .starts_processes = !*imports && object_file_is_static(object)};
     traits.requests = program_requests(path);
+    traits.jumps_between_stacks = has_jump_between_stacks(path);
     for (; *imports; imports++) {
         traits.starts_processes |= g_strv_contains(process_functions, *imports);
+        traits.jumps_between_stacks |= strcmp(*imports, "jump_fcontext") == 0;
         traits.reads_mappings |= strcmp(*imports, "pthread_getattr_np") == 0;
     }
     return traits;

@@ -26,6 +26,8 @@ typedef struct {
     unsigned requests;     /* the ClientRequests that it has code for */
     bool
         reads_mappings; /* it has the function that finds its stack in /proc/self/maps, as Rust programs do */
+    /* It has code that resumes a coroutine by a jump, after which Callgrind charges the wrong function. */
+    bool jumps_between_stacks;
 } ProgramTraits;
 
 enum { CACHE_LEVELS = 3 };

@@ -60,6 +60,30 @@ static void marks_what_callgrind_cannot_count(void **state) {
     assert_incomplete("--only share ./scopes", "other threads");
 }
 
+static void finds_switches_by_their_instructions(void **state) {
+    (void)state;
+#ifndef __x86_64__
+    skip();
+#endif
+    const char *flags[] = {"-O2 -g", "-O0 -DBY_JUMP"};
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+        shell_ok("gcc %s " PROGRAMS "/switches.c -pthread -o switches", flags[i]);
+        assert_incomplete("--only task ./switches coroutine", "switches stacks in hop");
+        assert_incomplete("--only task ./switches pool", "other threads");
+        assert_int_equal(spins("--only task ./switches neither"), SPIN(500));
+    }
+    /* After a jump, even the self costs go to the wrong function. */
+    assert_incomplete("./switches coroutine", "switches stacks in hop");
+    if (has_fast_engine())
+        assert_string_equal(
+            text_at(shell_json(0, "cprof call --format json ./switches coroutine"), "setup.engine"), "fast");
+    shell_ok("gcc -O2 -s " PROGRAMS "/switches.c -pthread -o switches");
+    assert_incomplete("--inclusive ./switches coroutine", "switches stacks");
+    shell_ok("gcc -O2 " PROGRAMS "/switches.c -pthread -o switches");
+    assert_incomplete("--only task --stacks ./switches pool", "other threads");
+    assert_int_equal(spins("--inclusive ./switches pool"), SPIN(500) + SPIN(9000));
+}
+
 static void saves_no_calls_that_a_stack_switch_spoiled(void **state) {
     (void)state;
     shell_ok(CALL "--save switched.prof ./scopes");
@@ -150,6 +174,7 @@ int main(void) {
         cmocka_unit_test(counts_a_function_by_either_of_its_names),
         cmocka_unit_test(names_merged_functions),
         cmocka_unit_test(marks_what_callgrind_cannot_count),
+        cmocka_unit_test(finds_switches_by_their_instructions),
         cmocka_unit_test(saves_no_calls_that_a_stack_switch_spoiled),
         cmocka_unit_test(obeys_client_requests_and_says_so),
         cmocka_unit_test(counts_every_function_that_is_named),
