@@ -132,3 +132,16 @@ void tally_widen(Tally *tally, size_t width) {
     tally->counts = counts;
     tally->width = width;
 }
+
+void tally_sum(Tally *tally, const void *key, const int64_t *counts) {
+    counts_add(tally_at(tally, key), counts, tally->width);
+}
+
+Tally tally_copy(const Tally *from) {
+    Tally copy;
+    tally_init(&copy, from->key_size, from->width);
+    copy.address_at = from->address_at;
+    for (uint32_t row = 0; row < from->count; row++)
+        tally_sum(&copy, tally_key(from, row), tally_counts(from, row));
+    return copy;
+}

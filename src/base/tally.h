@@ -25,6 +25,7 @@ typedef struct {
 
 /* Keys are compared as bytes: their size is a multiple of 8, and they have no padding. */
 void tally_init(Tally *tally, size_t key_size, size_t width);
+Tally tally_copy(const Tally *from);
 void tally_clear(Tally *tally);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)
 
@@ -52,6 +53,8 @@ static inline int64_t *tally_counts(const Tally *tally, uint32_t row) {
 
 /* The key's counts, as tally_add finds them. */
 int64_t *tally_at(Tally *tally, const void *key);
+/* Adds one count for each column to them. */
+void tally_sum(Tally *tally, const void *key, const int64_t *counts);
 
 /* Adds `from` to `to`; false on overflow. */
 static inline bool counts_add(int64_t *to, const int64_t *from, size_t width) {

@@ -51,6 +51,29 @@ Profiler *profiler_new(ProfilerKind kind, unsigned wanted) {
     return profiler;
 }
 
+#define TALLIES_OF(p)                                                                                        \
+    {                                                                                                        \
+        &(p)->functions, &(p)->tasks, &(p)->sites, &(p)->builds, &(p)->calls, &(p)->frames, &(p)->inlined,   \
+            &(p)->data, &(p)->accesses                                                                       \
+    }
+
+Profiler *profiler_new_like(const Profiler *source) {
+    Profiler *like = g_memdup2(source, sizeof *source);
+    like->notes = g_array_copy(source->notes);
+    like->events = g_array_copy(source->events);
+    like->derived = g_array_copy(source->derived);
+    like->names = g_string_chunk_new(1 << 12);
+    like->sites.count = like->calls.count = like->accesses.count = 0;
+    Tally *tallies[] = TALLIES_OF(like);
+    for (size_t i = 0; i < G_N_ELEMENTS(tallies); i++)
+        *tallies[i] = tally_copy(tallies[i]);
+    if (like->kind == PROFILER_PERF)
+        like->perf.offsets = tally_copy(&source->perf.offsets);
+    if (like->kind == PROFILER_REGIONS)
+        g_ptr_array_ref(like->regions.histograms);
+    return like;
+}
+
 void profiler_free(Profiler *profiler) {
     if (!profiler)
         return;
@@ -58,15 +81,9 @@ void profiler_free(Profiler *profiler) {
         tally_clear(&profiler->perf.offsets);
     if (profiler->kind == PROFILER_REGIONS)
         g_ptr_array_unref(profiler->regions.histograms);
-    tally_clear(&profiler->calls);
-    tally_clear(&profiler->frames);
-    tally_clear(&profiler->inlined);
-    tally_clear(&profiler->functions);
-    tally_clear(&profiler->tasks);
-    tally_clear(&profiler->sites);
-    tally_clear(&profiler->builds);
-    tally_clear(&profiler->data);
-    tally_clear(&profiler->accesses);
+    Tally *tallies[] = TALLIES_OF(profiler);
+    for (size_t i = 0; i < G_N_ELEMENTS(tallies); i++)
+        tally_clear(tallies[i]);
     g_array_unref(profiler->notes);
     g_array_unref(profiler->events);
     g_array_unref(profiler->derived);

@@ -218,6 +218,8 @@ typedef struct {
 } Profiler;
 
 Profiler *profiler_new(ProfilerKind kind, unsigned wanted);
+/* A copy without the sites, calls and accesses, though with their totals. It borrows the source's names. */
+Profiler *profiler_new_like(const Profiler *source);
 void profiler_free(Profiler *profiler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_free)
 

@@ -5,8 +5,8 @@
 #include "model/profiler.h"
 
 /* For a profile whose inputs have all been read. It demangles names, makes each piece that the compiler split
- * off (f.cold) part of its function, and names code that has no symbol by its object, as [libz.so.1]. The
- * numbers of functions, frames, inlined copies, sites and calls change. It fails only on overflow. */
+ * off (f.cold) part of its function, and names code that has no symbol by its object, as [libz.so.1]. See
+ * profiler_rename. */
 bool function_names_settle(Profiler *profiler, GError **error);
 
 /* The same for the functions that have no object and are named by an address, as 0x1f2e40: they take their

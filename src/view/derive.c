@@ -2,62 +2,26 @@
 
 #include "base/error.h"
 #include "model/data.h"
+#include "model/rename.h"
 #include "symbols/debug_info.h"
 #include "view/frames.h"
 #include "view/selection.h"
 
 #include <string.h>
 
-static void copy_tally(Tally *to, const Tally *from) {
-    for (uint32_t i = 0; i < from->count; i++)
-        counts_add(tally_at(to, tally_key(from, i)), tally_counts(from, i), from->width);
-}
-
-/* The same run, tasks and data, with no events, functions or costs yet. */
-static Profiler *new_of_run(const Profiler *source) {
-    Profiler *derived = profiler_new(source->kind, source->wanted);
-    g_array_append_vals(derived->notes, source->notes->data, source->notes->len);
-    derived->detail = source->detail;
-    derived->inputs = source->inputs;
-    derived->command = source->command;
-    derived->program = source->program;
-    derived->setup = source->setup;
-    derived->ending = source->ending;
-    derived->complete = source->complete;
-    derived->valgrind_failed = source->valgrind_failed;
-    derived->is_live = source->is_live;
-    derived->taken = source->taken;
-    derived->uncounted_calls = source->uncounted_calls;
-    derived->blind_recursion = source->blind_recursion;
-    copy_tally(&derived->builds, &source->builds);
-    copy_tally(&derived->tasks, &source->tasks);
-    copy_tally(&derived->data, &source->data);
-    if (source->kind == PROFILER_PERF)
-        copy_tally(&derived->perf.offsets, &source->perf.offsets);
+/* For a profile of some of the source's costs, whose totals are summed anew. */
+static Profiler *new_without_totals(const Profiler *source) {
+    Profiler *derived = profiler_new_like(source);
+    for (size_t column = 0; column < MAX_EVENTS; column++)
+        derived->totals[column] = derived->gains[column] = derived->losses[column] = 0;
+    memset(derived->access_totals, 0, sizeof derived->access_totals);
+    derived->unlisted = false;
     return derived;
 }
 
-/* The same with the source's events. */
-static Profiler *new_like(const Profiler *source) {
-    Profiler *derived = new_of_run(source);
-    for (size_t column = 0; column < profiler_width(source); column++) {
-        profiler_add_event(derived, profiler_event(source, column)->name, NULL);
-        *profiler_event(derived, column) = *profiler_event(source, column);
-    }
-    g_array_append_vals(derived->derived, source->derived->data, source->derived->len);
-    return derived;
-}
-
-static void keep_totals(Profiler *derived, const Profiler *source) {
-    memcpy(derived->totals, source->totals, sizeof source->totals);
-    memcpy(derived->gains, source->gains, sizeof source->gains);
-    memcpy(derived->losses, source->losses, sizeof source->losses);
-    derived->unlisted = source->unlisted;
-}
-
-/* Adds to the key's row one count for each of the tally's columns. */
-static void add_row(Tally *tally, const void *key, const int64_t *counts) {
-    counts_add(tally_at(tally, key), counts, tally->width);
+static void replace_tally(Tally *to, const Tally *from) {
+    tally_clear(to);
+    *to = tally_copy(from);
 }
 
 /* Moves costs from a fresh call to the same call as a reentry, or with a `sign` of -1 back. */
@@ -80,7 +44,7 @@ static void sum_reentries(Tally *sums, const Profiler *derived, FunctionForm for
         const Call *call = tally_key(&calls, i);
         if (call->reentry && call->caller != call->callee &&
             profiler_function(derived, call->callee)->form == form)
-            add_row(sums, &(Call){.caller = call->caller, .callee = call->callee}, tally_counts(&calls, i));
+            tally_sum(sums, &(Call){.caller = call->caller, .callee = call->callee}, tally_counts(&calls, i));
     }
 }
 
@@ -111,7 +75,7 @@ static void mark_reentries(Profiler *derived, FunctionForm form) {
         Call call = *(const Call *)tally_key(&calls, i);
         uint32_t sharing = sum_of[i] == TALLY_ABSENT ? 0 : lines[sum_of[i]];
         call.reentry |= sharing > 1;
-        add_row(&derived->calls, &call, tally_counts(&calls, i));
+        tally_sum(&derived->calls, &call, tally_counts(&calls, i));
         if (sharing == 1)
             move_to_reentry(derived, call, tally_counts(&sums, sum_of[i]), 1);
         else if (sharing > 1)
@@ -123,30 +87,30 @@ static void mark_reentries(Profiler *derived, FunctionForm form) {
             move_to_reentry(derived, *(const Call *)tally_key(&sums, i), tally_counts(&sums, i), 1);
 }
 
-/* A real function's own code, or one inlined copy in it. */
+/* A real function's own code, or that of one inlined copy in it. */
 typedef struct {
     uint32_t function;
     uint32_t copy;
-} Place;
+} Body;
 
-/* Counts that follow the inclusive costs of a place. */
-enum { PLACE_FUNCTION, PLACE_OUTER, PLACE_EXTRAS };
+/* Counts that follow the inclusive costs of a body. */
+enum { BODY_FUNCTION, BODY_OUTER, BODY_EXTRAS };
 
 typedef struct {
     const Profiler *source;
     Profiler *derived;
-    Tally places;  /* Place; an outer one has a lower number */
+    Tally bodies;  /* Body; an outer one has a lower number */
     GArray *chain; /* of uint32_t, for scratch */
 } Expansion;
 
-static uint32_t place_extra(const Expansion *expansion, uint32_t place, size_t which) {
-    return (uint32_t)tally_counts(&expansion->places, place)[expansion->places.width - PLACE_EXTRAS + which];
+static uint32_t body_extra(const Expansion *expansion, uint32_t body, size_t which) {
+    return (uint32_t)tally_counts(&expansion->bodies, body)[expansion->bodies.width - BODY_EXTRAS + which];
 }
 
-static uint32_t add_place(Expansion *expansion, uint32_t function, uint32_t copy) {
+static uint32_t add_body(Expansion *expansion, uint32_t function, uint32_t copy) {
     GArray *missing = g_array_set_size(expansion->chain, 0);
-    uint32_t place;
-    while ((place = tally_find(&expansion->places, &(Place){function, copy})) == TALLY_ABSENT) {
+    uint32_t body;
+    while ((body = tally_find(&expansion->bodies, &(Body){function, copy})) == TALLY_ABSENT) {
         g_array_append_val(missing, copy);
         if (!copy)
             break;
@@ -159,23 +123,23 @@ static uint32_t add_place(Expansion *expansion, uint32_t function, uint32_t copy
         if (copy)
             made = (Function){inlined->name, inlined->file, made.object, FORM_INLINED};
         int64_t *extras =
-            tally_at(&expansion->places, &(Place){function, copy}) + expansion->places.width - PLACE_EXTRAS;
-        extras[PLACE_FUNCTION] = tally_add(&expansion->derived->functions, &made);
-        extras[PLACE_OUTER] = place;
-        place = expansion->places.count - 1;
+            tally_at(&expansion->bodies, &(Body){function, copy}) + expansion->bodies.width - BODY_EXTRAS;
+        extras[BODY_FUNCTION] = tally_add(&expansion->derived->functions, &made);
+        extras[BODY_OUTER] = body;
+        body = expansion->bodies.count - 1;
     }
-    return place;
+    return body;
 }
 
-/* Adds a frame for the place, which may be TALLY_ABSENT, and for each one around it. */
-static uint32_t push_place(Expansion *expansion, uint32_t stack, uint32_t place) {
-    GArray *places = g_array_set_size(expansion->chain, 0);
-    for (; place != TALLY_ABSENT; place = place_extra(expansion, place, PLACE_OUTER))
-        g_array_append_val(places, place);
-    for (unsigned i = places->len; i-- > 0;)
-        stack = profiler_add_caller(
-            expansion->derived, stack,
-            place_extra(expansion, g_array_index(places, uint32_t, i), PLACE_FUNCTION), 0);
+/* Adds a frame for the body, which may be TALLY_ABSENT, and for each one around it. */
+static uint32_t push_body(Expansion *expansion, uint32_t stack, uint32_t body) {
+    GArray *bodies = g_array_set_size(expansion->chain, 0);
+    for (; body != TALLY_ABSENT; body = body_extra(expansion, body, BODY_OUTER))
+        g_array_append_val(bodies, body);
+    for (unsigned i = bodies->len; i-- > 0;)
+        stack =
+            profiler_add_caller(expansion->derived, stack,
+                                body_extra(expansion, g_array_index(bodies, uint32_t, i), BODY_FUNCTION), 0);
     return stack;
 }
 
@@ -185,22 +149,21 @@ static void expand_sites(Expansion *expansion) {
     for (uint32_t i = 0; i < source->frames.count; i++) {
         const Frame *frame = profiler_frame(source, i);
         uint32_t parent = frame->parent == NO_STACK ? NO_STACK : stacks[frame->parent];
-        stacks[i] =
-            frame->function == NO_FUNCTION
-                ? profiler_add_frame(expansion->derived, parent, frame->name)
-                : push_place(expansion, parent, add_place(expansion, frame->function, frame->inlined));
+        stacks[i] = frame->function == NO_FUNCTION
+                        ? profiler_add_frame(expansion->derived, parent, frame->name)
+                        : push_body(expansion, parent, add_body(expansion, frame->function, frame->inlined));
     }
     bool has_stacks = source->detail & source->wanted & DETAIL_STACKS;
     for (uint32_t i = 0; i < source->sites.count; i++) {
         Site site = *profiler_site(source, i);
-        uint32_t place = add_place(expansion, site.function, site.inlined);
+        uint32_t body = add_body(expansion, site.function, site.inlined);
         if (has_stacks)
-            site.stack = push_place(expansion, site.stack == NO_STACK ? NO_STACK : stacks[site.stack],
-                                    place_extra(expansion, place, PLACE_OUTER));
-        site.function = place_extra(expansion, place, PLACE_FUNCTION);
+            site.stack = push_body(expansion, site.stack == NO_STACK ? NO_STACK : stacks[site.stack],
+                                   body_extra(expansion, body, BODY_OUTER));
+        site.function = body_extra(expansion, body, BODY_FUNCTION);
         site.inlined = 0;
-        add_row(&expansion->derived->sites, &site, tally_counts(&source->sites, i));
-        counts_add(tally_counts(&expansion->places, place), tally_counts(&source->sites, i),
+        tally_sum(&expansion->derived->sites, &site, tally_counts(&source->sites, i));
+        counts_add(tally_counts(&expansion->bodies, body), tally_counts(&source->sites, i),
                    source->sites.width);
     }
 }
@@ -212,38 +175,39 @@ static void expand_calls(Expansion *expansion) {
     size_t width = profiler_width(source);
     for (uint32_t i = 0; i < source->calls.count; i++) {
         Call call = *profiler_call(source, i);
-        uint32_t place = add_place(expansion, call.caller, call.inlined);
-        call.caller = place_extra(expansion, place, PLACE_FUNCTION);
-        call.callee = place_extra(expansion, add_place(expansion, call.callee, 0), PLACE_FUNCTION);
+        uint32_t body = add_body(expansion, call.caller, call.inlined);
+        call.caller = body_extra(expansion, body, BODY_FUNCTION);
+        call.callee = body_extra(expansion, add_body(expansion, call.callee, 0), BODY_FUNCTION);
         call.inlined = 0;
         counts_add(tally_at(calls, &call), tally_counts(&source->calls, i), width + 1);
-        counts_add(tally_counts(&expansion->places, place), tally_counts(&source->calls, i), width);
+        counts_add(tally_counts(&expansion->bodies, body), tally_counts(&source->calls, i), width);
     }
-    for (uint32_t place = expansion->places.count; place-- > 0;) {
-        uint32_t outer = place_extra(expansion, place, PLACE_OUTER);
+    for (uint32_t body = expansion->bodies.count; body-- > 0;) {
+        uint32_t outer = body_extra(expansion, body, BODY_OUTER);
         if (outer == TALLY_ABSENT)
             continue;
         const Inlined *copy =
-            profiler_inlined(source, ((const Place *)tally_key(&expansion->places, place))->copy);
+            profiler_inlined(source, ((const Body *)tally_key(&expansion->bodies, body))->copy);
         Call call = {.file = copy->call_file,
                      .line = copy->call_line,
-                     .caller = place_extra(expansion, outer, PLACE_FUNCTION),
-                     .callee = place_extra(expansion, place, PLACE_FUNCTION)};
-        counts_add(tally_at(calls, &call), tally_counts(&expansion->places, place), width);
-        counts_add(tally_counts(&expansion->places, outer), tally_counts(&expansion->places, place), width);
+                     .caller = body_extra(expansion, outer, BODY_FUNCTION),
+                     .callee = body_extra(expansion, body, BODY_FUNCTION)};
+        counts_add(tally_at(calls, &call), tally_counts(&expansion->bodies, body), width);
+        counts_add(tally_counts(&expansion->bodies, outer), tally_counts(&expansion->bodies, body), width);
     }
 }
 
 Profiler *derive_inlined(const Profiler *source) {
-    Profiler *derived = new_like(source);
+    Profiler *derived = profiler_new_like(source);
+    tally_take_out(&derived->functions);
+    tally_take_out(&derived->frames);
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint32_t));
     Expansion expansion = {.source = source, .derived = derived, .chain = chain};
-    tally_init(&expansion.places, sizeof(Place), profiler_width(source) + PLACE_EXTRAS);
-    keep_totals(derived, source);
+    tally_init(&expansion.bodies, sizeof(Body), profiler_width(source) + BODY_EXTRAS);
     expand_sites(&expansion);
     if (source->detail & source->wanted & DETAIL_CALLS)
         expand_calls(&expansion);
-    tally_clear(&expansion.places);
+    tally_clear(&expansion.bodies);
     if (source->inlined.count > 1)
         mark_reentries(derived, FORM_INLINED);
     return derived;
@@ -271,7 +235,7 @@ static bool locate_in_object(Profiler *derived, const Profiler *source, const Ob
         }
         site.stack = NO_STACK;
         site.address = derived->detail & DETAIL_ADDRESSES ? site.address : 0;
-        add_row(&derived->sites, &site, tally_counts(&source->sites, at->number));
+        tally_sum(&derived->sites, &site, tally_counts(&source->sites, at->number));
     }
     return misfits <= with_lines / 100 ||
            REFUSE(error, "%s is another build than the one that ran, or has lost its debug information",
@@ -279,9 +243,7 @@ static bool locate_in_object(Profiler *derived, const Profiler *source, const Ob
 }
 
 Profiler *derive_located(const Profiler *source, bool keep_addresses, GError **error) {
-    g_autoptr(Profiler) derived = new_like(source);
-    keep_totals(derived, source);
-    copy_tally(&derived->functions, &source->functions);
+    g_autoptr(Profiler) derived = profiler_new_like(source);
     derived->detail = (source->detail | DETAIL_INLINED) &
                       ~(unsigned)(DETAIL_CALLS | DETAIL_STACKS | (keep_addresses ? 0 : DETAIL_ADDRESSES));
     g_autoptr(GArray) objects = profiler_sites_by_object(source);
@@ -294,74 +256,27 @@ Profiler *derive_located(const Profiler *source, bool keep_addresses, GError **e
     return g_steal_pointer(&derived);
 }
 
-/* The folded function that takes this name, or NO_FUNCTION. */
-static uint32_t fold_of(Profiler *derived, const GArray *folds, const char *name) {
+/* The first fold that matches takes the function. */
+static Renamed fold_function(Profiler *derived, Function function, const void *context) {
+    const GArray *folds = context;
     FOR_EACH (const Fold, fold, folds)
-        if (pattern_match(fold->functions, name))
-            return tally_add(&derived->functions,
-                             &(Function){.name = profiler_intern(derived, fold->name), .form = FORM_FOLDED});
-    return NO_FUNCTION;
-}
-
-static bool is_folded(const Profiler *derived, uint32_t function) {
-    return function != NO_FUNCTION && profiler_function(derived, function)->form == FORM_FOLDED;
-}
-
-/* The stack of a function's callers, less the last if that is the same fold. */
-static uint32_t callers_of(const Profiler *derived, uint32_t stack, uint32_t function) {
-    bool within = stack != NO_STACK && is_folded(derived, function) &&
-                  profiler_frame(derived, stack)->function == function;
-    return within ? (uint32_t)profiler_frame(derived, stack)->parent : stack;
-}
-
-static uint32_t *fold_frames(Profiler *derived, const Profiler *source, const GArray *folds,
-                             const uint32_t *functions) {
-    uint32_t *stacks = g_new0(uint32_t, source->frames.count);
-    for (uint32_t i = 0; i < source->frames.count; i++) {
-        Frame frame = *profiler_frame(source, i);
-        frame.function =
-            frame.function == NO_FUNCTION ? fold_of(derived, folds, frame.name) : functions[frame.function];
-        frame.parent =
-            callers_of(derived, frame.parent == NO_STACK ? NO_STACK : stacks[frame.parent], frame.function);
-        stacks[i] = is_folded(derived, frame.function)
-                        ? profiler_add_caller(derived, (uint32_t)frame.parent, frame.function, 0)
-                        : tally_add(&derived->frames, &frame);
-    }
-    return stacks;
+        if (pattern_match(fold->functions, function.name))
+            return (Renamed){.function = {.name = profiler_intern(derived, fold->name), .form = FORM_FOLDED}};
+    return (Renamed){.function = function};
 }
 
 Profiler *derive_folded(const Profiler *source, const GArray *folds, GError **error) {
-    g_autoptr(Profiler) derived = new_like(source);
-    keep_totals(derived, source);
-    copy_tally(&derived->inlined, &source->inlined);
-    g_autofree uint32_t *functions = g_new0(uint32_t, source->functions.count);
-    for (uint32_t i = 0; i < source->functions.count; i++) {
-        functions[i] = fold_of(derived, folds, profiler_function(source, i)->name);
-        if (functions[i] == NO_FUNCTION)
-            functions[i] = tally_add(&derived->functions, profiler_function(source, i));
-    }
-    g_autofree uint32_t *stacks = fold_frames(derived, source, folds, functions);
-    for (uint32_t i = 0; i < source->sites.count; i++) {
-        Site site = *profiler_site(source, i);
-        site.function = functions[site.function];
-        site.stack =
-            callers_of(derived, site.stack == NO_STACK ? NO_STACK : stacks[site.stack], site.function);
-        if (is_folded(derived, site.function))
-            site = (Site){
-                .function = site.function, .stack = site.stack, .task = site.task, .datum = site.datum};
-        add_row(&derived->sites, &site, tally_counts(&source->sites, i));
-    }
+    g_autoptr(Profiler) derived = profiler_new_like(source);
+    replace_tally(&derived->sites, &source->sites);
+    replace_tally(&derived->calls, &source->calls);
+    if (!profiler_rename(derived, fold_function, folds, error))
+        return NULL;
     bool has_stacks = frames_are_whole(derived);
-    for (uint32_t i = 0; i < source->calls.count; i++) {
-        Call call = *profiler_call(source, i);
-        call.caller = functions[call.caller];
-        call.callee = functions[call.callee];
-        /* The stacks will mark all reentries of a fold, those of its members among them. */
-        call.reentry &= !(has_stacks && is_folded(derived, call.callee));
-        if (is_folded(derived, call.caller))
-            call = (Call){.caller = call.caller, .callee = call.callee, .reentry = call.reentry};
-        if (call.caller != call.callee || !is_folded(derived, call.caller))
-            add_row(&derived->calls, &call, tally_counts(&source->calls, i));
+    /* The stacks will mark all reentries of a fold, those of its members among them. */
+    for (uint32_t i = 0, count = has_stacks ? tally_take_out(&derived->calls) : 0; i < count; i++) {
+        Call call = *profiler_call(derived, i);
+        call.reentry &= profiler_function(derived, call.callee)->form != FORM_FOLDED;
+        tally_put_back(&derived->calls, i, &call);
     }
     mark_reentries(derived, FORM_FOLDED);
     FOR_EACH (const Fold, fold, folds) {
@@ -388,8 +303,7 @@ static void add_calls_of_stacks(Profiler *derived, const Profiler *source) {
     }
     g_auto(Tally) calls;
     frames_sum_calls(&calls, derived);
-    tally_clear(&derived->calls);
-    tally_init(&derived->calls, sizeof(Call), calls.width);
+    tally_take_out(&derived->calls);
     for (uint32_t i = 0; i < calls.count; i++) {
         Call call = *(const Call *)tally_key(&calls, i);
         const int64_t *found = tally_at(
@@ -398,16 +312,10 @@ static void add_calls_of_stacks(Profiler *derived, const Profiler *source) {
             call.file = profiler_call(source, (uint32_t)found[0] - 1)->file;
             call.line = found[1] ? 0 : profiler_call(source, (uint32_t)found[0] - 1)->line;
         }
-        add_row(&derived->calls, &call, tally_counts(&calls, i));
+        tally_sum(&derived->calls, &call, tally_counts(&calls, i));
     }
     derived->uncounted_calls = true;
     derived->blind_recursion = false;
-}
-
-static void copy_code(Profiler *derived, const Profiler *source) {
-    copy_tally(&derived->functions, &source->functions);
-    copy_tally(&derived->inlined, &source->inlined);
-    copy_tally(&derived->frames, &source->frames);
 }
 
 /* Stacks tell what a function held at the peak of the whole profile, and not the most that it ever held. The
@@ -423,7 +331,7 @@ static void rename_peak(Profiler *scoped) {
 }
 
 Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copies, GError **error) {
-    g_autoptr(Profiler) derived = new_like(source);
+    g_autoptr(Profiler) derived = new_without_totals(source);
     g_auto(Selection) selection;
     selection_init(&selection, source, functions, &(Aliases){0}, with_copies);
     g_autofree uint32_t *depths = frames_depths(&source->frames);
@@ -447,10 +355,9 @@ Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copi
         if (selection_has_stack(&selection, tally_key(&source->accesses, i)))
             profiler_add_accesses(derived, tally_key(&source->accesses, i),
                                   tally_counts(&source->accesses, i), NULL);
-    copy_code(derived, source);
     rename_peak(derived);
     /* The source's calls tell namesakes in the stacks apart, and are then replaced. */
-    copy_tally(&derived->calls, &source->calls);
+    replace_tally(&derived->calls, &source->calls);
     add_calls_of_stacks(derived, source);
     return g_steal_pointer(&derived);
 }
@@ -458,7 +365,9 @@ Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copi
 Profiler *derive_data(const Profiler *source, Pattern *names, GError **error) {
     static const char *const events[DATA_COLUMNS] = {"Dr",   "D1mr", "DLmr",          "Dw",
                                                      "D1mw", "DLmw", "fetched_bytes", "used_bytes"};
-    g_autoptr(Profiler) derived = new_of_run(source);
+    g_autoptr(Profiler) derived = new_without_totals(source);
+    g_array_set_size(derived->events, 0);
+    g_array_set_size(derived->derived, 0);
     for (size_t column = 0; column < DATA_COLUMNS; column++)
         profiler_add_event(derived, events[column], NULL);
     g_autofree bool *chosen = g_new(bool, source->data.count);
@@ -472,7 +381,6 @@ Profiler *derive_data(const Profiler *source, Pattern *names, GError **error) {
             !profiler_add_cost(derived, site, tally_counts(&source->accesses, i), error))
             return NULL;
     }
-    copy_code(derived, source);
     if (derived->wanted & DETAIL_STACKS && frames_are_whole(derived))
         add_calls_of_stacks(derived, source);
     else
