@@ -207,8 +207,8 @@ Profiler *regions_read(const char *folder, unsigned wanted, GError **error) {
     }
     g_autoptr(Profiler) profiler = regions_new_profiler(wanted, reader.heap);
     if (reader.lost)
-        profiler_note_gap(profiler,
-                          "a process could not record all its regions; the temporary folder may be full");
+        profiler_note_gap(profiler, "a process could not record all its regions; the temporary folder may be "
+                                    "full, or out of its reach");
     if (reader.heap_unknown) {
         /* Figures from the other processes alone would pass for those of the whole run. */
         profiler->complete &= !reader.heap;

@@ -29,6 +29,32 @@ static void copy_variable(char *copy, size_t size, const char *name) {
         memcpy(copy, value, strlen(value) + 1);
 }
 
+/* The number after `label` in a file of /proc, or 0. */
+static uint64_t read_number(uint64_t pid, const char *file, const char *label) {
+    char text[2048];
+    snprintf(text, sizeof text, "/proc/%llu/%s", (unsigned long long)pid, file);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    ssize_t length = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    const char *at = strstr(text, label);
+    return at ? strtoull(at + strlen(label), NULL, 10) : 0;
+}
+
+static uint64_t find_socket(void) {
+    struct rlimit locks;
+    uint64_t number = getrlimit(RLIMIT_LOCKS, &locks) == 0 ? locks.rlim_cur : 0;
+    for (uint64_t pid = (uint64_t)getppid(); number >> CPROF_SOCKET_TAG_SHIFT != CPROF_SOCKET_TAG;
+         pid = read_number(pid, "status", "\nPPid:")) {
+        if (!pid)
+            return 0;
+        number = read_number(pid, "limits", "\nMax file locks");
+    }
+    return number;
+}
+
 static void read_environment(void) {
     copy_variable(settings.folder, sizeof settings.folder, "CPROF_REGIONS_DIR");
     if (!settings.folder[0])
@@ -42,10 +68,10 @@ static void read_environment(void) {
         settings.counted[0] && cprof_valgrind_request(CPROF_REQUEST_IS_ENGINE, NULL, NULL) == 1;
     /* Under Valgrind the limit can only be that of an outer `cprof regions`, whose clock would spoil the
      * counts. */
-    struct rlimit locks;
-    if (!settings.under_valgrind && !getauxval(AT_SECURE) && getrlimit(RLIMIT_LOCKS, &locks) == 0 &&
-        locks.rlim_cur >> CPROF_SOCKET_TAG_SHIFT == CPROF_SOCKET_TAG)
-        settings.socket = locks.rlim_cur;
+    int saved_errno = errno;
+    if (!settings.under_valgrind && !getauxval(AT_SECURE))
+        settings.socket = find_socket();
+    errno = saved_errno;
 }
 
 const struct cprof_settings *cprof_settings(void) {
@@ -53,10 +79,6 @@ const struct cprof_settings *cprof_settings(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_environment);
     return &settings;
-}
-
-__attribute__((constructor)) static void read_at_load(void) {
-    cprof_settings();
 }
 
 void *cprof_pages_new(size_t size) {
@@ -87,9 +109,10 @@ static bool is_trusted(int connection) {
            (peer.uid == (uint32_t)cprof_settings()->socket || peer.uid == geteuid() || peer.uid == 0);
 }
 
-static int ask_for_file(void) {
+static int ask_for_file(bool abstract) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, CPROF_SOCKET_FORMAT,
+    snprintf(address.sun_path + abstract, sizeof address.sun_path - 1,
+             abstract ? CPROF_SOCKET_FORMAT : CPROF_SOCKET_PATH_FORMAT,
              (unsigned long long)cprof_settings()->socket);
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
     struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
@@ -111,7 +134,9 @@ static int ask_for_file(void) {
 static int create_file(void) {
     char path[PATH_MAX];
     int fd = path_in_folder(path, "regions-XXXXXX") ? mkostemp(path, O_CLOEXEC) : -1;
-    return fd < 0 && cprof_settings()->socket ? ask_for_file() : fd;
+    if (fd < 0 && cprof_settings()->socket && (fd = ask_for_file(true)) < 0)
+        fd = ask_for_file(false);
+    return fd;
 }
 
 void cprof_store_note_loss(void) {
@@ -161,6 +186,14 @@ static struct cprof_file_header *map_new_file(size_t size) {
     atomic_store(&header->magic, CPROF_FILE_MAGIC);
     latest_header = header;
     return header;
+}
+
+/* A file without records, in which the process can report a loss however it shuts itself in later. */
+__attribute__((constructor)) static void map_at_load(void) {
+    int saved_errno = errno;
+    if (!latest_header)
+        map_new_file(sizeof *latest_header);
+    errno = saved_errno;
 }
 
 /* Batches double, so that a small process takes little disk and a large one few mappings. */

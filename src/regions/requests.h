@@ -28,10 +28,13 @@ enum {
  *
  * The way to cprof is the soft limit on file locks, which Linux ignores and which outlasts exec, a cleared
  * environment and a change of user. Such a limit has the tag in its top 16 bits and cprof's user in its
- * low 32, and is the number in the name of an abstract socket. cprof answers each connection from one of its
- * descendants with the descriptor of a new file. */
+ * low 32, and is the number in the name of a socket. A process that has reset the limit finds it in an
+ * ancestor. The name is both abstract, which outlasts a change of root, and a path, which outlasts a change
+ * of network namespace. cprof answers each connection from one of its descendants with the descriptor of a
+ * new file. */
 #define CPROF_SOCKET_TAG 0x6370u
 #define CPROF_SOCKET_TAG_SHIFT 48
 #define CPROF_SOCKET_FORMAT "cprof-regions-%llx"
+#define CPROF_SOCKET_PATH_FORMAT "/tmp/." CPROF_SOCKET_FORMAT
 
 #endif

@@ -1,5 +1,6 @@
 #include "run/region_socket.h"
 
+#include "process/scratch.h"
 #include "process/socket_server.h"
 #include "regions/requests.h"
 
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -16,6 +18,8 @@ struct RegionSocket {
     const char *folder;
     struct rlimit locks; /* as it was before */
     SocketServer *server;
+    SocketServer *path_server; /* NULL, like `path`, where that could not be made */
+    Scratch *path;
 };
 
 /* cprof adopts orphans, so every process of the run has it as an ancestor. */
@@ -69,12 +73,29 @@ static uint64_t bind_free_number(int listener) {
     return 0;
 }
 
+static void remove_socket(const char *path) {
+    unlink(path);
+}
+
+/* A process of any user may connect, as it may to the abstract name. */
+static void serve_path(RegionSocket *regions, uint64_t number) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, CPROF_SOCKET_PATH_FORMAT, (unsigned long long)number);
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (number && bind(listener, (struct sockaddr *)&address, sizeof address) == 0) {
+        regions->path = scratch_new_with(address.sun_path, remove_socket);
+        chmod(address.sun_path, 0666);
+    }
+    regions->path_server = socket_server_new(listener, answer, regions);
+}
+
 RegionSocket *region_socket_new(const char *folder) {
     g_autoptr(RegionSocket) regions = g_new0(RegionSocket, 1);
     int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     regions->folder = folder;
     getrlimit(RLIMIT_LOCKS, &regions->locks);
     struct rlimit locks = {bind_free_number(listener), regions->locks.rlim_max};
+    serve_path(regions, locks.rlim_cur);
     /* A socket that has no name cannot listen. */
     regions->server = socket_server_new(listener, answer, regions);
     return regions->server && setrlimit(RLIMIT_LOCKS, &locks) == 0 ? g_steal_pointer(&regions) : NULL;
@@ -82,6 +103,8 @@ RegionSocket *region_socket_new(const char *folder) {
 
 void region_socket_free(RegionSocket *regions) {
     g_clear_pointer(&regions->server, socket_server_free);
+    g_clear_pointer(&regions->path_server, socket_server_free);
+    g_clear_pointer(&regions->path, scratch_free);
     setrlimit(RLIMIT_LOCKS, &regions->locks);
     g_free(regions);
 }

@@ -92,6 +92,16 @@ static void test_daemons_are_counted(void **state G_GNUC_UNUSED) {
                     "work,1\n");
 }
 
+static void test_sandboxed_programs_are_counted(void **state G_GNUC_UNUSED) {
+    const char *regions = "cprof regions --format csv --show calls -- sh -c './lives _exit; env -i";
+    assert_contains(shell_ok("%s prlimit --locks=unlimited ./lives _exit'", regions)->out, "work,10\n");
+    if (shell("unshare -rn true")->status != 0)
+        skip();
+    assert_contains(shell_ok("%s prlimit --locks=unlimited unshare -rn ./lives _exit'", regions)->out,
+                    "work,10\n");
+    assert_contains(shell_expect(4, "%s unshare -rn ./lives shut-in'", regions)->err, "out of its reach");
+}
+
 static void test_open_call_is_not_judged(void **state G_GNUC_UNUSED) {
     assert_contains(shell_expect(4, "cprof regions --limit work:calls=100 ./lives exit-inside 2>&1")->out,
                     "still open");
@@ -120,7 +130,7 @@ static void check_refused(const char *message) {
 
 static void overwrite(size_t offset, size_t size) {
     profiler_free(record_run("./lives plain", 0));
-    shell_ok("yes | dd of=$(ls records/*) bs=1 seek=%zu count=%zu conv=notrunc", offset, size);
+    shell_ok("yes | dd of=$(ls -S records/* | head -n 1) bs=1 seek=%zu count=%zu conv=notrunc", offset, size);
 }
 
 static void test_damaged_files(void **state G_GNUC_UNUSED) {
@@ -151,6 +161,7 @@ int main(void) {
         cmocka_unit_test(test_host_that_drops_environment_and_descriptors),
         cmocka_unit_test(test_failure_to_record_is_seen),
         cmocka_unit_test(test_daemons_are_counted),
+        cmocka_unit_test(test_sandboxed_programs_are_counted),
         cmocka_unit_test(test_open_call_is_not_judged),
         cmocka_unit_test(test_unmeasured_heap_has_no_value),
         cmocka_unit_test(test_damaged_files),

@@ -141,6 +141,11 @@ static void tidy_host(void) {
     use_names(600);
 }
 
+static void shut_in(void) {
+    CHECK(chroot(".") == 0);
+    work(1);
+}
+
 /* Closes its descriptors, clears its environment and, given the right, changes its user. */
 static void become_daemon(void) {
     closefrom(3);
@@ -243,6 +248,7 @@ int main(int argc, char **argv) {
         {"fork-while-reading", fork_while_reading},
         {"tidy-host", tidy_host},
         {"daemons", daemons},
+        {"shut-in", shut_in},
         {"exit-inside", exit_inside},
         {"heap", heap_and_plain},
         {"full-at-start", full_at_start},
