@@ -176,6 +176,18 @@ static void children_that_stop_die_or_leave_the_engine_hang_nothing(void **state
     assert_contains(ran->out, OUTSIDE_NOTE);
 }
 
+/* The reader is slow, so both writers find the pipe full. A named pipe takes another way in the engine. */
+static void a_skipped_child_that_shares_a_pipe_loses_no_output(void **state) {
+    (void)state;
+    build();
+    write_file("writers", "seq 100000 & head -c 500000 /dev/zero; wait $!\n");
+    const char *run = CALL "-o /dev/null --skip-child seq -- sh";
+    const char *count = "(sleep 0.7; wc -c)";
+    assert_string_equal(shell_ok("%s writers | %s", run, count)->out, "1088895\n");
+    assert_string_equal(
+        shell_ok("mkfifo named; %s <named & %s -c 'sh writers >named'; wait", count, run)->out, "1088895\n");
+}
+
 static void a_timeout_stops_a_sleeping_program(void **state) {
     (void)state;
     build();
@@ -258,6 +270,7 @@ int main(void) {
         cmocka_unit_test(input_that_comes_at_once_is_not_the_outside_world),
         cmocka_unit_test(waits_for_the_outside_world_stall_nothing),
         cmocka_unit_test(children_that_stop_die_or_leave_the_engine_hang_nothing),
+        cmocka_unit_test(a_skipped_child_that_shares_a_pipe_loses_no_output),
         cmocka_unit_test(a_timeout_stops_a_sleeping_program),
         cmocka_unit_test(seed_each_shows_how_much_the_seed_matters),
         cmocka_unit_test(a_limit_compares_only_runs_with_one_seed),

@@ -3,6 +3,7 @@
 
 #include "engine/deterministic/clocks.h"
 #include "engine/deterministic/ids.h"
+#include "engine/deterministic/nonblocking.h"
 #include "engine/deterministic/random.h"
 
 #include <fcntl.h>
@@ -125,8 +126,8 @@ static bool leads_outside(int fd, const struct stat *file) {
     return S_ISCHR(file->st_mode) || (S_ISFIFO(file->st_mode) && file->st_dev != shared->pipe_device);
 }
 
-/* Goes on with the first piece that is unfinished. Returns 0 if there is none. */
-static Word transfer_rest(const Transfer *transfer) {
+/* Makes `rest` the call for the first piece that is unfinished. Returns false if there is none. */
+static bool describe_rest(const Transfer *transfer, SystemCall *rest) {
     SizeT skipped = transfer->done;
     for (const struct iovec *piece = transfer->pieces; piece < transfer->pieces + transfer->piece_count;
          piece++) {
@@ -134,38 +135,46 @@ static Word transfer_rest(const Transfer *transfer) {
             skipped -= piece->iov_len;
             continue;
         }
-        const SystemCall *call = &transfer->wait.blocking->call;
         SizeT size = piece->iov_len - skipped;
-        if (call->number == SYS_sendfile)
-            return KERNEL(SYS_sendfile, transfer->fd, call->args[1], call->args[2], size);
         Word number = transfer->is_input                 ? SYS_recvfrom
                       : S_ISSOCK(transfer->file.st_mode) ? SYS_sendto
                                                          : SYS_write;
-        return KERNEL(number, transfer->fd, (Addr)piece->iov_base + skipped, size, transfer->message_flags);
+        if (rest->number == SYS_sendfile)
+            rest->args[3] = size;
+        else
+            *rest = (SystemCall){
+                number,
+                {rest->args[0], (Addr)piece->iov_base + skipped, size, (UWord)transfer->message_flags},
+                0};
+        return true;
     }
-    return 0;
+    return false;
 }
 
-/* No other task runs meanwhile, so none can see the descriptor's changed flag. */
+/* Makes the call, given the descriptor's flags, but fails with EAGAIN where it would wait. */
+static Word transfer_at_once(const Transfer *transfer, Word flags) {
+    SystemCall call = transfer->wait.blocking->call;
+    if (transfer->done && !describe_rest(transfer, &call))
+        return 0;
+    return flags & O_NONBLOCK ? kernel_perform(&call)
+                              : nonblocking_perform(call, transfer->file.st_mode, flags);
+}
+
 static bool attempt_transfer(Wait *wait) {
     Transfer *transfer = (Transfer *)wait;
     SystemCall *call = &wait->blocking->call;
     int stream = stream_of(&transfer->file);
     Word flags = KERNEL(SYS_fcntl, transfer->fd, F_GETFL);
-    if (!(flags & O_NONBLOCK))
-        KERNEL(SYS_fcntl, transfer->fd, F_SETFL, flags | O_NONBLOCK);
     bool may_wait = !(flags & O_NONBLOCK) && !(transfer->message_flags & MSG_DONTWAIT);
     Word result = 0;
     do {
-        result = transfer->done ? transfer_rest(transfer) : kernel_perform(call);
+        result = transfer_at_once(transfer, flags);
         if (result > 0 && transfer->pieces && (may_wait || stream >= 0)) {
             transfer->done += (SizeT)result;
             shared->activity++;
         }
     } while (result == -EAGAIN ? await_stream(wait->blocking, transfer->fd, stream)
                                : result > 0 && transfer->done);
-    if (!(flags & O_NONBLOCK))
-        KERNEL(SYS_fcntl, transfer->fd, F_SETFL, flags);
     if (result == -EPIPE)
         current->expects_signal = true;
     call->result = transfer->done ? (Word)transfer->done : result;
@@ -178,26 +187,14 @@ static void describe_pieces(Transfer *transfer, const SystemCall *call) {
     const UWord *args = call->args;
     struct msghdr message = {.msg_iov = &transfer->whole, .msg_iovlen = 1};
     transfer->whole = (struct iovec){(void *)args[1], args[call->number == SYS_sendfile ? 3 : 2]};
-    switch (call->number) {
-    case SYS_recvfrom:
-    case SYS_sendto:
-        transfer->message_flags = (int)args[3];
-        break;
-    case SYS_recvmsg:
-    case SYS_sendmsg:
-        transfer->message_flags = (int)args[2];
-        program_read(&message, args[1], sizeof message);
-        break;
-    case SYS_recvmmsg:
-    case SYS_sendmmsg:
-        transfer->message_flags = (int)args[3];
+    int flags_at = message_flags_argument(call->number);
+    transfer->message_flags = flags_at ? (int)args[flags_at] : 0;
+    if (call->number == SYS_recvmmsg || call->number == SYS_sendmmsg)
         return;
-    case SYS_writev:
+    if (call->number == SYS_recvmsg || call->number == SYS_sendmsg)
+        program_read(&message, args[1], sizeof message);
+    if (call->number == SYS_writev)
         message = (struct msghdr){.msg_iov = (struct iovec *)args[1], .msg_iovlen = args[2]};
-        break;
-    default:
-        break;
-    }
     if (transfer->is_input) {
         int type = 0;
         socklen_t size = sizeof type;
