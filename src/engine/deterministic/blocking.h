@@ -1,4 +1,4 @@
-/* The system calls that Valgrind expects to block. Most become waits, during which other tasks run. */
+/* The system calls that Valgrind expects to block. Most become waits, during which other LWPs run. */
 #ifndef CPROF_ENGINE_DETERMINISTIC_BLOCKING_H
 #define CPROF_ENGINE_DETERMINISTIC_BLOCKING_H
 

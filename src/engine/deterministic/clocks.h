@@ -1,4 +1,4 @@
-/* The program's clocks, which advance with its instructions, and with its waits once every task waits. */
+/* The program's clocks, which advance with its instructions, and with its waits once every LWP waits. */
 #ifndef CPROF_ENGINE_DETERMINISTIC_CLOCKS_H
 #define CPROF_ENGINE_DETERMINISTIC_CLOCKS_H
 

@@ -1,7 +1,7 @@
 /* Reading, writing and polling descriptors without blocking in the kernel.
  *
- * What a task does to a pipe or a local socket has taken effect when its call returns, so between the run's
- * own tasks these repeat. cprof serves the standard streams in real time, so the whole run waits for those.
+ * What an LWP does to a pipe or a local socket has taken effect when its call returns, so between the run's
+ * own LWPs these repeat. cprof serves the standard streams in real time, so the whole run waits for those.
  */
 #ifndef CPROF_ENGINE_DETERMINISTIC_DESCRIPTORS_H
 #define CPROF_ENGINE_DETERMINISTIC_DESCRIPTORS_H

@@ -1,9 +1,9 @@
 /* Makes a run repeat exactly. All its threads, in all its processes, take turns, and what they would learn
  * from the kernel about time, chance and the machine comes from here instead.
  *
- *     shared                       what the processes have in common: the tasks, their ids and the time
+ *     shared                       what the processes have in common: the LWPs, their ids and the time
  *     scheduler                    passes the turn
- *     tasks                        follows threads and processes as they start, exec and end
+ *     lwps                         follows threads and processes as they start, exec and end
  *     wait                         waits without blocking in the kernel
  *     blocking, futex, descriptors turn the calls that may block into such waits
  *     clocks, timers, random, ids  answer or amend the calls on those subjects
@@ -18,11 +18,11 @@
 #include "engine/deterministic/clocks.h"
 #include "engine/deterministic/descriptors.h"
 #include "engine/deterministic/ids.h"
+#include "engine/deterministic/lwps.h"
 #include "engine/deterministic/machine.h"
 #include "engine/deterministic/own_maps.h"
 #include "engine/deterministic/own_status.h"
 #include "engine/deterministic/random.h"
-#include "engine/deterministic/tasks.h"
 #include "engine/deterministic/timers.h"
 #include "engine/options.h"
 
@@ -54,8 +54,8 @@ static Original *originals; /* by thread */
 
 void deterministic_start(void) {
     if (options.deterministic_state)
-        tasks_start(options.deterministic_state);
-    if (!tasks_are_scheduled)
+        lwps_start(options.deterministic_state);
+    if (!lwps_are_scheduled)
         return;
     originals = VG_(calloc)("cprof.originals", VG_N_THREADS, sizeof *originals);
     random_start(options.seed);
@@ -95,13 +95,13 @@ static bool prepare(ThreadId thread) {
         set_register(thread, offsetof(VexGuestArchState, guest_RAX), (UWord)-EPERM);
         return false;
     }
-    if (!tasks_are_scheduled)
+    if (!lwps_are_scheduled)
         return true;
     Original *original = &originals[thread];
     original->call = call;
     unsettled.counts[0] += SYSTEM_CALL_TIME;
     if (own_maps_answer(&call, VG_(get_IP)(thread)) || clocks_answer(&call) || ids_answer(&call) ||
-        timers_answer(&call) || machine_answer(&call) || tasks_prepare(&call)) {
+        timers_answer(&call) || machine_answer(&call) || lwps_prepare(&call)) {
         set_register(thread, offsetof(VexGuestArchState, guest_RAX), (UWord)call.result);
         return false;
     }
@@ -118,7 +118,7 @@ void __wrap_vgPlain_client_syscall(ThreadId thread, UInt kind) {
     if (!options.deterministic_state || prepare(thread))
         __real_vgPlain_client_syscall(thread, kind);
     /* The engine's own calls let no signal in. */
-    if (tasks_are_scheduled && current->expects_signal) {
+    if (lwps_are_scheduled && current->expects_signal) {
         current->expects_signal = false;
         VG_(poll_signals)(thread);
     }
@@ -127,7 +127,7 @@ void __wrap_vgPlain_client_syscall(ThreadId thread, UInt kind) {
 UWord __wrap_vgModuleLocal_do_syscall_for_client_WRK(Word number, VexGuestArchState *registers,
                                                      const SignalSet *blocked, SignalSet *saved,
                                                      Word set_size) {
-    if (!tasks_are_scheduled)
+    if (!lwps_are_scheduled)
         return __real_vgModuleLocal_do_syscall_for_client_WRK(number, registers, blocked, saved, set_size);
     BlockingCall blocking = {.call = call_in(registers), .blocked = *blocked};
     current->is_in_call = true;
@@ -136,7 +136,7 @@ UWord __wrap_vgModuleLocal_do_syscall_for_client_WRK(Word number, VexGuestArchSt
     return 0;
 }
 
-/* Whether a call can have made another task's descriptor, child or lock ready. */
+/* Whether a call can have made another LWP's descriptor, child or lock ready. */
 static bool is_activity(const SystemCall *call) {
     switch (call->number) {
     case SYS_futex:
@@ -156,7 +156,7 @@ static bool is_activity(const SystemCall *call) {
 static void amend(ThreadId thread, SystemCall *call) {
     Word result = call->result;
     shared->activity += is_activity(call);
-    tasks_amend(call);
+    lwps_amend(call);
     descriptors_amend(call);
     if (originals[thread].was_changed)
         VG_(memcpy)(call->args, originals[thread].call.args, sizeof call->args);
@@ -180,7 +180,7 @@ void deterministic_after_system_call(ThreadId thread, UInt number, const UWord *
                        .result = sr_isError(result) ? -(Word)sr_Err(result) : (Word)sr_Res(result)};
     for (int i = 0; i < SYSTEM_CALL_ARGUMENTS; i++)
         call.args[i] = arguments[i];
-    if (tasks_are_scheduled)
+    if (lwps_are_scheduled)
         amend(thread, &call);
     if (originals && originals[thread].was_changed) {
         originals[thread].was_changed = false;
@@ -192,13 +192,13 @@ void deterministic_after_system_call(ThreadId thread, UInt number, const UWord *
 
 void __wrap_vgPlain_sigframe_create(ThreadId thread, Bool on_other_stack, Addr stack, void *about,
                                     void *context, void *handler, UInt flags, void *mask, void *restorer) {
-    if (tasks_are_scheduled)
+    if (lwps_are_scheduled)
         ids_amend_signal(about);
     __real_vgPlain_sigframe_create(thread, on_other_stack, stack, about, context, handler, flags, mask,
                                    restorer);
 }
 
 void deterministic_finish(void) {
-    if (tasks_are_scheduled)
-        tasks_finish();
+    if (lwps_are_scheduled)
+        lwps_finish();
 }

@@ -20,13 +20,13 @@ typedef struct {
     uint32_t expected;
 } FutexWait;
 
-/* The task of this process that has waited longest. */
-static Task *first_waiter(Futex futex, uint32_t bits) {
-    Task *first = NULL;
-    FOR_EACH_TASK(task) {
-        if (task->futex == futex.address && task->process == current->process && task->futex_bits & bits &&
-            (!first || task->futex_ticket < first->futex_ticket))
-            first = task;
+/* The LWP of this process that has waited longest. */
+static Lwp *first_waiter(Futex futex, uint32_t bits) {
+    Lwp *first = NULL;
+    FOR_EACH_LWP(lwp) {
+        if (lwp->futex == futex.address && lwp->process == current->process && lwp->futex_bits & bits &&
+            (!first || lwp->futex_ticket < first->futex_ticket))
+            first = lwp;
     }
     return first;
 }
@@ -35,10 +35,10 @@ static Task *first_waiter(Futex futex, uint32_t bits) {
  * for it are woken, since a futex's users must allow for being woken needlessly. */
 static Word wake_other_processes(Futex futex) {
     Word woken = 0;
-    FOR_EACH_TASK(task) {
-        if (task->futex && task->futex_is_shared && task->process != current->process &&
-            task->futex % PAGE_SIZE == futex.address % PAGE_SIZE) {
-            scheduler_wake(task);
+    FOR_EACH_LWP(lwp) {
+        if (lwp->futex && lwp->futex_is_shared && lwp->process != current->process &&
+            lwp->futex % PAGE_SIZE == futex.address % PAGE_SIZE) {
+            scheduler_wake(lwp);
             woken++;
         }
     }
@@ -48,18 +48,18 @@ static Word wake_other_processes(Futex futex) {
 
 static Word wake(Futex futex, int most, uint32_t bits) {
     Word woken = 0;
-    for (Task *task = NULL; woken < most && (task = first_waiter(futex, bits)); woken++)
-        scheduler_wake(task);
+    for (Lwp *lwp = NULL; woken < most && (lwp = first_waiter(futex, bits)); woken++)
+        scheduler_wake(lwp);
     if (futex.is_shared && woken < most)
         woken += wake_other_processes(futex);
     shared->activity += futex.is_shared;
     return woken < most ? woken : most;
 }
 
-static void enqueue(Task *task, Futex futex) {
-    task->futex = futex.address;
-    task->futex_is_shared = futex.is_shared;
-    task->futex_ticket = shared->futex_tickets++;
+static void enqueue(Lwp *lwp, Futex futex) {
+    lwp->futex = futex.address;
+    lwp->futex_is_shared = futex.is_shared;
+    lwp->futex_ticket = shared->futex_tickets++;
 }
 
 static bool was_woken(Wait *wait) {
@@ -103,8 +103,8 @@ static Word requeue(Futex from, Futex to, int most_woken, int most_moved) {
     if (from.is_shared || from.address == to.address)
         return wake(from, INT32_MAX, FUTEX_BITSET_MATCH_ANY);
     Word count = wake(from, most_woken, FUTEX_BITSET_MATCH_ANY);
-    for (Task *task = NULL; most_moved-- > 0 && (task = first_waiter(from, FUTEX_BITSET_MATCH_ANY)); count++)
-        enqueue(task, to);
+    for (Lwp *lwp = NULL; most_moved-- > 0 && (lwp = first_waiter(from, FUTEX_BITSET_MATCH_ANY)); count++)
+        enqueue(lwp, to);
     return count;
 }
 
@@ -242,7 +242,7 @@ void futex_end_thread(void) {
     release_robust_mutexes();
     const uint32_t none = 0;
     if (current->id_to_clear && program_write(current->id_to_clear, &none, sizeof none))
-        for (Task *task = NULL;
-             (task = first_waiter((Futex){current->id_to_clear, true}, FUTEX_BITSET_MATCH_ANY));)
-            scheduler_wake(task);
+        for (Lwp *lwp = NULL;
+             (lwp = first_waiter((Futex){current->id_to_clear, true}, FUTEX_BITSET_MATCH_ANY));)
+            scheduler_wake(lwp);
 }

@@ -17,8 +17,8 @@ static Word thread_list = -1;
 
 static int thread_count(void) {
     int count = 0;
-    FOR_EACH_TASK(task) {
-        count += task->process == current->process;
+    FOR_EACH_LWP(lwp) {
+        count += lwp->process == current->process;
     }
     return count;
 }
@@ -76,10 +76,10 @@ static void list_threads(SystemCall *call) {
     call->result = 0;
     add_entry(call, ".");
     add_entry(call, "..");
-    FOR_EACH_TASK(task) {
+    FOR_EACH_LWP(lwp) {
         char name[16];
-        VG_(sprintf)(name, "%d", task->id);
-        if (task->process == current->process)
+        VG_(sprintf)(name, "%d", lwp->id);
+        if (lwp->process == current->process)
             add_entry(call, name);
     }
 }

@@ -1,4 +1,4 @@
-/* Random bytes from the seed. Every task has a stream of its own, which goes on over an exec. */
+/* Random bytes from the seed. Every LWP has a stream of its own, which goes on over an exec. */
 #ifndef CPROF_ENGINE_DETERMINISTIC_RANDOM_H
 #define CPROF_ENGINE_DETERMINISTIC_RANDOM_H
 

@@ -11,7 +11,7 @@
 
 #include <pub_tool_libcprint.h>
 
-/* The turn is one word, so that a task can take it from a holder that is stuck without a lock that a killed
+/* The turn is one word, so that an LWP can take it from a holder that is stuck without a lock that a killed
  * process could keep: the holder's slot plus one, or 0 for nobody; a flag; and a count of changes. */
 enum { TURN_HOLDER = 0xffff, TURN_IN_KERNEL = 1 << 16, TURN_CHANGE = 1 << 17 };
 
@@ -25,16 +25,16 @@ enum { TURN_HOLDER = 0xffff, TURN_IN_KERNEL = 1 << 16, TURN_CHANGE = 1 << 17 };
  * another descriptor than in other runs. */
 static _Atomic uint32_t inspectors;
 
-static Task *holder_of(uint64_t turn) {
-    return turn & TURN_HOLDER ? &shared->tasks[(turn & TURN_HOLDER) - 1] : NULL;
+static Lwp *holder_of(uint64_t turn) {
+    return turn & TURN_HOLDER ? &shared->lwps[(turn & TURN_HOLDER) - 1] : NULL;
 }
 
-static uint32_t slot_of(const Task *task) {
-    return (uint32_t)(task - shared->tasks);
+static uint32_t slot_of(const Lwp *lwp) {
+    return (uint32_t)(lwp - shared->lwps);
 }
 
 /* Fails if the turn is no longer as it was seen. */
-static bool change_turn(uint64_t seen, const Task *holder, uint64_t flag) {
+static bool change_turn(uint64_t seen, const Lwp *holder, uint64_t flag) {
     uint64_t changes = (seen / TURN_CHANGE + 1) * TURN_CHANGE;
     return atomic_compare_exchange_strong(&shared->turn, &seen,
                                           changes | flag | (holder ? slot_of(holder) + 1 : 0));
@@ -51,27 +51,27 @@ static void sleep_for(Time duration) {
     sleep_on(&unchanging, 0, duration);
 }
 
-/* The kernel would wake the task on an idle processor, which takes longer than most turns. This one is about
- * to be free, so the task is tied to it until it has woken. */
-static void tie_to_this_processor(Task *task) {
+/* The kernel would wake the LWP on an idle processor, which takes longer than most turns. This one is about
+ * to be free, so the LWP is tied to it until it has woken. */
+static void tie_to_this_processor(Lwp *lwp) {
     enum { WORD_BITS = 64 };
     unsigned processor = 0;
     ProcessorSet here = {0};
-    if (task->is_tied || KERNEL(SYS_getcpu, &processor) != 0 ||
+    if (lwp->is_tied || KERNEL(SYS_getcpu, &processor) != 0 ||
         processor >= sizeof here / sizeof *here * WORD_BITS ||
-        KERNEL(SYS_sched_getaffinity, task->real_id, sizeof here, task->processors) <= 0)
+        KERNEL(SYS_sched_getaffinity, lwp->real_id, sizeof here, lwp->processors) <= 0)
         return;
     here[processor / WORD_BITS] = 1ULL << processor % WORD_BITS;
-    task->is_tied = KERNEL(SYS_sched_setaffinity, task->real_id, sizeof here, here) == 0;
+    lwp->is_tied = KERNEL(SYS_sched_setaffinity, lwp->real_id, sizeof here, here) == 0;
 }
 
-static void untie(Task *task) {
-    if (task->is_tied)
-        KERNEL(SYS_sched_setaffinity, 0, sizeof task->processors, task->processors);
-    task->is_tied = false;
+static void untie(Lwp *lwp) {
+    if (lwp->is_tied)
+        KERNEL(SYS_sched_setaffinity, 0, sizeof lwp->processors, lwp->processors);
+    lwp->is_tied = false;
 }
 
-static void hand_over(const Task *from, Task *to) {
+static void hand_over(const Lwp *from, Lwp *to) {
     uint64_t turn = shared->turn;
     if (from && to && to != from && to->real_id && to->real_process == from->real_process)
         tie_to_this_processor(to);
@@ -81,50 +81,50 @@ static void hand_over(const Task *from, Task *to) {
     }
 }
 
-Task *scheduler_add(int process) {
-    Task *task = shared->tasks;
-    while (task < &shared->tasks[MAX_TASKS] && task->state != TASK_FREE)
-        task++;
-    if (task == &shared->tasks[MAX_TASKS])
+Lwp *scheduler_add(int process) {
+    Lwp *lwp = shared->lwps;
+    while (lwp < &shared->lwps[MAX_LWPS] && lwp->state != LWP_FREE)
+        lwp++;
+    if (lwp == &shared->lwps[MAX_LWPS])
         return NULL;
     int id = identity_new(0)->id;
-    *task = (Task){.state = TASK_READY, .id = id, .process = process ? process : id};
-    if (slot_of(task) == shared->task_slots)
-        shared->task_slots++;
-    shared->task_count++;
-    return task;
+    *lwp = (Lwp){.state = LWP_READY, .id = id, .process = process ? process : id};
+    if (slot_of(lwp) == shared->lwp_slots)
+        shared->lwp_slots++;
+    shared->lwp_count++;
+    return lwp;
 }
 
-void scheduler_remove(Task *task) {
-    task->state = TASK_FREE;
-    shared->task_count--;
+void scheduler_remove(Lwp *lwp) {
+    lwp->state = LWP_FREE;
+    shared->lwp_count--;
 }
 
-void scheduler_wake(Task *task) {
-    task->futex = 0;
-    task->state = TASK_READY;
+void scheduler_wake(Lwp *lwp) {
+    lwp->futex = 0;
+    lwp->state = LWP_READY;
 }
 
 void scheduler_announce_signal(int process) {
-    FOR_EACH_TASK(task) {
-        if (process == 0 || task->process == process)
-            task->may_have_signal = task->expects_signal = true;
+    FOR_EACH_LWP(lwp) {
+        if (process == 0 || lwp->process == process)
+            lwp->may_have_signal = lwp->expects_signal = true;
     }
 }
 
-/* Signals from outside come unannounced. Only waiting tasks need to be told to look: Valgrind looks for the
+/* Signals from outside come unannounced. Only waiting LWPs need to be told to look: Valgrind looks for the
  * others after each time slice. */
 static void look_for_outside_signals(void) {
-    FOR_EACH_TASK(task) {
-        if (task->id == task->process || shared->rechecks % 8 == 0)
-            task->may_have_signal = true;
+    FOR_EACH_LWP(lwp) {
+        if (lwp->id == lwp->process || shared->rechecks % 8 == 0)
+            lwp->may_have_signal = true;
     }
 }
 
 static void remove_process(int real_process) {
-    FOR_EACH_TASK(task) {
-        if (task->real_process == real_process)
-            scheduler_remove(task);
+    FOR_EACH_LWP(lwp) {
+        if (lwp->real_process == real_process)
+            scheduler_remove(lwp);
     }
     shared->activity++;
     scheduler_announce_signal(0);
@@ -190,8 +190,8 @@ static bool runs_engine(int real_process) {
 }
 
 /* Takes the turn from a holder that cannot pass it on. */
-static void watch_holder(const Task *self, uint64_t turn, Time unchanged_for) {
-    Task *holder = holder_of(turn);
+static void watch_holder(const Lwp *self, uint64_t turn, Time unchanged_for) {
+    Lwp *holder = holder_of(turn);
     bool may_be_blocked = turn & TURN_IN_KERNEL && unchanged_for >= KERNEL_PATIENCE;
     if (holder->real_process == self->real_process && !may_be_blocked)
         return;
@@ -212,41 +212,41 @@ static void watch_holder(const Task *self, uint64_t turn, Time unchanged_for) {
                                                         : OUTSIDE_SIGNAL;
 }
 
-void scheduler_await(Task *task) {
+void scheduler_await(Lwp *lwp) {
     uint64_t watched = 0;
     Time unchanged_for = 0;
     for (;;) {
-        uint32_t wakeups = task->wakeups;
+        uint32_t wakeups = lwp->wakeups;
         uint64_t turn = shared->turn;
-        if (task->is_absent)
-            task->is_absent = false;
-        if (holder_of(turn) == task && !(turn & TURN_IN_KERNEL))
+        if (lwp->is_absent)
+            lwp->is_absent = false;
+        if (holder_of(turn) == lwp && !(turn & TURN_IN_KERNEL))
             break;
-        if (holder_of(turn) == task || !holder_of(turn)) {
-            change_turn(turn, task, 0);
+        if (holder_of(turn) == lwp || !holder_of(turn)) {
+            change_turn(turn, lwp, 0);
             continue;
         }
-        /* Every waiting task watches, so each does it less often when there are many. */
-        Time interval = WATCH_INTERVAL * (1 + shared->task_count / 4);
-        if (sleep_on(&task->wakeups, wakeups, interval))
+        /* Every waiting LWP watches, so each does it less often when there are many. */
+        Time interval = WATCH_INTERVAL * (1 + shared->lwp_count / 4);
+        if (sleep_on(&lwp->wakeups, wakeups, interval))
             continue;
         unchanged_for = shared->turn == watched ? unchanged_for + interval : 0;
         watched = shared->turn;
         if (unchanged_for > 0 && watched == turn)
-            watch_holder(task, turn, unchanged_for);
+            watch_holder(lwp, turn, unchanged_for);
     }
-    untie(task);
+    untie(lwp);
     while (inspectors)
         KERNEL(SYS_sched_yield);
-    current = task;
+    current = lwp;
     await_departure();
 }
 
-void scheduler_await_unwatched(Task *task) {
-    while ((shared->turn & TURN_HOLDER) != slot_of(task) + 1)
+void scheduler_await_unwatched(Lwp *lwp) {
+    while ((shared->turn & TURN_HOLDER) != slot_of(lwp) + 1)
         sleep_for(MILLISECOND);
-    untie(task);
-    current = task;
+    untie(lwp);
+    current = lwp;
 }
 
 void scheduler_enter_kernel(void) {
@@ -259,54 +259,52 @@ void scheduler_after_fork(void) {
     inspectors = 0;
 }
 
-static Deadline next_deadline(const Task *task) {
-    Deadline timer = identity_find(task->process)->next_timer;
-    return timer.time < task->timeout.time ? timer : task->timeout;
+static Deadline next_deadline(const Lwp *lwp) {
+    Deadline timer = identity_find(lwp->process)->next_timer;
+    return timer.time < lwp->timeout.time ? timer : lwp->timeout;
 }
 
-static bool can_run(const Task *task) {
-    if (task->state == TASK_FREE || task->is_absent)
+static bool can_run(const Lwp *lwp) {
+    if (lwp->state == LWP_FREE || lwp->is_absent)
         return false;
-    return task->state == TASK_READY || task->may_have_signal || next_deadline(task).time <= shared->now ||
-           (task->polls &&
-            (task->seen_activity != shared->activity || task->seen_rechecks != shared->rechecks));
+    return lwp->state == LWP_READY || lwp->may_have_signal || next_deadline(lwp).time <= shared->now ||
+           (lwp->polls && (lwp->seen_activity != shared->activity || lwp->seen_rechecks != shared->rechecks));
 }
 
 /* As in the kernel, a waiting main thread has the first claim to its process's signals. Python relies on it.
  */
-static bool has_first_claim(const Task *task) {
-    return task->may_have_signal && task->state == TASK_WAITING && task->id == task->process &&
-           !task->is_absent;
+static bool has_first_claim(const Lwp *lwp) {
+    return lwp->may_have_signal && lwp->state == LWP_WAITING && lwp->id == lwp->process && !lwp->is_absent;
 }
 
 bool scheduler_main_thread_is_due(void) {
-    FOR_EACH_TASK(task) {
-        if (task->id == current->process)
-            return has_first_claim(task);
+    FOR_EACH_LWP(lwp) {
+        if (lwp->id == current->process)
+            return has_first_claim(lwp);
     }
     return false;
 }
 
-static Task *next_task(void) {
-    FOR_EACH_TASK(task) {
-        if (has_first_claim(task))
-            return task;
+static Lwp *next_lwp(void) {
+    FOR_EACH_LWP(lwp) {
+        if (has_first_claim(lwp))
+            return lwp;
     }
-    for (uint32_t i = 0; i < shared->task_slots; i++) {
-        Task *task = &shared->tasks[(shared->next_slot + i) % shared->task_slots];
-        if (can_run(task))
-            return task;
+    for (uint32_t i = 0; i < shared->lwp_slots; i++) {
+        Lwp *lwp = &shared->lwps[(shared->next_slot + i) % shared->lwp_slots];
+        if (can_run(lwp))
+            return lwp;
     }
     return NULL;
 }
 
-/* With every task waiting, either the outside world ends a wait or the earliest deadline does. The outside
+/* With every LWP waiting, either the outside world ends a wait or the earliest deadline does. The outside
  * world gets the real time that the program meant it to have. */
 static void idle(void) {
     Deadline first = {NEVER, NEVER};
-    FOR_EACH_TASK(task) {
-        if (!task->is_absent && next_deadline(task).time < first.time)
-            first = next_deadline(task);
+    FOR_EACH_LWP(lwp) {
+        if (!lwp->is_absent && next_deadline(lwp).time < first.time)
+            first = next_deadline(lwp);
     }
     Time real = host_now();
     if (real >= first.real) {
@@ -325,15 +323,15 @@ static void idle(void) {
 }
 
 static void pass_turn(void) {
-    Task *self = current;
-    Task *next = NULL;
-    while (!(next = next_task()))
+    Lwp *self = current;
+    Lwp *next = NULL;
+    while (!(next = next_lwp()))
         idle();
     hand_over(self, next);
     scheduler_await(self);
 }
 
-static void finish_running(const Task *first) {
+static void finish_running(const Lwp *first) {
     shared->next_slot = first ? slot_of(first) : slot_of(current) + 1;
     shared->idle_since = 0;
     if (shared_now() - shared->last_recheck >= RECHECK_INTERVAL) {
@@ -343,29 +341,29 @@ static void finish_running(const Task *first) {
     }
 }
 
-void scheduler_yield(const Task *first) {
+void scheduler_yield(const Lwp *first) {
     finish_running(first);
     pass_turn();
 }
 
 void scheduler_wait(bool has_run) {
-    Task *self = current;
+    Lwp *self = current;
     if (has_run)
         finish_running(NULL);
     self->seen_activity = shared->activity;
     self->seen_rechecks = shared->rechecks;
     self->may_have_signal = false;
-    self->state = TASK_WAITING;
+    self->state = LWP_WAITING;
     pass_turn();
-    self->state = TASK_READY;
+    self->state = LWP_READY;
 }
 
-/* If no task can run, any one will do to wait for the rest. */
+/* If no LWP can run, any one will do to wait for the rest. */
 static void leave(void) {
-    Task *next = next_task();
-    FOR_EACH_TASK(task) {
-        if (!next && !task->is_absent)
-            next = task;
+    Lwp *next = next_lwp();
+    FOR_EACH_LWP(lwp) {
+        if (!next && !lwp->is_absent)
+            next = lwp;
     }
     hand_over(current, next);
 }

@@ -11,7 +11,7 @@
 enum { FIRST_ID = 5000000 };
 
 Shared *shared;
-Task *current;
+Lwp *current;
 Unsettled unsettled;
 
 void shared_map(const char *path) {
@@ -72,8 +72,8 @@ Identity *identity_find_real(int real_id) {
 }
 
 static bool is_in_use(const Identity *identity) {
-    FOR_EACH_TASK(task) {
-        if (task->id == identity->id || task->process == identity->id)
+    FOR_EACH_LWP(lwp) {
+        if (lwp->id == identity->id || lwp->process == identity->id)
             return true;
     }
     return false;

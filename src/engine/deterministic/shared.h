@@ -1,7 +1,7 @@
 /* The state of a deterministic run, in a file that all its processes map.
  *
- * A task is, as in Linux, a thread of any of those processes. One task at a time holds the turn, and only
- * that task may change what is here, apart from the atomic fields. */
+ * An LWP (lightweight process) is a thread of any of those processes. One LWP at a time holds the turn, and
+ * only that LWP may change what is here, apart from the atomic fields. */
 #ifndef CPROF_ENGINE_DETERMINISTIC_SHARED_H
 #define CPROF_ENGINE_DETERMINISTIC_SHARED_H
 
@@ -10,7 +10,7 @@
 
 #include <stdatomic.h>
 
-enum { MAX_TASKS = 8192, MAX_IDENTITIES = 65536, STANDARD_STREAMS = 3, PORTS = 65536 };
+enum { MAX_LWPS = 8192, MAX_IDENTITIES = 65536, STANDARD_STREAMS = 3, PORTS = 65536 };
 
 /* Nanoseconds. The run's own time starts at 0, and an instruction takes one. */
 typedef uint64_t Time;
@@ -24,7 +24,7 @@ typedef struct {
     Time real; /* on the host's clock: a run with nothing else to do waits until then before it skips ahead */
 } Deadline;
 
-/* A process or thread id as the program sees it. It outlasts its task, as a zombie or a group does. */
+/* A process or thread id as the program sees it. It outlasts its LWP, as a zombie or a group does. */
 typedef struct {
     int id;
     int real_id;
@@ -35,12 +35,12 @@ typedef struct {
     Deadline next_timer; /* of a process */
 } Identity;
 
-typedef enum { TASK_FREE, TASK_READY, TASK_WAITING } TaskState;
+typedef enum { LWP_FREE, LWP_READY, LWP_WAITING } LwpState;
 
 typedef uint64_t ProcessorSet[16];
 
 typedef struct {
-    TaskState state;
+    LwpState state;
     int id;
     int process;
     _Atomic int real_id;
@@ -58,7 +58,7 @@ typedef struct {
 
     /* While it waits: */
     Deadline timeout;
-    bool polls; /* only the task itself can tell whether the wait is over */
+    bool polls; /* only the LWP itself can tell whether the wait is over */
     uint64_t seen_activity;
     uint64_t seen_rechecks;
     Addr futex; /* 0 once woken */
@@ -69,20 +69,20 @@ typedef struct {
     Addr id_to_set; /* addresses that clone and set_tid_address gave */
     Addr id_to_clear;
     uint64_t random_words; /* drawn so far */
-} Task;
+} Lwp;
 
 typedef struct {
     Findings findings;
     Time now;
 
     _Atomic uint64_t turn; /* see scheduler.c */
-    uint32_t task_slots;   /* that have ever been used */
-    uint32_t task_count;
-    uint32_t next_slot; /* where the search for a task to run starts */
+    uint32_t lwp_slots;    /* that have ever been used */
+    uint32_t lwp_count;
+    uint32_t next_slot; /* where the search for an LWP to run starts */
     uint64_t activity;  /* counts what the run did that could end a polled wait */
     uint64_t rechecks;  /* counts the times that the outside world was given a chance to */
     Time last_recheck;
-    Time idle_since;       /* on the host's clock; 0 unless every task waits */
+    Time idle_since;       /* on the host's clock; 0 unless every LWP waits */
     bool has_missed_input; /* the program has looked for input and gone on without */
     int departing_process;
     bool only_thread_departs;
@@ -99,14 +99,14 @@ typedef struct {
     } streams[STANDARD_STREAMS];
     uint8_t own_ports[PORTS / 8];
 
-    Task tasks[MAX_TASKS];
+    Lwp lwps[MAX_LWPS];
     Identity identities[MAX_IDENTITIES];
 } Shared;
 
 extern Shared *shared;
 
-/* The task that holds the turn, when that is one of this process's. */
-extern Task *current;
+/* The LWP that holds the turn, when that is one of this process's. */
+extern Lwp *current;
 
 /* Generated code adds its instructions to these, and shared_now moves them to the clocks. With a single
  * count, each addition would wait for the last. They fill a cache line, which the replay thread never
@@ -130,9 +130,9 @@ Identity *identity_find_real(int real_id);
 Identity *identity_new(int real_id);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared here. */
-#define FOR_EACH_TASK(task)                                                                                  \
-    for (Task *task = shared->tasks; task < &shared->tasks[shared->task_slots]; task++)                      \
-        if (task->state != TASK_FREE)
+#define FOR_EACH_LWP(lwp)                                                                                    \
+    for (Lwp *lwp = shared->lwps; lwp < &shared->lwps[shared->lwp_slots]; lwp++)                             \
+        if (lwp->state != LWP_FREE)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

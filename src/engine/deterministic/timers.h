@@ -1,5 +1,5 @@
 /* alarm, interval timers, POSIX timers and timer descriptors, on the run's clocks. The kernel's own timers
- * are never set. A timer fires when a task of its process next stops to wait or yield. */
+ * are never set. A timer fires when an LWP of its process next stops to wait or yield. */
 #ifndef CPROF_ENGINE_DETERMINISTIC_TIMERS_H
 #define CPROF_ENGINE_DETERMINISTIC_TIMERS_H
 

@@ -25,7 +25,7 @@ static Word call_with_signals(const SystemCall *call, SignalSet blocked) {
 }
 
 void wait_in_kernel(BlockingCall *blocking) {
-    Task *self = current;
+    Lwp *self = current;
     shared_now();
     scheduler_enter_kernel();
     blocking->call.result = call_with_signals(&blocking->call, blocking->blocked);
@@ -76,7 +76,7 @@ static int take_signals(const Wait *wait) {
 }
 
 void wait_note_outside_input(void) {
-    if (shared->task_count > 1 || shared->has_missed_input ||
+    if (shared->lwp_count > 1 || shared->has_missed_input ||
         identity_find(current->process)->next_timer.time != NEVER)
         shared->findings.outside_causes |= OUTSIDE_INPUT;
 }
@@ -99,7 +99,7 @@ static Word wait_until(Wait *wait, Time deadline) {
         if (shared_now() >= deadline) {
             shared->has_missed_input |= wait->polls;
             shared->findings.expiries += !is_first && shared->now > deadline;
-            /* A program that polls in a loop may be waiting for another task. */
+            /* A program that polls in a loop may be waiting for another LWP. */
             if (is_first)
                 scheduler_yield(NULL);
             return wait->timeout_result;

@@ -17,7 +17,7 @@ struct Wait {
     /* Returns true once the wait is over, with the call's result set. It never blocks. NULL never succeeds.
      */
     bool (*attempt)(Wait *wait);
-    bool polls;       /* anything that a task or the outside world does may make `attempt` succeed */
+    bool polls;       /* anything that an LWP or the outside world does may make `attempt` succeed */
     bool can_restart; /* after a handler that has SA_RESTART */
     Time duration;    /* or NEVER. Afterwards, what is left of it. */
     Word timeout_result;

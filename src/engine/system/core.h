@@ -61,7 +61,7 @@ WRAPPED(UWord, vgModuleLocal_do_syscall_for_client_WRK, Word number, VexGuestArc
 WRAPPED(void, vgPlain_sigframe_create, ThreadId thread, Bool on_other_stack, Addr stack, void *about,
         void *context, void *handler, UInt flags, void *mask, void *restorer);
 
-/* In deterministic/tasks.c. */
+/* In deterministic/lwps.c. */
 WRAPPED(void, vgModuleLocal_acquire_sched_lock, void *lock);
 WRAPPED(void, vgPlain_exit_thread, ThreadId thread);
 WRAPPED(Int, vgPlain_tkill, Int real_id, Int signal);

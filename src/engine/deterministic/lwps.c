@@ -1,5 +1,5 @@
 #define _GNU_SOURCE
-#include "engine/deterministic/tasks.h"
+#include "engine/deterministic/lwps.h"
 
 #include "engine/deterministic/clocks.h"
 #include "engine/deterministic/descriptors.h"
@@ -11,45 +11,45 @@
 #include <sched.h>
 #include <signal.h>
 
-bool tasks_are_scheduled;
+bool lwps_are_scheduled;
 
 static int real_process;
 
-/* The task that this process made last. Its thread may start before its parent has learnt its real id. */
-static Task *_Atomic newest;
+/* The LWP that this process made last. Its thread may start before its parent has learnt its real id. */
+static Lwp *_Atomic newest;
 static bool newest_runs_first;
 static _Atomic bool is_forking;
 
-static Task *find(int real_id) {
-    FOR_EACH_TASK(task) {
-        if (task->real_id == real_id)
-            return task;
+static Lwp *find(int real_id) {
+    FOR_EACH_LWP(lwp) {
+        if (lwp->real_id == real_id)
+            return lwp;
     }
     return NULL;
 }
 
-static void set_real_ids(Task *task, int real_id, int its_process) {
-    identity_find(task->id)->real_id = real_id;
-    task->real_process = its_process;
-    task->real_id = real_id;
+static void set_real_ids(Lwp *lwp, int real_id, int its_process) {
+    identity_find(lwp->id)->real_id = real_id;
+    lwp->real_process = its_process;
+    lwp->real_id = real_id;
 }
 
-static Task *find_after_exec(void) {
-    FOR_EACH_TASK(task) {
-        if (task->is_in_exec && task->real_process == real_process)
-            return task;
+static Lwp *find_after_exec(void) {
+    FOR_EACH_LWP(lwp) {
+        if (lwp->is_in_exec && lwp->real_process == real_process)
+            return lwp;
     }
     return NULL;
 }
 
-void tasks_start(const char *shared_path) {
+void lwps_start(const char *shared_path) {
     shared_map(shared_path);
     real_process = (int)KERNEL(SYS_getpid);
     bool is_first = shared->identities_made == 0;
-    Task *self = is_first ? scheduler_add(0) : find_after_exec();
+    Lwp *self = is_first ? scheduler_add(0) : find_after_exec();
     if (!self)
         return;
-    tasks_are_scheduled = true;
+    lwps_are_scheduled = true;
     /* Whichever thread execs becomes the main one. */
     self->id = self->process;
     self->is_in_exec = self->has_started = false;
@@ -64,11 +64,11 @@ void tasks_start(const char *shared_path) {
 }
 
 /* A process in a new namespace cannot name the others, to watch or signal them. */
-static void start_process(Task *self) {
+static void start_process(Lwp *self) {
     real_process = (int)KERNEL(SYS_getpid);
     scheduler_after_fork();
     if (KERNEL(SYS_getppid) == 0) {
-        tasks_are_scheduled = false;
+        lwps_are_scheduled = false;
         scheduler_await_unwatched(self);
         shared->findings.outside_causes |= OUTSIDE_PROCESS;
         scheduler_detach();
@@ -82,7 +82,7 @@ static void start_process(Task *self) {
 }
 
 static void take_turn(void) {
-    Task *unnamed = newest;
+    Lwp *unnamed = newest;
     if (is_forking && KERNEL(SYS_getpid) != real_process) {
         is_forking = false;
         newest = NULL;
@@ -90,7 +90,7 @@ static void take_turn(void) {
         start_process(unnamed);
         return;
     }
-    Task *self = find((int)KERNEL(SYS_gettid));
+    Lwp *self = find((int)KERNEL(SYS_gettid));
     self = self ? self : unnamed;
     bool yields = self->has_started && !self->is_in_call;
     if (self->has_started)
@@ -99,7 +99,7 @@ static void take_turn(void) {
     self->has_started = true;
     self->is_in_call = false;
     if (yields) {
-        const Task *first = newest_runs_first ? newest : NULL;
+        const Lwp *first = newest_runs_first ? newest : NULL;
         newest_runs_first = false;
         timers_fire();
         scheduler_yield(first);
@@ -109,9 +109,9 @@ static void take_turn(void) {
 /* Valgrind takes its lock when a thread starts, after a call that may block, and at the end of each time
  * slice, which it measures in jumps. */
 void __wrap_vgModuleLocal_acquire_sched_lock(void *lock) {
-    if (tasks_are_scheduled)
+    if (lwps_are_scheduled)
         take_turn();
-    if (tasks_are_scheduled && current->id_to_set) {
+    if (lwps_are_scheduled && current->id_to_set) {
         program_write(current->id_to_set, &current->id, sizeof current->id);
         current->id_to_set = 0;
     }
@@ -129,7 +129,7 @@ static UWord clone_flags(const SystemCall *call) {
 static bool prepare_clone(SystemCall *call) {
     UWord flags = clone_flags(call);
     shared_now();
-    Task *child = scheduler_add(flags & CLONE_THREAD ? current->process : 0);
+    Lwp *child = scheduler_add(flags & CLONE_THREAD ? current->process : 0);
     if (!child)
         return false;
     child->real_process = flags & CLONE_THREAD ? real_process : 0;
@@ -145,7 +145,7 @@ static bool prepare_clone(SystemCall *call) {
     return true;
 }
 
-bool tasks_prepare(SystemCall *call) {
+bool lwps_prepare(SystemCall *call) {
     if (call->number == SYS_execve || call->number == SYS_execveat) {
         shared_now();
         current->is_in_exec = true;
@@ -157,7 +157,7 @@ bool tasks_prepare(SystemCall *call) {
 }
 
 static void amend_clone(SystemCall *call) {
-    Task *child = newest;
+    Lwp *child = newest;
     is_forking = false;
     if (call->result < 0) {
         scheduler_remove(child);
@@ -171,27 +171,27 @@ static void amend_clone(SystemCall *call) {
     }
 }
 
-static bool is_target(const Task *task, int target) {
+static bool is_target(const Lwp *lwp, int target) {
     if (target > 0)
-        return task->real_id == target || task->real_process == target;
-    return KERNEL(SYS_getpgid, task->real_process) == (target ? -target : KERNEL(SYS_getpgid, 0));
+        return lwp->real_id == target || lwp->real_process == target;
+    return KERNEL(SYS_getpgid, lwp->real_process) == (target ? -target : KERNEL(SYS_getpgid, 0));
 }
 
 /* A killed process cannot say that it has gone. */
 static void bury_killed(int target) {
-    FOR_EACH_TASK(task) {
-        if (task->real_process != real_process && is_target(task, target))
-            scheduler_bury(task->real_process);
+    FOR_EACH_LWP(lwp) {
+        if (lwp->real_process != real_process && is_target(lwp, target))
+            scheduler_bury(lwp->real_process);
     }
 }
 
 static void announce_signal_to(int real_id) {
-    Task *task = find(real_id);
-    if (task)
-        task->may_have_signal = task->expects_signal = true;
+    Lwp *lwp = find(real_id);
+    if (lwp)
+        lwp->may_have_signal = lwp->expects_signal = true;
 }
 
-void tasks_amend(SystemCall *call) {
+void lwps_amend(SystemCall *call) {
     const UWord *args = call->args;
     switch (call->number) {
     case SYS_execve:
@@ -220,28 +220,28 @@ void tasks_amend(SystemCall *call) {
 
 /* Valgrind ends a process's other threads with a signal. */
 Int __wrap_vgPlain_tkill(Int real_id, Int signal) {
-    if (tasks_are_scheduled)
+    if (lwps_are_scheduled)
         announce_signal_to(real_id);
     return __real_vgPlain_tkill(real_id, signal);
 }
 
 Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *program, const HChar **arguments) {
     Bool is_traced = __real_vgPlain_should_we_trace_this_child(program, arguments);
-    if (tasks_are_scheduled)
+    if (lwps_are_scheduled)
         current->leaves_engine = !is_traced;
     return is_traced;
 }
 
 void __wrap_vgPlain_exit_thread(ThreadId thread) {
-    if (tasks_are_scheduled)
+    if (lwps_are_scheduled)
         futex_end_thread();
     __real_vgPlain_exit_thread(thread);
-    if (tasks_are_scheduled)
+    if (lwps_are_scheduled)
         scheduler_end_thread();
 }
 
-void tasks_finish(void) {
+void lwps_finish(void) {
     futex_end_thread();
     scheduler_end_process();
-    tasks_are_scheduled = false;
+    lwps_are_scheduled = false;
 }
