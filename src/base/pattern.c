@@ -42,6 +42,17 @@ Pattern *pattern_fixed(const char *expression) {
     return pattern;
 }
 
+Pattern *pattern_constant(const char *expression) {
+    static GPrivate compiled = G_PRIVATE_INIT((GDestroyNotify)g_hash_table_unref);
+    if (!g_private_get(&compiled))
+        g_private_set(&compiled, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pattern_free));
+    Pattern *pattern = g_hash_table_lookup(g_private_get(&compiled), expression);
+    if (!pattern)
+        g_hash_table_insert(g_private_get(&compiled), (char *)expression,
+                            pattern = pattern_fixed(expression));
+    return pattern;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): once for each expression on the command line
 void pattern_free(Pattern *pattern) {
     if (!pattern)

@@ -11,6 +11,9 @@ typedef struct Pattern Pattern;
 Pattern *pattern_new(const char *expression, GError **error);
 /* For one of cprof's own, where a mistake is a bug. */
 Pattern *pattern_fixed(const char *expression);
+/* The same for a string constant. It is compiled when a thread first asks for it, and that thread keeps it.
+ */
+Pattern *pattern_constant(const char *expression);
 void pattern_free(Pattern *pattern);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pattern, pattern_free)
 

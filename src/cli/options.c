@@ -142,8 +142,8 @@ TAKER(take_region) {
 TAKER(take_cache_size) {
     Request *request = &options->request;
     /* "D1=32768,8,64" or "ll=host" */
-    g_autoptr(Pattern) form =
-        pattern_fixed("(?i)^(?:(I1)|(D1)|(LL))=(?:host|([1-9]\\d{0,9}),([1-9]\\d{0,5}),([1-9]\\d{0,5}))$");
+    Pattern *form =
+        pattern_constant("(?i)^(?:(I1)|(D1)|(LL))=(?:host|([1-9]\\d{0,9}),([1-9]\\d{0,5}),([1-9]\\d{0,5}))$");
     bool all = strcmp(value, "host") == 0;
     if (!all && !pattern_match(form, value))
         return REFUSE(

@@ -46,7 +46,7 @@ Pattern *scope_functions(const char *scope) {
     if (!g_str_has_prefix(scope, FUNCTION_WORD))
         return NULL;
     /* The end of "function a and function b, without children", from the comma on. */
-    g_autoptr(Pattern) clauses = pattern_fixed("(?:" ANY_CLAUSE "|" SCOPE_WITHIN ").*");
+    Pattern *clauses = pattern_constant("(?:" ANY_CLAUSE "|" SCOPE_WITHIN ").*");
     g_autofree char *list = pattern_replace(clauses, scope + strlen(FUNCTION_WORD), "");
     g_auto(GStrv) names = g_strsplit(list, AND_WORD FUNCTION_WORD, -1);
     return scope_pattern((const char *const *)names, g_strv_length(names));
@@ -74,10 +74,10 @@ GString *scope_describe(const GPtrArray *functions, const GPtrArray *regions) {
 
 char *scope_normalize(const char *scope) {
     /* Version 0.1.0 wrote ", without sh" for --skip-child sh. */
-    g_autoptr(Pattern) old_skip = pattern_fixed(", without (?!children(?:,|$))");
+    Pattern *old_skip = pattern_constant(", without (?!children(?:,|$))");
     g_autofree char *reworded = pattern_replace(old_skip, scope, SCOPE_SKIPPED);
     /* The empty place before the comma in "whole program, without children". */
-    g_autoptr(Pattern) clause = pattern_fixed("(?=" ANY_CLAUSE ")");
+    Pattern *clause = pattern_constant("(?=" ANY_CLAUSE ")");
     g_autofree char *marked = pattern_replace(clause, reworded, "\n");
     g_auto(GStrv) parts = g_strsplit(marked, "\n", -1);
     if (*parts)

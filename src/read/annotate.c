@@ -24,9 +24,7 @@ typedef struct {
     RawNames names;
     size_t columns[MAX_EVENTS];
     Pattern *row; /* a mark, each count, and the text */
-    Pattern *place;
-    Pattern *object;
-    char *group; /* the file whose functions the Python layout is listing */
+    char *group;  /* the file whose functions the Python layout is listing */
     uint32_t task;
     int64_t unlisted[MAX_EVENTS];
     bool has_negatives;
@@ -154,14 +152,21 @@ static bool read_row(Reader *reader, char *line, GError **error) {
         return true;
     if (reader->callgrind && g_str_has_prefix(text, "* "))
         text += strspn(text, "* ");
+    /* " [/usr/lib/libc.so.6]" or " [???]", but not the ends of names such as " [clone .cold]" and " [1/2]".
+     */
+    Pattern *object_at_end = pattern_constant(" \\[((?:\\.{0,2}/|\\?\\?\\?|[A-Za-z]:\\\\).*)\\]$");
     g_autofree char *object = NULL;
-    if (reader->callgrind && pattern_match(reader->object, text)) {
-        object = pattern_dup(reader->object, 1);
-        text[pattern_start(reader->object, 0)] = '\0';
+    if (reader->callgrind && pattern_match(object_at_end, text)) {
+        object = pattern_dup(object_at_end, 1);
+        text[pattern_start(object_at_end, 0)] = '\0';
     }
-    if (!pattern_match(reader->place, text))
+    /* The colon between file and function, as in "a.c:f", "C:\x\a.php:A::b" and "php:internal:php::sleep". It
+     * is the first lone colon that no more of a path follows. */
+    Pattern *separator =
+        pattern_constant("^php:internal:|(?<!:):(?!:)(?![^:(<\\[]*[/\\\\][^:]*:(?!:))|:(?=::)");
+    if (!pattern_match(separator, text))
         return REFUSE(error, "'%.40s' is not of the form file:function", text);
-    size_t colon = pattern_end(reader->place, 0) - 1;
+    size_t colon = pattern_end(separator, 0) - 1;
     text[colon] = '\0';
     return add_row(reader, text, text + colon + 1, object, costs, error);
 }
@@ -215,19 +220,10 @@ static bool read_all(Reader *reader, Input *input, GError **error) {
 
 bool annotate_read(Profiler *profiler, Input *input, const Origin *origin, Description *description,
                    GError **error) {
-    /* The colon between file and function, as in "a.c:f", "C:\x\a.php:A::b" and "php:internal:php::sleep". It
-     * is the first lone colon that no more of a path follows. */
-    g_autoptr(Pattern) place =
-        pattern_fixed("^php:internal:|(?<!:):(?!:)(?![^:(<\\[]*[/\\\\][^:]*:(?!:))|:(?=::)");
-    /* " [/usr/lib/libc.so.6]" or " [???]", but not the ends of names such as " [clone .cold]" and " [1/2]".
-     */
-    g_autoptr(Pattern) object = pattern_fixed(" \\[((?:\\.{0,2}/|\\?\\?\\?|[A-Za-z]:\\\\).*)\\]$");
     Reader reader = {
         .profiler = profiler,
         .origin = origin,
         .description = description,
-        .place = place,
-        .object = object,
         .task = profiler_add_task(profiler, (Task){.program = origin->program, .process = origin->process})};
     raw_names_init(&reader.names, profiler, NULL, false);
     bool read = read_all(&reader, input, error);

@@ -10,12 +10,11 @@ char *function_name_of_whole(const Function *function) {
     if (!function->name || !strstr(function->name, ".cold"))
         return NULL;
     /* In "main.cold" of a.go or of a JIT's /tmp/perf-7.map, the dot qualifies an ordinary name. */
-    g_autoptr(Pattern) dotted = pattern_fixed("\\.(?:go|py|rb|php|m?js|java|map)$");
+    Pattern *dotted = pattern_constant("\\.(?:go|py|rb|php|m?js|java|map)$");
     /* "f(int) [clone .cold.3]" from GNU's demangler and "f(int) (.cold.1)" from LLVM's; in C, "f.part.0.cold"
      * and "f.cold.1.llvm.123". */
-    g_autoptr(Pattern) suffix =
-        pattern_fixed(" \\[clone \\.cold(?:\\.\\d++)?\\]| \\(\\.cold(?:\\.\\d++)?\\)"
-                      "|(?<=.)\\.cold(?:\\.\\d++)?(?=\\)?$|\\.llvm\\.|\\.lto_priv\\.)");
+    Pattern *suffix = pattern_constant(" \\[clone \\.cold(?:\\.\\d++)?\\]| \\(\\.cold(?:\\.\\d++)?\\)"
+                                       "|(?<=.)\\.cold(?:\\.\\d++)?(?=\\)?$|\\.llvm\\.|\\.lto_priv\\.)");
     if (pattern_match(dotted, function->file) || pattern_match(dotted, function->object) ||
         !pattern_match(suffix, function->name))
         return NULL;

@@ -45,8 +45,7 @@ JitMap *jit_map_read(uint32_t process, int64_t earliest, int64_t latest) {
     JitMap *map = g_new(JitMap, 1);
     *map = (JitMap){g_tree_new(compare_addresses), g_string_chunk_new(1 << 16)};
     /* "3ef414c0 398 JS:*parse a.js:7:14", or from Java "0x00007f0e 0x0218 void Main.run()". */
-    g_autoptr(Pattern) entry =
-        pattern_fixed("^\\s*+(?:0x)?([[:xdigit:]]++) ++(?:0x)?([[:xdigit:]]++) ++(.+)");
+    Pattern *entry = pattern_constant("^\\s*+(?:0x)?([[:xdigit:]]++) ++(?:0x)?([[:xdigit:]]++) ++(.+)");
     for (const char *line; (line = input_line(input, NULL));) {
         if (!pattern_match(entry, line))
             continue;

@@ -34,7 +34,6 @@ typedef struct {
     Profiler *profiler;
     Pattern *sample;
     Pattern *location;
-    Pattern *source_line;
     GHashTable *jit_maps; /* an object's name to its JitMap, or to NULL */
     int64_t written;      /* when the text was */
     Spelling spellings[MAX_EVENTS];
@@ -93,8 +92,7 @@ static void add_location(Reader *reader) {
     g_array_append_val(reader->chain, location);
 }
 
-static void add_source_line(Reader *reader) {
-    const Pattern *match = reader->source_line;
+static void add_source_line(Reader *reader, const Pattern *match) {
     Location *location = &g_array_index(reader->chain, Location, reader->chain->len - 1);
     location->inlined |= pattern_at(match, 3) != NULL;
     if (!pattern_at(match, 2))
@@ -238,12 +236,15 @@ static bool read_line(Reader *reader, char *line, bool last, GError **error) {
         return begin_sample(reader, error);
     if (!*line || *line == '#' || !reader->number)
         return true;
+    /* "  a.c:7 (inlined)", or where the line is unknown "  ??:0", "  libc.so.6[27249]" or "  main+18". */
+    Pattern *source_line = pattern_constant(
+        "^\\s++(?:\\?\\?:[0?]|(.*):(\\d++)|.*\\[[0-9a-f]++\\]|.*\\+\\d++)( \\(inlined\\))?$");
     /* A last frame that has neither an object nor a newline was cut. */
     if (pattern_match(reader->location, line) && (!last || pattern_at(reader->location, 4))) {
         add_location(reader);
         reader->detail |= DETAIL_CALLS | DETAIL_STACKS;
-    } else if (reader->chain->len && pattern_match(reader->source_line, line)) {
-        add_source_line(reader);
+    } else if (reader->chain->len && pattern_match(source_line, line)) {
+        add_source_line(reader, source_line);
     } else {
         return REFUSE(error, "'%.40s' is neither a sample nor a frame of the default 'perf script' output",
                       line);
@@ -296,23 +297,19 @@ static bool read_all(Reader *reader, Input *input, Description *description, GEr
 
 bool perf_read(Profiler *profiler, Input *input, G_GNUC_UNUSED const Origin *origin, Description *description,
                GError **error) {
-    g_autoptr(Pattern) timed = pattern_fixed("(?m)" PERF_TIMED_SAMPLE);
+    Pattern *timed = pattern_constant("(?m)" PERF_TIMED_SAMPLE);
     /* From perf record --per-thread: "app 10  250000 cpu-clock:". */
-    g_autoptr(Pattern) untimed = pattern_fixed(PERF_SAMPLE("(\\d++)\\h++"));
+    Pattern *untimed = pattern_constant(PERF_SAMPLE("(\\d++)\\h++"));
     /* "55a0 f(int)+0x1 (/opt/lib (old)/x.so)": both a name and a path may hold brackets. With -F+srcline, an
      * inlined frame ends at its offset. */
-    g_autoptr(Pattern) location = pattern_fixed("^\\s*+([0-9a-f]++) (.+?)(?:\\+0x([0-9a-f]++))?"
-                                                "(?: \\(((?:\\.{0,2}/|\\[).*|[^()]*+)\\)$|(?(3)$|(*FAIL)))");
-    /* "  a.c:7 (inlined)", or where the line is unknown "  ??:0", "  libc.so.6[27249]" or "  main+18". */
-    g_autoptr(Pattern) source_line =
-        pattern_fixed("^\\s++(?:\\?\\?:[0?]|(.*):(\\d++)|.*\\[[0-9a-f]++\\]|.*\\+\\d++)( \\(inlined\\))?$");
+    Pattern *location = pattern_constant("^\\s*+([0-9a-f]++) (.+?)(?:\\+0x([0-9a-f]++))?"
+                                         "(?: \\(((?:\\.{0,2}/|\\[).*|[^()]*+)\\)$|(?(3)$|(*FAIL)))");
     g_autoptr(GHashTable) jit_maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)jit_map_free);
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(Location));
     Reader reader = {
         .profiler = profiler,
         .sample = pattern_match_bytes(timed, input->at, (size_t)(input->end - input->at)) ? timed : untimed,
         .location = location,
-        .source_line = source_line,
         .jit_maps = jit_maps,
         .written = input->modified ? input->modified : g_get_real_time(),
         .detail = DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_ADDRESSES | DETAIL_PROCESSES | DETAIL_THREADS,

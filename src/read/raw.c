@@ -20,27 +20,31 @@ typedef enum {
     DIALECT_COUNT
 } Producer;
 
+/* A line that starts with a match of the expression, indentation aside. */
+#define LINE(start) "(?m)^\\h*+(?:" start ")"
+
 /* The first row whose mark is in the start of the file applies, and BY_OTHER if there is none. */
 static const Dialect dialects[DIALECT_COUNT] = {
     /* "creator: cprof 0.1.0". Its `desc:` lines give the kind, and the detail that it lacks. */
-    [BY_CPROF] = {"creator: cprof ", PROFILER_CALLGRIND, DETAIL_ALL, "totals:", .exact_totals = true,
+    [BY_CPROF] = {LINE("creator: cprof "), PROFILER_CALLGRIND, DETAIL_ALL, "totals:", .exact_totals = true,
                   .contexts = true},
     /* "creator: callgrind-3.19.0" or "desc: Timerange: Basic block 0 - 9". Its `summary:` can be far off.
      * Early versions never define the id of an unknown object, and with --mangle-names=no all versions miss a
      * few files and functions. */
-    [BY_CALLGRIND] = {"creator: callgrind-|desc: Timerange: Basic block", PROFILER_CALLGRIND, CALL_GRAPH,
-                      "totals:", .exact_totals = true, .contexts = true, .loses_names = true,
+    [BY_CALLGRIND] = {LINE("creator: callgrind-|desc: Timerange: Basic block"), PROFILER_CALLGRIND,
+                      CALL_GRAPH, "totals:", .exact_totals = true, .contexts = true, .loses_names = true,
                       .calls_keep_base = true, .after_command = "part: "},
     /* "creator: xdebug 3.2.0 (PHP 8.2.0)", or "version: 0.9.6" from Xdebug 2.0, which has no creator. */
-    [BY_XDEBUG] = {"creator: xdebug|version: 0\\.9\\.6", PROFILER_CALLGRIND, CALL_GRAPH,
+    [BY_XDEBUG] = {LINE("creator: xdebug|version: 0\\.9\\.6"), PROFILER_CALLGRIND, CALL_GRAPH,
                    .totals = "summary:"},
     /* "positions: line", or another line that Cachegrind never writes. */
-    [BY_OTHER] = {"creator:|version:|positions:|calls=", PROFILER_CALLGRIND, .detail = CALL_GRAPH},
+    [BY_OTHER] = {LINE("creator:|version:|positions:|calls="), PROFILER_CALLGRIND, .detail = CALL_GRAPH},
     /* Cachegrind does not sign its files: "cmd: ./bin", and later "events: Ir I1mr". */
-    [BY_CACHEGRIND] = {"cmd:(*COMMIT)(?s:.*?)^\\h*+events:\\h*+Ir\\b", PROFILER_CACHEGRIND, 0, "summary:",
-                       .exact_totals = true, .after_command = "events: Ir", .engine = "cachegrind"},
+    [BY_CACHEGRIND] = {LINE("cmd:(*COMMIT)(?s:.*?)^\\h*+events:\\h*+Ir\\b"), PROFILER_CACHEGRIND, 0,
+                       "summary:", .exact_totals = true, .after_command = "events: Ir",
+                       .engine = "cachegrind"},
     /* "cmd: ./bin" with other events, as written by hand. */
-    [LIKE_CACHEGRIND] = {"cmd:", .kind = PROFILER_CACHEGRIND},
+    [LIKE_CACHEGRIND] = {LINE("cmd:"), .kind = PROFILER_CACHEGRIND},
 };
 
 /* A file is one or more parts: header lines, an `events:` line, a body, and perhaps its totals. */
@@ -71,11 +75,9 @@ typedef struct {
     int64_t before_part[MAX_EVENTS];
 } Reader;
 
-/* Whether one of the lines that the input holds starts with a match, indentation aside. */
+/* Whether one of the lines that the input holds matches the LINE. */
 static bool has_line(const Input *input, const char *mark) {
-    g_autofree char *expression = g_strdup_printf("(?m)^\\h*+(?:%s)", mark);
-    g_autoptr(Pattern) pattern = pattern_fixed(expression);
-    return pattern_match_bytes(pattern, input->at, (size_t)(input->end - input->at));
+    return pattern_match_bytes(pattern_constant(mark), input->at, (size_t)(input->end - input->at));
 }
 
 static const Dialect *find_dialect(const Input *input, const Origin *origin) {
@@ -94,9 +96,9 @@ static const Dialect *find_dialect(const Input *input, const Origin *origin) {
 
 ProfilerKind raw_kind(const Input *input) {
     const Dialect *dialect = find_dialect(input, &(Origin){0});
-    if (dialect == &dialects[BY_CPROF] && has_line(input, "desc: Profiler: perf"))
+    if (dialect == &dialects[BY_CPROF] && has_line(input, LINE("desc: Profiler: perf")))
         return PROFILER_PERF;
-    if (dialect == &dialects[BY_CPROF] && has_line(input, "desc: Profiler: cachegrind"))
+    if (dialect == &dialects[BY_CPROF] && has_line(input, LINE("desc: Profiler: cachegrind")))
         return PROFILER_CACHEGRIND;
     return dialect->kind;
 }
@@ -177,7 +179,7 @@ static bool read_positions(Positions *positions, const char *value, GError **err
 
 static bool read_event(Reader *reader, const char *value, GError **error) {
     /* A name, perhaps a formula, and perhaps a meaning: "Sum = A + 2 B : what it is". */
-    g_autoptr(Pattern) form = pattern_fixed("^([^\\s=:]++)\\s*+(?:=\\s*+([^:]*+))?(?::\\s*+(.*))?$");
+    Pattern *form = pattern_constant("^([^\\s=:]++)\\s*+(?:=\\s*+([^:]*+))?(?::\\s*+(.*))?$");
     if (!pattern_match(form, value))
         return true;
     Profiler *profiler = reader->profiler;

@@ -26,11 +26,12 @@ static const InputFormat input_formats[] = {
     {"(?:^|:)\\s++[0-9a-f]++ (?:.+\\+0x[0-9a-f]++|\\[unknown\\]) \\(.+\\)\\s*$", perf_read, PROFILER_PERF},
 };
 
-static const InputFormat *find_mark(const char *line, const char *last, Pattern **marks) {
+static const InputFormat *find_mark(const char *line, const char *last) {
     while (line < last) {
         const char *end = rawmemchr(line, '\n');
         for (size_t i = 0; i < G_N_ELEMENTS(input_formats); i++)
-            if (pattern_match_bytes(marks[i], line, MIN((size_t)(end - line), 1024)))
+            if (pattern_match_bytes(pattern_constant(input_formats[i].mark), line,
+                                    MIN((size_t)(end - line), 1024)))
                 return &input_formats[i];
         line = end + 1;
     }
@@ -54,9 +55,6 @@ static void refuse_unknown(const Input *input, GError **error) {
 
 /* Consumes nothing before the mark, which may be in the middle of a header. */
 static const InputFormat *detect(Input *input, GError **error) {
-    g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(input_formats); i++)
-        g_ptr_array_add(marks, pattern_fixed(input_formats[i].mark));
     for (size_t searched = 0; input->bytes <= MAX_LINE_BYTES; searched = (size_t)(input->end - input->at)) {
         if (!input_read_ahead(input, error)) {
             /* A last line that has no newline comes only after the others have gone. */
@@ -72,7 +70,7 @@ static const InputFormat *detect(Input *input, GError **error) {
             return REFUSE_NULL(
                 error, "%s:1: its lines end in carriage returns alone; convert them with tr '\\r' '\\n'",
                 input->name);
-        const InputFormat *format = find_mark(input->at + searched, input->end, (Pattern **)marks->pdata);
+        const InputFormat *format = find_mark(input->at + searched, input->end);
         if (!format)
             continue;
         /* A raw file's dialect shows in its header, which a long command line stretches. */

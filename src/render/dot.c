@@ -15,13 +15,12 @@ typedef struct {
     const Profiler *profiler;
     const Graph *graph;
     const Metric *metric;
-    Shortener *shortener;
 } Drawing;
 
 /* Graphviz reads both backslash escapes and HTML's entities in a quoted string. */
 static void print_text(const Drawing *drawing, const char *raw, size_t width) {
     g_autofree char *printable = text_printable(raw ? raw : "???");
-    g_autofree char *text = shorten_name(drawing->shortener, printable, width);
+    g_autofree char *text = shorten_name(printable, width);
     for (const char *at = text; *at; at++) {
         if (*at == '"' || *at == '\\')
             fputc('\\', drawing->out);
@@ -118,9 +117,8 @@ static void print_caption(const Drawing *drawing, const Report *report) {
 
 void dot_write(FILE *out, const Report *report) {
     const View *view = report->view;
-    g_autoptr(Shortener) shortener = shortener_new();
     Drawing drawing = {out, report_profiler(report), &view->grouped[SIDE_NOW].graph,
-                       view->sort.sides[SIDE_NOW], shortener};
+                       view->sort.sides[SIDE_NOW]};
     g_auto(PrunedGraph) pruned;
     pruned_graph_init(&pruned, view, &view->sort);
     fputs("digraph profile {\n"

@@ -208,19 +208,17 @@ static void fit(Layout *layout, GString *dropped) {
             layout->widths[column] = MIN(layout->widths[column], most);
 }
 
-char *grid_shorten(Shortener *shortener, const GridCell *cell, GridKind kind, const char *text,
-                   size_t width) {
+char *grid_shorten(const GridCell *cell, GridKind kind, const char *text, size_t width) {
     if (strlen(text) <= width)
         return g_strdup(text);
     g_autofree char *indent = g_strndup(text, cell->indent);
     if (kind != GRID_NAMES || cell->verbatim || text_width(indent) >= width)
         return shorten_end(text, width);
-    g_autofree char *name = shorten_name(shortener, text + cell->indent, width - text_width(indent));
+    g_autofree char *name = shorten_name(text + cell->indent, width - text_width(indent));
     return g_strconcat(indent, name, NULL);
 }
 
-static void append_cell(const Layout *layout, size_t row, size_t column, Shortener *shortener,
-                        GString *line) {
+static void append_cell(const Layout *layout, size_t row, size_t column, GString *line) {
     const GridCell *cell = grid_cell(layout->grid, row, column);
     GridKind kind = grid_column(layout->grid, column)->kind;
     const char *text = text_of(layout, row, column);
@@ -228,7 +226,7 @@ static void append_cell(const Layout *layout, size_t row, size_t column, Shorten
     size_t room = layout->page->width ? layout->widths[column] : MAX(layout->widths[column], width);
     g_autofree char *shortened = NULL;
     if (width > room) {
-        shortened = grid_shorten(shortener, cell, kind, text, room);
+        shortened = grid_shorten(cell, kind, text, room);
         text = shortened;
         width = text_width(text);
     }
@@ -243,7 +241,6 @@ void layout_grid(const Page *page, const Grid *grid) {
     g_autofree size_t *widths = g_new(size_t, grid->columns->len);
     g_autoptr(GString) dropped = g_string_new(NULL);
     g_autoptr(GString) line = g_string_new(NULL);
-    g_autoptr(Shortener) shortener = shortener_new();
     Layout layout = {page, grid, grid->columns->len, widths, 2, false};
     measure(&layout);
     if (page->width)
@@ -251,7 +248,7 @@ void layout_grid(const Page *page, const Grid *grid) {
     for (size_t row = 0; row < grid_rows(grid); row++) {
         for (size_t column = 0; column < layout.count; column++)
             if (widths[column])
-                append_cell(&layout, row, column, shortener, line);
+                append_cell(&layout, row, column, line);
         print_line(page->out, line);
     }
     if (dropped->len)

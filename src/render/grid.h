@@ -83,7 +83,7 @@ typedef struct {
 void layout_grid(const Page *page, const Grid *grid);
 
 /* A copy of a cell's `text` or `brief` of at most `width` columns. */
-char *grid_shorten(Shortener *shortener, const GridCell *cell, GridKind kind, const char *text, size_t width);
+char *grid_shorten(const GridCell *cell, GridKind kind, const char *text, size_t width);
 
 /* A caption in a margin, and printable text beside it that wraps at words. */
 void layout_paragraph(const Page *page, const GridCell *caption, size_t margin, const char *text, Tone tone);

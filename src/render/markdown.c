@@ -54,14 +54,14 @@ void markdown_print_prose(FILE *out, const char *text) {
     }
 }
 
-static void print_cell(FILE *out, const Grid *grid, size_t row, size_t column, Shortener *shortener) {
+static void print_cell(FILE *out, const Grid *grid, size_t row, size_t column) {
     const GridCell *cell = grid_cell(grid, row, column);
     GridKind kind = grid_column(grid, column)->kind;
     const char *text = kind == GRID_NUMBERS ? cell->text : cell->brief;
     bool bold = row > 0 && kind == GRID_WORDS && cell->tone == TONE_BAD;
     fputs(bold ? " **" : " ", out);
     if (row > 0 && kind >= GRID_CODE) {
-        g_autofree char *shortened = grid_shorten(shortener, cell, kind, text, WIDEST_NAME);
+        g_autofree char *shortened = grid_shorten(cell, kind, text, WIDEST_NAME);
         g_autoptr(GString) fitted = g_string_new_len(shortened, cell->indent);
         /* A browser would join the spaces of an indent into one. */
         g_string_replace(fitted, " ", "\u00a0", 0);
@@ -73,7 +73,7 @@ static void print_cell(FILE *out, const Grid *grid, size_t row, size_t column, S
 }
 
 /* Figures hold no markup, so each run of them is written at once. */
-static void print_row(FILE *out, const Grid *grid, size_t row, Shortener *shortener, GString *figures) {
+static void print_row(FILE *out, const Grid *grid, size_t row, GString *figures) {
     text_append(figures, "\n|");
     for (size_t column = 0; column <= grid->columns->len; column++) {
         if (row > 0 && column < grid->columns->len && grid_column(grid, column)->kind == GRID_NUMBERS) {
@@ -85,15 +85,14 @@ static void print_row(FILE *out, const Grid *grid, size_t row, Shortener *shorte
         fwrite(figures->str, 1, figures->len, out);
         g_string_truncate(figures, 0);
         if (column < grid->columns->len)
-            print_cell(out, grid, row, column, shortener);
+            print_cell(out, grid, row, column);
     }
 }
 
 void markdown_print_grid(FILE *out, const Grid *grid) {
-    g_autoptr(Shortener) shortener = shortener_new();
     g_autoptr(GString) figures = g_string_new(NULL);
     for (size_t row = 0; row < grid_rows(grid); row++) {
-        print_row(out, grid, row, shortener, figures);
+        print_row(out, grid, row, figures);
         fputs(row == 0 ? "\n|" : "", out);
         for (size_t column = 0; row == 0 && column < grid->columns->len; column++)
             fputs(grid_column(grid, column)->kind <= GRID_TIMES ? " ---: |" : " --- |", out);

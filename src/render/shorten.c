@@ -39,20 +39,6 @@ static const struct {
     {"(?<=^|^<- |^-> )…:(?!:)", ""},
 };
 
-struct Shortener {
-    Pattern *patterns[G_N_ELEMENTS(steps)];
-};
-
-Shortener *shortener_new(void) {
-    return g_new0(Shortener, 1);
-}
-
-void shortener_free(Shortener *shortener) {
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
-        pattern_free(shortener->patterns[i]);
-    g_free(shortener);
-}
-
 char *shorten_end(const char *text, size_t width) {
     if (!*text_fitting_start(text, width))
         return g_strdup(text);
@@ -69,15 +55,13 @@ static char *shorten_middle(const char *text, size_t width) {
     return shorten_end(cut, width);
 }
 
-static char *shorten_words(Shortener *shortener, const char *name, size_t width) {
+static char *shorten_words(const char *name, size_t width) {
     enum { MOST_ROUNDS = 40 };
     g_autofree char *text = g_strdup(name);
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         for (int round = 0; round < MOST_ROUNDS && text_width(text) > width; round++) {
-            if (!shortener->patterns[i])
-                shortener->patterns[i] = pattern_fixed(steps[i].pattern);
             g_autofree char *before = text;
-            text = pattern_replace(shortener->patterns[i], before, steps[i].replacement);
+            text = pattern_replace(pattern_constant(steps[i].pattern), before, steps[i].replacement);
             if (strcmp(text, before) == 0)
                 break;
         }
@@ -85,11 +69,11 @@ static char *shorten_words(Shortener *shortener, const char *name, size_t width)
     return text_width(text) <= width ? g_steal_pointer(&text) : shorten_middle(text, width);
 }
 
-char *shorten_name(Shortener *shortener, const char *name, size_t width) {
+char *shorten_name(const char *name, size_t width) {
     static const char mark[] = " (inlined)";
     if (!g_str_has_suffix(name, mark) || width <= 2 * strlen(mark))
-        return shorten_words(shortener, name, width);
+        return shorten_words(name, width);
     g_autofree char *bare = g_strndup(name, strlen(name) - strlen(mark));
-    g_autofree char *shortened = shorten_words(shortener, bare, width - strlen(mark));
+    g_autofree char *shortened = shorten_words(bare, width - strlen(mark));
     return g_strconcat(shortened, mark, NULL);
 }

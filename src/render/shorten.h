@@ -4,16 +4,10 @@
 
 #include <glib.h>
 
-typedef struct Shortener Shortener;
-
-Shortener *shortener_new(void);
-void shortener_free(Shortener *shortener);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shortener, shortener_free)
-
 /* All take printable text, and give a copy of at most `width` columns. */
 
 /* Drops hashes, template arguments from the inside out, parameters, namespaces and folders, in that order. */
-char *shorten_name(Shortener *shortener, const char *name, size_t width);
+char *shorten_name(const char *name, size_t width);
 char *shorten_end(const char *text, size_t width);
 
 #endif

@@ -27,9 +27,9 @@ static void copy_name(FILE *copy, const char *line, const Pattern *name_line) {
  * `summary:`, which need not be the sum; and `calls=0`, whose cost they would take for self cost. */
 static bool write_copy(FILE *copy, Input *dump, const char *last_line, GError **error) {
     /* The start of "fl=a.c", "cfn=(7) main" or "ob=(2)", up to the name. */
-    g_autoptr(Pattern) name_line = pattern_fixed("^[cj]?(?:(fn)|f[lie]|ob)=(?:\\((\\d+)\\) ?)?");
+    Pattern *name_line = pattern_constant("^[cj]?(?:(fn)|f[lie]|ob)=(?:\\((\\d+)\\) ?)?");
     /* "desc: I1 cache: 32768 B, 64 B, 8-way associative" or "positions: line" */
-    g_autoptr(Pattern) header = pattern_fixed("^(?:desc: (?:I1|D1|LL) cache|positions|creator):");
+    Pattern *header = pattern_constant("^(?:desc: (?:I1|D1|LL) cache|positions|creator):");
     g_autoptr(GString) head = g_string_new(NULL);
     bool in_body = false;
     bool whole = false;

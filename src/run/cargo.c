@@ -125,8 +125,8 @@ bool cargo_build(const CargoTarget *target, Request *request, GPtrArray *words, 
     if (!helper_start(&helper, (const char *const *)command->pdata, NULL, NULL, ERRORS_SHOWN, error))
         return false;
     /* "CARGO_MANIFEST_DIR=/home/me/app" or "PATH=/home/me/.cargo/bin:/usr/bin" */
-    g_autoptr(Pattern) cargos_own =
-        pattern_fixed("^(?:CARGO|RUSTUP_|RUST_RECURSION_|SSL_CERT_|(?:OUT_DIR|PATH|LD_LIBRARY_PATH)=)");
+    Pattern *cargos_own =
+        pattern_constant("^(?:CARGO|RUSTUP_|RUST_RECURSION_|SSL_CERT_|(?:OUT_DIR|PATH|LD_LIBRARY_PATH)=)");
     unsigned programs = 0;
     int word_count = 0;
     for (const char *line; (line = input_line(helper.output, NULL));) {

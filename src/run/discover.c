@@ -82,8 +82,8 @@ static const char *variable_of(const Benchmark *test, const char *name) {
 
 static void modify_variable(Benchmark *test, const char *modification) {
     /* "PATH=path_list_prepend:/opt/bin" */
-    g_autoptr(Pattern) form =
-        pattern_fixed("(?s)^([^=]+)=(?:set|(string|path_list|cmake_list)_(?:append|(prepend))):(.*)");
+    Pattern *form =
+        pattern_constant("(?s)^([^=]+)=(?:set|(string|path_list|cmake_list)_(?:append|(prepend))):(.*)");
     if (!pattern_match(form, modification)) {
         benchmark_fail(test, CPROF_ERROR_MEASUREMENT, "cprof cannot apply its ENVIRONMENT_MODIFICATION %s",
                        modification);

@@ -65,10 +65,10 @@ static Execution *execution_of(Dumps *dumps, GHashTable *known, uint32_t pid, co
     execution = g_new(Execution, 1);
     *execution =
         (Execution){.folder = folder,
-                    .program = g_string_chunk_insert_const(dumps->paths, program ? program : "a program"),
+                    .program = g_string_chunk_insert_const(dumps->texts, program ? program : "a program"),
                     .pid = pid,
                     .first = first ? first : execution,
-                    .log = log_read(dumps->logs, log),
+                    .log = log_read(log, dumps->texts),
                     .dumps = g_array_new(false, false, sizeof(Dump))};
     execution->first->forks += first != NULL;
     g_hash_table_insert(known, GUINT_TO_POINTER(pid), execution);
@@ -104,7 +104,7 @@ static void list_executions(Dumps *dumps, const char *folder, Pattern *file_name
         if (request->no_children && owner != pid)
             continue;
         Execution *execution = execution_of(dumps, known, owner, folder, first);
-        Dump dump = {.path = text_keep(dumps->paths, "%s/%s", folder, (const char *)files->pdata[i]),
+        Dump dump = {.path = text_keep(dumps->texts, "%s/%s", folder, (const char *)files->pdata[i]),
                      .number = number_or(pattern_at(file_name, 3), FINAL_DUMP),
                      .thread = number_or(pattern_at(file_name, 4), 0)};
         GStatBuf status;
@@ -237,13 +237,13 @@ static void count_dumps(Dumps *dumps, Execution *execution, Handover handover) {
 Dumps *dumps_find(const char *run, const Request *request, pid_t pid) {
     Dumps *dumps = g_new(Dumps, 1);
     *dumps = (Dumps){g_ptr_array_new_with_free_func(execution_free), g_array_new(false, false, sizeof(Dump)),
-                     log_reader_new(), g_string_chunk_new(1 << 12)};
+                     g_string_chunk_new(1 << 12)};
     /* log.4711, out.4711, or out.4711.3-02 for the third dump and the second thread */
-    g_autoptr(Pattern) file_name = pattern_fixed("^(?:log|(out))\\.(\\d+)(?:\\.(\\d+))?(?:-(\\d+))?$");
+    Pattern *file_name = pattern_constant("^(?:log|(out))\\.(\\d+)(?:\\.(\\d+))?(?:-(\\d+))?$");
     g_autoptr(GPtrArray) names = list_folder(run);
     for (unsigned i = 0; i < names->len; i++)
         if (g_ascii_isdigit(*(const char *)names->pdata[i]))
-            list_executions(dumps, text_keep(dumps->paths, "%s/%s", run, (const char *)names->pdata[i]),
+            list_executions(dumps, text_keep(dumps->texts, "%s/%s", run, (const char *)names->pdata[i]),
                             file_name, request, (uint32_t)pid);
     link_processes(dumps->executions);
     for (unsigned i = 0; i < dumps->executions->len; i++)
@@ -255,8 +255,7 @@ Dumps *dumps_find(const char *run, const Request *request, pid_t pid) {
 void dumps_free(Dumps *dumps) {
     g_ptr_array_unref(dumps->executions);
     g_array_unref(dumps->counted);
-    log_reader_free(dumps->logs);
-    g_string_chunk_free(dumps->paths);
+    g_string_chunk_free(dumps->texts);
     g_free(dumps);
 }
 

@@ -38,8 +38,7 @@ typedef struct Execution {
 struct Dumps {
     GPtrArray *executions; /* in the order of their execs; the first is the program's */
     GArray *counted;       /* of Dump: each cost is in exactly one */
-    LogReader *logs;
-    GStringChunk *paths;
+    GStringChunk *texts;   /* paths, and the messages of logs */
 };
 
 /* `run` is the folder that launcher.h describes, and `pid` the process that cprof started. */

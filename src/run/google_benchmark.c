@@ -14,7 +14,7 @@ enum { USUAL_ITERATIONS = 10 };
 
 void google_benchmark_configure(Valgrind *valgrind, const Request *request) {
     /* "--benchmark_filter=^BM_Sort/iterations:7$" or "--benchmark_min_time=7x": no short pass comes first. */
-    g_autoptr(Pattern) fixed = pattern_fixed("^--benchmark_(?:filter=\\^.*/iterations:\\d|min_time=\\d+x$)");
+    Pattern *fixed = pattern_constant("^--benchmark_(?:filter=\\^.*/iterations:\\d|min_time=\\d+x$)");
     bool is_fixed = false;
     for (const char *const *word = request->argv; *word; word++)
         is_fixed |= pattern_match(fixed, *word);

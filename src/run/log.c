@@ -81,45 +81,24 @@ static const struct {
      "Valgrind itself failed; try another --engine or a newer Valgrind. It said: %s"},
 };
 
-struct LogReader {
-    Pattern *prefix;
-    Pattern *patterns[G_N_ELEMENTS(messages)];
-    GStringChunk *texts;
-};
-
-LogReader *log_reader_new(void) {
-    LogReader *reader = g_new(LogReader, 1);
+GArray *log_read(Input *input, GStringChunk *texts) {
     /* "==4711== ", "--4711-- ", "**4711** " or "==00:00:00:00.014 4711== " */
-    reader->prefix = pattern_fixed("^([=*-]{2})[\\d:. ]+\\1 ");
-    for (size_t i = 0; i < G_N_ELEMENTS(messages); i++)
-        reader->patterns[i] = pattern_fixed(messages[i].pattern);
-    reader->texts = g_string_chunk_new(1 << 12);
-    return reader;
-}
-
-void log_reader_free(LogReader *reader) {
-    pattern_free(reader->prefix);
-    for (size_t i = 0; i < G_N_ELEMENTS(messages); i++)
-        pattern_free(reader->patterns[i]);
-    g_string_chunk_free(reader->texts);
-    g_free(reader);
-}
-
-GArray *log_read(LogReader *reader, Input *input) {
+    Pattern *prefix = pattern_constant("^([=*-]{2})[\\d:. ]+\\1 ");
     GArray *log = g_array_new(false, false, sizeof(LogMessage));
     for (const char *line; input && (line = input_line(input, NULL));) {
-        if (pattern_match(reader->prefix, line))
-            line += pattern_end(reader->prefix, 0);
+        if (pattern_match(prefix, line))
+            line += pattern_end(prefix, 0);
         size_t i = 0;
-        while (i < G_N_ELEMENTS(messages) && !pattern_match(reader->patterns[i], line))
+        while (i < G_N_ELEMENTS(messages) && !pattern_match(pattern_constant(messages[i].pattern), line))
             i++;
         if (i == G_N_ELEMENTS(messages))
             continue;
         g_autoptr(GString) text = g_string_new(messages[i].text);
-        g_autofree char *group = strstr(text->str, "%s") ? pattern_dup(reader->patterns[i], 1) : NULL;
+        g_autofree char *group =
+            strstr(text->str, "%s") ? pattern_dup(pattern_constant(messages[i].pattern), 1) : NULL;
         if (group)
             g_string_replace(text, "%s", group, 1);
-        LogMessage message = {messages[i].topic, g_string_chunk_insert_const(reader->texts, text->str)};
+        LogMessage message = {messages[i].topic, g_string_chunk_insert_const(texts, text->str)};
         g_array_append_val(log, message);
     }
     return log;

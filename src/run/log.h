@@ -25,14 +25,8 @@ typedef struct {
     const char *text;
 } LogMessage;
 
-/* Compiling the expressions takes longer than reading a log, so one LogReader reads all those of a run. */
-typedef struct LogReader LogReader;
-LogReader *log_reader_new(void);
-void log_reader_free(LogReader *reader);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogReader, log_reader_free)
-
-/* An array of the LogMessages of an input, which may be NULL. Their texts belong to the reader. */
-GArray *log_read(LogReader *reader, Input *input);
+/* An array of the LogMessages of an input, which may be NULL. `texts` keeps their texts. */
+GArray *log_read(Input *input, GStringChunk *texts);
 
 /* The text of the first message on the topic, or NULL. */
 const char *log_find(const GArray *log, LogTopic topic);

@@ -74,7 +74,7 @@ static GPtrArray *open_program(const char *name) {
         !helper_start(&ldd, (const char *[]){"ldd", path, NULL}, NULL, NULL, ERRORS_DROPPED, NULL))
         return objects;
     /* "libc.so.6 => /lib/libc.so.6 (0x7f00)" or "/lib64/ld-linux-x86-64.so.2 (0x7f00)" */
-    g_autoptr(Pattern) library = pattern_fixed("^\\s*(?:.* => )?(.*/.*) \\(0x");
+    Pattern *library = pattern_constant("^\\s*(?:.* => )?(.*/.*) \\(0x");
     for (const char *line; (line = input_line(ldd.output, NULL));) {
         g_autofree char *found = pattern_match(library, line) ? pattern_dup(library, 1) : NULL;
         object = found ? object_file_open(found, NULL) : NULL;

@@ -133,9 +133,8 @@ unsigned program_requests(const char *path) {
 /* x86-64 code that loads the stack pointer, as "mov %rsi,%rsp" and "mov 0x8(%rdi),%rsp" do, and soon ends in
  * a jump such as "jmp *%rax", with no call or return between them. */
 static bool has_jump_between_stacks(const char *path) {
-    g_autoptr(Pattern) code =
-        pattern_fixed("(?s)\\x48(?:\\x89[\\xf4\\xfc]|\\x8b[\\x20-\\x23\\x26\\x27]|"
-                      "\\x8b[\\x60-\\x63\\x66\\x67].)[^\\xc3\\xe8]{0,64}\\xff[\\xe0-\\xe7]");
+    Pattern *code = pattern_constant("(?s)\\x48(?:\\x89[\\xf4\\xfc]|\\x8b[\\x20-\\x23\\x26\\x27]|"
+                                     "\\x8b[\\x60-\\x63\\x66\\x67].)[^\\xc3\\xe8]{0,64}\\xff[\\xe0-\\xe7]");
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
     return file &&
            pattern_match_bytes(code, g_mapped_file_get_contents(file), g_mapped_file_get_length(file));

@@ -173,7 +173,7 @@ static Origin origin_of(const Run *run, const Dump *dump, const char *title) {
 static bool write_texts(const Run *run, Dumps *dumps, GError **error) {
     FOR_EACH (Dump, dump, dumps->counted) {
         Origin origin = origin_of(run, dump, dump->path);
-        dump->text = text_keep(dumps->paths, "%s.text", dump->path);
+        dump->text = text_keep(dumps->texts, "%s.text", dump->path);
         FILE *text = fopen(dump->text, "we");
         bool read = !text || run->request->engine->write_text(dump->path, text, &origin, run->request, error);
         bool written = text && !ferror(text);
@@ -227,8 +227,8 @@ static void explain_no_start(const Run *run, const char *folder, GError **error)
     Helper helper = {0};
     bool started =
         helper_start(&helper, (const char *const *)command->pdata, run->program.env, NULL, ERRORS_READ, NULL);
-    g_autoptr(LogReader) reader = log_reader_new();
-    g_autoptr(GArray) log = log_read(reader, helper.output);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 12);
+    g_autoptr(GArray) log = log_read(helper.output, texts);
     const char *failure = log_find(log, LOG_FAILURE);
     if (started)
         helper_finish(&helper);

@@ -4,12 +4,9 @@
 
 /* What changes from build to build while the function stays the same. In order: "f.isra.0",
  * "f(int) [clone .cold]", "f (.llvm.1A2B)", "a::f::h0123456789abcdef" and "a[0123456789abcdef]::f". */
-static const char decorations[] =
-    "(?:\\.(?:llvm|isra|constprop|part|cold|lto_priv|localalias|__uniq|specialized)(?:\\.[0-9A-F]+)?)+$"
-    "| \\[clone [^\\]]+\\]"
-    "| \\(\\.llvm\\.[0-9A-F]+\\)$"
-    "|::h[0-9a-f]{16}\\b"
-    "|\\[[0-9a-f]{12,16}\\](?=::)";
+#define DECORATIONS                                                                                          \
+    "(?:\\.(?:llvm|isra|constprop|part|cold|lto_priv|localalias|__uniq|specialized)(?:\\.[0-9A-F]+)?)+$"     \
+    "| \\[clone [^\\]]+\\]| \\(\\.llvm\\.[0-9A-F]+\\)$|::h[0-9a-f]{16}\\b|\\[[0-9a-f]{12,16}\\](?=::)"
 
 static void add_alias(GHashTable *aliases, const char *name, Pattern *decoration, GStringChunk *names) {
     if (!name || g_hash_table_contains(aliases, name))
@@ -18,10 +15,10 @@ static void add_alias(GHashTable *aliases, const char *name, Pattern *decoration
     g_hash_table_insert(aliases, (char *)name, g_string_chunk_insert_const(names, plain ? plain : name));
 }
 
-static GHashTable *function_aliases(const Profiler *profiler, Pattern *decoration, GStringChunk *names) {
+static GHashTable *function_aliases(const Profiler *profiler, GStringChunk *names) {
+    Pattern *decoration = pattern_constant(DECORATIONS);
     /* gcc numbers the static variables of functions, as in "buffer.3". */
-    g_autofree char *numbered = g_strconcat(decorations, "|\\.\\d+$", NULL);
-    g_autoptr(Pattern) of_variable = pattern_fixed(numbered);
+    Pattern *of_variable = pattern_constant(DECORATIONS "|\\.\\d+$");
     GHashTable *aliases = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < profiler->functions.count; i++)
         add_alias(aliases, profiler_function(profiler, i)->name, decoration, names);
@@ -104,11 +101,10 @@ static GHashTable *path_aliases(const Profiler *old, const Profiler *now) {
 
 void aliases_init(Aliases *of_old, Aliases *of_now, const Profiler *old, const Profiler *now,
                   GStringChunk *names) {
-    g_autoptr(Pattern) decoration = pattern_fixed(decorations);
     bool by_name = old && !(old->detail & now->detail & DETAIL_FUNCTIONS);
-    *of_now = (Aliases){function_aliases(now, decoration, names), NULL, by_name};
+    *of_now = (Aliases){function_aliases(now, names), NULL, by_name};
     if (old)
-        *of_old = (Aliases){function_aliases(old, decoration, names), path_aliases(old, now), by_name};
+        *of_old = (Aliases){function_aliases(old, names), path_aliases(old, now), by_name};
 }
 
 void aliases_clear(Aliases *aliases) {

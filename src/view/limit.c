@@ -8,7 +8,7 @@
 
 static bool parse_bound(Limit *limit, const char *text) {
     /* "+2%", "-0.5%", "+1_000" or "5,000,000" */
-    g_autoptr(Pattern) bound = pattern_fixed("^([-+])?(\\d+(?:[,_]\\d{3})*)(?:\\.(\\d{1,9}))?(%)?\\z");
+    Pattern *bound = pattern_constant("^([-+])?(\\d+(?:[,_]\\d{3})*)(?:\\.(\\d{1,9}))?(%)?\\z");
     /* A percentage with no sign could be a cap on a rate or a relative bound. */
     if (!pattern_match(bound, text) || (pattern_at(bound, 4) && !pattern_at(bound, 1)))
         return false;

@@ -69,9 +69,7 @@ static void fits_any_terminal(void **state) {
 
 static void shortens_an_operator(void **state) {
     (void)state;
-    g_autoptr(Shortener) shortener = shortener_new();
-    g_autofree char *name = shorten_name(shortener,
-                                         "a.h:std::istream<char, std::traits<char> >& std::operator>><char, "
+    g_autofree char *name = shorten_name("a.h:std::istream<char, std::traits<char> >& std::operator>><char, "
                                          "std::traits<char> >(std::istream<char>&, int)",
                                          30);
     assert_string_equal(name, "a.h:std::operator>><…>(…)");
@@ -81,7 +79,7 @@ static void shortens_an_operator(void **state) {
         {"a.h:twenty_letters_long_", "twenty_letters_long_"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *shortened = shorten_name(shortener, cases[i][0], 20);
+        g_autofree char *shortened = shorten_name(cases[i][0], 20);
         assert_string_equal(shortened, cases[i][1]);
     }
 }

@@ -11,15 +11,13 @@ typedef struct {
 } NameKey;
 
 void html_names_init(HtmlNames *names) {
-    *names = (HtmlNames){
-        .shortener = shortener_new(), .texts = json_array(), .briefs = json_array(), .inlined = json_array()};
+    *names = (HtmlNames){.texts = json_array(), .briefs = json_array(), .inlined = json_array()};
     tally_init(&names->keys, sizeof(NameKey), 0);
     html_name(names, NULL);
 }
 
 void html_names_clear(HtmlNames *names) {
     tally_clear(&names->keys);
-    shortener_free(names->shortener);
     json_decref(names->texts);
     json_decref(names->briefs);
     json_decref(names->inlined);
@@ -29,8 +27,7 @@ int64_t html_function(HtmlNames *names, const char *name, uint64_t form) {
     uint32_t number = tally_add(&names->keys, &(NameKey){name, form == FORM_INLINED});
     if (number == json_array_size(names->texts)) {
         g_autofree char *text = text_printable(name ? name : "???");
-        g_autofree char *brief =
-            text_width(text) > WIDEST_BRIEF ? shorten_name(names->shortener, text, WIDEST_BRIEF) : NULL;
+        g_autofree char *brief = text_width(text) > WIDEST_BRIEF ? shorten_name(text, WIDEST_BRIEF) : NULL;
         json_array_append_new(names->texts, json_of_text(text));
         json_array_append_new(names->briefs, json_of_text(brief));
         if (form == FORM_INLINED)

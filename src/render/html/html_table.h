@@ -10,8 +10,7 @@
 #include "render/shorten.h"
 
 typedef struct {
-    Tally keys; /* a name, and whether it is that of an inlined function */
-    Shortener *shortener;
+    Tally keys;      /* a name, and whether it is that of an inlined function */
     json_t *texts;   /* printable; number 0 is the unknown name */
     json_t *briefs;  /* a short form of each, or null where the text is short enough */
     json_t *inlined; /* the numbers that name inlined functions */
