@@ -77,7 +77,6 @@ static unsigned find_faulty_line(const Suite *suite, const Benchmark *benchmark)
 typedef struct {
     Benchmark *model;
     Discover *discover; /* NULL if the group is one benchmark */
-    unsigned line;
     unsigned program_line;
 } Source;
 
@@ -215,46 +214,40 @@ static bool is_program(const char *path) {
     return is_elf;
 }
 
-/* Fills `sources`, whose models `models` owns. */
-static bool read_sources(Suite *suite, const char *path, GArray *sources, GPtrArray *models, GError **error) {
+/* The groups of the file, or the one that a Google Benchmark program stands for. NULL on failure. */
+static GPtrArray *read_groups(Suite *suite, const char *path, GError **error) {
     if (is_program(path)) {
-        Source source = {.model = benchmarks_add(models, "", NULL)};
-        source.model->folder = g_strdup(suite->home);
-        suite_keys_add(source.model->keys, KEY_GOOGLE_BENCHMARK, path, 0);
-        g_array_append_val(sources, source);
-        return true;
+        GPtrArray *groups = benchmarks_new();
+        suite_keys_add(benchmarks_add(groups, "", NULL)->keys, KEY_GOOGLE_BENCHMARK, path, 0);
+        return groups;
     }
     suite->file = path;
-    g_autoptr(GPtrArray) groups = suite_file_read(path, error);
-    g_autofree char *relative = g_path_get_dirname(path);
-    g_autofree char *folder =
-        g_build_filename(g_path_is_absolute(relative) ? "/" : suite->home, relative, NULL);
-    for (unsigned i = 0; groups && i < groups->len; i++) {
-        const SuiteGroup *group = groups->pdata[i];
-        Benchmark *model =
-            benchmarks_add(models, group->name, &(Benchmark){.keys = group->keys, .folder = folder});
-        g_array_append_vals(sources, &(Source){model, NULL, group->line, group->line}, 1);
-    }
-    return groups != NULL;
+    return suite_file_read(path, error);
 }
 
 /* Every group is checked before any program is asked for its benchmarks. */
 static bool load(Suite *suite, const char *path, GError **error) {
     g_autoptr(GArray) sources = g_array_new(false, false, sizeof(Source));
-    g_autoptr(GPtrArray) models = benchmarks_new();
-    if (!read_sources(suite, path, sources, models, error) ||
-        !enter(g_array_index(sources, Source, 0).model->folder, error))
+    g_autoptr(GPtrArray) groups = read_groups(suite, path, error);
+    g_autofree char *relative = suite->file ? g_path_get_dirname(path) : NULL;
+    g_autofree char *folder =
+        g_build_filename(relative && g_path_is_absolute(relative) ? "/" : suite->home, relative, NULL);
+    if (!groups || !enter(folder, error))
         return false;
-    for (unsigned i = 0; i < sources->len; i++)
-        if (!check_source(suite, &g_array_index(sources, Source, i), error))
+    FOR_EACH_POINTER (Benchmark, group, groups) {
+        Source source = {.model = group, .program_line = group->line};
+        group->folder = g_strdup(folder);
+        if (!check_source(suite, &source, error))
             return false;
+        g_array_append_val(sources, source);
+    }
     /* No benchmark may take input that another would then miss. */
     if (!freopen("/dev/null", "r", stdin))
         return REFUSE(error, "cannot open /dev/null: %s", g_strerror(errno));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH (const Source, source, sources)
         if (!add_benchmarks(suite, source, names, error))
-            return blame(suite, source->line, error);
+            return blame(suite, source->model->line, error);
     progress_hide(&suite->progress);
     return enter(suite->home, error);
 }

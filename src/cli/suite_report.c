@@ -142,10 +142,12 @@ static void add_rows(Judge *judge, const GPtrArray *now, const GPtrArray *old, P
             add_vanished(judge, benchmark);
     }
     if (left_out)
-        suite_report_note(judge->report, "--filter or --shard left out %u of the suite's benchmarks",
-                          left_out);
+        g_ptr_array_add(
+            judge->report->notes,
+            g_strdup_printf("--filter or --shard left out %u of the suite's benchmarks", left_out));
     if (judge->limits_unused)
-        suite_report_note(judge->report, "without --baseline, the limits on a change were not judged");
+        g_ptr_array_add(judge->report->notes,
+                        g_strdup("without --baseline, the limits on a change were not judged"));
 }
 
 /* Whether the option asks for rows, which only each benchmark's own table can show. */

@@ -26,7 +26,8 @@ typedef enum { STAGE_SET_UP, STAGE_PARALLEL, STAGE_SERIAL, STAGE_CLEAN_UP, STAGE
 
 /* It owns all that it points to. */
 typedef struct {
-    char *name; /* valid UTF-8 */
+    char *name;    /* valid UTF-8 */
+    unsigned line; /* of its group, if it is one of the file's */
     GPtrArray *keys;
     BenchmarkSelection selection;
 

@@ -13,13 +13,6 @@ typedef struct {
     unsigned line;
 } Parser;
 
-static void group_free(void *data) {
-    SuiteGroup *group = data;
-    g_free(group->name);
-    g_ptr_array_unref(group->keys);
-    g_free(group);
-}
-
 /* The name runs to the last bracket, so that it may hold brackets itself. */
 static bool parse_group(Parser *parser, char *text, GError **error) {
     char *end = strrchr(text, ']');
@@ -29,12 +22,11 @@ static bool parse_group(Parser *parser, char *text, GError **error) {
     const char *name = g_strstrip(text + 1);
     if (!*name)
         return REFUSE(error, "the group has no name");
-    const SuiteGroup *earlier = g_hash_table_lookup(parser->by_name, name);
+    const Benchmark *earlier = g_hash_table_lookup(parser->by_name, name);
     if (earlier)
         return REFUSE(error, "the name '%s' is used twice, first on line %u", name, earlier->line);
-    SuiteGroup *group = g_new(SuiteGroup, 1);
-    *group = (SuiteGroup){g_strdup(name), parser->line, suite_keys_new()};
-    g_ptr_array_add(parser->groups, group);
+    Benchmark *group = benchmarks_add(parser->groups, name, NULL);
+    group->line = parser->line;
     g_hash_table_insert(parser->by_name, group->name, group);
     return true;
 }
@@ -49,7 +41,7 @@ static bool parse_key(Parser *parser, char *text, GError **error) {
         return REFUSE(error,
                       "the key '%s' is in no group; put it under [" SHARED_GROUP "] or a benchmark's name",
                       name);
-    const SuiteGroup *group = parser->groups->pdata[parser->groups->len - 1];
+    const Benchmark *group = parser->groups->pdata[parser->groups->len - 1];
     /* A comment may follow a value after " # ". In a command, the quotes decide where one starts. */
     char *comment = strcmp(name, "command") == 0 ? NULL : strstr(equals + 1, " # ");
     if (comment)
@@ -77,7 +69,7 @@ static bool limits_overlap(const SuiteKey *one, const SuiteKey *other) {
            g_ascii_isdigit(one->value[length]) == g_ascii_isdigit(other->value[length]);
 }
 
-static void inherit(SuiteGroup *group, const SuiteGroup *shared) {
+static void inherit(Benchmark *group, const Benchmark *shared) {
     GPtrArray *keys = suite_keys_new();
     for (unsigned i = 0; i < shared->keys->len; i++) {
         bool replaced = false;
@@ -107,7 +99,7 @@ GPtrArray *suite_file_read(const char *path, GError **error) {
     g_autoptr(Input) input = input_open(path, error);
     if (!input)
         return NULL;
-    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
+    g_autoptr(GPtrArray) groups = benchmarks_new();
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     Parser parser = {groups, by_name, 0};
     for (char *text; (text = input_line(input, error));) {
@@ -119,7 +111,7 @@ GPtrArray *suite_file_read(const char *path, GError **error) {
     }
     if (input->failed)
         return NULL;
-    SuiteGroup *shared = g_hash_table_lookup(by_name, SHARED_GROUP);
+    Benchmark *shared = g_hash_table_lookup(by_name, SHARED_GROUP);
     for (unsigned i = 0; shared && i < groups->len; i++)
         if (groups->pdata[i] != shared)
             inherit(groups->pdata[i], shared);

@@ -5,13 +5,8 @@
 
 #include "model/suite.h"
 
-typedef struct {
-    char *name;
-    unsigned line;
-    GPtrArray *keys; /* of SuiteKey: those that it takes from [suite], and then its own */
-} SuiteGroup;
-
-/* A list of SuiteGroup, without [suite]; NULL on failure. What the keys mean is left to the caller. */
+/* A Benchmark for each group but [suite], whose keys come before its own; NULL on failure. What the keys mean
+ * is left to the caller. */
 GPtrArray *suite_file_read(const char *path, GError **error);
 
 #endif

@@ -19,8 +19,7 @@ typedef struct {
 
 /* Graphviz reads both backslash escapes and HTML's entities in a quoted string. */
 static void print_text(const Drawing *drawing, const char *raw, size_t width) {
-    g_autofree char *printable = text_printable(raw ? raw : "???");
-    g_autofree char *text = shorten_name(printable, width);
+    g_autofree char *text = shorten_name(raw ? raw : "???", width);
     for (const char *at = text; *at; at++) {
         if (*at == '"' || *at == '\\')
             fputc('\\', drawing->out);

@@ -256,7 +256,9 @@ void layout_grid(const Page *page, const Grid *grid) {
                          dropped->str, TONE_FAINT);
 }
 
-void layout_paragraph(const Page *page, const GridCell *caption, size_t margin, const char *text, Tone tone) {
+void layout_paragraph(const Page *page, const GridCell *caption, size_t margin, const char *raw, Tone tone) {
+    g_autofree char *printable = text_printable(raw);
+    const char *text = printable;
     g_autoptr(GString) line = g_string_new(NULL);
     append_toned(line, caption->text, caption->tone, page->color);
     append_spaces(line, margin - text_width(caption->text));
@@ -270,4 +272,9 @@ void layout_paragraph(const Page *page, const GridCell *caption, size_t margin, 
         append_spaces(line, margin);
         text = space ? space + 1 : end;
     } while (*text);
+}
+
+void layout_note(const Page *page, bool problem, const char *text) {
+    GridCell caption = {.text = problem ? "problem:" : "note:", .tone = problem ? TONE_BAD : TONE_WARM};
+    layout_paragraph(page, &caption, strlen(caption.text) + 1, text, TONE_PLAIN);
 }

@@ -85,7 +85,8 @@ void layout_grid(const Page *page, const Grid *grid);
 /* A copy of a cell's `text` or `brief` of at most `width` columns. */
 char *grid_shorten(const GridCell *cell, GridKind kind, const char *text, size_t width);
 
-/* A caption in a margin, and printable text beside it that wraps at words. */
-void layout_paragraph(const Page *page, const GridCell *caption, size_t margin, const char *text, Tone tone);
+/* A caption in a margin, and raw text beside it that wraps at words. */
+void layout_paragraph(const Page *page, const GridCell *caption, size_t margin, const char *raw, Tone tone);
+void layout_note(const Page *page, bool problem, const char *text);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct {
     uint32_t frame;
     uint32_t inlined;
     uint32_t region;
-} Place;
+} AtComment;
 
 typedef struct {
     FILE *out;
@@ -32,7 +32,7 @@ typedef struct {
     uint32_t function; /* NO_FUNCTION before the first */
     const char *object;
     const char *file;
-    Place place;
+    AtComment at;
     GString *line;
 } Saver;
 
@@ -95,14 +95,15 @@ static void append_counts(Saver *saver, const int64_t *counts, size_t width) {
     }
 }
 
-static void begin_comment(Saver *saver, const char *key, const uint32_t *numbers, size_t count) {
+/* Starts a comment with its key and the rows of its names. */
+static void begin_row(Saver *saver, const char *key, const char *const *names, size_t count) {
     g_string_append(saver->line, key);
     for (size_t i = 0; i < count; i++)
-        append_counts(saver, &(int64_t){numbers[i]}, 1);
+        append_counts(saver, &(int64_t){name_row(saver, names[i])}, 1);
 }
 
-static void print_comment(Saver *saver, const char *key, const uint32_t *numbers, size_t count) {
-    begin_comment(saver, key, numbers, count);
+static void end_row(Saver *saver, const int64_t *numbers, size_t count) {
+    append_counts(saver, numbers, count);
     print_line(saver);
 }
 
@@ -117,10 +118,8 @@ static uint32_t frame_row(const Saver *saver, uint64_t frame) {
 static void print_inlined(Saver *saver) {
     for (uint32_t i = 1; i < saver->profiler->inlined.count; i++) {
         const Inlined *copy = profiler_inlined(saver->profiler, i);
-        uint32_t row[] = {name_row(saver, copy->name), 0, 0, copy->call_line, copy->outer};
-        row[1] = name_row(saver, copy->file);
-        row[2] = name_row(saver, copy->call_file);
-        print_comment(saver, "#: inlined", row, G_N_ELEMENTS(row));
+        begin_row(saver, "#: inlined", (const char *[]){copy->name, copy->file, copy->call_file}, 3);
+        end_row(saver, (int64_t[]){copy->call_line, copy->outer}, 2);
     }
 }
 
@@ -133,19 +132,19 @@ static void print_frames(Saver *saver) {
         bool resolved = frame->function != NO_FUNCTION;
         if (resolved && !function_rows[frame->function]) {
             const Function *function = profiler_function(profiler, frame->function);
-            uint32_t names[3] = {name_row(saver, function->name)};
-            names[1] = name_row(saver, function->file);
-            names[2] = name_row(saver, function->object);
-            print_comment(saver, "#: function", names, G_N_ELEMENTS(names));
+            begin_row(saver, "#: function",
+                      (const char *[]){function->name, function->file, function->object}, 3);
+            print_line(saver);
             function_rows[frame->function] = ++functions;
         }
-        uint32_t row[] = {frame_row(saver, frame->parent), resolved ? function_rows[frame->function] : 0,
-                          inlined_row(saver, frame->inlined), resolved ? 0 : name_row(saver, frame->name)};
-        print_comment(saver, "#: frame", row, G_N_ELEMENTS(row));
+        int64_t row[] = {frame_row(saver, frame->parent), resolved ? function_rows[frame->function] : 0,
+                         inlined_row(saver, frame->inlined), resolved ? 0 : name_row(saver, frame->name)};
+        g_string_assign(saver->line, "#: frame");
+        end_row(saver, row, G_N_ELEMENTS(row));
     }
 }
 
-static void move_to(Saver *saver, uint32_t number, const char *file, Place place) {
+static void move_to(Saver *saver, uint32_t number, const char *file, AtComment at) {
     if (number != saver->function) {
         const Function *function = profiler_function(saver->profiler, number);
         fputc('\n', saver->out);
@@ -159,10 +158,10 @@ static void move_to(Saver *saver, uint32_t number, const char *file, Place place
     }
     if (file != saver->file)
         print_path(saver, "fi", saver->files, file);
-    if (memcmp(&place, &saver->place, sizeof place) != 0)
-        print_comment(saver, "#: at", (uint32_t[]){place.frame, place.inlined, place.region}, 3);
+    if (memcmp(&at, &saver->at, sizeof at) != 0)
+        fprintf(saver->out, "#: at %u %u %u\n", at.frame, at.inlined, at.region);
     saver->file = file;
-    saver->place = place;
+    saver->at = at;
 }
 
 /* Ends the line that has been begun. Trailing zeros are left out, as the format allows. */
@@ -170,8 +169,7 @@ static void print_costs(Saver *saver, const int64_t *costs) {
     size_t width = profiler_width(saver->profiler);
     while (width > 1 && !costs[width - 1])
         width--;
-    append_counts(saver, costs, width);
-    print_line(saver);
+    end_row(saver, costs, width);
 }
 
 static void append_position(Saver *saver, uint64_t address, uint32_t line) {
@@ -185,7 +183,7 @@ static void append_position(Saver *saver, uint64_t address, uint32_t line) {
 static void print_call(Saver *saver, const Call *call, const int64_t *costs) {
     const Function *callee = profiler_function(saver->profiler, call->callee);
     int64_t count = costs[profiler_width(saver->profiler)];
-    move_to(saver, call->caller, call->file, (Place){.inlined = inlined_row(saver, call->inlined)});
+    move_to(saver, call->caller, call->file, (AtComment){.inlined = inlined_row(saver, call->inlined)});
     if (callee->object != saver->object)
         print_path(saver, "cob", saver->objects, callee->object);
     if (callee->file != saver->file)
@@ -203,9 +201,9 @@ static void print_call(Saver *saver, const Call *call, const int64_t *costs) {
 static void move_to_site(Saver *saver, const Site *site) {
     const char *region =
         saver->detail & DETAIL_REGIONS ? profiler_task(saver->profiler, site->task)->region : NULL;
-    move_to(
-        saver, site->function, site->file,
-        (Place){frame_row(saver, site->stack), inlined_row(saver, site->inlined), name_row(saver, region)});
+    move_to(saver, site->function, site->file,
+            (AtComment){frame_row(saver, site->stack), inlined_row(saver, site->inlined),
+                        name_row(saver, region)});
 }
 
 static void print_data(Saver *saver) {
@@ -213,12 +211,9 @@ static void print_data(Saver *saver) {
         const Datum *datum = profiler_datum(saver->profiler, i);
         const char *names[] = {datum_kind_names[datum->kind], datum->name, datum->function, datum->file,
                                datum->object};
-        uint32_t row[G_N_ELEMENTS(names) + 1] = {[G_N_ELEMENTS(names)] = datum->line};
-        for (size_t name = 0; name < G_N_ELEMENTS(names); name++)
-            row[name] = name_row(saver, names[name]);
-        begin_comment(saver, "#: datum", row, G_N_ELEMENTS(row));
-        append_counts(saver, tally_counts(&saver->profiler->data, i), SIZE_COLUMNS);
-        print_line(saver);
+        begin_row(saver, "#: datum", names, G_N_ELEMENTS(names));
+        append_counts(saver, &(int64_t){datum->line}, 1);
+        end_row(saver, tally_counts(&saver->profiler->data, i), SIZE_COLUMNS);
     }
 }
 
@@ -227,10 +222,9 @@ static void print_accesses(Saver *saver) {
     for (uint32_t i = 0; i < accesses->count; i++) {
         const Site *site = tally_key(accesses, i);
         move_to_site(saver, site);
-        begin_comment(saver, "#: access", &site->datum, 1);
-        append_counts(saver, (int64_t[]){(int64_t)site->address, site->line}, 2);
-        append_counts(saver, tally_counts(accesses, i), DATA_COLUMNS);
-        print_line(saver);
+        g_string_assign(saver->line, "#: access");
+        append_counts(saver, (int64_t[]){site->datum, (int64_t)site->address, site->line}, 3);
+        end_row(saver, tally_counts(accesses, i), DATA_COLUMNS);
     }
 }
 

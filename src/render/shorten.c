@@ -39,9 +39,10 @@ static const struct {
     {"(?<=^|^<- |^-> )…:(?!:)", ""},
 };
 
-char *shorten_end(const char *text, size_t width) {
+char *shorten_end(const char *raw, size_t width) {
+    g_autofree char *text = text_printable(raw);
     if (!*text_fitting_start(text, width))
-        return g_strdup(text);
+        return g_steal_pointer(&text);
     return width ? g_strdup_printf("%.*s…", (int)(text_fitting_start(text, width - 1) - text), text)
                  : g_strdup("");
 }
@@ -57,7 +58,7 @@ static char *shorten_middle(const char *text, size_t width) {
 
 static char *shorten_words(const char *name, size_t width) {
     enum { MOST_ROUNDS = 40 };
-    g_autofree char *text = g_strdup(name);
+    g_autofree char *text = text_printable(name);
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         for (int round = 0; round < MOST_ROUNDS && text_width(text) > width; round++) {
             g_autofree char *before = text;

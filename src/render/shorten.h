@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-/* All take printable text, and give a copy of at most `width` columns. */
+/* Both give a printable copy of at most `width` columns. */
 
 /* Drops hashes, template arguments from the inside out, parameters, namespaces and folders, in that order. */
 char *shorten_name(const char *name, size_t width);

@@ -11,17 +11,13 @@
 
 /* A line under a benchmark: a limit with both of its figures, or a function with its amount alone. */
 typedef struct {
-    char *text;
+    const char *text;
     bool is_limit;
     bool is_change;
     Value old;
     Value now;
     Style style;
 } Excess;
-
-static void excess_clear(void *excess) {
-    g_free(((Excess *)excess)->text);
-}
 
 static void row_free(void *data) {
     SuiteRow *row = data;
@@ -50,6 +46,7 @@ SuiteReport *suite_report_new(const Format *format, GError **error) {
     *suite = (SuiteReport){.format = format,
                            .rows = g_ptr_array_new_with_free_func(row_free),
                            .notes = g_ptr_array_new_with_free_func(g_free),
+                           .texts = g_string_chunk_new(1 << 12),
                            .parts = fdopen(fd, "w")};
     return suite;
 }
@@ -58,6 +55,7 @@ void suite_report_free(SuiteReport *suite) {
     fclose(suite->parts);
     g_ptr_array_unref(suite->rows);
     g_ptr_array_unref(suite->notes);
+    g_string_chunk_free(suite->texts);
     g_free(suite);
 }
 
@@ -73,16 +71,8 @@ SuiteRow *suite_report_add(SuiteReport *suite, const char *name) {
                       .notes = g_ptr_array_new_with_free_func(g_free),
                       .style = STYLE_COUNT,
                       .excesses = g_array_new(false, false, sizeof(Excess))};
-    g_array_set_clear_func(row->excesses, excess_clear);
     g_ptr_array_add(suite->rows, row);
     return row;
-}
-
-void suite_report_note(SuiteReport *suite, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(suite->notes, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
 }
 
 void suite_row_fail(SuiteRow *row, int status, const char *reason) {
@@ -156,24 +146,22 @@ GPtrArray *suite_ranked_rows(const SuiteReport *suite) {
     return rows;
 }
 
-static void add_excesses(SuiteRow *row, const Verdict *verdict, const Profiler *profiler) {
-    Style style = figure_style(verdict->metric, profiler);
-    bool is_change = verdict->limit->kind != BOUND_CAP;
-    g_array_append_vals(row->excesses,
-                        &(Excess){g_strconcat("  limit ", verdict->limit->text, NULL), true, false,
-                                  verdict->old, verdict->now, style},
-                        1);
-    for (const Culprit *culprit = verdict->culprits; culprit < verdict->culprits + verdict->culprit_count;
-         culprit++) {
-        const char *function = culprit->row->label.function;
-        g_array_append_vals(row->excesses,
-                            &(Excess){g_strconcat("    ", function ? function : "???", NULL), false,
-                                      is_change, NO_VALUE, culprit->amount, style},
-                            1);
+static void add_excesses(GArray *excesses, const Verdict *verdict, Style style, GStringChunk *texts) {
+    Excess limit = {
+        text_keep(texts, "  limit %s", verdict->limit->text), true, false, verdict->old, verdict->now, style};
+    g_array_append_val(excesses, limit);
+    for (size_t i = 0; i < verdict->culprit_count; i++) {
+        const char *function = verdict->culprits[i].row->label.function;
+        Excess culprit = {text_keep(texts, "    %s", function ? function : "???"),
+                          false,
+                          verdict->limit->kind != BOUND_CAP,
+                          NO_VALUE,
+                          verdict->culprits[i].amount,
+                          style};
+        g_array_append_val(excesses, culprit);
     }
     if (verdict->under)
-        g_array_append_vals(row->excesses, &(Excess){.text = g_strconcat("    under ", verdict->under, NULL)},
-                            1);
+        g_array_append_vals(excesses, &(Excess){.text = text_keep(texts, "    under %s", verdict->under)}, 1);
 }
 
 Grid *suite_grid(const SuiteReport *suite, const GPtrArray *rows, bool excesses, GPtrArray *owners) {
@@ -232,11 +220,9 @@ char *suite_read_part(const SuiteReport *suite, const SuiteRow *row) {
     return text;
 }
 
-static void print_sentence(const Page *page, const char *caption, Tone tone, const char *name,
-                           const char *sentence) {
-    g_autofree char *raw = name ? g_strconcat(name, ": ", sentence, NULL) : g_strdup(sentence);
-    g_autofree char *text = text_printable(raw);
-    layout_paragraph(page, &(GridCell){.text = caption, .tone = tone}, strlen(caption) + 1, text, TONE_PLAIN);
+static void print_note(const Page *page, bool problem, const char *name, const char *sentence) {
+    g_autofree char *text = g_strconcat(name, ": ", sentence, NULL);
+    layout_note(page, problem, text);
 }
 
 /* A note that many benchmarks have is told once. */
@@ -257,17 +243,20 @@ static void print_notes(const Page *page, const SuiteReport *suite) {
             g_autofree char *who =
                 count > 1 ? g_strdup_printf("%s and %u more", row->name, count - 1) : g_strdup(row->name);
             if (g_hash_table_remove(counts, row->notes->pdata[note]))
-                print_sentence(page, "note:", TONE_WARM, who, row->notes->pdata[note]);
+                print_note(page, false, who, row->notes->pdata[note]);
         }
     }
     for (unsigned i = 0; i < suite->notes->len; i++)
-        print_sentence(page, "note:", TONE_WARM, NULL, suite->notes->pdata[i]);
+        layout_note(page, false, suite->notes->pdata[i]);
 }
 
 static void write_table(FILE *out, const SuiteReport *suite) {
     Page page = {out, suite->width, suite->color};
     g_autofree char *headline = suite_headline(suite);
-    print_sentence(&page, "Suite ", TONE_FAINT, suite->title, headline);
+    g_autofree char *text =
+        suite->title ? g_strconcat(suite->title, ": ", headline, NULL) : g_strdup(headline);
+    layout_paragraph(&page, &(GridCell){.text = "Suite ", .tone = TONE_FAINT}, strlen("Suite  "), text,
+                     TONE_PLAIN);
     fputc('\n', out);
     g_autoptr(GPtrArray) rows = suite_ranked_rows(suite);
     g_autoptr(Grid) grid = suite_grid(suite, rows, true, NULL);
@@ -277,7 +266,7 @@ static void write_table(FILE *out, const SuiteReport *suite) {
         for (unsigned reason = 0; !row->excesses->len && reason < row->reasons->len;
              reason++, separator = "") {
             fputs(separator, out);
-            print_sentence(&page, "problem:", TONE_BAD, row->name, row->reasons->pdata[reason]);
+            print_note(&page, true, row->name, row->reasons->pdata[reason]);
         }
     }
     print_notes(&page, suite);
@@ -406,7 +395,7 @@ void suite_row_fill(SuiteReport *suite, SuiteRow *row, const Report *report, con
         if (verdict->passed || verdict->unsure)
             continue;
         g_ptr_array_add(row->reasons, verdict_describe(verdict, profiler));
-        add_excesses(row, verdict, profiler);
+        add_excesses(row->excesses, verdict, figure_style(verdict->metric, profiler), suite->texts);
     }
     /* The count of part of a run must not stand among whole ones, nor reach a service that tracks them. */
     bool whole = view->complete[SIDE_NOW] && !ending_failed(&profiler->ending);

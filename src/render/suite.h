@@ -40,6 +40,7 @@ typedef struct {
     bool color;
     GPtrArray *rows; /* of SuiteRow, in the file's order */
     GPtrArray *notes;
+    GStringChunk *texts; /* of the excesses */
     FILE *parts;
 } SuiteReport;
 
@@ -48,7 +49,6 @@ void suite_report_free(SuiteReport *suite);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SuiteReport, suite_report_free)
 
 SuiteRow *suite_report_add(SuiteReport *suite, const char *name);
-void suite_report_note(SuiteReport *suite, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Takes what the suite shows from the benchmark's own report. `why` is the gate's sentence, or NULL. */
 void suite_row_fill(SuiteReport *suite, SuiteRow *row, const Report *report, const char *why);

@@ -9,8 +9,8 @@
 #include <string.h>
 
 static void print_title(const Page *page, const char *caption, size_t margin, const char *title) {
-    g_autofree char *text = text_printable(title ? title : "(unknown)");
-    g_autofree char *fitted = shorten_end(text, page->width > margin ? page->width - margin : SIZE_MAX);
+    g_autofree char *fitted =
+        shorten_end(title ? title : "(unknown)", page->width > margin ? page->width - margin : SIZE_MAX);
     layout_paragraph(page, &(GridCell){.text = caption, .tone = TONE_FAINT}, margin, fitted, TONE_PLAIN);
 }
 
@@ -47,12 +47,8 @@ void table_write(FILE *out, const Report *report) {
     }
     if (report->notes->len)
         fputc('\n', out);
-    FOR_EACH (const Note, note, report->notes) {
-        GridCell caption = {.text = note->problem ? "problem:" : "note:",
-                            .tone = note->problem ? TONE_BAD : TONE_WARM};
-        g_autofree char *text = text_printable(note->text);
-        layout_paragraph(&page, &caption, strlen(caption.text) + 1, text, TONE_PLAIN);
-    }
+    FOR_EACH (const Note, note, report->notes)
+        layout_note(&page, note->problem, note->text);
 }
 
 void events_write_table(const Page *page, const GPtrArray *metrics) {
@@ -67,8 +63,7 @@ void events_write_table(const Page *page, const GPtrArray *metrics) {
         const char *meaning = metric->meaning   ? metric->meaning
                               : metric->formula ? "derived"
                                                 : "recorded by the profile";
-        g_autofree char *raw = g_strconcat(meaning, metric->formula ? ": " : NULL, metric->formula, NULL);
-        g_autofree char *text = text_printable(raw);
+        g_autofree char *text = g_strconcat(meaning, metric->formula ? ": " : NULL, metric->formula, NULL);
         layout_paragraph(page, &(GridCell){.text = names->pdata[i], .tone = TONE_STRONG}, margin, text,
                          TONE_PLAIN);
     }

@@ -41,7 +41,7 @@ static void read_as_suite(const void *data, size_t size) {
     suite.line = (char *[]){NULL};
     g_autoptr(GPtrArray) groups = suite_file_read(path, NULL);
     for (unsigned i = 0; groups && i < groups->len; i++)
-        apply_keys(&suite, ((const SuiteGroup *)groups->pdata[i])->keys);
+        apply_keys(&suite, ((const Benchmark *)groups->pdata[i])->keys);
 
     g_autofree char *folder = g_dir_make_tmp("cprof-fuzz-XXXXXX", NULL);
     g_autofree char *index = g_build_filename(folder, "cprof-suite.json", NULL);

@@ -7,4 +7,7 @@
 
 json_t *html_data(const Report *report);
 
+/* The style sheet's class for each Tone. */
+extern const char *const html_tones[];
+
 #endif
