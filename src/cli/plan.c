@@ -136,6 +136,9 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
     FOR_EACH_POINTER (const Limit, limit, options->limits)
         if (limit->functions)
             g_ptr_array_add(request->limited, g_string_chunk_insert(options->strings, limit->functions));
+    /* That changes the self costs of functions, which must stay fit to be compared. */
+    request->stubs_apart =
+        options->query.opcode && !options->save && !options->baseline && !request->limited->len;
     if (request->only->len && request->regions->len)
         return REFUSE(error, "--only and --region each choose what is counted; give one of them");
     if (!request->ready != !request->during)

@@ -43,6 +43,7 @@ static const struct {
     {"--regions", parse_flag, &options.regions, "keep regions apart"},
     {"--heap", parse_flag, &options.heap, "count allocations"},
     {"--data", parse_flag, &options.data, "tell which data each access touches"},
+    {"--stubs-apart", parse_flag, &options.stubs_apart, "count a stub for itself, not for its caller"},
     {"--scoped", parse_flag, &options.scoped, "count only inside the functions that cprof names"},
     {"--region", parse_name, &options.chosen_regions, "count inside this region"},
     {"--google-benchmark", parse_text, &options.google_benchmark,

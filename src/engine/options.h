@@ -17,6 +17,7 @@ typedef struct {
     CacheGeometry caches[LEVEL_COUNT];
     bool cache_sim, branch_sim;
     bool calls, stacks, inlined, threads, regions;
+    bool stubs_apart;
     bool scoped, heap, data; /* the last turns `heap` on, but not its counts in `setup` */
     bool collect_at_start, instrument_at_start;
     NameList chosen_regions;

@@ -59,6 +59,8 @@ void callgrind_add_options(Valgrind *valgrind, const Request *request) {
     for (size_t i = 0; i < G_N_ELEMENTS(triggers); i++)
         if (is_needed(triggers[i].trigger, request))
             valgrind_add(valgrind, "%s", triggers[i].option);
+    if (request->stubs_apart)
+        valgrind_add(valgrind, "--skip-plt=no");
     if (request->recorded & DETAIL_THREADS)
         valgrind_add(valgrind, "--separate-threads=yes");
     if (request->recorded & DETAIL_STACKS || valgrind->inside) {

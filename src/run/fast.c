@@ -73,6 +73,7 @@ bool fast_configure(Valgrind *valgrind, const Request *request, GError **error) 
         {"regions", recorded & DETAIL_REGIONS},
         {"heap", request->heap},
         {"data", recorded & DETAIL_DATA},
+        {"stubs-apart", request->stubs_apart},
         {"scoped", request->only->len},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)

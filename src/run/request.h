@@ -54,6 +54,7 @@ typedef struct {
     GPtrArray *only;                         /* sorted, as is `regions`; at most one of the two has names */
     GPtrArray *regions;
     GPtrArray *limited; /* expressions for the functions that have limits of their own */
+    bool stubs_apart;   /* the stubs of calls into shared libraries do not count for the call */
 
     bool no_children;
     GPtrArray *skipped;

@@ -16,6 +16,7 @@ typedef struct {
     Disassembly *result;
     GArray *linker_code; /* of LinkerStep; NULL unless it is needed */
     GString *text;
+    const GArray *pathless; /* the SiteAddresses that belong to no object */
 } Job;
 
 static bool is_wanted(const ObjectSites *object, const bool *wanted) {
@@ -181,6 +182,36 @@ static void add_gap(const Job *job, const char *owner, const SiteAddress *first,
                                         count > 1 ? ", nor that at some other addresses" : ""));
 }
 
+/* The header of the section of stubs, if their costs are in those of the calls to them; else all zeros. Stubs
+ * that are counted apart are sites of the object, or of none. */
+static GElf_Shdr find_merged_stubs(const Job *job, const Code *code, const ObjectSites *object) {
+    GElf_Shdr stubs = {0};
+    for (ElfSection section = {0}; object_file_next_section(code->file, &section);)
+        if (strcmp(section.name, ".plt") == 0 && job->opcode && !profiler_is_sampled(job->profiler))
+            stubs = section.header;
+    FOR_EACH (const SiteAddress, site, object->sites)
+        if (site->address - stubs.sh_addr < stubs.sh_size)
+            return (GElf_Shdr){0};
+    return stubs;
+}
+
+/* Loading keeps the offsets within a page. */
+static bool is_among_pathless(const Job *job, uint64_t address) {
+    FOR_EACH (const SiteAddress, site, job->pathless)
+        if ((site->address - address) % SMALLEST_PAGE == 0)
+            return true;
+    return false;
+}
+
+/* A stub jumps, and on its first use goes on to push and jump again. */
+static bool stub_matches_alike(const Job *job, const Code *code, uint64_t at, bool is_matching) {
+    Decoding step;
+    for (int i = 0; i < 3 && decoder_decode(code->decoder, at, 0, &step); i++, at += step.length)
+        if (matches(job, &step) != is_matching)
+            return false;
+    return true;
+}
+
 static void disassemble_object(const Job *job, const ObjectSites *object) {
     enum { UNTRIED, MATCHING, OTHER };
     Disassembly *result = job->result;
@@ -197,6 +228,7 @@ static void disassemble_object(const Job *job, const ObjectSites *object) {
     g_autoptr(GArray) verdicts = g_array_new(false, true, 1); /* by the Decoding's number */
     const SiteAddress *first_unseen = NULL;
     unsigned unseen = 0;
+    GElf_Shdr stubs = find_merged_stubs(job, &code, object);
     g_autofree bool *doubted = g_new0(bool, job->profiler->functions.count);
     for (unsigned i = 0; i < object->sites->len; i++) {
         const SiteAddress *site = &g_array_index(object->sites, SiteAddress, i);
@@ -218,6 +250,19 @@ static void disassemble_object(const Job *job, const ObjectSites *object) {
         if (*verdict == MATCHING)
             result->texts[site->number] = text_of(job, code.decoder, site->address, &decoding);
         result->saw_any = true;
+        uint64_t target = site->address + (uint64_t)decoding.distance;
+        if (decoding.target == TARGET_OPERAND && target - stubs.sh_addr < stubs.sh_size &&
+            has_cost(job->profiler, site->number) &&
+            !stub_matches_alike(job, &code, target, *verdict == MATCHING) &&
+            !is_among_pathless(job, target)) {
+            g_ptr_array_add(
+                result->gaps,
+                g_strdup_printf(
+                    "the costs of calls from %s into libraries include those of their stubs, which the "
+                    "opcode does not match alike; record with 'cprof cache' and the fast engine",
+                    object->path));
+            stubs.sh_size = 0;
+        }
     }
     /* After a vfork, Callgrind charges a function with addresses of another object. Some decode by chance. */
     for (unsigned i = 0; unseen && i < object->sites->len; i++)
@@ -260,10 +305,16 @@ static void disassemble_linker_code(const Job *job, GArray *sites) {
     g_autofree uint64_t *addresses = g_new(uint64_t, sites->len);
     const SiteAddress *first_unseen = NULL;
     unsigned unseen = 0;
-    for (size_t start = 0, end = 0; start < sites->len; start = end) {
-        for (; end < sites->len && all[end].function == all[start].function; end++)
-            addresses[end] = all[end].address;
+    for (size_t end = sites->len, start = end; end > 0; end = start) {
+        for (; start > 0 && all[start - 1].function == all[end - 1].function; start--)
+            addresses[start - 1] = all[start - 1].address;
         g_autoptr(GArray) candidates = linker_code_find(job->linker_code, addresses + start, end - start);
+        /* A stub that is bound on first use has up to three pieces, each of up to three instructions. */
+        for (size_t count = MIN(end - start - 1, 3); count && !candidates->len && end - start <= 9; count--) {
+            g_array_unref(candidates);
+            candidates = linker_code_find(job->linker_code, addresses + end - count, count);
+            start = candidates->len ? end - count : start;
+        }
         for (size_t i = start; i < end; i++)
             if (!settle(job, candidates, end - start, i - start, all[i].number) &&
                 has_cost(job->profiler, all[i].number) && unseen++ == 0)
@@ -284,7 +335,7 @@ Disassembly *disassembly_new(const Profiler *profiler, const bool *wanted, Patte
         opcode && is_wanted(pathless, wanted) ? g_array_new(false, false, sizeof(LinkerStep)) : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     Job job = {profiler, wanted,      opcode, opcode && strstr(pattern_text(opcode), "0x"),
-               result,   linker_code, text};
+               result,   linker_code, text,   pathless->sites};
     /* One file is open at a time, since a program can have more than a process may open. */
     FOR_EACH (const ObjectSites, object, objects)
         if (object->path && is_wanted(object, wanted))

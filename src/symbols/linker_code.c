@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { SMALLEST_PAGE = 4096 };
-
 /* A section is one function, or stubs that each end with a jump and some padding. */
 static void add_section(GArray *steps, Decoder *decoder, const GElf_Shdr *header, bool has_stubs) {
     unsigned whole = steps->len;
@@ -23,7 +21,7 @@ static void add_section(GArray *steps, Decoder *decoder, const GElf_Shdr *header
 
 void linker_code_add(GArray *steps, ObjectFile *object, Decoder *decoder) {
     for (ElfSection section = {0}; object_file_next_section(object, &section);) {
-        bool has_stubs = g_str_has_prefix(section.name, ".plt.") || strcmp(section.name, ".iplt") == 0;
+        bool has_stubs = g_str_has_prefix(section.name, ".plt") || strcmp(section.name, ".iplt") == 0;
         if (has_stubs || strcmp(section.name, ".init") == 0 || strcmp(section.name, ".fini") == 0)
             add_section(steps, decoder, &section.header, has_stubs);
     }

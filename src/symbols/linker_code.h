@@ -1,4 +1,4 @@
-/* The code that the linker puts around .text: .init, .fini and the stubs of .plt.got and .plt.sec.
+/* The code that the linker puts around .text: .init, .fini and the stubs of .plt, .plt.got and .plt.sec.
  *
  * Callgrind gives such code no object, and the address at which it was loaded. Loading keeps the offsets
  * within a page, so it is found again by those. Private to this folder. */
@@ -6,6 +6,8 @@
 #define CPROF_SYMBOLS_LINKER_CODE_H
 
 #include "symbols/decoder.h"
+
+enum { SMALLEST_PAGE = 4096 };
 
 /* An instruction. Those of a function follow one another in the array. */
 typedef struct {

@@ -325,7 +325,7 @@ static void opens_one_object_at_a_time(void **state) {
     (void)state;
     shell_ok("g++ \"$ROOT/fixtures/programs/names.cpp\" -o names && cprof call --by instruction --save "
              "names.prof ./names");
-    const char *line = "cprof report names.prof --opcode 'call|mov' --format csv";
+    const char *line = "cprof report names.prof --opcode 'lea|mov' --format csv";
     assert_true(strcmp(shell_ok("ulimit -n 6 && exec %s", line)->out, shell_ok("%s", line)->out) == 0);
 }
 
@@ -351,8 +351,27 @@ static void finds_perf_samples_by_symbol(void **state) {
                         text_at(live, "functions.0.instruction"));
 }
 
+static void counts_a_stub_apart_from_the_call_to_it(void **state) {
+    (void)state;
+#ifndef __x86_64__
+    skip();
+#endif
+    write_file("often.c",
+               "#include <unistd.h>\nint main(void) { for (int i = 0; i < 1000; i++) getppid(); }\n");
+    shell_ok("gcc -O1 -fcf-protection=none often.c -o often");
+    const char *engines[] = {"callgrind", "fast"};
+    for (size_t i = 0; i < (has_fast_engine() ? 2 : 1); i++) {
+        const char *run = "cprof call ./often --format json --by function --engine";
+        assert_int_equal(cost_of(shell_json(0, "%s %s --opcode ^call", run, engines[i]), "main", "Ir"), 1000);
+        shell_ok("%s %s --opcode ^div --save merged.prof", run, engines[i]);
+        assert_contains(shell_expect(4, "cprof report merged.prof --opcode ^call")->err, "their stubs");
+        shell_expect(4, "cprof report merged.prof --opcode ^jmp");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(counts_a_stub_apart_from_the_call_to_it),
         cmocka_unit_test(counts_the_matching_instructions),
         cmocka_unit_test(takes_no_name_or_number_for_a_mnemonic),
         cmocka_unit_test(names_a_target_only_by_the_symbol_that_holds_it),

@@ -129,7 +129,7 @@ static ObjectEntry *find_object(const NSegment *memory, const char *path, const 
         known->unnamed[kind] = (Function){.family = (uintptr_t)&known->unnamed[kind],
                                           .object = &known->object,
                                           .in_text = kind == UNNAMED_TEXT};
-    known->unnamed[UNNAMED_STUBS].traits = FUNCTION_FORWARDS | FUNCTION_IS_STUB;
+    known->unnamed[UNNAMED_STUBS].traits = FUNCTION_FORWARDS | (options.stubs_apart ? 0U : FUNCTION_IS_STUB);
     /* Newer Valgrinds read a separate debug file's symbols only once they are asked for a name. */
     VG_(get_fnname)(VG_(current_DiEpoch)(), VG_(DebugInfo_get_text_avma)(table), &(const HChar *){NULL});
     if (options.heap)
