@@ -45,8 +45,11 @@ static View *make_view(const Options *options, const Subject *subject, Sources *
     g_autofree char *cut_stacks = query.tree || options_format(options)->records & DETAIL_STACKS
                                       ? stacks_warning(view->profilers[SIDE_NOW])
                                       : NULL;
+    /* A tree that starts from the outer end of the stacks would leave cost out of its nodes. */
+    bool spoils = cut_stacks && query.tree && !query.callers;
+    view->complete[SIDE_NOW] &= !spoils;
     if (cut_stacks)
-        view_note(view, false, "%s", cut_stacks);
+        view_note(view, spoils, "%s", cut_stacks);
     return g_steal_pointer(&view);
 }
 
@@ -137,7 +140,7 @@ static bool report_on(const Options *options, const Subject *subject, Gate *gate
     g_autoptr(View) data = NULL;
     if (!view || !view_data(options, subject, &data, error))
         return false;
-    /* The profile was fit to be saved, but a report that could not see all its code judges no limit. */
+    /* The profile was fit to be saved, but a report that is not complete judges no limit. */
     if (!view->complete[SIDE_NOW])
         gate_distrust(gate);
     if (options->query.inclusive && (now->uncounted_calls || (subject->old && subject->old->uncounted_calls)))

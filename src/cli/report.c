@@ -4,6 +4,7 @@
 #include "cli/present.h"
 #include "cli/suite_report.h"
 #include "model/scope.h"
+#include "run/only.h"
 
 #include <string.h>
 
@@ -38,6 +39,17 @@ static bool apply_only(const GPtrArray *names, const Profiler *whole, bool with_
     return true;
 }
 
+static void look_for_copies(const Options *options, Profiler *profiler) {
+    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
+    const GPtrArray *only = options->request.only;
+    if (only->len)
+        g_ptr_array_add(patterns, scope_pattern((const char *const *)only->pdata, only->len));
+    FOR_EACH_POINTER (const Limit, limit, options->limits)
+        if (limit->functions && limit->cost != COST_DATA)
+            g_ptr_array_add(patterns, pattern_new(limit->functions, NULL));
+    only_review_saved(profiler, patterns);
+}
+
 /* Reports on the sum of the `paths`, against the profile at `old_path` unless that is NULL. */
 static int report_files(Options *options, char *const *paths, size_t count, const char *old_path,
                         GError **error) {
@@ -67,6 +79,8 @@ static int report_files(Options *options, char *const *paths, size_t count, cons
     if (options->list_events)
         return present_events(options, now, error);
     bool with_copies = now->detail & (old ? old->detail : DETAIL_ALL) & DETAIL_INLINED;
+    if (!with_copies)
+        look_for_copies(options, now);
     g_autoptr(Profiler) scoped = NULL;
     g_autoptr(Profiler) old_scoped = NULL;
     if (!apply_only(options->request.only, now, with_copies, &scoped, error) ||

@@ -114,7 +114,7 @@ void only_configure(Valgrind *valgrind, const Request *request) {
 
 typedef struct {
     Profiler *profiler;
-    const Request *request;
+    const Request *request; /* NULL for a saved profile, as is `valgrind` */
     const Valgrind *valgrind;
     Pattern *only;      /* NULL without --only */
     GPtrArray *limited; /* of Pattern */
@@ -136,7 +136,8 @@ static void check_copy(const Review *review, Pattern *pattern, uint64_t address,
     if (host && !pattern_match(pattern, host) && (scope || g_hash_table_contains(review->ran, host)))
         profiler_note_gap(review->profiler,
                           "%s leaves the inlined copies of %s out of %s; --engine fast counts them",
-                          review->request->engine->title, copy->name, scope ? "--only" : "its limit");
+                          review->request ? review->request->engine->title : "the profile", copy->name,
+                          scope ? "--only" : "its cost");
 }
 
 static void check_piece(void *context, uint64_t low, uint64_t high, const InlinedCall *innermost) {
@@ -184,6 +185,11 @@ static void check_debug_info(Review *review) {
         only_note_shared_code(review->profiler, review->request, review->object, info);
 }
 
+/* The system's libraries are large, and hold no copies of a user's functions. */
+static bool is_of_system(const char *path) {
+    return g_str_has_prefix(path, "/usr/lib") || g_str_has_prefix(path, "/lib");
+}
+
 /* Gives the number of the object's functions that the toggle is, or should be, switched by. One that it
  * misses counts double, since it is wrong even alone. */
 static unsigned check_object(Review *review, const char *path) {
@@ -204,9 +210,8 @@ static unsigned check_object(Review *review, const char *path) {
                               "Callgrind knows a function of --only in %s as %s; give that name too", path,
                               match->shown);
     }
-    /* The system's libraries are large, and hold no copies of a user's functions. */
     review->object = object;
-    if (object && (matches->len || !(g_str_has_prefix(path, "/usr/lib") || g_str_has_prefix(path, "/lib"))))
+    if (object && (matches->len || !is_of_system(path)))
         check_debug_info(review);
     return switches;
 }
@@ -235,15 +240,35 @@ static void check_objects(Review *review, const GPtrArray *executions) {
     }
 }
 
+static GHashTable *list_names(const Profiler *profiler) {
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < profiler->functions.count; i++)
+        if (profiler_function(profiler, i)->name)
+            g_hash_table_add(names, (char *)profiler_function(profiler, i)->name);
+    return names;
+}
+
+void only_review_saved(Profiler *profiler, GPtrArray *patterns) {
+    g_autoptr(GHashTable) ran = list_names(profiler);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; patterns->len && i < profiler->functions.count; i++) {
+        /* Cachegrind names no objects. */
+        const char *path = profiler_function(profiler, i)->object;
+        path = path ? path : profiler->program;
+        g_autoptr(ObjectFile) object = path && !is_of_system(path) && g_hash_table_add(seen, (char *)path)
+                                           ? object_file_open(path, NULL)
+                                           : NULL;
+        if (object)
+            check_debug_info(&(Review){profiler, .limited = patterns, .object = object, .ran = ran});
+    }
+}
+
 void only_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind, const Request *request) {
     g_autoptr(Pattern) only = request->only->len ? pattern_of(request->only) : NULL;
     g_autoptr(GPtrArray) limited = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free);
     for (unsigned i = 0; i < request->limited->len; i++)
         g_ptr_array_add(limited, pattern_new(request->limited->pdata[i], NULL));
-    g_autoptr(GHashTable) ran = g_hash_table_new(g_str_hash, g_str_equal);
-    for (uint32_t i = 0; request->limited->len && i < profiler->functions.count; i++)
-        if (profiler_function(profiler, i)->name)
-            g_hash_table_add(ran, (char *)profiler_function(profiler, i)->name);
+    g_autoptr(GHashTable) ran = list_names(profiler);
     if (only || request->limited->len)
         check_objects(&(Review){profiler, request, valgrind, only, limited, .ran = ran}, dumps->executions);
     profiler->uncounted_calls |= valgrind->toggle || request->regions->len;

@@ -17,6 +17,10 @@ void only_configure(Valgrind *valgrind, const Request *request);
  * wrong. */
 void only_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind, const Request *request);
 
+/* The same for a saved profile that did not record inlined copies, where its objects are at hand and show
+ * that one of the Patterns means some. */
+void only_review_saved(Profiler *profiler, GPtrArray *patterns);
+
 /* Says which other functions in the object have been merged with one of --only. */
 void only_note_shared_code(Profiler *profiler, const Request *request, ObjectFile *object, DebugInfo *info);
 

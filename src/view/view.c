@@ -343,11 +343,13 @@ static bool fill(View *view, GError **error) {
         if (old && view->profilers[side]->unlisted)
             diff_keep_present(&view->grouped[SIDE_NOW], side);
     if ((query->inclusive || query->source) && !query->tree &&
-        (view->grouped[SIDE_NOW].graph.estimated || view->grouped[SIDE_OLD].graph.estimated))
-        view_note(view, false,
+        (view->grouped[SIDE_NOW].graph.estimated || view->grouped[SIDE_OLD].graph.estimated)) {
+        view->complete[SIDE_NOW] = false;
+        view_note(view, true,
                   "this profile does not mark all recursion, so the inclusive costs of functions that call "
                   "one another are upper bounds%s",
                   now->detail & DETAIL_STACKS ? "" : "; a run with --stacks gives them exactly");
+    }
     if (old)
         note_comparison(view, now, old);
     return arrange(view, error);

@@ -17,7 +17,7 @@ typedef enum { ASPECT_NOW, ASPECT_OLD, ASPECT_DELTA } Aspect;
 typedef struct {
     const Query *query;
     const Profiler *profilers[SIDE_COUNT]; /* as the query derives them; SIDE_OLD is NULL without a diff */
-    bool complete[SIDE_COUNT];             /* the profile is, and --opcode could see all the code */
+    bool complete[SIDE_COUNT];             /* the profile is, and it determines all that the view shows */
     GPtrArray *metrics[SIDE_COUNT];
     GArray *measures; /* of Measure: those shown */
     Measure sort;

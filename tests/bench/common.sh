@@ -17,8 +17,8 @@ seconds() {
 
 # megabytes COMMAND...: its peak memory.
 megabytes() {
-    /usr/bin/time -o peak -f %M "$@" >/dev/null
-    awk '{ print $1 / 1024 }' peak
+    /usr/bin/time -o peak -f %M "$@" >/dev/null || [ $? = 4 ]
+    awk 'END { print $1 / 1024 }' peak
 }
 
 # judge CONDITION FORMAT VALUE...: prints a line of awk expressions, marked unless the condition holds.

@@ -20,11 +20,11 @@ record() {
 read -r stock stock_kb <stock
 echo "callgrind_annotate on $(($(wc -c <large) / 1000000)) MB: $stock s, $((stock_kb / 1024)) MB"
 
-# view TARGET OPTION...
+# view TARGET OPTION...: the profile has only three callers and no stubs, so some views are incomplete.
 view() {
     target=$1
     shift
-    own=$(seconds 3 "./cprof report large $*")
+    own=$(seconds 3 "./cprof report large $* || [ \$? = 4 ]")
     judge "$stock / $own >= $target" "%-36s %6.3f s %4.0f MB %5.0fx%s" "\"${*:-(the table)}\"" "$own" \
         "$(megabytes ./cprof report large "$@" 2>/dev/null)" "$stock / $own" "$target ? \" (at least $target)\" : \"\""
 }

@@ -60,6 +60,19 @@ static void marks_what_callgrind_cannot_count(void **state) {
     assert_incomplete("--only share ./scopes", "other threads");
 }
 
+static void marks_what_a_saved_profile_cannot_tell(void **state) {
+    (void)state;
+    shell_ok("valgrind -q --tool=callgrind --separate-callers=99 --callgrind-out-file=deep.out ./scopes");
+    assert_contains(shell_expect(4, "cprof report deep.out --only hot")->err, "inlined copies of hot");
+    assert_contains(shell_expect(4, "cprof diff deep.out deep.out --limit '^hot:Ir=+1%%'")->err,
+                    "inlined copies of hot");
+    shell_ok("cprof report deep.out --only parse --limit '^spin$:Ir=99999'");
+    shell_ok(
+        "valgrind -q --tool=callgrind --separate-callers=2 --callgrind-out-file=cut.out ./subject parse");
+    assert_contains(shell_expect(4, "cprof report cut.out --tree")->err, "outer end");
+    shell_ok("cprof report cut.out --tree --callers spin");
+}
+
 static void finds_switches_by_their_instructions(void **state) {
     (void)state;
 #ifndef __x86_64__
@@ -175,6 +188,7 @@ int main(void) {
         cmocka_unit_test(names_merged_functions),
         cmocka_unit_test(marks_what_callgrind_cannot_count),
         cmocka_unit_test(finds_switches_by_their_instructions),
+        cmocka_unit_test(marks_what_a_saved_profile_cannot_tell),
         cmocka_unit_test(saves_no_calls_that_a_stack_switch_spoiled),
         cmocka_unit_test(obeys_client_requests_and_says_so),
         cmocka_unit_test(counts_every_function_that_is_named),

@@ -127,7 +127,7 @@ static void bounds_a_cycle_with_no_root_and_no_levels(void **state) {
     (void)state;
     write_file("cycle", "events: A\nfn=a\n1 10\ncfn=b\ncalls=5 1\n1 900\nfn=b\n1 20\ncfn=a\ncalls=4 1\n1 "
                         "700\ncfn=c\ncalls=1 1\n1 5\nfn=c\n1 5\nfn=d\n1 65\n");
-    json_t *report = shell_json(0, "cprof report cycle --callees . --format json");
+    json_t *report = shell_json(4, "cprof report cycle --callees . --format json");
     assert_int_equal(count_at(function_row(report, "a"), "inclusive.A"), 35);
     assert_int_equal(count_at(function_row(report, "a"), "callees.0.inclusive.A"), 35);
     assert_contains(text_at(report, "notes.0"), "upper bounds");
