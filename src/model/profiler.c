@@ -8,6 +8,9 @@ const char *const detail_names[DETAIL_COUNT] = {"objects", "functions", "lines",
                                                 "calls",   "stacks",    "processes", "threads",
                                                 "inlined", "regions",   "data"};
 
+const char *const datum_kind_names[DATUM_KINDS] = {
+    [DATUM_GLOBAL] = "global", [DATUM_HEAP] = "heap", [DATUM_STACK] = "stack", [DATUM_OTHER] = "other"};
+
 static CacheColumns find_cache_columns(const Profiler *profiler) {
     int at[9];
     for (size_t i = 0; i < G_N_ELEMENTS(at); i++)
@@ -316,4 +319,21 @@ void notes_add(GArray *notes, GStringChunk *names, unsigned most, bool problem, 
         if (note->text == added.text)
             return;
     g_array_append_val(notes, added);
+}
+
+bool profiler_add_datum(Profiler *profiler, const Datum *datum, const int64_t size[SIZE_COLUMNS],
+                        uint32_t *number) {
+    *number = tally_add(&profiler->data, datum);
+    int64_t *known = tally_counts(&profiler->data, *number);
+    if (datum->kind != DATUM_GLOBAL)
+        return counts_add(known, size, SIZE_COLUMNS);
+    for (size_t column = 0; column < SIZE_COLUMNS; column++)
+        known[column] = MAX(known[column], size[column]);
+    return true;
+}
+
+bool profiler_add_accesses(Profiler *profiler, const Site *site, const int64_t *counts, GError **error) {
+    return (counts_add(profiler->access_totals, counts, DATA_COLUMNS) &&
+            counts_add(tally_at(&profiler->accesses, site), counts, DATA_COLUMNS)) ||
+           REFUSE(error, "the sum of the accesses to data overflows 64 bits");
 }

@@ -82,6 +82,9 @@ typedef struct {
 
 typedef enum { DATUM_NONE, DATUM_GLOBAL, DATUM_HEAP, DATUM_STACK, DATUM_OTHER, DATUM_KINDS } DatumKind;
 
+/* By DatumKind. Saved files and reports hold these words. */
+extern const char *const datum_kind_names[DATUM_KINDS];
+
 /* A global, the blocks that one line allocates or maps, stacks, or other memory. Number 0 stands for none. */
 typedef struct {
     const char *name;
@@ -251,6 +254,14 @@ bool profiler_add_call(Profiler *profiler, const Call *call, const int64_t *cost
 /* The same for the `count` events in `columns`; NULL stands for the first ones. */
 bool profiler_add_some_cost(Profiler *profiler, const Site *site, const int64_t *costs, const size_t *columns,
                             size_t count, GError **error);
+
+/* The number of a datum, whose size grows by these. A global is the same in every process, so its size is the
+ * largest that it is given. False on overflow. */
+bool profiler_add_datum(Profiler *profiler, const Datum *datum, const int64_t size[SIZE_COLUMNS],
+                        uint32_t *number);
+
+/* Adds a count for each DataColumn. It fails on overflow. */
+bool profiler_add_accesses(Profiler *profiler, const Site *site, const int64_t *counts, GError **error);
 
 /* The frame of a caller that was itself called from `parent`, which may be NO_STACK: by its name alone, or
  * by its function and the inlined copy that made the next call. */

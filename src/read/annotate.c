@@ -1,6 +1,6 @@
 /* The text of callgrind_annotate, and of cg_annotate in its Perl and its Python layout. The printed total
  * stands, and what a threshold cut becomes cost that no row has. */
-#include "read/reader.h"
+#include "read/read.h"
 
 #include "base/error.h"
 #include "read/raw_names.h"

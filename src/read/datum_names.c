@@ -1,7 +1,6 @@
 #include "read/datum_names.h"
 
 #include "base/text.h"
-#include "model/data.h"
 #include "model/graph.h"
 #include "symbols/demangle.h"
 
@@ -23,6 +22,41 @@ void datum_list_variables(GArray *ranges, ObjectFile *file) {
         g_array_append_vals(ranges,
                             &(CodeRange){.low = symbol->address, .high = symbol->address + symbol->size}, 1);
     }
+}
+
+/* "::h0123456789abcdef" */
+static bool is_rust_hash(const char *ending) {
+    return g_str_has_prefix(ending, "::h") && strspn(ending + 3, "0123456789abcdef") == 16 && !ending[19];
+}
+
+/* In lower case, and without what is in brackets or comes before the last "::", which may name an allocator
+ * in any function of a container. */
+static char *bare_name(const char *name) {
+    GString *bare = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; *at && !is_rust_hash(at); at++) {
+        if (strchr("<([{", *at))
+            depth++;
+        else if (depth > 0)
+            depth -= strchr(">)]}", *at) != NULL;
+        else if (*at == ':' && at[1] != '<' && !g_str_has_prefix(at, "::<"))
+            g_string_truncate(bare, 0);
+        else
+            g_string_append_c(bare, g_ascii_tolower(*at));
+    }
+    return g_string_free(bare, false);
+}
+
+/* Whether a function seems only to allocate for its caller, going by its name: xmalloc, Pool::Alloc,
+ * Vector::grow. `more` has the user's own choice, and may be NULL. */
+static bool function_is_wrapper(const char *name, Pattern *more) {
+    static const char *const parts[] = {"alloc",   "strdup", "strndup", "memdup",      "mmap",
+                                        "reserve", "resize", "grow",    "operator new"};
+    g_autofree char *bare = bare_name(name ? name : "");
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (strstr(bare, parts[i]))
+            return true;
+    return pattern_match(more, name);
 }
 
 static Ownership ownership_of(const Function *function, Pattern *wrappers) {

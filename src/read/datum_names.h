@@ -8,8 +8,8 @@
 #include "model/profiler.h"
 #include "symbols/debug_info.h"
 
-/* These append the sorted CodeRanges of the answers to ASK_VARIABLES and ASK_OWN_CODE. `wrappers` is that of
- * function_is_wrapper. */
+/* These append the sorted CodeRanges of the answers to ASK_VARIABLES and ASK_OWN_CODE. `wrappers` is the
+ * pattern of --wrapper, or NULL. */
 void datum_list_variables(GArray *ranges, ObjectFile *file);
 void datum_list_own_code(GArray *ranges, const char *path, ObjectFile *file, DebugInfo *debug,
                          Pattern *wrappers);

@@ -1,11 +1,9 @@
 #include "read/engine_dump.h"
 
 #include "base/error.h"
-#include "model/data.h"
 #include "read/datum_names.h"
 #include "read/jit_map.h"
 #include "read/own_allocator.h"
-#include "read/reader.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* The text of `perf script`, with or without call chains. Each sample costs its period, at its address. */
-#include "read/reader.h"
+#include "read/read.h"
 
 #include "base/error.h"
 #include "read/function_names.h"

@@ -3,7 +3,7 @@
 #define CPROF_READ_RAW_BODY_H
 
 #include "read/raw_names.h"
-#include "read/reader.h"
+#include "read/read.h"
 
 /* How one producer uses the format. */
 typedef struct {

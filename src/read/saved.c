@@ -1,7 +1,6 @@
 #include "read/saved.h"
 
 #include "base/error.h"
-#include "model/data.h"
 #include "read/number.h"
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "render/columns.h"
 
 #include "base/text.h"
-#include "model/data.h"
 #include "render/grid.h"
 
 #include <math.h>

@@ -18,7 +18,7 @@ static void append_frame(GString *line, const StackFrame *frame) {
 
 static char *line_of(const Stacks *stacks, uint32_t innermost, Value cost) {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (uint32_t frame = innermost; frame != NO_STACK; frame = stacks_frame(stacks, frame)->parent)
+    for (uint32_t frame = innermost; frame != NO_STACK; frame = frames_parent(&stacks->frames, frame))
         g_ptr_array_add(frames, (void *)stacks_frame(stacks, frame));
     GString *line = g_string_new(NULL);
     for (unsigned i = frames->len; i-- > 0;) {

@@ -2,7 +2,7 @@
 #ifndef CPROF_RENDER_JSON_H
 #define CPROF_RENDER_JSON_H
 
-#include "model/value.h"
+#include "model/metric.h"
 
 #include <jansson.h>
 

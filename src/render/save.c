@@ -1,7 +1,6 @@
 #include "render/save.h"
 
 #include "base/text.h"
-#include "model/data.h"
 #include "model/scope.h"
 #include "read/description.h"
 #include "render/figure.h"

@@ -1,7 +1,6 @@
 #include "view/derive.h"
 
 #include "base/error.h"
-#include "model/data.h"
 #include "model/rename.h"
 #include "symbols/debug_info.h"
 #include "view/frames.h"

@@ -67,3 +67,18 @@ EntryPath *entry_path_find(const Profiler *profiler, const Graph *graph, const Q
         mark_scope_callers(paths, profiler, graph, query->of_data);
     return paths;
 }
+
+bool *entry_path_of_frames(const Tally *tree, const EntryPath *paths, const Profiler *profiler,
+                           const Query *query) {
+    /* In Callgrind's stacks, the callers of a scope are only names. */
+    g_autoptr(Pattern) scope =
+        query->hides_startup && !query->callers ? scope_functions(setup_scope(&profiler->setup)) : NULL;
+    bool *leads_in = g_new0(bool, tree->count);
+    for (uint32_t i = 0; i < tree->count; i++) {
+        const Frame *frame = tally_key(tree, i);
+        if (frame->parent == NO_STACK || leads_in[frame->parent])
+            leads_in[i] = frame->function != NO_FUNCTION ? paths[frame->function] != ENTRY_NEVER
+                                                         : scope && !pattern_match(scope, frame->name);
+    }
+    return leads_in;
+}

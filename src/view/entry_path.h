@@ -15,4 +15,9 @@ typedef enum {
 /* One for each node of the profile's graph. The caller frees the array. */
 EntryPath *entry_path_find(const Profiler *profiler, const Graph *graph, const Query *query);
 
+/* For each frame of a tree from frames_resolve, whether its whole stack only leads in. The caller frees the
+ * array. */
+bool *entry_path_of_frames(const Tally *tree, const EntryPath *paths, const Profiler *profiler,
+                           const Query *query);
+
 #endif

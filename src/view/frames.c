@@ -1,13 +1,9 @@
 #include "view/frames.h"
 
-static const Frame *frame_at(const Tally *frames, uint32_t frame) {
-    return tally_key(frames, frame);
-}
-
 uint32_t *frames_depths(const Tally *frames) {
     uint32_t *depths = g_new0(uint32_t, frames->count);
     for (uint32_t i = 0; i < frames->count; i++)
-        depths[i] = frame_at(frames, i)->parent == NO_STACK ? 1 : depths[frame_at(frames, i)->parent] + 1;
+        depths[i] = frames_parent(frames, i) == NO_STACK ? 1 : depths[frames_parent(frames, i)] + 1;
     return depths;
 }
 
@@ -27,7 +23,7 @@ unsigned frames_cut_at(const Profiler *profiler) {
     g_autofree const char **roots = g_new0(const char *, frames->count);
     uint32_t deepest = 0;
     for (uint32_t i = 0; i < frames->count; i++) {
-        const Frame *frame = frame_at(frames, i);
+        const Frame *frame = tally_key(frames, i);
         roots[i] = frame->parent != NO_STACK        ? roots[frame->parent]
                    : frame->function == NO_FUNCTION ? frame->name
                                                     : NULL;
@@ -52,7 +48,7 @@ uint32_t *frames_outermost(const Tally *frames, const uint32_t *kinds, size_t ki
     for (uint32_t i = 0; i <= top; i++)
         first[i] = next[i] = NO_STACK;
     for (uint32_t i = 0; i < top; i++) {
-        uint64_t parent = MIN(frame_at(frames, i)->parent, top);
+        uint64_t parent = MIN(frames_parent(frames, i), top);
         next[i] = first[parent];
         first[parent] = i;
     }
@@ -60,7 +56,7 @@ uint32_t *frames_outermost(const Tally *frames, const uint32_t *kinds, size_t ki
         uint32_t child = first[at];
         if (child == NO_STACK) {
             running[kinds[at]] = outermost[at] == at ? 0 : running[kinds[at]];
-            at = (uint32_t)MIN(frame_at(frames, at)->parent, top);
+            at = MIN(frames_parent(frames, at), top);
         } else {
             first[at] = next[child];
             running[kinds[child]] = running[kinds[child]] ? running[kinds[child]] : child + 1;
@@ -207,20 +203,20 @@ void frames_sum_calls(Tally *calls, const Profiler *profiler) {
     uint32_t unknown = profiler->functions.count;
     g_autofree uint32_t *functions = g_new0(uint32_t, tree.count);
     for (uint32_t i = 0; i < tree.count; i++) {
-        const Frame *frame = frame_at(&tree, i);
+        const Frame *frame = tally_key(&tree, i);
         const uint32_t *found = frame->function != NO_FUNCTION ? &function_of[frame->function]
                                                                : g_hash_table_lookup(by_name, frame->name);
         functions[i] = found ? *found : unknown;
     }
     g_autofree uint32_t *outermost = frames_outermost(&tree, functions, unknown + 1);
     for (uint32_t i = tree.count; i-- > 0;) {
-        uint32_t parent = (uint32_t)frame_at(&tree, i)->parent;
+        uint32_t parent = frames_parent(&tree, i);
         if (parent == NO_STACK)
             continue;
         counts_add(tally_counts(&tree, parent), tally_counts(&tree, i), tree.width);
         Call call = {.caller = functions[parent],
                      .callee = functions[i],
-                     .inlined = frame_at(&tree, parent)->inlined,
+                     .inlined = ((const Frame *)tally_key(&tree, parent))->inlined,
                      .reentry = outermost[i] != i};
         if (call.caller != unknown && call.callee != unknown)
             counts_add(tally_at(calls, &call), tally_counts(&tree, i), tree.width);

@@ -11,6 +11,11 @@ static inline bool frames_are_whole(const Profiler *profiler) {
     return profiler->detail & DETAIL_STACKS && !frames_cut_at(profiler);
 }
 
+/* This and the next two also take other keys that start with a Frame's name and parent. */
+static inline uint32_t frames_parent(const Tally *frames, uint32_t frame) {
+    return (uint32_t)G_STRUCT_MEMBER(uint64_t, tally_key(frames, frame), offsetof(Frame, parent));
+}
+
 /* These give new arrays with an item for each Frame. */
 
 /* An outermost frame has depth 1. */

@@ -209,23 +209,19 @@ static bool is_close(const Limit *limit, Value old, Value now) {
            within(limit, old, value_apply(now, '-', margin));
 }
 
-static void add_culprit(Verdict *verdict, const Row *row, Value amount) {
-    if (value_as_real(amount) <= 0)
-        return;
-    size_t at = verdict->culprit_count;
-    verdict->culprit_count = MIN(at + 1, MAX_CULPRITS);
-    for (; at > 0 && value_compare(amount, verdict->culprits[at - 1].amount) > 0; at--)
-        if (at < MAX_CULPRITS)
-            verdict->culprits[at] = verdict->culprits[at - 1];
-    if (at < MAX_CULPRITS)
-        verdict->culprits[at] = (Culprit){row, amount};
+static int largest_first(const void *one, const void *other) {
+    return value_compare(((const Culprit *)other)->amount, ((const Culprit *)one)->amount);
 }
 
 /* A function with under a hundredth of the first one's amount explains nothing, and would only distract. */
-static void drop_slight_culprits(Verdict *verdict) {
-    while (verdict->culprit_count > 1 && value_as_real(verdict->culprits[verdict->culprit_count - 1].amount) <
-                                             value_as_real(verdict->culprits[0].amount) / 100)
-        verdict->culprit_count--;
+static void choose_culprits(Verdict *verdict, GArray *all) {
+    g_array_sort(all, largest_first);
+    FOR_EACH (const Culprit, culprit, all) {
+        double amount = value_as_real(culprit->amount);
+        if (verdict->culprit_count < MAX_CULPRITS && amount > 0 &&
+            amount >= value_as_real(verdict->culprits[0].amount) / 100)
+            verdict->culprits[verdict->culprit_count++] = *culprit;
+    }
 }
 
 /* A rate is not the sum of its rows, so a row is charged with how far the rate would fall without the
@@ -283,8 +279,7 @@ static const char *find_cause(const View *view, const Measure *measure, const Ve
         if (!row_is_in(row, SIDE_NOW) || below[row->sides[SIDE_NOW].node] < nearly_all * of_culprits ||
             value_as_real(row_value(row, measure, ASPECT_DELTA, true)) < nearly_all * growth)
             continue;
-        bool own = function_is_own(
-            &(Function){.name = row->label.function, .file = row->label.file, .object = row->label.object});
+        bool own = row_is_own(row);
         if (!best || own > best_is_own ||
             (own == best_is_own && value_compare(row_value(row, measure, ASPECT_NOW, true),
                                                  row_value(best, measure, ASPECT_NOW, true)) < 0)) {
@@ -398,11 +393,13 @@ static bool judge(const Limit *limit, const View *view, Verdict *verdict, GError
         is_close(limit, verdict->old, verdict->now))
         return refuse_counting(view, "the change is too near the bound to judge", error);
     verdict->passed = within(limit, verdict->old, verdict->now);
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Culprit));
     for (size_t i = 0; !verdict->passed && i < view->rows->len; i++)
         if (row_is_in(&coverage.rows[i], SIDE_NOW) || row_is_in(&coverage.rows[i], SIDE_OLD))
-            add_culprit(verdict, row_at(view->rows, i),
-                        share_of(&coverage.rows[i], &sum, &measure, view, cap));
-    drop_slight_culprits(verdict);
+            g_array_append_vals(
+                all,
+                &(Culprit){row_at(view->rows, i), share_of(&coverage.rows[i], &sum, &measure, view, cap)}, 1);
+    choose_culprits(verdict, all);
     if (!cap && !limit->functions)
         verdict->under = find_cause(view, &measure, verdict);
     return true;

@@ -113,6 +113,10 @@ static inline bool row_is_in(const Row *row, Side side) {
     return row->sides[side].self || row->sides[side].calls;
 }
 
+static inline bool row_is_own(const Row *row) {
+    return function_is_own(&(Function){row->label.function, row->label.file, row->label.object, FORM_REAL});
+}
+
 /* The name of the row's function or datum. */
 static inline const char *row_name(const Row *row) {
     return row->label.kind ? row->text : row->label.function;

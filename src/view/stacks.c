@@ -1,8 +1,5 @@
 #include "view/stacks.h"
 
-#include "model/scope.h"
-#include "view/frames.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,21 +30,17 @@ static void add_stacks(Stacks *stacks, Side side) {
         if (frame->parent != NO_STACK)
             used[frame->parent] |= used[i];
     }
-    /* In Callgrind's stacks, the callers of a scope are only names. */
-    g_autoptr(Pattern) scope = view->query->hides_startup && !view->query->callers
-                                   ? scope_functions(setup_scope(&view->profilers[side]->setup))
-                                   : NULL;
+    g_autofree bool *leads_in =
+        entry_path_of_frames(&tree, grouped->entry_paths, view->profilers[side], view->query);
     g_autofree uint32_t *copies = g_new0(uint32_t, tree.count);
     for (uint32_t i = 0; i < tree.count; i++) {
         const Frame *frame = tally_key(&tree, i);
         bool known = frame->function != NO_FUNCTION;
         StackFrame copy = {frame->name, frame->parent == NO_STACK ? NO_STACK : copies[frame->parent],
                            known && !stacks->by_name ? rows[frame->function] : TALLY_ABSENT,
-                           known ? graph_function(&grouped->graph, frame->function)->form : FORM_REAL};
-        bool leads_in = known ? grouped->entry_paths[frame->function] != ENTRY_NEVER
-                              : scope && !pattern_match(scope, frame->name);
-        bool is_startup = leads_in && copy.parent == NO_STACK;
-        copies[i] = used[i] && !is_startup ? tally_add(&stacks->frames, &copy) : NO_STACK;
+                           known ? (uint32_t)graph_function(&grouped->graph, frame->function)->form
+                                 : FORM_REAL};
+        copies[i] = used[i] && !leads_in[i] ? tally_add(&stacks->frames, &copy) : NO_STACK;
         if (copies[i] != NO_STACK)
             counts_add(costs_of(stacks, copies[i], side), tally_counts(&tree, i), tree.width);
     }
@@ -99,19 +92,16 @@ static double *rank_frames(const Stacks *stacks) {
         g_autofree double *inclusive = g_new0(double, frames->count);
         double total = 0;
         for (uint32_t i = frames->count; i-- > 0;) {
-            uint32_t parent = stacks_frame(stacks, i)->parent;
+            uint32_t parent = frames_parent(frames, i);
             inclusive[i] += fabs((double)tally_counts(frames, i)[column]);
             *(parent == NO_STACK ? &total : &inclusive[parent]) += inclusive[i];
         }
         for (uint32_t i = 0; total > 0 && i < frames->count; i++)
             ranks[i] = MAX(ranks[i], inclusive[i] / total);
     }
-    g_autofree uint32_t *depths = g_new0(uint32_t, frames->count);
-    for (uint32_t i = 0; i < frames->count; i++) {
-        uint32_t parent = stacks_frame(stacks, i)->parent;
-        depths[i] = parent == NO_STACK ? 0 : depths[parent] + 1;
-        ranks[i] /= 1 + (double)depths[i] / HALVING_DEPTH;
-    }
+    g_autofree uint32_t *depths = frames_depths(frames);
+    for (uint32_t i = 0; i < frames->count; i++)
+        ranks[i] /= 1 + (double)(depths[i] - 1) / HALVING_DEPTH;
     return ranks;
 }
 
@@ -136,7 +126,8 @@ uint32_t stacks_prune(Stacks *stacks, uint32_t most, const char *name) {
     g_autofree uint32_t *copies = g_new0(uint32_t, count);
     for (uint32_t i = 0; i < count; i++) {
         StackFrame frame = *(const StackFrame *)tally_key(&whole, i);
-        uint32_t parent = frame.parent = frame.parent == NO_STACK ? NO_STACK : copies[frame.parent];
+        uint32_t parent = frame.parent == NO_STACK ? NO_STACK : copies[frame.parent];
+        frame.parent = parent;
         bool takes_tie = ranks[i] == least && ties > 0;
         ties -= takes_tie;
         if (ranks[i] > least || takes_tie)
@@ -158,12 +149,10 @@ Row stacks_row(const Stacks *stacks, uint32_t frame) {
 }
 
 uint64_t stacks_total_depth(const Profiler *profiler) {
-    g_autofree uint32_t *depths = g_new(uint32_t, profiler->frames.count);
+    g_autofree uint32_t *depths = frames_depths(&profiler->frames);
     uint64_t total = 0;
-    for (uint32_t frame = 0; frame < profiler->frames.count; frame++) {
-        uint64_t parent = profiler_frame(profiler, frame)->parent;
-        total += depths[frame] = parent == NO_STACK ? 1 : depths[parent] + 1;
-    }
+    for (uint32_t frame = 0; frame < profiler->frames.count; frame++)
+        total += depths[frame];
     return total;
 }
 

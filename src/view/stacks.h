@@ -2,14 +2,15 @@
 #ifndef CPROF_VIEW_STACKS_H
 #define CPROF_VIEW_STACKS_H
 
+#include "view/frames.h"
 #include "view/view.h"
 
-/* A function on one path from the outermost caller. A parent always has a lower number than its children. */
+/* A function on one path from the outermost caller. It starts as a Frame does, so frames.h serves both. */
 typedef struct {
     const char *name;
-    uint32_t parent; /* NO_STACK for an outermost frame */
+    uint64_t parent; /* always a lower number; NO_STACK for an outermost frame */
     uint32_t row;    /* in the view; TALLY_ABSENT if it is not listed, or cannot be told from a namesake */
-    uint64_t form;   /* a FunctionForm */
+    uint32_t form;   /* a FunctionForm */
 } StackFrame;
 
 typedef struct {

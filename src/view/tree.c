@@ -1,19 +1,14 @@
 #include "view/tree.h"
 
 #include "base/error.h"
-#include "view/frames.h"
 #include "view/stacks.h"
 
 #include <math.h>
 
 enum { MOST_UPWARD_STEPS = 20 * 1000 * 1000 };
 
-/* The nodes of a tree are a Tally of Frame, whose `function` is a row of the view and whose `inlined` is a
- * FunctionForm. A node's counts are its self costs as Stacks has them, and then its inclusive costs. */
-
-static uint32_t parent_of(const Tally *nodes, uint32_t node) {
-    return (uint32_t)((const Frame *)tally_key(nodes, node))->parent;
-}
+/* The nodes of a tree are a Tally of StackFrame. A node's counts are its self costs as Stacks has them, and
+ * then its inclusive costs. */
 
 static Row figures_of(const View *view, const int64_t *counts, size_t width) {
     Row row = {0};
@@ -33,23 +28,16 @@ static double weight_of(const View *view, const int64_t *counts, size_t width) {
 }
 
 static void sum_downward(Tally *nodes, const View *view) {
-    g_auto(Stacks) stacks;
+    Stacks stacks;
     stacks_init(&stacks, view, NULL, false);
-    size_t width = stacks.frames.width;
-    tally_init(nodes, sizeof(Frame), 2 * width);
-    for (uint32_t i = 0; i < stacks.frames.count; i++) {
-        const StackFrame *frame = stacks_frame(&stacks, i);
-        Frame node = {.name = frame->name,
-                      .parent = frame->parent,
-                      .function = frame->row,
-                      .inlined = (uint32_t)frame->form};
-        counts_add(tally_at(nodes, &node), tally_counts(&stacks.frames, i), width);
-    }
+    *nodes = stacks.frames;
+    size_t width = nodes->width;
+    tally_widen(nodes, 2 * width);
     for (uint32_t node = nodes->count; node-- > 0;) {
         int64_t *counts = tally_counts(nodes, node);
         counts_add(counts + width, counts, width);
-        if (parent_of(nodes, node) != NO_STACK)
-            counts_add(tally_counts(nodes, parent_of(nodes, node)) + width, counts + width, width);
+        if (frames_parent(nodes, node) != NO_STACK)
+            counts_add(tally_counts(nodes, frames_parent(nodes, node)) + width, counts + width, width);
     }
 }
 
@@ -63,10 +51,10 @@ typedef struct {
 /* A recursive function's cost counts once, at its outermost call, which gets the self cost of all levels. */
 static GArray *start_climbs(Tally *down, Pattern *chosen) {
     g_auto(Tally) names;
-    tally_init(&names, sizeof(Frame), 1);
+    tally_init(&names, sizeof(StackFrame), 1);
     g_autofree uint32_t *kinds = g_new0(uint32_t, down->count);
     for (uint32_t i = 0; i < down->count; i++) {
-        Frame name = *(const Frame *)tally_key(down, i);
+        StackFrame name = *(const StackFrame *)tally_key(down, i);
         name.parent = NO_STACK;
         uint32_t known = names.count;
         kinds[i] = tally_add(&names, &name);
@@ -95,10 +83,10 @@ static bool sum_upward(Tally *up, Tally *down, const View *view, GError **error)
             return REFUSE(error,
                           "the tree of these functions' callers is too large; choose fewer, or add --depth");
         FOR_EACH (Climb, climb, climbs) {
-            Frame frame = *(const Frame *)tally_key(down, climb->at);
+            StackFrame frame = *(const StackFrame *)tally_key(down, climb->at);
             frame.parent = climb->node;
             climb->node = tally_add(up, &frame);
-            climb->at = parent_of(down, climb->at);
+            climb->at = frames_parent(down, climb->at);
             counts_add(tally_counts(up, climb->node), tally_counts(down, climb->origin), up->width);
         }
         for (uint32_t node = 0; level == 0 && node < up->count; node++)
@@ -120,6 +108,7 @@ typedef struct {
     uint32_t depth;
     uint32_t node;
     const char *name;
+    uint32_t hidden; /* for a remainder, how many nodes it stands for */
 } Candidate;
 
 /* A parent always comes before its children. */
@@ -140,8 +129,8 @@ static GArray *choose_nodes(const View *view, const Tally *nodes, const uint32_t
     for (uint32_t node = nodes->count; node-- > 0;) {
         weights[node] = fmax(weights[node], weight_of(view, tally_counts(nodes, node), nodes->width));
         heaviest = MAX(heaviest, weights[node]);
-        if (parent_of(nodes, node) != NO_STACK)
-            weights[parent_of(nodes, node)] = MAX(weights[parent_of(nodes, node)], weights[node]);
+        if (frames_parent(nodes, node) != NO_STACK)
+            weights[frames_parent(nodes, node)] = MAX(weights[frames_parent(nodes, node)], weights[node]);
     }
     GArray *chosen = g_array_new(false, false, sizeof(Candidate));
     for (uint32_t node = 0; node < nodes->count; node++)
@@ -149,47 +138,38 @@ static GArray *choose_nodes(const View *view, const Tally *nodes, const uint32_t
             (!query->levels || depths[node] <= query->levels))
             g_array_append_vals(chosen,
                                 &(Candidate){weights[node], depths[node], node,
-                                             ((const Frame *)tally_key(nodes, node))->name},
+                                             ((const StackFrame *)tally_key(nodes, node))->name, 0},
                                 1);
     g_array_sort(chosen, candidate_compare);
     return g_array_set_size(chosen, (unsigned)MIN(chosen->len, query->rows ? query->rows : SIZE_MAX));
 }
 
 /* Gives each shown node, and the top, one more child for those of its children that are left out, if together
- * they weigh as much as a node that is shown. `hidden` gets how many each new node stands for. */
-static void add_remainders(const View *view, Tally *nodes, GArray *chosen, const uint32_t *depths,
-                           GHashTable *hidden) {
+ * they weigh as much as a node that is shown. */
+static void add_remainders(const View *view, Tally *nodes, GArray *chosen, const uint32_t *depths) {
     g_autofree bool *shown = g_new0(bool, nodes->count);
     FOR_EACH (const Candidate, candidate, chosen)
         shown[candidate->node] = true;
     double least = g_array_index(chosen, Candidate, chosen->len - 1).weight;
     uint32_t count = nodes->count;
+    g_autofree Candidate *rests = g_new0(Candidate, chosen->len + 1);
     for (uint32_t node = 0; node < count; node++) {
-        uint32_t parent = parent_of(nodes, node);
+        uint32_t parent = frames_parent(nodes, node);
         if (shown[node] || (parent != NO_STACK && !shown[parent]) ||
             (view->query->levels && depths[node] > view->query->levels))
             continue;
-        uint32_t rest = tally_add(nodes, &(Frame){.name = "", .parent = parent});
+        uint32_t rest = tally_add(nodes, &(StackFrame){.name = "", .parent = parent});
         counts_add(tally_counts(nodes, rest), tally_counts(nodes, node), nodes->width);
-        void *key = GUINT_TO_POINTER(rest);
-        g_hash_table_insert(hidden, key,
-                            GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(hidden, key)) + 1));
+        rests[rest - count] =
+            (Candidate){.depth = depths[node], .node = rest, .hidden = rests[rest - count].hidden + 1};
     }
     for (uint32_t rest = count; rest < nodes->count; rest++)
         if (weight_of(view, tally_counts(nodes, rest), nodes->width) >= least)
-            g_array_append_vals(chosen,
-                                &(Candidate){.node = rest,
-                                             .depth = parent_of(nodes, rest) == NO_STACK
-                                                          ? 1
-                                                          : depths[parent_of(nodes, rest)] + 1},
-                                1);
+            g_array_append_val(chosen, rests[rest - count]);
 }
 
 static bool is_inlined_library(const Row *row) {
-    const Label *label = &row->label;
-    return label->form == FORM_INLINED &&
-           !function_is_own(
-               &(Function){.name = label->function, .file = label->file, .object = label->object});
+    return row->label.form == FORM_INLINED && !row_is_own(row);
 }
 
 /* C++ and Rust libraries reach their work through chains of inlined wrappers. This keeps the first of a
@@ -220,32 +200,33 @@ static void drop_wrappers(const View *view, GArray *rows) {
     g_array_set_size(rows, kept);
 }
 
-static GArray *list_rows(View *view, const GArray *chosen, GHashTable *hidden) {
+static GArray *list_rows(View *view, const GArray *chosen) {
     const Tally *nodes = &view->tree;
     GArray *rows = rows_new_list(&view->grouped[SIDE_NOW]);
-    /* Lists of positions in `chosen`, each plus one: the children of a node, and in the last place the roots.
+    /* Lists of positions in `chosen`, each plus one: the children of a node, and in the last place the
+     * roots.
      */
     g_autofree uint32_t *first = g_new0(uint32_t, nodes->count + 1);
     g_autofree uint32_t *next = g_new0(uint32_t, chosen->len);
     for (uint32_t i = chosen->len; i-- > 0;) {
-        uint32_t parent = MIN(parent_of(nodes, g_array_index(chosen, Candidate, i).node), nodes->count);
+        uint32_t parent = MIN(frames_parent(nodes, g_array_index(chosen, Candidate, i).node), nodes->count);
         next[i] = first[parent];
         first[parent] = i + 1;
     }
     for (uint32_t at = nodes->count; at != nodes->count || first[at];) {
         if (!first[at]) {
-            at = MIN(parent_of(nodes, at), nodes->count);
+            at = MIN(frames_parent(nodes, at), nodes->count);
             continue;
         }
         const Candidate *child = &g_array_index(chosen, Candidate, first[at] - 1);
         first[at] = next[first[at] - 1];
-        const Frame *frame = tally_key(nodes, child->node);
+        const StackFrame *frame = tally_key(nodes, child->node);
         Row row = figures_of(view, tally_counts(nodes, child->node), nodes->width);
-        row.hidden = GPOINTER_TO_UINT(g_hash_table_lookup(hidden, GUINT_TO_POINTER(child->node)));
+        row.hidden = child->hidden;
         row.label = row.hidden ? (Label){.role = ROLE_REST}
-                    : frame->function != TALLY_ABSENT
-                        ? row_at(view->rows, frame->function)->label
-                        : (Label){.function = frame->name, .form = (uint8_t)frame->inlined};
+                    : frame->row != TALLY_ABSENT
+                        ? row_at(view->rows, frame->row)->label
+                        : (Label){.function = frame->name, .form = (uint8_t)frame->form};
         row.depth = child->depth - 1;
         row.is_last = !first[at];
         g_array_append_val(rows, row);
@@ -258,16 +239,15 @@ bool tree_fill(View *view, GError **error) {
     g_auto(Tally) down = {0};
     sum_downward(view->query->callers ? &down : &view->tree, view);
     if (view->query->callers) {
-        tally_init(&view->tree, sizeof(Frame), down.width);
+        tally_init(&view->tree, sizeof(StackFrame), down.width);
         if (!sum_upward(&view->tree, &down, view, error) || !pattern_check(view->query->callers, error))
             return false;
     }
     g_autofree uint32_t *depths = frames_depths(&view->tree);
     g_autoptr(GArray) chosen = choose_nodes(view, &view->tree, depths);
-    g_autoptr(GHashTable) hidden = g_hash_table_new(NULL, NULL);
     if (view->query->changes_only && chosen->len)
-        add_remainders(view, &view->tree, chosen, depths, hidden);
-    view->rows = list_rows(view, chosen, hidden);
+        add_remainders(view, &view->tree, chosen, depths);
+    view->rows = list_rows(view, chosen);
     if (view->query->least_share > 0)
         drop_wrappers(view, view->rows);
     view->hidden = 0;

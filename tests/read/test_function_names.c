@@ -1,5 +1,4 @@
 /* Pieces that the compiler split off, mangled names, a JIT's code and code without symbols. */
-#include "model/data.h"
 #include "read/function_names.h"
 #include "read/jit_map.h"
 #include "support/profile.h"

@@ -5,7 +5,6 @@
 #include "render/html/html_data.h"
 
 #include "base/text.h"
-#include "model/data.h"
 #include "render/row_text.h"
 #include "render/summary.h"
 #include "view/stacks.h"
@@ -231,7 +230,7 @@ static json_t *buckets_data(const View *view) {
     return table_finish(&table);
 }
 
-static int64_t index_or_none(uint32_t index) {
+static int64_t index_or_none(uint64_t index) {
     return index == UINT32_MAX ? -1 : (int64_t)index;
 }
 
