@@ -5,6 +5,7 @@
 #include "cli/suite_report.h"
 #include "model/scope.h"
 #include "run/only.h"
+#include "run/switches.h"
 
 #include <string.h>
 
@@ -79,6 +80,11 @@ static int report_files(Options *options, char *const *paths, size_t count, cons
     if (options->list_events)
         return present_events(options, now, error);
     bool with_copies = now->detail & (old ? old->detail : DETAIL_ALL) & DETAIL_INLINED;
+    if (only || recorded_detail(options) & (DETAIL_CALLS | DETAIL_STACKS)) {
+        switches_review_saved(now);
+        if (old)
+            switches_review_saved(old);
+    }
     if (!with_copies)
         look_for_copies(options, now);
     g_autoptr(Profiler) scoped = NULL;

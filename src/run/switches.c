@@ -105,6 +105,22 @@ static Switchers find_switchers(Profiler *code) {
     return found;
 }
 
+static void note_stack_switch(Profiler *profiler, const char *function) {
+    profiler_note_gap(profiler,
+                      "the program switches stacks in %s, after which Callgrind does not know who called "
+                      "whom; use --engine fast",
+                      function);
+}
+
+void switches_review_saved(Profiler *profiler) {
+    if (g_strcmp0(profiler->setup.values[SETTING_ENGINE], "callgrind") != 0 || !(profiler->detail & OF_CALLS))
+        return;
+    g_autoptr(Pattern) known = pattern_fixed(SWITCHERS);
+    for (uint32_t i = 0; i < profiler->functions.count; i++)
+        if (pattern_match(known, profiler_function(profiler, i)->name))
+            note_stack_switch(profiler, profiler_function(profiler, i)->name);
+}
+
 void switches_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind,
                      const Request *request) {
     if (!switches_matter(request))
@@ -117,10 +133,7 @@ void switches_review(Profiler *profiler, const Dumps *dumps, const Valgrind *val
     Switchers found = find_switchers(code);
     if (found.stacks &&
         (request->only->len || request->traits.jumps_between_stacks || request->recorded & OF_CALLS)) {
-        profiler_note_gap(profiler,
-                          "the program switches stacks in %s, after which Callgrind does not know who called "
-                          "whom; use --engine fast",
-                          found.stacks);
+        note_stack_switch(profiler, found.stacks);
     } else if (found.stacks && request->wanted & OF_CALLS) {
         profiler->detail &= ~(unsigned)OF_CALLS;
         profiler_note(profiler, "calls are left out, as Callgrind loses them when %s switches stacks",

@@ -14,4 +14,7 @@ bool switches_matter(const Request *request);
 void switches_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind,
                      const Request *request);
 
+/* For a view of the calls of a saved profile, which mostly has only the names of functions to tell by. */
+void switches_review_saved(Profiler *profiler);
+
 #endif

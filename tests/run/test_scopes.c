@@ -66,7 +66,9 @@ static void marks_what_a_saved_profile_cannot_tell(void **state) {
     assert_contains(shell_expect(4, "cprof report deep.out --only hot")->err, "inlined copies of hot");
     assert_contains(shell_expect(4, "cprof diff deep.out deep.out --limit '^hot:Ir=+1%%'")->err,
                     "inlined copies of hot");
-    shell_ok("cprof report deep.out --only parse --limit '^spin$:Ir=99999'");
+    shell_ok("cprof report deep.out --limit '^spin$:Ir=99999'");
+    assert_contains(shell_expect(4, "cprof report deep.out --inclusive")->err,
+                    "switches stacks in swapcontext");
     shell_ok(
         "valgrind -q --tool=callgrind --separate-callers=2 --callgrind-out-file=cut.out ./subject parse");
     assert_contains(shell_expect(4, "cprof report cut.out --tree")->err, "outer end");
