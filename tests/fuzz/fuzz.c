@@ -105,6 +105,8 @@ static void show(const Profiler *profiler, const char *formula, unsigned choice)
                    .tree = choice & 32 && !functions,
                    .inclusive = choice & 64,
                    .source = (choice & (2 | 32 | 128)) == 128 && !functions ? any : NULL,
+                   .data = (choice >> 29) == 0 && profiler->detail & DETAIL_DATA ? any : NULL,
+                   .inlined = choice >> 28 & 1 && profiler->detail & DETAIL_INLINED,
                    .with_lines = format->uses & DETAIL_LINES,
                    .metrics = metrics,
                    .rows = choice & 4 ? 0 : 3};
