@@ -147,10 +147,7 @@ bool plan_run(Options *options, const Engine *usual, GError **error) {
     if (request->keep && options->runs > 1)
         return REFUSE(error, "--keep would mix the files of several --runs; --save keeps the median run");
     request->caches |= request->needed & DETAIL_DATA;
-    /* The functions with the most instructions seldom allocate, so a table of them would be full of zeros. */
-    if (request->heap && !request->caches && options_format(options) == &formats[0] && !options->query.sort &&
-        !options->query.show && !options->limits->len)
-        options->query.sort = "allocs";
+    options->query.heap_sort = request->heap ? "allocs" : NULL;
     record_events(options);
     return plan_determinism(options, error);
 }

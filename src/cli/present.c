@@ -27,6 +27,11 @@ Profiler *read_profiles(const Options *options, const char *const *paths, size_t
 
 static View *make_view(const Options *options, const Subject *subject, Sources *sources, GError **error) {
     Query query = options->query;
+    /* The functions with the most instructions seldom allocate, so a table of them would be full of zeros. */
+    if (options->limits->len)
+        query.heap_sort = ((const Limit *)options->limits->pdata[0])->event;
+    if (options_format(options)->write != table_write)
+        query.heap_sort = NULL;
     query.inlined =
         shows_inlined(options, subject->now->detail & (subject->old ? subject->old->detail : DETAIL_ALL));
     g_autoptr(View) view = view_new(&query, subject->now, subject->old, error);

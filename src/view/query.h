@@ -60,15 +60,16 @@ typedef struct {
     Pattern *ignore;
     Pattern *data;
     Pattern *opcode;
-    const char *sort;   /* NULL for the first event shown */
-    GPtrArray *show;    /* names; NULL for every event and every metric of the user's */
-    GPtrArray *metrics; /* NAME=EXPR; may be NULL */
-    size_t rows;        /* 0 for all */
-    bool with_lines;    /* the new side keeps the lines of each function, or those that touch each datum */
-    bool plain_names;   /* functions lose their compiler suffixes, as they always do in a diff */
-    bool pure_callers;  /* functions that only call others get a row too, as they do with `inclusive` */
-    bool hides_startup; /* the functions that only lead to main are left to the remainder */
-    bool changes_only;  /* a diff leaves rows that did not change to the remainder */
+    const char *sort;      /* NULL for the first event shown */
+    const char *heap_sort; /* stands in for a missing `sort`, if it is a heap event that each side has */
+    GPtrArray *show;       /* names; NULL for every event and every metric of the user's */
+    GPtrArray *metrics;    /* NAME=EXPR; may be NULL */
+    size_t rows;           /* 0 for all */
+    bool with_lines;       /* the new side keeps the lines of each function, or those that touch each datum */
+    bool plain_names;      /* functions lose their compiler suffixes, as they always do in a diff */
+    bool pure_callers;     /* functions that only call others get a row too, as they do with `inclusive` */
+    bool hides_startup;    /* the functions that only lead to main are left to the remainder */
+    bool changes_only;     /* a diff leaves rows that did not change to the remainder */
 } Query;
 
 /* Settles what the options imply, and refuses those that contradict each other. */

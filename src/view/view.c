@@ -77,6 +77,10 @@ static bool choose_measures(View *view, GError **error) {
     if (!view->measures->len)
         return REFUSE(error, "the two profiles have no event in common");
     view->sort = g_array_index(view->measures, Measure, 0);
+    Measure of_heap;
+    if (query->heap_sort && !query->show && view_find_measure(view, query->heap_sort, &of_heap, NULL) &&
+        of_heap.sides[SIDE_NOW]->traits & EVENT_HEAP)
+        view->sort = of_heap;
     return !query->sort ||
            (view_find_measure(view, query->sort, &view->sort, error) && show(view, query->sort, error));
 }

@@ -225,8 +225,11 @@ static void a_scope_has_its_own_peak(void **state) {
 static void a_table_by_allocations_has_no_rows_of_zeros(void **state) {
     (void)state;
     BUILD_HEAP();
-    assert_string_equal(shell_ok("cprof call --heap ./heap late | grep -o '[a-z_.]*:[a-z_]*$'")->out,
-                        "heap.c:first\nheap.c:grow\n");
+    const char *const runs[] = {"call --heap", "cache --heap", "call --limit alloc_bytes=20000"};
+    for (size_t i = 0; i < G_N_ELEMENTS(runs); i++)
+        assert_string_equal(shell_ok("cprof %s ./heap late | grep -o '[a-z_.]*:[a-z_]*$'", runs[i])->out,
+                            "heap.c:first\nheap.c:grow\n");
+    shell_ok("cprof call --save bare.prof ./heap late && cprof call --heap --baseline bare.prof ./heap late");
 }
 
 static void watching_changes_no_other_count(void **state) {
