@@ -173,9 +173,10 @@ static void bound_cycles(Graph *graph, const Profiler *profiler, const Wide *inc
         if (from != component[graph->node_of[call->callee]])
             add_wide(bounds + from * width, tally_counts(calls, i), width, 1);
     }
-    /* Callgrind can be told not to mark reentries. Under any other engine, none may have happened. */
-    const char *engine = profiler->setup.values[SETTING_ENGINE];
-    marked |= profiler_is_sampled(profiler) || (engine && strcmp(engine, "callgrind") != 0);
+    /* An engine that always marks reentries has none to show if none happened. */
+    const Setup *setup = &profiler->setup;
+    marked |= profiler_is_sampled(profiler) ||
+              (setup->values[SETTING_ENGINE] && !setup_engine_has(setup, INFERS_CALLS));
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         graph->estimated |= component[node] != node && (profiler->blind_recursion || !marked);
         for (size_t i = 0; i < width; i++) {

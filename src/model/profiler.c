@@ -282,7 +282,7 @@ int64_t profiler_instructions(const Profiler *profiler, const int64_t *costs) {
 
 const char *profiler_counts_like(const Profiler *profiler) {
     const char *engine = profiler->setup.values[SETTING_ENGINE];
-    if (g_strcmp0(engine, "fast") != 0)
+    if (!setup_engine_has(&profiler->setup, COUNTS_AS_STOCK))
         return engine ? engine : "unknown";
     return profiler_find_event(profiler, "Dr") >= 0 ? "cachegrind" : "callgrind";
 }

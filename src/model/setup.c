@@ -27,6 +27,18 @@ void setup_add_implied(Setup *setup) {
         values[SETTING_HERMETIC_VERSION] = "1";
 }
 
+bool setup_engine_has(const Setup *setup, EngineTrait trait) {
+    /* Files record only the engine's name, so these words are stored data. */
+    static const struct {
+        const char *name;
+        unsigned traits;
+    } recorded[] = {{"fast", COUNTS_AS_STOCK}, {"callgrind", INFERS_CALLS}};
+    for (size_t i = 0; i < G_N_ELEMENTS(recorded); i++)
+        if (g_strcmp0(setup->values[SETTING_ENGINE], recorded[i].name) == 0)
+            return recorded[i].traits & trait;
+    return false;
+}
+
 bool setup_differs(const Setup *one, const Setup *other, Setting setting) {
     return one->values[setting] && other->values[setting] &&
            strcmp(one->values[setting], other->values[setting]) != 0;
@@ -42,15 +54,10 @@ char *setup_describe_cache(uint64_t size, uint64_t associativity, uint64_t line_
                            associativity == 1 ? "direct-mapped" : ways);
 }
 
-/* The fast engine gives Cachegrind's counts. */
-static const char *simulator(const Setup *setup) {
-    const char *engine = setup->values[SETTING_ENGINE];
-    return g_strcmp0(engine, "fast") == 0 ? "cachegrind" : engine;
-}
-
 static const char *cache_value(const Setup *setup, Setting setting) {
-    const char *value = setting == SETTING_ENGINE ? simulator(setup) : setup->values[setting];
-    return value ? value : "unknown";
+    if (setting == SETTING_ENGINE && setup_engine_has(setup, COUNTS_AS_STOCK))
+        return "cachegrind";
+    return setup->values[setting] ? setup->values[setting] : "unknown";
 }
 
 static char *describe_seed(const Setup *setup) {

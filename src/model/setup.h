@@ -41,6 +41,18 @@ typedef struct {
 /* Adds the settings that an earlier cprof did not record, as they then were. */
 void setup_add_implied(Setup *setup);
 
+/* What sets an engine's counts apart. */
+typedef enum {
+    /* They are those of a stock tool: Cachegrind's with cache events, and Callgrind's without. */
+    COUNTS_AS_STOCK = 1,
+    /* It infers calls from the stack pointer, so it loses them outside a scope and when stacks are switched.
+     * It can also be told not to mark reentries. */
+    INFERS_CALLS = 2,
+} EngineTrait;
+
+/* False if the engine is unknown, or a mixture. */
+bool setup_engine_has(const Setup *setup, EngineTrait trait);
+
 /* Whether both know the setting and disagree. */
 bool setup_differs(const Setup *one, const Setup *other, Setting setting);
 

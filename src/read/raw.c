@@ -333,11 +333,11 @@ static void describe(Reader *reader) {
         description->setup.values[SETTING_ENGINE] = dialect->engine;
     description->signs = dialect->after_command ? body->signs : 0;
     /* In a later dump, a call may have been made just before the previous one. */
-    profiler->uncounted_calls |=
-        dialect == &dialects[BY_CALLGRIND]
-            ? body->stray_calls && !description->later_dump
-            : g_strcmp0(description->setup.values[SETTING_ENGINE], "callgrind") == 0 &&
-                  scope_has_names(setup_scope(&description->setup)) && !description->vouches_calls;
+    profiler->uncounted_calls |= dialect == &dialects[BY_CALLGRIND]
+                                     ? body->stray_calls && !description->later_dump
+                                     : setup_engine_has(&description->setup, INFERS_CALLS) &&
+                                           scope_has_names(setup_scope(&description->setup)) &&
+                                           !description->vouches_calls;
     FOR_EACH (const Event, named, reader->meanings) {
         int column = profiler_find_event(profiler, named->name);
         if (column >= 0)

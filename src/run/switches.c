@@ -113,7 +113,7 @@ static void note_stack_switch(Profiler *profiler, const char *function) {
 }
 
 void switches_review_saved(Profiler *profiler) {
-    if (g_strcmp0(profiler->setup.values[SETTING_ENGINE], "callgrind") != 0 || !(profiler->detail & OF_CALLS))
+    if (!setup_engine_has(&profiler->setup, INFERS_CALLS) || !(profiler->detail & OF_CALLS))
         return;
     g_autoptr(Pattern) known = pattern_fixed(SWITCHERS);
     for (uint32_t i = 0; i < profiler->functions.count; i++)

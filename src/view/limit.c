@@ -102,7 +102,7 @@ static bool counted_differently(const View *view, const Metric *metric, unsigned
 /* The first release's fast engine had Callgrind's totals, but left stubs out of their callers. */
 static bool has_stubs_apart(const Profiler *profiler) {
     return profiler->kind == PROFILER_CACHEGRIND && profiler_find_event(profiler, "Dr") < 0 &&
-           g_strcmp0(profiler->setup.values[SETTING_ENGINE], "fast") == 0;
+           setup_engine_has(&profiler->setup, COUNTS_AS_STOCK);
 }
 
 static bool refuse_counting(const View *view, const char *what, GError **error) {
