@@ -35,7 +35,7 @@ static void add_to_bencher(json_t *root, const char *benchmark, const Metric *me
     if (!json_object_get(root, json_string_value(name)))
         json_put(root, benchmark, json_object());
     json_t *measures = json_object_get(root, json_string_value(name));
-    json_put(measures, strcmp(metric->name, "Ir") == 0 && metric->unit ? metric->unit : metric->name,
+    json_put(measures, strcmp(metric->name, "Ir") == 0 ? "instructions" : metric->name,
              json_pack("{so}", "value", value));
 }
 

@@ -126,6 +126,15 @@ static void shows_no_call_counts_against_samples(void **state) {
         json_object_get(member(shell_json(0, "cprof diff sampled counted %s", data), "rows"), "calls"));
 }
 
+static void services_take_a_metric_that_has_no_unit(void **state) {
+    (void)state;
+    write_file("plain", "events: A\nfn=f\n1 5\n");
+    const char *report = "cprof report plain --metric Ir=2*A --show Ir";
+    assert_int_equal(count_at(shell_json(0, "%s --format bencher", report), "profile.instructions.value"),
+                     10);
+    assert_contains(shell_ok("%s --format github-benchmark", report)->out, "\"unit\": \"Ir\"");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(matches_the_expected_files),
@@ -133,6 +142,7 @@ int main(void) {
         cmocka_unit_test(shortens_an_operator),
         cmocka_unit_test(keeps_names_as_text),
         cmocka_unit_test(says_on_a_terminal_why_a_limit_is_not_judged),
+        cmocka_unit_test(services_take_a_metric_that_has_no_unit),
         cmocka_unit_test(shows_no_call_counts_against_samples),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
