@@ -167,10 +167,7 @@ static void nothing_outlives_a_killed_program(void **state) {
 static void kept_files_are_for_the_stock_scripts(void **state) {
     (void)state;
     build("large_mapping");
-    shell_ok("for engine in cachegrind fast; do"
-             " cprof cache --engine $engine --hermetic --keep=$engine -q ./large_mapping -- one two || exit;"
-             " sed 's/ *$//' $engine/cachegrind.out.* | sed -n '1,4p;6p;$p' > $engine.ends; done;"
-             " diff cachegrind.ends fast.ends");
+    shell_ok(SCRIPT("compare_kept_files") " ./large_mapping -- one two");
     assert_contains(shell_ok("cg_annotate fast/cachegrind.out.*")->out, "PROGRAM TOTALS");
     shell_ok("cprof call --engine fast --inclusive --keep=calls -q ./large_mapping");
     assert_contains(shell_ok("callgrind_annotate --tree=calling calls/*")->out, "(1x)");

@@ -168,11 +168,8 @@ static void no_format_depends_on_what_memory_held(void **state) {
     (void)state;
     const char *formats[] = {"table", "json", "csv", "markdown", "html", "dot"};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        shell_ok(
-            "for fill in 252 254 255; do MALLOC_PERTURB_=$fill G_SLICE=always-malloc "
-            "GLIBC_TUNABLES=glibc.malloc.tcache_count=0 cprof report \"$ROOT/fixtures/small.callgrind\" "
-            "--format %s >filled.$fill || exit; done; cmp filled.252 filled.255 && cmp filled.254 filled.255",
-            formats[i]);
+        shell_ok(SCRIPT("vary_fresh_memory") " cprof report \"$ROOT/fixtures/small.callgrind\" --format %s",
+                 formats[i]);
 }
 
 static void page_names_cannot_end_its_script(void **state) {

@@ -31,6 +31,9 @@ const Ran *shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 const Ran *shell_expect(int status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define shell_ok(...) shell_expect(0, __VA_ARGS__)
 
+/* The start of a line that runs a file of tests/scripts. Anything longer than a pipeline belongs there. */
+#define SCRIPT(name) "sh \"$ROOT/tests/scripts/" name ".sh\""
+
 /* Skips the test where the program is not on PATH; in CI, where it must be, fails it. */
 void require_program(const char *name);
 

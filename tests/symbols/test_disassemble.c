@@ -199,10 +199,7 @@ static void disassembles_i386(void **state) {
     (void)state;
     require_program("objdump");
     build_opcodes();
-    shell_ok("as --32 --defsym I386=1 \"$ROOT/fixtures/programs/opcodes.s\" -o i386.o && ld -m elf_i386 "
-             "i386.o -o i386 && "
-             "{ printf 'positions: instr\\nevents: Ir\\nob=i386\\nfn=all\\n'; "
-             "objdump -d i386 | sed -n '/jmp/,/<divide>:/d; s/^ *\\(.*\\):\t.*/0x\\1 1/p'; } >i386.out");
+    shell_ok(SCRIPT("i386_profile") " >i386.out");
     assert_int_equal(selected_cost("i386.out", "div"), 1);
     shell_ok("echo \"$(( 0x$(objdump -d i386 | sed -n 's/^ *\\(.*\\):.*lock.*/\\1/p') + 1 )) 7\" >>i386.out");
     assert_int_equal(selected_cost("i386.out", "^not"), 7);
@@ -293,11 +290,7 @@ static void sees_the_code_that_callgrind_gives_no_object(void **state) {
 static void doubts_a_function_with_an_address_that_does_not_fit(void **state) {
     (void)state;
     build_opcodes();
-    shell_ok("cprof call --by instruction --save stray.prof ./opcodes && grep -E '^(creator|desc)' "
-             "stray.prof >stray.out && "
-             "printf 'positions: instr\\nevents: Ir\\nob=%%s\\nfn=good\\n0x401000 5\\nfn=stray\\n0x401000 "
-             "7\\n0xd43b8 1\\n' "
-             "\"$(realpath opcodes)\" >>stray.out");
+    shell_ok(SCRIPT("stray_profile") " >stray.out");
     json_t *report = shell_json(4, "cprof report stray.out --opcode mov --format json");
     assert_int_equal(count_at(report, "rest.Ir"), 8);
     assert_contains(shell_expect(4, "cprof report stray.out --opcode mov")->err, "the code at 0xd43b8 in ");
