@@ -212,7 +212,7 @@ char *grid_shorten(const GridCell *cell, GridKind kind, const char *text, size_t
     if (strlen(text) <= width)
         return g_strdup(text);
     g_autofree char *indent = g_strndup(text, cell->indent);
-    if (kind != GRID_NAMES || cell->verbatim || text_width(indent) >= width)
+    if ((kind != GRID_NAMES && !cell->is_name) || cell->verbatim || text_width(indent) >= width)
         return shorten_end(text, width);
     g_autofree char *name = shorten_name(text + cell->indent, width - text_width(indent));
     return g_strconcat(indent, name, NULL);

@@ -32,6 +32,7 @@ typedef struct {
     Tone tone;
     uint16_t indent; /* how many bytes before a name are never shortened */
     bool verbatim;   /* in a column of names, text that is not one */
+    bool is_name;    /* in a column of other text, a name */
 } GridCell;
 
 /* The first row holds the headings. */

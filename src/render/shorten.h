@@ -4,6 +4,9 @@
 
 #include <glib.h>
 
+/* The width for a function that is blamed for a limit, even in a log. A template's name can fill a screen. */
+enum { LONGEST_CULPRIT = 50 };
+
 /* Both give a printable copy of at most `width` columns. */
 
 /* Drops hashes, template arguments from the inside out, parameters, namespaces and folders, in that order. */

@@ -17,6 +17,7 @@ typedef struct {
     Value old;
     Value now;
     Style style;
+    uint16_t name_at; /* in the text of a function */
 } Excess;
 
 static void row_free(void *data) {
@@ -146,22 +147,31 @@ GPtrArray *suite_ranked_rows(const SuiteReport *suite) {
     return rows;
 }
 
+static Excess excess_of_function(const char *lead, const char *function, GStringChunk *texts) {
+    g_autofree char *name = shorten_name(function ? function : "???", LONGEST_CULPRIT);
+    return (Excess){.text = text_keep(texts, "%s%s", lead, name), .name_at = (uint16_t)strlen(lead)};
+}
+
 static void add_excesses(GArray *excesses, const Verdict *verdict, Style style, GStringChunk *texts) {
-    Excess limit = {
-        text_keep(texts, "  limit %s", verdict->limit->text), true, false, verdict->old, verdict->now, style};
+    Excess limit = {text_keep(texts, "  limit %s", verdict->limit->text),
+                    true,
+                    false,
+                    verdict->old,
+                    verdict->now,
+                    style,
+                    0};
     g_array_append_val(excesses, limit);
     for (size_t i = 0; i < verdict->culprit_count; i++) {
-        const char *function = verdict->culprits[i].row->label.function;
-        Excess culprit = {text_keep(texts, "    %s", function ? function : "???"),
-                          false,
-                          verdict->limit->kind != BOUND_CAP,
-                          NO_VALUE,
-                          verdict->culprits[i].amount,
-                          style};
+        Excess culprit = excess_of_function("    ", verdict->culprits[i].row->label.function, texts);
+        culprit.is_change = verdict->limit->kind != BOUND_CAP;
+        culprit.now = verdict->culprits[i].amount;
+        culprit.style = style;
         g_array_append_val(excesses, culprit);
     }
-    if (verdict->under)
-        g_array_append_vals(excesses, &(Excess){.text = text_keep(texts, "    under %s", verdict->under)}, 1);
+    if (verdict->under) {
+        Excess under = excess_of_function("    under ", verdict->under, texts);
+        g_array_append_val(excesses, under);
+    }
 }
 
 Grid *suite_grid(const SuiteReport *suite, const GPtrArray *rows, bool excesses, GPtrArray *owners) {
@@ -199,7 +209,9 @@ Grid *suite_grid(const SuiteReport *suite, const GPtrArray *rows, bool excesses,
             g_ptr_array_add(owners, row);
         for (unsigned line = 0; excesses && line < row->excesses->len; line++) {
             const Excess *excess = &g_array_index(row->excesses, Excess, line);
-            grid_add_text(grid, excess->text, excess->is_limit ? TONE_FAINT : TONE_PLAIN);
+            GridCell *cell = grid_add_text(grid, excess->text, excess->is_limit ? TONE_FAINT : TONE_PLAIN);
+            cell->is_name = !excess->is_limit;
+            cell->indent = excess->name_at;
             if (mixed)
                 grid_add_text(grid, NULL, TONE_PLAIN);
             grid_add_change(grid, suite->is_diff, excess->old, excess->is_change ? NO_VALUE : excess->now,

@@ -246,12 +246,14 @@ char *verdict_describe(const Verdict *verdict, const Profiler *profiler) {
     figure_append(text, verdict->now, style, 0);
     for (size_t i = 0; i < MIN(verdict->culprit_count, 3); i++) {
         const Culprit *culprit = &verdict->culprits[i];
-        g_string_append_printf(text, "%s%s (", i ? ", " : ", mostly in ",
-                               row_name(culprit->row) ? row_name(culprit->row) : "???");
+        g_autofree char *name =
+            shorten_name(row_name(culprit->row) ? row_name(culprit->row) : "???", LONGEST_CULPRIT);
+        g_string_append_printf(text, "%s%s (", i ? ", " : ", mostly in ", name);
         figure_append(text, culprit->amount, style, cap ? 0 : FIGURE_SIGNED);
         g_string_append_c(text, ')');
     }
-    if (verdict->under)
-        g_string_append_printf(text, ", under %s", verdict->under);
+    g_autofree char *under = verdict->under ? shorten_name(verdict->under, LONGEST_CULPRIT) : NULL;
+    if (under)
+        g_string_append_printf(text, ", under %s", under);
     return g_string_free(text, false);
 }

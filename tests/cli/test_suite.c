@@ -169,6 +169,18 @@ static void a_killed_save_leaves_one_suite_and_nothing_else(void **state) {
     shell_ok("sh \"$ROOT/tests/cli/scripts/kill_suite_saves.sh\" 12");
 }
 
+static void a_template_that_exceeds_a_limit_has_a_short_name(void **state) {
+    (void)state;
+    shell_ok("mkdir long && printf 'events: Ir\\nfn=std::map<%%s>::grow()\\n1 9\\n' \"$(seq -s, 900)\" "
+             ">long/a-000000000000.prof");
+    write_file("long/cprof-suite.json",
+               "{\"schema\": 1, \"benchmarks\": [{\"name\": \"a\", \"selection\": "
+               "\"selected\", \"options\": [], \"file\": \"a-000000000000.prof\"}]}");
+    const Ran *ran = shell_expect(1, "cprof report long --limit Ir=1");
+    assert_contains(ran->out, " std::map<…>::grow() ");
+    assert_contains(ran->err, "mostly in std::map<…>::grow() (9)");
+}
+
 static void mistakes_are_refused_with_their_line(void **state) {
     (void)state;
     const char *cases[][2] = {
@@ -266,6 +278,7 @@ int main(void) {
         cmocka_unit_test(saving_replaces_only_its_own_files),
         cmocka_unit_test(saves_into_one_folder_take_turns),
         cmocka_unit_test(a_killed_save_leaves_one_suite_and_nothing_else),
+        cmocka_unit_test(a_template_that_exceeds_a_limit_has_a_short_name),
         cmocka_unit_test(mistakes_are_refused_with_their_line),
         cmocka_unit_test(runs_the_tests_of_ctest),
         cmocka_unit_test(counts_the_timed_loop_of_google_benchmarks),
