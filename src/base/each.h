@@ -1,4 +1,4 @@
-/* Loops over GLib's arrays, for a body that needs no index and does not add or remove elements. */
+/* Loops over arrays and tallies, for a body that needs no index and does not add or remove elements. */
 #ifndef CPROF_BASE_EACH_H
 #define CPROF_BASE_EACH_H
 
@@ -16,6 +16,11 @@
     for (Type **item##_at = (void *)(array)->pdata,                                                          \
               **item##_end = (array)->len ? item##_at + (array)->len : item##_at, *item;                     \
          item##_at != item##_end && (item = *item##_at, TRUE); item##_at++)
+
+/* `item` points to each key of a Tally in turn. */
+#define FOR_EACH_KEY(Type, item, tally)                                                                      \
+    for (Type *item = (void *)(tally)->keys, *item##_end = (tally)->count ? item + (tally)->count : item;    \
+         item != item##_end; item++)
 
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -71,4 +71,9 @@ static inline bool counts_are_zero(const int64_t *counts, size_t width) {
     return true;
 }
 
+/* The counts beside a key that lies in the tally. */
+static inline int64_t *tally_counts_of(const Tally *tally, const void *key) {
+    return tally_counts(tally, (uint32_t)((size_t)((const char *)key - tally->keys) / tally->key_size));
+}
+
 #endif

@@ -173,11 +173,9 @@ bool options_check_view(const Options *options, const View *view, GError **error
 
 unsigned needed_detail(const Options *options) {
     unsigned of_limits = 0;
-    for (unsigned i = 0; i < options->limits->len; i++) {
-        const Limit *limit = options->limits->pdata[i];
+    FOR_EACH_POINTER (const Limit, limit, options->limits)
         of_limits |= query_detail(
             &(Query){.inclusive = limit->cost == COST_INCLUSIVE, .of_data = limit_is_of_data(limit)});
-    }
     Query query = options->query;
     query.inclusive |= options_format(options)->needs & DETAIL_CALLS;
     return of_limits | query_detail(&query) | options_format(options)->needs |
@@ -202,11 +200,9 @@ bool shows_inlined(const Options *options, unsigned detail) {
 unsigned wanted_detail(const Options *options) {
     const Format *format = options_format(options);
     unsigned of_limits = 0;
-    for (unsigned i = 0; i < options->limits->len; i++) {
-        const Limit *limit = options->limits->pdata[i];
+    FOR_EACH_POINTER (const Limit, limit, options->limits)
         of_limits |= DETAIL_CALLS | (limit->functions ? DETAIL_INLINED : 0U) |
                      (limit->cost == COST_INCLUSIVE ? DETAIL_STACKS : 0U);
-    }
     return of_limits | recorded_detail(options) | format->uses |
            (shows_inlined(options, DETAIL_ALL) ? DETAIL_INLINED | DETAIL_FUNCTIONS : 0U) |
            (options->query.source ? DETAIL_CALLS | DETAIL_INLINED : 0U) |

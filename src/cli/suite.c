@@ -378,8 +378,8 @@ static bool run_benchmarks(Suite *suite, GError **error) {
     object_store_read_system(objects);
     suite->objects = objects;
     Workers workers = {.work = work, .finish = finish, .data = suite, .progress = &suite->progress};
-    for (unsigned i = 0; i < suite->benchmarks->len; i++)
-        workers.total += ((const Benchmark *)suite->benchmarks->pdata[i])->selection == SELECTED;
+    FOR_EACH_POINTER (const Benchmark, benchmark, suite->benchmarks)
+        workers.total += benchmark->selection == SELECTED;
     for (SuiteStage stage = 0; stage < STAGE_COUNT; stage++) {
         g_autoptr(GPtrArray) jobs = g_ptr_array_new();
         FOR_EACH_POINTER (Benchmark, benchmark, suite->benchmarks)

@@ -26,10 +26,10 @@ static void add_wide(Wide *to, const int64_t *from, size_t width, int sign) {
 static void add_nodes(Graph *graph, const Profiler *profiler, const Aliases *aliases) {
     uint32_t count = profiler->functions.count;
     g_autofree bool *defined = g_new0(bool, count);
-    for (uint32_t i = 0; i < profiler->sites.count; i++)
-        defined[((const Site *)tally_key(&profiler->sites, i))->function] = true;
-    for (uint32_t i = 0; i < profiler->calls.count; i++)
-        defined[((const Call *)tally_key(&profiler->calls, i))->caller] = true;
+    FOR_EACH_KEY (const Site, site, &profiler->sites)
+        defined[site->function] = true;
+    FOR_EACH_KEY (const Call, call, &profiler->calls)
+        defined[call->caller] = true;
 
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; profiler->blind_recursion && i < count; i++) {
@@ -57,9 +57,8 @@ static void add_nodes(Graph *graph, const Profiler *profiler, const Aliases *ali
 static void add_edges(Graph *graph, const Profiler *profiler, Wide *inclusive) {
     const Tally *calls = &profiler->calls;
     size_t width = graph->width;
-    for (uint32_t i = 0; i < calls->count; i++) {
-        const Call *call = tally_key(calls, i);
-        const int64_t *costs = tally_counts(calls, i);
+    FOR_EACH_KEY (const Call, call, calls) {
+        const int64_t *costs = tally_counts_of(calls, call);
         Edge edge = {graph->node_of[call->caller], graph->node_of[call->callee]};
         /* The pieces of a function that the compiler split do not call it. */
         if (edge.caller == edge.callee && profiler_function(profiler, call->caller)->name !=
@@ -166,12 +165,11 @@ static void bound_cycles(Graph *graph, const Profiler *profiler, const Wide *inc
         add_wide(bounds + component[node] * width, graph_self(graph, node), width, 1);
     const Tally *calls = &profiler->calls;
     bool marked = false;
-    for (uint32_t i = 0; i < calls->count; i++) {
-        const Call *call = tally_key(calls, i);
+    FOR_EACH_KEY (const Call, call, calls) {
         marked |= call->reentry;
         uint32_t from = component[graph->node_of[call->caller]];
         if (from != component[graph->node_of[call->callee]])
-            add_wide(bounds + from * width, tally_counts(calls, i), width, 1);
+            add_wide(bounds + from * width, tally_counts_of(calls, call), width, 1);
     }
     /* An engine that always marks reentries has none to show if none happened. */
     const Setup *setup = &profiler->setup;
@@ -185,9 +183,8 @@ static void bound_cycles(Graph *graph, const Profiler *profiler, const Wide *inc
             graph_inclusive(graph, node)[i] = narrow(cost, least, profiler->gains[i]);
         }
     }
-    for (uint32_t row = 0; row < graph->edges.count; row++) {
-        const Edge *edge = tally_key(&graph->edges, row);
-        int64_t *costs = tally_counts(&graph->edges, row);
+    FOR_EACH_KEY (const Edge, edge, &graph->edges) {
+        int64_t *costs = tally_counts_of(&graph->edges, edge);
         for (size_t i = 0; i < width; i++) {
             int64_t most = profiler->gains[i];
             if (component[edge->caller] == component[edge->callee])
@@ -205,10 +202,10 @@ void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases) 
     tally_init(&graph->nodes, sizeof(Function), 2 * width + 1);
     tally_init(&graph->edges, sizeof(Edge), width + EDGE_EXTRAS);
     add_nodes(graph, profiler, aliases);
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        uint32_t node = graph->node_of[((const Site *)tally_key(&profiler->sites, i))->function];
-        counts_add(graph_self(graph, node), tally_counts(&profiler->sites, i), width);
-        counts_add(graph_inclusive(graph, node), tally_counts(&profiler->sites, i), width);
+    FOR_EACH_KEY (const Site, site, &profiler->sites) {
+        uint32_t node = graph->node_of[site->function];
+        counts_add(graph_self(graph, node), tally_counts_of(&profiler->sites, site), width);
+        counts_add(graph_inclusive(graph, node), tally_counts_of(&profiler->sites, site), width);
     }
     if (!profiler->calls.count)
         return;

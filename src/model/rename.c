@@ -76,9 +76,9 @@ static void find_files_of_pieces(Renamer *renamer) {
             }
         }
     }
-    for (uint32_t i = 0; i < profiler->calls.count; i++) {
-        const Renamed *caller = &renamed[profiler_call(profiler, i)->caller];
-        Renamed *callee = &renamed[profiler_call(profiler, i)->callee];
+    FOR_EACH_KEY (const Call, call, &profiler->calls) {
+        const Renamed *caller = &renamed[call->caller];
+        Renamed *callee = &renamed[call->callee];
         if (callee->piece && !caller->piece && caller->function.name == callee->function.name &&
             caller->function.object == callee->function.object)
             callee->function.file = caller->function.file;

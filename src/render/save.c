@@ -126,8 +126,7 @@ static void print_frames(Saver *saver) {
     const Profiler *profiler = saver->profiler;
     g_autofree uint32_t *function_rows = g_new0(uint32_t, profiler->functions.count);
     uint32_t functions = 0;
-    for (uint32_t i = 0; i < profiler->frames.count; i++) {
-        const Frame *frame = profiler_frame(profiler, i);
+    FOR_EACH_KEY (const Frame, frame, &profiler->frames) {
         bool resolved = frame->function != NO_FUNCTION;
         if (resolved && !function_rows[frame->function]) {
             const Function *function = profiler_function(profiler, frame->function);
@@ -218,12 +217,11 @@ static void print_data(Saver *saver) {
 
 static void print_accesses(Saver *saver) {
     const Tally *accesses = &saver->profiler->accesses;
-    for (uint32_t i = 0; i < accesses->count; i++) {
-        const Site *site = tally_key(accesses, i);
+    FOR_EACH_KEY (const Site, site, accesses) {
         move_to_site(saver, site);
         g_string_assign(saver->line, "#: access");
         append_counts(saver, (int64_t[]){site->datum, (int64_t)site->address, site->line}, 3);
-        end_row(saver, tally_counts(accesses, i), DATA_COLUMNS);
+        end_row(saver, tally_counts_of(accesses, site), DATA_COLUMNS);
     }
 }
 
@@ -312,11 +310,10 @@ void save_write(FILE *out, const Profiler *profiler, const char *label) {
         print_frames(&saver);
     if (detail & DETAIL_DATA)
         print_data(&saver);
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = profiler_site(profiler, i);
+    FOR_EACH_KEY (const Site, site, &profiler->sites) {
         move_to_site(&saver, site);
         append_position(&saver, site->address, site->line);
-        print_costs(&saver, tally_counts(&profiler->sites, i));
+        print_costs(&saver, tally_counts_of(&profiler->sites, site));
     }
     if (detail & DETAIL_DATA)
         print_accesses(&saver);

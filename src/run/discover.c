@@ -192,11 +192,10 @@ bool discover_regions(GPtrArray *benchmarks, const Benchmark *source, const Requ
                        failure->message);
         return true;
     }
-    for (uint32_t i = 0; i < profiler->functions.count; i++) {
-        const char *name = profiler_function(profiler, i)->name;
-        Benchmark *benchmark = add(benchmarks, source, name);
+    FOR_EACH_KEY (const Function, function, &profiler->functions) {
+        Benchmark *benchmark = add(benchmarks, source, function->name);
         benchmark->argv = g_strdupv(source->argv);
-        suite_keys_add(benchmark->keys, "region", name, 0);
+        suite_keys_add(benchmark->keys, "region", function->name, 0);
     }
     g_autofree char *ending = ending_describe(&profiler->ending);
     if (ending_failed(&profiler->ending))

@@ -245,11 +245,11 @@ static void explain_no_start(const Run *run, const char *folder, GError **error)
 static void hint_at_symbols(Profiler *profiler, const Request *request) {
     bool has_main = request->only->len || request->regions->len || ending_failed(&profiler->ending);
     int64_t unnamed = 0;
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const char *name = profiler_function(profiler, profiler_site(profiler, i)->function)->name;
+    FOR_EACH_KEY (const Site, site, &profiler->sites) {
+        const char *name = profiler_function(profiler, site->function)->name;
         has_main |= g_strcmp0(name, "main") == 0;
         if (!name || g_str_has_prefix(name, "0x") || *name == '[')
-            unnamed += profiler_instructions(profiler, tally_counts(&profiler->sites, i));
+            unnamed += profiler_instructions(profiler, tally_counts_of(&profiler->sites, site));
     }
     if (unnamed > (has_main ? profiler_instructions(profiler, profiler->totals) / 4 : 0))
         profiler_note(

@@ -93,8 +93,7 @@ static bool has_changed_since(const ObjectFile *file, int64_t time) {
 /* Why the file's checksum or date tells against it, or NULL. `is_proven` says that they leave no doubt. */
 static const char *find_doubt(const Profiler *profiler, const char *path, ObjectFile *file, bool *is_proven) {
     bool is_recorded = false;
-    for (uint32_t i = 0; i < profiler->builds.count; i++) {
-        const Build *build = tally_key(&profiler->builds, i);
+    FOR_EACH_KEY (const Build, build, &profiler->builds) {
         if (build->object == path && build->checksum != object_file_checksum(file))
             return build->checksum ? "is another build than the one that ran"
                                    : "had changed or was missing when the profile was saved";

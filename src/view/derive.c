@@ -39,12 +39,11 @@ static void sum_reentries(Tally *sums, const Profiler *derived, FunctionForm for
     g_auto(Tally) calls;
     frames_sum_calls(&calls, derived);
     tally_init(sums, sizeof(Call), calls.width);
-    for (uint32_t i = 0; i < calls.count; i++) {
-        const Call *call = tally_key(&calls, i);
+    FOR_EACH_KEY (const Call, call, &calls)
         if (call->reentry && call->caller != call->callee &&
             profiler_function(derived, call->callee)->form == form)
-            tally_sum(sums, &(Call){.caller = call->caller, .callee = call->callee}, tally_counts(&calls, i));
-    }
+            tally_sum(sums, &(Call){.caller = call->caller, .callee = call->callee},
+                      tally_counts_of(&calls, call));
 }
 
 /* A made function can be entered while it runs, though no real one is. Stacks tell what those calls cost, and
@@ -335,10 +334,9 @@ Profiler *derive_only(const Profiler *source, Pattern *functions, bool with_copi
     selection_init(&selection, source, functions, &(Aliases){0}, with_copies);
     g_autofree uint32_t *depths = frames_depths(&source->frames);
     unsigned cut = frames_cut_at(source);
-    for (uint32_t i = 0; i < source->sites.count; i++) {
-        const Site *site = profiler_site(source, i);
+    FOR_EACH_KEY (const Site, site, &source->sites) {
         if (selection_has_stack(&selection, site)) {
-            profiler_add_cost(derived, site, tally_counts(&source->sites, i), NULL);
+            profiler_add_cost(derived, site, tally_counts_of(&source->sites, site), NULL);
         } else if (site->stack != NO_STACK && depths[site->stack] == cut) {
             return REFUSE_NULL(
                 error,
@@ -374,12 +372,10 @@ Profiler *derive_data(const Profiler *source, Pattern *names, GError **error) {
         chosen[i] = !names || pattern_match(names, profiler_datum(source, i)->name);
     if (!pattern_check(names, error))
         return NULL;
-    for (uint32_t i = 0; i < source->accesses.count; i++) {
-        const Site *site = tally_key(&source->accesses, i);
+    FOR_EACH_KEY (const Site, site, &source->accesses)
         if (chosen[site->datum] &&
-            !profiler_add_cost(derived, site, tally_counts(&source->accesses, i), error))
+            !profiler_add_cost(derived, site, tally_counts_of(&source->accesses, site), error))
             return NULL;
-    }
     if (derived->wanted & DETAIL_STACKS && frames_are_whole(derived))
         add_calls_of_stacks(derived, source);
     else

@@ -20,32 +20,30 @@ static GHashTable *function_aliases(const Profiler *profiler, GStringChunk *name
     /* gcc numbers the static variables of functions, as in "buffer.3". */
     Pattern *of_variable = pattern_constant(DECORATIONS "|\\.\\d+$");
     GHashTable *aliases = g_hash_table_new(NULL, NULL);
-    for (uint32_t i = 0; i < profiler->functions.count; i++)
-        add_alias(aliases, profiler_function(profiler, i)->name, decoration, names);
-    for (uint32_t i = 0; i < profiler->inlined.count; i++)
-        add_alias(aliases, profiler_inlined(profiler, i)->name, decoration, names);
-    for (uint32_t i = 0; i < profiler->data.count; i++) {
-        const Datum *datum = profiler_datum(profiler, i);
+    FOR_EACH_KEY (const Function, function, &profiler->functions)
+        add_alias(aliases, function->name, decoration, names);
+    FOR_EACH_KEY (const Inlined, inlined, &profiler->inlined)
+        add_alias(aliases, inlined->name, decoration, names);
+    FOR_EACH_KEY (const Datum, datum, &profiler->data)
         add_alias(aliases, datum->function ? datum->function : datum->name,
                   datum->kind == DATUM_GLOBAL ? of_variable : decoration, names);
-    }
     return aliases;
 }
 
 /* Program names count as paths: they match in the same way. */
 static GHashTable *paths_of(const Profiler *profiler) {
     GHashTable *paths = g_hash_table_new(NULL, NULL);
-    for (uint32_t i = 0; i < profiler->functions.count; i++) {
-        g_hash_table_add(paths, (char *)profiler_function(profiler, i)->file);
-        g_hash_table_add(paths, (char *)profiler_function(profiler, i)->object);
+    FOR_EACH_KEY (const Function, function, &profiler->functions) {
+        g_hash_table_add(paths, (char *)function->file);
+        g_hash_table_add(paths, (char *)function->object);
     }
-    for (uint32_t i = 0; i < profiler->sites.count; i++)
-        g_hash_table_add(paths, (char *)((const Site *)tally_key(&profiler->sites, i))->file);
-    for (uint32_t i = 0; i < profiler->tasks.count; i++)
-        g_hash_table_add(paths, (char *)((const Task *)tally_key(&profiler->tasks, i))->program);
-    for (uint32_t i = 0; i < profiler->data.count; i++) {
-        g_hash_table_add(paths, (char *)profiler_datum(profiler, i)->file);
-        g_hash_table_add(paths, (char *)profiler_datum(profiler, i)->object);
+    FOR_EACH_KEY (const Site, site, &profiler->sites)
+        g_hash_table_add(paths, (char *)site->file);
+    FOR_EACH_KEY (const Task, task, &profiler->tasks)
+        g_hash_table_add(paths, (char *)task->program);
+    FOR_EACH_KEY (const Datum, datum, &profiler->data) {
+        g_hash_table_add(paths, (char *)datum->file);
+        g_hash_table_add(paths, (char *)datum->object);
     }
     g_hash_table_remove(paths, NULL);
     return paths;

@@ -14,11 +14,9 @@ unsigned frames_cut_at(const Profiler *profiler) {
     if (profiler->kind != PROFILER_CALLGRIND || !(profiler->detail & DETAIL_STACKS))
         return 0;
     g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL);
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = profiler_site(profiler, i);
+    FOR_EACH_KEY (const Site, site, &profiler->sites)
         if (site->stack != NO_STACK)
             g_hash_table_add(called, (char *)profiler_function(profiler, site->function)->name);
-    }
     g_autofree uint32_t *depths = frames_depths(frames);
     g_autofree const char **roots = g_new0(const char *, frames->count);
     uint32_t deepest = 0;
@@ -86,8 +84,7 @@ static void add_clue(Tally *clues, Clue clue, uint32_t node) {
 static void gather_clues(Tally *clues, const Graph *graph) {
     for (uint32_t node = 0; node < graph->nodes.count; node++)
         add_clue(clues, (Clue){graph_function(graph, node)->name, NULL, TALLY_ABSENT}, node);
-    for (uint32_t i = 0; i < graph->edges.count; i++) {
-        const Edge *edge = tally_key(&graph->edges, i);
+    FOR_EACH_KEY (const Edge, edge, &graph->edges) {
         const char *caller = graph_function(graph, edge->caller)->name;
         add_clue(clues, (Clue){caller, NULL, edge->callee}, edge->caller);
         add_clue(clues, (Clue){graph_function(graph, edge->callee)->name, caller, TALLY_ABSENT},
@@ -174,13 +171,12 @@ void frames_resolve(Tally *tree, const Profiler *profiler, const Graph *graph, c
     tally_init(&resolver.clues, sizeof(Clue), CLUE_COUNTS);
     tally_init(&resolver.copies, sizeof(Caller), 1);
     gather_clues(&resolver.clues, graph);
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = profiler_site(profiler, i);
+    FOR_EACH_KEY (const Site, site, &profiler->sites) {
         uint32_t node = graph->node_of[site->function];
         Frame innermost = {.name = graph_function(graph, node)->name,
                            .parent = copy_callers(&resolver, site->stack, node),
                            .function = node};
-        counts_add(tally_at(tree, &innermost), tally_counts(&profiler->sites, i), graph->width);
+        counts_add(tally_at(tree, &innermost), tally_counts_of(&profiler->sites, site), graph->width);
     }
     tally_clear(&resolver.clues);
     tally_clear(&resolver.copies);

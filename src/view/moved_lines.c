@@ -49,19 +49,16 @@ static GArray *list_lines(const Profiler *profiler, const Aliases *aliases, cons
     int column = profiler_find_event(profiler, event);
     g_auto(Tally) lines;
     tally_init(&lines, sizeof(LineKey), 2);
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = profiler_site(profiler, i);
+    FOR_EACH_KEY (const Site, site, &profiler->sites) {
         add_line(&lines, profiler, aliases, site->function, site->file, site->line,
-                 column < 0 ? 0 : tally_counts(&profiler->sites, i)[column]);
+                 column < 0 ? 0 : tally_counts_of(&profiler->sites, site)[column]);
         const Inlined *copy = profiler_inlined(profiler, site->inlined);
         while (copy->outer)
             copy = profiler_inlined(profiler, copy->outer);
         add_line(&lines, profiler, aliases, site->function, copy->call_file, copy->call_line, 0);
     }
-    for (uint32_t i = 0; i < profiler->calls.count; i++) {
-        const Call *call = profiler_call(profiler, i);
+    FOR_EACH_KEY (const Call, call, &profiler->calls)
         add_line(&lines, profiler, aliases, call->caller, call->file, call->line, 0);
-    }
     GArray *list = g_array_sized_new(false, false, sizeof(Line), lines.count);
     for (uint32_t i = 0; i < lines.count; i++)
         g_array_append_vals(list,
@@ -184,9 +181,9 @@ void moved_lines_init(MovedLines *moved, const Profiler *old, const Aliases *of_
         i += span.count;
     }
     /* The lines of a function that is gone keep their numbers only in a file where nothing moved. */
-    for (unsigned i = 0; i < orphans->len; i++)
-        if (g_hash_table_contains(edited, ((const LineKey *)orphans->pdata[i])->file))
-            tally_add(&moved->lines, orphans->pdata[i]);
+    FOR_EACH_POINTER (const LineKey, key, orphans)
+        if (g_hash_table_contains(edited, key->file))
+            tally_add(&moved->lines, key);
 }
 
 void moved_lines_clear(MovedLines *moved) {

@@ -70,9 +70,8 @@ static void add_neighbours(Rows *rows, Row *nodes, Pattern *pattern, Role role) 
     g_autofree bool *chosen = g_new(bool, graph->nodes.count);
     for (uint32_t node = 0; node < graph->nodes.count; node++)
         chosen[node] = pattern_match(pattern, graph_function(graph, node)->name);
-    for (uint32_t i = 0; i < graph->edges.count; i++) {
-        const Edge *edge = tally_key(&graph->edges, i);
-        const int64_t *costs = tally_counts(&graph->edges, i);
+    FOR_EACH_KEY (const Edge, edge, &graph->edges) {
+        const int64_t *costs = tally_counts_of(&graph->edges, edge);
         const int64_t *extras = costs + graph->width;
         uint32_t subject = role == ROLE_CALLER ? edge->callee : edge->caller;
         Row child = {.label = node_label(graph, role == ROLE_CALLER ? edge->caller : edge->callee, role)};
@@ -138,11 +137,10 @@ static void add_line_calls(Rows *rows, const bool *chosen) {
     const Graph *graph = &rows->graph;
     /* Where recursion is not marked, any call within a cycle may be one. --source has a note on that. */
     g_autofree uint32_t *cycles = graph->estimated && !rows->query->source ? graph_find_cycles(graph) : NULL;
-    for (uint32_t i = 0; i < profiler->calls.count; i++) {
-        const Call *call = profiler_call(profiler, i);
+    FOR_EACH_KEY (const Call, call, &profiler->calls) {
         uint32_t caller = graph->node_of[call->caller];
         uint32_t callee = graph->node_of[call->callee];
-        const int64_t *costs = tally_counts(&profiler->calls, i);
+        const int64_t *costs = tally_counts_of(&profiler->calls, call);
         if (!chosen[caller] || !call->file)
             continue;
         bool recursive = call->reentry || caller == callee || (cycles && cycles[caller] == cycles[callee]);
@@ -423,9 +421,9 @@ static void group_regions(Rows *rows) {
                            tally_counts(&rows->sums, task), rows->sums.width);
         }
     }
-    for (uint32_t i = 0; i < rows->regions.count; i++) {
-        Row row = {.label.region = ((const Membership *)tally_key(&rows->regions, i))->region,
-                   .sides[SIDE_NOW].self = tally_counts(&rows->regions, i)};
+    FOR_EACH_KEY (const Membership, membership, &rows->regions) {
+        Row row = {.label.region = membership->region,
+                   .sides[SIDE_NOW].self = tally_counts_of(&rows->regions, membership)};
         g_array_append_val(rows->rows, row);
     }
 }
@@ -468,10 +466,9 @@ static void group_data(Rows *rows) {
                        numbers[site->datum], TALLY_ABSENT};
         counts_add(tally_at(lines, &key), tally_counts(&profiler->sites, i), DATA_COLUMNS);
     }
-    for (uint32_t i = 0; i < lines->count; i++) {
-        const LineKey *key = tally_key(lines, i);
-        adopt(rows, &data[key->node], &(Row){key->label, .sides[SIDE_NOW].self = tally_counts(lines, i)});
-    }
+    FOR_EACH_KEY (const LineKey, key, lines)
+        adopt(rows, &data[key->node],
+              &(Row){key->label, .sides[SIDE_NOW].self = tally_counts_of(lines, key)});
     for (uint32_t i = 0; i < sums->count; i++) {
         data[i].sides[SIDE_NOW].self = tally_counts(sums, i);
         if (!counts_are_zero(tally_counts(sums, i), DATA_COLUMNS))
@@ -484,8 +481,7 @@ void rows_subtract_regions(const Rows *rows, const GArray *shown, int64_t *costs
     FOR_EACH (const Row, row, shown)
         g_hash_table_add(listed, (char *)row->label.region);
     uint64_t last = UINT64_MAX;
-    for (uint32_t i = 0; i < rows->members.count; i++) {
-        const Membership *member = tally_key(&rows->members, i);
+    FOR_EACH_KEY (const Membership, member, &rows->members) {
         if (member->task == last || !g_hash_table_contains(listed, member->region))
             continue;
         last = member->task;

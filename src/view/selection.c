@@ -48,10 +48,9 @@ static int64_t *sum_sites(const Selection *selection, bool (*counts)(const Selec
     const Profiler *profiler = selection->profiler;
     size_t width = profiler_width(profiler);
     int64_t *costs = g_new0(int64_t, profiler->functions.count * width + 1);
-    for (uint32_t i = 0; i < profiler->sites.count; i++)
-        if (counts(selection, profiler_site(profiler, i)))
-            counts_add(costs + profiler_site(profiler, i)->function * width,
-                       tally_counts(&profiler->sites, i), width);
+    FOR_EACH_KEY (const Site, site, &profiler->sites)
+        if (counts(selection, site))
+            counts_add(costs + site->function * width, tally_counts_of(&profiler->sites, site), width);
     return costs;
 }
 
@@ -67,8 +66,7 @@ static bool *find_detours(const Selection *selection, const Graph *graph, const 
     for (uint32_t i = 0; selection->has_copies && i < profiler->sites.count; i++)
         holders[graph->node_of[profiler_site(profiler, i)->function]] |=
             selection_has_site(selection, profiler_site(profiler, i));
-    for (uint32_t i = 0; i < profiler->calls.count; i++) {
-        const Call *call = profiler_call(profiler, i);
+    FOR_EACH_KEY (const Call, call, &profiler->calls) {
         bool from_inside = members[graph->node_of[call->caller]] || selection->copies[call->inlined];
         holders[graph->node_of[call->caller]] |= from_inside;
         called[graph->node_of[call->callee]] |= from_inside;
@@ -93,17 +91,15 @@ static int64_t *sum_outgoing_calls(const Selection *selection, const Graph *grap
     int64_t entered[MAX_EVENTS] = {0};
     int64_t spent[MAX_EVENTS] = {0};
     bool fits = true;
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = profiler_site(profiler, i);
+    FOR_EACH_KEY (const Site, site, &profiler->sites) {
         bool detour = detours[graph->node_of[site->function]];
         if (detour || selection_has_site(selection, site))
-            counts_add(costs + site->function * width, tally_counts(&profiler->sites, i), width);
+            counts_add(costs + site->function * width, tally_counts_of(&profiler->sites, site), width);
         if (detour && !selection_has_site(selection, site))
-            counts_add(spent, tally_counts(&profiler->sites, i), width);
+            counts_add(spent, tally_counts_of(&profiler->sites, site), width);
     }
-    for (uint32_t i = 0; i < profiler->calls.count; i++) {
-        const Call *call = profiler_call(profiler, i);
-        const int64_t *cost = tally_counts(&profiler->calls, i);
+    FOR_EACH_KEY (const Call, call, &profiler->calls) {
+        const int64_t *cost = tally_counts_of(&profiler->calls, call);
         uint32_t callee = graph->node_of[call->callee];
         bool from_inside = members[graph->node_of[call->caller]] || selection->copies[call->inlined];
         if (!from_inside && !detours[graph->node_of[call->caller]]) {

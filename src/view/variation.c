@@ -58,10 +58,9 @@ Variation *variation_new(const GPtrArray *runs) {
         range.name = range.event = intern(variation, profiler_event(first, column)->name);
         g_array_append_val(variation->totals, range);
     }
-    for (uint32_t row = 0; row < rows.count; row++) {
-        const Function *function = tally_key(&rows, row);
+    FOR_EACH_KEY (const Function, function, &rows) {
         for (size_t column = 0; column < width; column++) {
-            Range range = range_of(tally_counts(&rows, row), runs->len, width, column);
+            Range range = range_of(tally_counts_of(&rows, function), runs->len, width, column);
             if (range.least == range.most)
                 continue;
             range.name = function->name;

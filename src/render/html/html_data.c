@@ -201,8 +201,7 @@ static json_t *other_files_data(const View *view, HtmlNames *names) {
     tally_init(&pairs, 2 * sizeof(int64_t), 0);
     FOR_EACH_SIDE (side, view) {
         g_autofree uint32_t *rows = view_rows_by_node(view, side);
-        for (uint32_t i = 0; i < view->profilers[side]->sites.count; i++) {
-            const Site *site = profiler_site(view->profilers[side], i);
+        FOR_EACH_KEY (const Site, site, &view->profilers[side]->sites) {
             uint32_t row = rows[view->grouped[side].graph.node_of[site->function]];
             if (row != TALLY_ABSENT && site->file && site->file != row_at(view->rows, row)->label.file)
                 tally_add(&pairs, (const int64_t[]){
@@ -286,11 +285,10 @@ enum { LINK_CALLS, LINK_HAS_COST, LINK_COSTS };
 static void gather_links(Tally *links, size_t offset, const View *view, Side side, HtmlNames *names) {
     const Graph *graph = &view->grouped[side].graph;
     g_autofree uint32_t *rows = view_rows_by_node(view, side);
-    for (uint32_t i = 0; i < graph->edges.count; i++) {
-        const Edge *edge = tally_key(&graph->edges, i);
+    FOR_EACH_KEY (const Edge, edge, &graph->edges) {
         if (rows[edge->caller] == TALLY_ABSENT && rows[edge->callee] == TALLY_ABSENT)
             continue;
-        const int64_t *costs = tally_counts(&graph->edges, i);
+        const int64_t *costs = tally_counts_of(&graph->edges, edge);
         LinkKey key = {end_of(graph, rows, edge->caller, names), end_of(graph, rows, edge->callee, names)};
         int64_t *counts = tally_at(links, &key) + offset;
         counts_add(counts + LINK_CALLS, costs + graph->width + EDGE_CALLS, 1);
