@@ -43,37 +43,37 @@ static char *target_of(const char *path) {
 typedef struct {
     struct stat status; /* of the file, or of its folder */
     char *name;         /* in that folder; NULL if the file exists */
-} Place;
+} Destination;
 
-static void place_clear(Place *place) {
-    g_free(place->name);
+static void destination_clear(Destination *destination) {
+    g_free(destination->name);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Destination, destination_clear)
 
-static bool place_find(Place *place, const char *path) {
+static bool destination_find(Destination *destination, const char *path) {
     if (output_is_standard(path) || !*path)
         return false;
-    if (stat(path, &place->status) == 0)
-        return S_ISREG(place->status.st_mode);
+    if (stat(path, &destination->status) == 0)
+        return S_ISREG(destination->status.st_mode);
     g_autofree char *target = target_of(path);
     g_autofree char *folder = g_path_get_dirname(target);
-    place->name = g_path_get_basename(target);
-    return stat(folder, &place->status) == 0;
+    destination->name = g_path_get_basename(target);
+    return stat(folder, &destination->status) == 0;
 }
 
 static bool is_same_file(const struct stat *one, const struct stat *other) {
     return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
 
-static bool place_is_at(const Place *place, const char *path) {
-    g_auto(Place) other = {0};
-    return place_find(&other, path) && is_same_file(&place->status, &other.status) &&
-           g_strcmp0(place->name, other.name) == 0;
+static bool destination_is_at(const Destination *destination, const char *path) {
+    g_auto(Destination) other = {0};
+    return destination_find(&other, path) && is_same_file(&destination->status, &other.status) &&
+           g_strcmp0(destination->name, other.name) == 0;
 }
 
 bool output_collides(const char *path, const char *other) {
-    g_auto(Place) place = {0};
-    return place_find(&place, path) && place_is_at(&place, other);
+    g_auto(Destination) destination = {0};
+    return destination_find(&destination, path) && destination_is_at(&destination, other);
 }
 
 /* Expands a leading ~ or variable, as a shell would: "~/data", "$DIR/data" or "${DIR}/data". */
@@ -110,8 +110,8 @@ static void add_paths(GHashTable *paths, const char *text, bool after_letters) {
 }
 
 const char *output_named_in(const char *path, const GPtrArray *texts) {
-    g_auto(Place) place = {0};
-    if (!place_find(&place, path) || is_stream(path))
+    g_auto(Destination) destination = {0};
+    if (!destination_find(&destination, path) || is_stream(path))
         return NULL;
     /* "cd d && cat data" and "-C d data" name a file in two pieces. */
     g_autofree char *folder = g_path_get_dirname(path);
@@ -123,12 +123,12 @@ const char *output_named_in(const char *path, const GPtrArray *texts) {
     for (unsigned i = 0; i < texts->len; i++) {
         g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
         if (texts->pdata[i])
-            add_paths(paths, texts->pdata[i], !place.name);
+            add_paths(paths, texts->pdata[i], !destination.name);
         GHashTableIter iterator;
         g_hash_table_iter_init(&iterator, paths);
         for (void *candidate; g_hash_table_iter_next(&iterator, &candidate, NULL);) {
             struct stat status;
-            if (place_is_at(&place, candidate))
+            if (destination_is_at(&destination, candidate))
                 return texts->pdata[i];
             names_folder |=
                 folder_exists && stat(candidate, &status) == 0 && is_same_file(&status, &of_folder);

@@ -16,7 +16,7 @@ typedef enum { PREAMBLE, BEFORE_TABLE, BEFORE_RULE, TABLE, AFTER_TABLE } Section
 
 typedef struct {
     Profiler *profiler;
-    const Origin *origin;
+    const FileFacts *facts;
     Section section;
     bool python;
     bool callgrind;
@@ -107,7 +107,7 @@ static bool read_preamble(Reader *reader, char *line, GError **error) {
 }
 
 static char *decoded(const Reader *reader, const char *text) {
-    char *plain = text && reader->origin->escaped ? g_uri_unescape_string(text, NULL) : NULL;
+    char *plain = text && reader->facts->escaped ? g_uri_unescape_string(text, NULL) : NULL;
     return plain ? plain : g_strdup(text);
 }
 
@@ -128,7 +128,7 @@ static bool add_row(Reader *reader, const char *file, const char *function, cons
                  .function = tally_add(&profiler->functions, &key),
                  .stack = NO_STACK,
                  .task = reader->task};
-    return origin_drops(reader->origin, key.file) || profiler_add_cost(profiler, &site, costs, error);
+    return facts_drop_file(reader->facts, key.file) || profiler_add_cost(profiler, &site, costs, error);
 }
 
 static bool read_row(Reader *reader, char *line, GError **error) {
@@ -214,17 +214,17 @@ static bool read_all(Reader *reader, Input *input, GError **error) {
     Description *description = reader->description;
     if (!reader->callgrind && !description->setup.values[SETTING_ENGINE])
         description->setup.values[SETTING_ENGINE] = "cachegrind";
-    description->detail = reader->origin->process ? DETAIL_PROCESSES : 0;
+    description->detail = reader->facts->process ? DETAIL_PROCESSES : 0;
     return true;
 }
 
-bool annotate_read(Profiler *profiler, Input *input, const Origin *origin, Description *description,
+bool annotate_read(Profiler *profiler, Input *input, const FileFacts *facts, Description *description,
                    GError **error) {
     Reader reader = {
         .profiler = profiler,
-        .origin = origin,
+        .facts = facts,
         .description = description,
-        .task = profiler_add_task(profiler, (Task){.program = origin->program, .process = origin->process})};
+        .task = profiler_add_task(profiler, (Task){.program = facts->program, .process = facts->process})};
     raw_names_init(&reader.names, profiler, NULL, false);
     bool read = read_all(&reader, input, error);
     raw_names_clear(&reader.names);

@@ -60,7 +60,7 @@ typedef struct {
 
 typedef struct {
     Profiler *profiler;
-    const Origin *origin;
+    const FileFacts *facts;
     const uint8_t *at;
     const uint8_t *end;
     bool damaged;
@@ -171,7 +171,7 @@ static void read_object(DumpReader *reader) {
     DumpedObject object = {.bias = take_number(reader)};
     object.path = take_text(reader);
     const StoredObject *stored =
-        object.path ? object_store_find(reader->origin->run->objects, object.path, &identity) : NULL;
+        object.path ? object_store_find(reader->facts->run->objects, object.path, &identity) : NULL;
     object.file = stored ? stored->file : NULL;
     if (stored)
         object.debug = stored->debug;
@@ -298,7 +298,7 @@ static void read_node(DumpReader *reader) {
 }
 
 static void read_task_record(DumpReader *reader) {
-    Task task = {reader->origin->program, reader->origin->process, (uint32_t)take_number(reader), NULL};
+    Task task = {reader->facts->program, reader->facts->process, (uint32_t)take_number(reader), NULL};
     const char *outer = TAKE(DumpedTask, DUMP_TASK)->regions;
     const char *region = take_text(reader);
     task.region = outer ? profiler_adopt(reader->profiler, g_strconcat(outer, "\x1f", region, NULL)) : region;
@@ -322,7 +322,7 @@ static void close_context(DumpReader *reader) {
         const Place *place = tally_key(&reader->places, number);
         int64_t *costs = tally_counts(&reader->places, number);
         Site site = site_at(place, &reader->node, reader->task);
-        if (!reader->failed && !origin_drops(reader->origin, place->file))
+        if (!reader->failed && !facts_drop_file(reader->facts, place->file))
             reader->failed = !profiler_add_cost(reader->profiler, &site, costs, reader->error);
         memset(costs, 0, reader->places.width * sizeof *costs);
     }
@@ -393,7 +393,7 @@ static Datum take_calls(DumpReader *reader, DatumOrigin origin) {
                          function->object.debug, segment->last_address - function->object.bias};
         g_array_append_val(calls, call);
     }
-    return datum_of_calls(reader->profiler, origin, calls, reader->origin->run->wrappers);
+    return datum_of_calls(reader->profiler, origin, calls, reader->facts->run->wrappers);
 }
 
 static void read_datum(DumpReader *reader) {
@@ -442,7 +442,7 @@ static void read_accesses(DumpReader *reader) {
             (int64_t)take_number(reader);
     counts[DATA_FETCHED] = (int64_t)take_number(reader);
     counts[DATA_USED] = (int64_t)take_number(reader);
-    if (!reader->damaged && !origin_drops(reader->origin, site.file))
+    if (!reader->damaged && !facts_drop_file(reader->facts, site.file))
         reader->failed = !profiler_add_accesses(reader->profiler, &site, counts, reader->error);
 }
 
@@ -464,9 +464,9 @@ static void read_call(DumpReader *reader) {
 
 static void read_end(DumpReader *reader) {
     uint64_t remarks = take_number(reader);
-    reader->origin->run->ran_meanwhile += take_number(reader);
+    reader->facts->run->ran_meanwhile += take_number(reader);
     take_number(reader);
-    const char *program = reader->origin->program;
+    const char *program = reader->facts->program;
     if (remarks & REMARK_ZEROED)
         profiler_note(reader->profiler, "%s discarded what had been counted, through client requests",
                       program);
@@ -540,10 +540,10 @@ static bool read_all(DumpReader *reader) {
     bool whole = !reader->damaged && record == DUMP_END;
     reader->profiler->complete &= whole;
     if (!whole && reader->at && (reader->end[-1] == DUMP_AT_EXIT || reader->end[-1] == DUMP_AT_EXEC))
-        profiler_note_gap(reader->profiler, "%s was cut short", reader->origin->title);
+        profiler_note_gap(reader->profiler, "%s was cut short", reader->facts->title);
     unsigned always = DETAIL_FUNCTIONS | DETAIL_LINES | DETAIL_PROCESSES |
                       (has_objects(reader) ? DETAIL_OBJECTS | DETAIL_ADDRESSES : 0U);
-    profiler_end_input(reader->profiler, always | reader->origin->run->recorded, &reader->settings,
+    profiler_end_input(reader->profiler, always | reader->facts->run->recorded, &reader->settings,
                        &(Ending){0});
     return true;
 }
@@ -554,7 +554,7 @@ static GArray *list_new(const void *first, size_t size) {
 
 #define LIST_NEW(Type, ...) list_new(&(Type){__VA_ARGS__}, sizeof(Type))
 
-bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin, GError **error) {
+bool engine_dump_read(Profiler *profiler, const char *path, const FileFacts *facts, GError **error) {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, error);
     if (!file)
         return false;
@@ -563,10 +563,10 @@ bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin
     g_autoptr(GHashTable) memory_uses = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GArray) spent = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GArray) shares = g_array_new(false, false, sizeof(Share));
-    g_autoptr(JitMap) jit = jit_map_read(origin->process, origin->run->started, INT64_MAX);
+    g_autoptr(JitMap) jit = jit_map_read(facts->process, facts->run->started, INT64_MAX);
     const uint8_t *bytes = (const uint8_t *)g_mapped_file_get_contents(file);
     DumpReader reader = {.profiler = profiler,
-                         .origin = origin,
+                         .facts = facts,
                          .error = error,
                          .at = bytes,
                          .end = bytes + g_mapped_file_get_length(file),
@@ -588,7 +588,7 @@ bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin
     bool read = read_all(&reader);
     tally_clear(&reader.variables);
     tally_clear(&reader.places);
-    object_store_trim(origin->run->objects);
+    object_store_trim(facts->run->objects);
     for (DumpRecord record = DUMP_OBJECT; record < DUMP_CONTEXT; record++)
         g_array_unref(reader.lists[record]);
     return read;

@@ -19,8 +19,8 @@ struct EngineRun {
 EngineRun *engine_run_new(unsigned recorded, ObjectStore *objects);
 void engine_run_free(EngineRun *run);
 
-/* The origin has the run. */
-bool engine_dump_read(Profiler *profiler, const char *path, const Origin *origin, GError **error);
+/* `facts` must have the run. */
+bool engine_dump_read(Profiler *profiler, const char *path, const FileFacts *facts, GError **error);
 
 /* The DumpEnd of its last part; something else if it was cut short. */
 int engine_dump_end(const char *path);

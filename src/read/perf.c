@@ -295,8 +295,8 @@ static bool read_all(Reader *reader, Input *input, Description *description, GEr
     return name_events(reader, description, input->name, error);
 }
 
-bool perf_read(Profiler *profiler, Input *input, G_GNUC_UNUSED const Origin *origin, Description *description,
-               GError **error) {
+bool perf_read(Profiler *profiler, Input *input, G_GNUC_UNUSED const FileFacts *facts,
+               Description *description, GError **error) {
     Pattern *timed = pattern_constant("(?m)" PERF_TIMED_SAMPLE);
     /* From perf record --per-thread: "app 10  250000 cpu-clock:". */
     Pattern *untimed = pattern_constant(PERF_SAMPLE("(\\d++)\\h++"));

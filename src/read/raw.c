@@ -51,7 +51,7 @@ static const Dialect dialects[DIALECT_COUNT] = {
 typedef struct {
     Profiler *profiler;
     Input *input;
-    const Origin *origin;
+    const FileFacts *facts;
     const Dialect *dialect;
     Description *description;
     RawBody body;
@@ -80,9 +80,9 @@ static bool has_line(const Input *input, const char *mark) {
     return pattern_match_bytes(pattern_constant(mark), input->at, (size_t)(input->end - input->at));
 }
 
-static const Dialect *find_dialect(const Input *input, const Origin *origin) {
+static const Dialect *find_dialect(const Input *input, const FileFacts *facts) {
     /* In cprof's own run, the program's arguments could imitate any mark; but they come after the creator. */
-    if (origin->process) {
+    if (facts->process) {
         Input signature = *input;
         char *command = memmem(input->at, (size_t)(input->end - input->at), "cmd:", strlen("cmd:"));
         signature.end = command ? command : input->end;
@@ -95,7 +95,7 @@ static const Dialect *find_dialect(const Input *input, const Origin *origin) {
 }
 
 ProfilerKind raw_kind(const Input *input) {
-    const Dialect *dialect = find_dialect(input, &(Origin){0});
+    const Dialect *dialect = find_dialect(input, &(FileFacts){0});
     if (dialect == &dialects[BY_CPROF] && has_line(input, LINE("desc: Profiler: perf")))
         return PROFILER_PERF;
     if (dialect == &dialects[BY_CPROF] && has_line(input, LINE("desc: Profiler: cachegrind")))
@@ -104,13 +104,13 @@ ProfilerKind raw_kind(const Input *input) {
 }
 
 static void choose_task(Reader *reader) {
-    const Origin *origin = reader->origin;
-    uint32_t process = origin->process ? origin->process : reader->description->process;
+    const FileFacts *facts = reader->facts;
+    uint32_t process = facts->process ? facts->process : reader->description->process;
     g_autofree char *program = description_program(reader->description);
     /* Cachegrind has the process number only in the file's name, so the file stands for the process. */
-    const char *name = origin->program ? origin->program : process && program ? program : reader->input->name;
+    const char *name = facts->program ? facts->program : process && program ? program : reader->input->name;
     reader->body.site.task = profiler_add_task(
-        reader->profiler, (Task){name, process, origin->thread ? origin->thread : reader->thread, NULL});
+        reader->profiler, (Task){name, process, facts->thread ? facts->thread : reader->thread, NULL});
 }
 
 static bool bind_events(Reader *reader, GError **error) {
@@ -229,7 +229,7 @@ static bool read_header(Reader *reader, const char *key, char *value, GError **e
     } else if (strcmp(key, "cmd") == 0) {
         if (!description->command)
             description->command = profiler_intern(reader->profiler, value);
-        reader->in_command = reader->origin->process;
+        reader->in_command = reader->facts->process;
     } else if (strcmp(key, "creator") == 0) {
         description_read_creator(description, reader->profiler, value);
     } else if (strcmp(key, "version") == 0) {
@@ -358,7 +358,7 @@ static bool read_all(Reader *reader, GError **error) {
         return false;
     if (!raw_body_flush(&reader->body, error))
         return input_blame(input, error);
-    const char *title = reader->origin->title ? reader->origin->title : text_file_name(input->name);
+    const char *title = reader->facts->title ? reader->facts->title : text_file_name(input->name);
     reader->cut |= reader->body.owed > 0 || (reader->early && !reader->body.has_self);
     if (reader->cut || (reader->open && reader->dialect->totals))
         profiler_note_gap(reader->profiler,
@@ -382,17 +382,17 @@ static bool read_all(Reader *reader, GError **error) {
     return true;
 }
 
-bool raw_read(Profiler *profiler, Input *input, const Origin *origin, Description *description,
+bool raw_read(Profiler *profiler, Input *input, const FileFacts *facts, Description *description,
               GError **error) {
     g_autoptr(GArray) meanings = g_array_new(false, false, sizeof(Event));
     Reader reader = {.profiler = profiler,
                      .input = input,
-                     .origin = origin,
-                     .dialect = find_dialect(input, origin),
+                     .facts = facts,
+                     .dialect = find_dialect(input, facts),
                      .description = description,
                      .meanings = meanings};
     memcpy(reader.before_part, profiler->totals, sizeof reader.before_part);
-    raw_body_init(&reader.body, profiler, origin, reader.dialect);
+    raw_body_init(&reader.body, profiler, facts, reader.dialect);
     saved_init(&reader.saved);
 
     bool read = read_all(&reader, error);

@@ -5,14 +5,14 @@
 
 #include <string.h>
 
-void raw_body_init(RawBody *body, Profiler *profiler, const Origin *origin, const Dialect *dialect) {
+void raw_body_init(RawBody *body, Profiler *profiler, const FileFacts *facts, const Dialect *dialect) {
     *body = (RawBody){.profiler = profiler,
-                      .origin = origin,
+                      .facts = facts,
                       .dialect = dialect,
                       .positions = LINES_ONLY,
                       .function.stack = NO_STACK,
                       .site = {.function = NO_FUNCTION, .stack = NO_STACK}};
-    raw_names_init(&body->names, profiler, origin->inside, dialect->contexts);
+    raw_names_init(&body->names, profiler, facts->inside, dialect->contexts);
     body->names.tolerant = dialect->loses_names;
 }
 
@@ -43,7 +43,7 @@ bool raw_body_flush(RawBody *body, GError **error) {
     body->has_self = true;
     pay(body, body->pending[0]);
     bool added =
-        body->function.outside || origin_drops(body->origin, body->site.file)
+        body->function.outside || facts_drop_file(body->facts, body->site.file)
             ? counts_add(body->skipped, body->pending, width) ||
                   REFUSE(error, "a sum of counts overflows 64 bits")
             : profiler_add_some_cost(body->profiler, &body->site, body->pending, body->columns, width, error);

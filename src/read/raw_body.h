@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     Profiler *profiler;
-    const Origin *origin;
+    const FileFacts *facts;
     const Dialect *dialect;
     RawNames names;
     Positions positions;
@@ -62,10 +62,11 @@ typedef struct {
     /* Cost lines of one site follow each other, so they are summed here before the site is looked up. */
     int64_t pending[MAX_EVENTS];
     size_t pending_width;        /* the rest are zero: most lines stop after a few events */
-    int64_t skipped[MAX_EVENTS]; /* what the origin leaves out, in the file's order, since the last totals */
+    int64_t skipped[MAX_EVENTS]; /* what FileFacts says to leave out, in the file's order, since the last
+                                    totals */
 } RawBody;
 
-void raw_body_init(RawBody *body, Profiler *profiler, const Origin *origin, const Dialect *dialect);
+void raw_body_init(RawBody *body, Profiler *profiler, const FileFacts *facts, const Dialect *dialect);
 void raw_body_clear(RawBody *body);
 
 static inline bool raw_is_cost_line(char first) {

@@ -19,7 +19,7 @@ typedef struct {
 /* The tables last through all parts of a file, as a later thread reuses an earlier one's ids. */
 typedef struct {
     Profiler *profiler;
-    Pattern *inside; /* as in Origin */
+    Pattern *inside; /* as in FileFacts */
     bool contexts;   /* function names have them */
     bool tolerant;   /* an id that was never defined is an unknown name, and no error */
     size_t length;   /* if not 0, the next function's name is this long, whatever apostrophes it holds */

@@ -84,9 +84,9 @@ static const InputFormat *detect(Input *input, GError **error) {
     return NULL;
 }
 
-static bool read_input(Profiler *profiler, FormatReader *read, Input *input, const Origin *origin,
+static bool read_input(Profiler *profiler, FormatReader *read, Input *input, const FileFacts *facts,
                        Description *description, GError **error) {
-    bool whole = read(profiler, input, origin, description, error);
+    bool whole = read(profiler, input, facts, description, error);
     if (description->format > SAVED_FORMAT) {
         g_clear_error(error);
         return REFUSE(error, "%s was saved by a newer cprof, in format %u; this one reads up to format %d",
@@ -106,30 +106,30 @@ static bool read_input(Profiler *profiler, FormatReader *read, Input *input, con
 }
 
 /* The first file creates the sum, so its header decides the kind. */
-static bool add_file(Profiler **sum, unsigned wanted, const char *path, const Origin *origin,
+static bool add_file(Profiler **sum, unsigned wanted, const char *path, const FileFacts *facts,
                      Description *description, GError **error) {
     g_autoptr(Input) input = input_open(path, error);
     if (!input)
         return false;
-    input->progress = origin->progress;
+    input->progress = facts->progress;
     const InputFormat *format = detect(input, error);
     if (!format)
         return false;
-    ProfilerKind kind = format->read == raw_read && !origin->process ? raw_kind(input) : format->kind;
+    ProfilerKind kind = format->read == raw_read && !facts->process ? raw_kind(input) : format->kind;
     if (!*sum)
         *sum = profiler_new(kind, wanted);
     if ((kind == PROFILER_PERF) != profiler_is_sampled(*sum))
         return REFUSE(error, "%s cannot be summed with the earlier files, as only some are perf's samples",
                       input->name);
-    return read_input(*sum, format->read, input, origin, description, error);
+    return read_input(*sum, format->read, input, facts, description, error);
 }
 
-bool read_file(Profiler *profiler, const char *path, const Origin *origin, GError **error) {
-    return add_file(&profiler, profiler->wanted, path, origin, &(Description){0}, error);
+bool read_file(Profiler *profiler, const char *path, const FileFacts *facts, GError **error) {
+    return add_file(&profiler, profiler->wanted, path, facts, &(Description){0}, error);
 }
 
-bool read_annotate_text(Profiler *profiler, Input *input, const Origin *origin, GError **error) {
-    return read_input(profiler, annotate_read, input, origin, &(Description){0}, error);
+bool read_annotate_text(Profiler *profiler, Input *input, const FileFacts *facts, GError **error) {
+    return read_input(profiler, annotate_read, input, facts, &(Description){0}, error);
 }
 
 /* "a + b + c + 4 more", with each name once. NULL if no file has a name. */
@@ -169,7 +169,8 @@ Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProg
             continue;
         Summand summand = {.path = paths[i]};
         int64_t before = sum ? sum->gains[0] : 0;
-        if (!add_file(&sum, wanted, paths[i], &(Origin){.progress = progress}, &summand.description, error))
+        if (!add_file(&sum, wanted, paths[i], &(FileFacts){.progress = progress}, &summand.description,
+                      error))
             return NULL;
         summand.total = sum->gains[0] - before;
         g_array_append_val(summands, summand);

@@ -18,12 +18,12 @@ typedef struct {
     const char *dropped_file; /* leave out the code of source files of this name */
     EngineRun *run;           /* for a dump of the fast engine */
     ReadProgress progress;
-} Origin;
+} FileFacts;
 
 /* Add one file of a run. The first tells the format from the content; the second takes what an annotate
  * script prints. After a failure the profile is only fit to be freed. */
-bool read_file(Profiler *profiler, const char *path, const Origin *origin, GError **error);
-bool read_annotate_text(Profiler *profiler, Input *input, const Origin *origin, GError **error);
+bool read_file(Profiler *profiler, const char *path, const FileFacts *facts, GError **error);
+bool read_annotate_text(Profiler *profiler, Input *input, const FileFacts *facts, GError **error);
 
 /* The sum of a user's files, with its functions' names settled; NULL on failure. */
 Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProgress progress,
@@ -32,7 +32,7 @@ Profiler *read_files(char *const *paths, size_t count, unsigned wanted, ReadProg
 /* The rest is what the readers of the formats have in common. */
 
 /* Adds the input's costs to the profile, and fills in the description, which starts out zeroed. */
-typedef bool FormatReader(Profiler *profiler, Input *input, const Origin *origin, Description *description,
+typedef bool FormatReader(Profiler *profiler, Input *input, const FileFacts *facts, Description *description,
                           GError **error);
 
 FormatReader raw_read, annotate_read, perf_read;
@@ -48,8 +48,8 @@ ProfilerKind raw_kind(const Input *input);
     "(\\S+?)(?::([ukhIGHpPSDWeb]++))?:(?:\\s++(.*))?$"
 #define PERF_TIMED_SAMPLE PERF_SAMPLE("\\d++\\.\\d++:\\h++(?:(\\d++)\\h++)?")
 
-static inline bool origin_drops(const Origin *origin, const char *file) {
-    return origin->dropped_file && file && strcmp(text_file_name(file), origin->dropped_file) == 0;
+static inline bool facts_drop_file(const FileFacts *facts, const char *file) {
+    return facts->dropped_file && file && strcmp(text_file_name(file), facts->dropped_file) == 0;
 }
 
 #endif

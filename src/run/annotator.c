@@ -86,7 +86,7 @@ static bool start_script(Helper *helper, const char **argv, const char *run, GEr
 }
 
 bool annotator_read(Profiler *profiler, const Valgrind *valgrind, const AnnotateScript *kind,
-                    const char *dump, const char *run, Origin origin, GError **error) {
+                    const char *dump, const char *run, FileFacts facts, GError **error) {
     const char *name = kind->name;
     g_autofree char *script = valgrind_script(valgrind, name);
     g_autofree char *copy = g_build_filename(run, "annotate.in", NULL);
@@ -95,9 +95,9 @@ bool annotator_read(Profiler *profiler, const Valgrind *valgrind, const Annotate
     Helper helper;
     if (!prepare(dump, copy, kind->last_line, error) || !start_script(&helper, argv, run, error))
         return false;
-    origin.escaped = true;
+    facts.escaped = true;
     g_autoptr(GError) problem = NULL;
-    bool read = read_annotate_text(profiler, helper.output, &origin, &problem);
+    bool read = read_annotate_text(profiler, helper.output, &facts, &problem);
     if (!helper_finish(&helper))
         return FAIL(error, CPROF_ERROR_MEASUREMENT, "%s failed, or its interpreter is missing", script);
     if (!read)

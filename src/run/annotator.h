@@ -6,6 +6,6 @@
 
 /* Fails unless the text has every row, and so gives what the raw reader would. `run` is a private folder. */
 bool annotator_read(Profiler *profiler, const Valgrind *valgrind, const AnnotateScript *kind,
-                    const char *dump, const char *run, Origin origin, GError **error);
+                    const char *dump, const char *run, FileFacts facts, GError **error);
 
 #endif

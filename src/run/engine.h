@@ -56,9 +56,9 @@ struct Engine {
 
     ProfilerKind kind;
     const char *kept_name; /* how the names of the files of --keep start */
-    bool (*read)(Profiler *profiler, const char *path, const Origin *origin, GError **error);
+    bool (*read)(Profiler *profiler, const char *path, const FileFacts *facts, GError **error);
     /* Gives one of its files in a stock tool's format; NULL where they are in one. */
-    bool (*write_text)(const char *dump, FILE *text, const Origin *origin, const Request *request,
+    bool (*write_text)(const char *dump, FILE *text, const FileFacts *facts, const Request *request,
                        GError **error);
     AnnotateScript script;
     /* Marks what it is known to get wrong; may be NULL. */

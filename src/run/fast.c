@@ -132,13 +132,13 @@ static void write_as_cachegrind(FILE *out, const Profiler *profiler, const char 
     write_costs(out, profiler, profiler->totals);
 }
 
-bool fast_write_text(const char *dump, FILE *text, const Origin *origin, const Request *request,
+bool fast_write_text(const char *dump, FILE *text, const FileFacts *facts, const Request *request,
                      GError **error) {
     g_autoptr(Profiler) profiler = profiler_new(PROFILER_CACHEGRIND, SAVED_DETAIL);
-    g_autofree char *command = strcmp(origin->program, request->argv[0]) == 0
+    g_autofree char *command = strcmp(facts->program, request->argv[0]) == 0
                                    ? text_command_line(request->argv)
-                                   : g_strdup(origin->program);
-    if (!engine_dump_read(profiler, dump, origin, error))
+                                   : g_strdup(facts->program);
+    if (!engine_dump_read(profiler, dump, facts, error))
         return false;
     if (request->reader != READER_ANNOTATE && request->wanted & DETAIL_CALLS)
         save_write(text, profiler, command);

@@ -10,7 +10,7 @@ bool fast_find(Valgrind *valgrind, GError **error);
 bool fast_configure(Valgrind *valgrind, const Request *request, GError **error);
 
 /* Writes a dump as Callgrind would where it has calls, and else as Cachegrind would. */
-bool fast_write_text(const char *dump, FILE *text, const Origin *origin, const Request *request,
+bool fast_write_text(const char *dump, FILE *text, const FileFacts *facts, const Request *request,
                      GError **error);
 
 void fast_review(Profiler *profiler, const Dumps *dumps, const Valgrind *valgrind, const Request *request);

@@ -156,26 +156,26 @@ static Profiler *run_natively(Run *run, GError **error) {
     return g_steal_pointer(&profiler);
 }
 
-static Origin origin_of(const Run *run, const Dump *dump, const char *title) {
+static FileFacts facts_of(const Run *run, const Dump *dump, const char *title) {
     const Request *request = run->request;
     /* The header's few instructions that switch counting on and off are not the program's. */
-    return (Origin){.process = dump->process,
-                    .thread = dump->thread,
-                    .program = dump->program,
-                    .title = title,
-                    .inside = run->valgrind.inside,
-                    .dropped_file = request_follows_regions(request) ? "cprof.h" : NULL,
-                    .run = run->valgrind.engine_run,
-                    .progress = progress_for_reading(request->progress)};
+    return (FileFacts){.process = dump->process,
+                       .thread = dump->thread,
+                       .program = dump->program,
+                       .title = title,
+                       .inside = run->valgrind.inside,
+                       .dropped_file = request_follows_regions(request) ? "cprof.h" : NULL,
+                       .run = run->valgrind.engine_run,
+                       .progress = progress_for_reading(request->progress)};
 }
 
 /* Gives each dump a `text` beside it, for --keep and the annotate script. */
 static bool write_texts(const Run *run, Dumps *dumps, GError **error) {
     FOR_EACH (Dump, dump, dumps->counted) {
-        Origin origin = origin_of(run, dump, dump->path);
+        FileFacts facts = facts_of(run, dump, dump->path);
         dump->text = text_keep(dumps->texts, "%s.text", dump->path);
         FILE *text = fopen(dump->text, "we");
-        bool read = !text || run->request->engine->write_text(dump->path, text, &origin, run->request, error);
+        bool read = !text || run->request->engine->write_text(dump->path, text, &facts, run->request, error);
         bool written = text && !ferror(text);
         written &= text && fclose(text) == 0;
         if (!read || !written)
@@ -191,12 +191,12 @@ static Profiler *read_dumps(const Run *run, const GArray *dumps, ReaderChoice re
     for (unsigned i = 0; i < dumps->len; i++) {
         const Dump *dump = &g_array_index(dumps, Dump, i);
         g_autofree char *title = g_strdup_printf("Valgrind's profile of %s", dump->program);
-        Origin origin = origin_of(run, dump, title);
+        FileFacts facts = facts_of(run, dump, title);
         if (reader == READER_ANNOTATE)
             progress_show(request->progress, "annotating");
-        bool read = reader == READER_RAW ? request->engine->read(profiler, dump->path, &origin, error)
+        bool read = reader == READER_RAW ? request->engine->read(profiler, dump->path, &facts, error)
                                          : annotator_read(profiler, &run->valgrind, &request->engine->script,
-                                                          dump->text, run->scratch->path, origin, error);
+                                                          dump->text, run->scratch->path, facts, error);
         bool last_of_process = i + 1 == dumps->len || dump[1].process != dump->process;
         if (read &&
             (!last_of_process || function_names_from_jit(profiler, dump->process, run->start_time, error)))

@@ -128,7 +128,7 @@ void switches_review(Profiler *profiler, const Dumps *dumps, const Valgrind *val
     g_autoptr(Profiler) code = profiler_new(PROFILER_CALLGRIND, DETAIL_ADDRESSES | DETAIL_CALLS);
     code->is_live = true;
     FOR_EACH (const Dump, dump, dumps->counted)
-        read_file(code, dump->path, &(Origin){.process = dump->process, .inside = valgrind->inside}, NULL);
+        read_file(code, dump->path, &(FileFacts){.process = dump->process, .inside = valgrind->inside}, NULL);
     function_names_settle(code, NULL);
     Switchers found = find_switchers(code);
     if (found.stacks &&

@@ -110,7 +110,7 @@ void aliases_clear(Aliases *aliases) {
     g_clear_pointer(&aliases->paths, g_hash_table_unref);
 }
 
-enum { PLACE = PART_FILE | PART_OBJECT, EVERY_PART = PLACE | PART_FUNCTION | PART_LINE };
+enum { PATHS = PART_FILE | PART_OBJECT, EVERY_PART = PATHS | PART_FUNCTION | PART_LINE };
 
 /* For a key: how many rows of each side have it, and the last of them. */
 enum { NOW_COUNT, NOW_ROW, OLD_COUNT, OLD_ROW, CANDIDATES_WIDTH };
@@ -119,7 +119,7 @@ static Label label_key(Label label, unsigned parts) {
     label.function = parts & PART_FUNCTION || !(label.line || label.address) ? label.function : NULL;
     label.file = parts & PART_FILE ? label.file : NULL;
     label.object = parts & PART_OBJECT ? label.object : NULL;
-    label.form = parts & PLACE ? label.form : FORM_REAL;
+    label.form = parts & PATHS ? label.form : FORM_REAL;
     label.line = parts & PART_LINE ? label.line : 0;
     return label;
 }
@@ -133,7 +133,7 @@ static void pair(const GArray *now, const GArray *old, unsigned parts, uint32_t 
         size_t index = is_old ? i - now->len : i;
         Label key = label_key(row_at(is_old ? old : now, index)->label, parts);
         if ((is_old ? partners[index] != TALLY_ABSENT : taken[index]) ||
-            (!(parts & PLACE) && !key.function && !key.program && !key.region))
+            (!(parts & PATHS) && !key.function && !key.program && !key.region))
             continue;
         int64_t *counts = tally_at(&candidates, &key);
         counts[is_old ? OLD_COUNT : NOW_COUNT]++;
@@ -156,7 +156,7 @@ static void join(Rows *owner, GArray *now, const GArray *old, unsigned key) {
         partners[i] = TALLY_ABSENT;
     pair(now, old, key, partners, taken);
     pair(now, old, (key | PART_FUNCTION) & ~(unsigned)PART_OBJECT, partners, taken);
-    pair(now, old, (key | PART_FUNCTION) & ~(unsigned)PLACE, partners, taken);
+    pair(now, old, (key | PART_FUNCTION) & ~(unsigned)PATHS, partners, taken);
     for (size_t i = 0; i < old->len; i++) {
         const Row *before = row_at(old, i);
         if (partners[i] == TALLY_ABSENT) {
