@@ -20,7 +20,7 @@ took=$(($(date +%s%N) - start))
 for seed in $(seq "$1"); do
     diff -r saved suite1 >/dev/null && next=suite2 || next=suite1
     timeout -s KILL "$(awk "BEGIN { srand($seed); print 0.001 + rand() * $took / 1e9 }")" \
-        cprof report $next --save saved >/dev/null || :
+        cprof report "$next" --save saved >/dev/null || :
     timeout 60 sh -c 'until diff -r saved suite1 || diff -r saved suite2; do sleep 0.02; done' >/dev/null 2>&1
 done
 
