@@ -65,10 +65,11 @@ static void reserve(Tally *tally, uint32_t capacity) {
     tally->counts = g_renew(int64_t, tally->counts, capacity * tally->width + 1);
 }
 
-void tally_init(Tally *tally, size_t key_size, size_t width) {
+Tally tally_make(size_t key_size, size_t width) {
     g_assert(key_size % sizeof(uint64_t) == 0);
-    *tally = (Tally){.key_size = key_size, .width = width};
-    reserve(tally, FIRST_CAPACITY);
+    Tally tally = {.key_size = key_size, .width = width};
+    reserve(&tally, FIRST_CAPACITY);
+    return tally;
 }
 
 void tally_clear(Tally *tally) {
@@ -138,8 +139,7 @@ void tally_sum(Tally *tally, const void *key, const int64_t *counts) {
 }
 
 Tally tally_copy(const Tally *from) {
-    Tally copy;
-    tally_init(&copy, from->key_size, from->width);
+    Tally copy = tally_make(from->key_size, from->width);
     copy.address_at = from->address_at;
     for (uint32_t row = 0; row < from->count; row++)
         tally_sum(&copy, tally_key(from, row), tally_counts(from, row));

@@ -24,7 +24,7 @@ typedef struct {
 } Tally;
 
 /* Keys are compared as bytes: their size is a multiple of 8, and they have no padding. */
-void tally_init(Tally *tally, size_t key_size, size_t width);
+Tally tally_make(size_t key_size, size_t width);
 Tally tally_copy(const Tally *from);
 void tally_clear(Tally *tally);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)

@@ -84,8 +84,7 @@ typedef enum { OFFER_NOTHING, OFFER_WORDS, OFFER_FILE, OFFER_FOLDER } Offer;
 static Offer offer_for(const OptionRule *rule, const Command *command, char **words) {
     *words = choices_of(command, rule, " ");
     if (rule->value && g_str_has_prefix(rule->value, "EVENT")) {
-        g_auto(Options) options;
-        options_init(&options);
+        g_auto(Options) options = options_make();
         options.request.argv = (const char *const[]){"", NULL};
         options.request.caches = options.request.branches = options.request.heap = true;
         options.request.engine = command->audience == FOR_REGIONS ? NULL : engine_of_command(true);

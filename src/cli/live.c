@@ -96,8 +96,7 @@ static int run_and_present(Options *options, const Engine *usual, Profiler *old,
 
 static int profile_program(Options *options, const Engine *usual, GError **error) {
     Request *request = &options->request;
-    Progress progress;
-    progress_init(&progress);
+    Progress progress = progress_make();
     request->argv = (const char *const[]){"", NULL};
     if (!options_settle(options, !usual, options->baseline, error) || !plan_run(options, usual, error))
         return CPROF_ERROR_USAGE;

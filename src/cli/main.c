@@ -73,8 +73,7 @@ static int dispatch(char **argv, GError **error) {
     const Command *command = require_command(*argv, error);
     if (!command)
         return CPROF_ERROR_USAGE;
-    g_auto(Options) options;
-    options_init(&options);
+    g_auto(Options) options = options_make();
     options.as_cargo = as_cargo;
     if (!parse_command_line(command, argv + 1, &options, error))
         return CPROF_ERROR_USAGE;

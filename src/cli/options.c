@@ -358,8 +358,8 @@ static const size_t string_lists[] = {AT(request.only),
                                       AT(source_folders),
                                       AT(words)};
 
-void options_init(Options *options) {
-    *options = (Options){
+Options options_make(void) {
+    Options options = {
         /* The host's sizes differ from machine to machine, and some cloud machines report absurd ones. */
         .request.cache_sizes = {{32768, 8, 64}, {32768, 8, 64}, {8388608, 16, 64}},
         .query.rows = DEFAULT_ROWS,
@@ -369,7 +369,8 @@ void options_init(Options *options) {
         .strings = g_string_chunk_new(256),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(string_lists); i++)
-        G_STRUCT_MEMBER(GPtrArray *, options, string_lists[i]) = g_ptr_array_new();
+        G_STRUCT_MEMBER(GPtrArray *, &options, string_lists[i]) = g_ptr_array_new();
+    return options;
 }
 
 void options_clear(Options *options) {

@@ -65,7 +65,7 @@ struct Options {
     GStringChunk *strings;
 };
 
-void options_init(Options *options);
+Options options_make(void);
 void options_clear(Options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 

@@ -16,8 +16,7 @@
 
 Profiler *read_profiles(const Options *options, const char *const *paths, size_t count, unsigned wanted,
                         GError **error) {
-    Progress progress;
-    progress_init(&progress);
+    Progress progress = progress_make();
     Profiler *sum = read_files((char *const *)paths, count, wanted, progress_for_reading(&progress), error);
     progress_hide(&progress);
     if (sum && options->request.ignore_failure)

@@ -64,8 +64,7 @@ static bool blame(const Suite *suite, unsigned line, GError **error) {
 /* The line of the key that follows the longest sound start of the keys; 0 if the command line is at fault. */
 static unsigned find_faulty_line(const Suite *suite, const Benchmark *benchmark) {
     for (unsigned count = benchmark->keys->len; count-- > 0;) {
-        g_auto(Options) own;
-        options_init(&own);
+        g_auto(Options) own = options_make();
         g_autoptr(GError) error = NULL;
         if (check_options(&own, suite, benchmark, count, &error))
             return ((const SuiteKey *)benchmark->keys->pdata[count])->line;
@@ -174,8 +173,7 @@ static bool check_source(const Suite *suite, Source *source, GError **error) {
     resolve_paths(model);
     model->google_benchmark = source->discover == discover_google_benchmarks;
     /* A misspelt key is the likelier cause of a missing one, so the keys are checked first. */
-    g_auto(Options) own;
-    options_init(&own);
+    g_auto(Options) own = options_make();
     if (!check_options(&own, suite, model, model->keys->len, error))
         return blame(suite, find_faulty_line(suite, model), error);
     if (!has_program)
@@ -187,8 +185,7 @@ static bool check_source(const Suite *suite, Source *source, GError **error) {
 static bool add_benchmarks(Suite *suite, const Source *source, GHashTable *names, GError **error) {
     const Benchmark *model = source->model;
     unsigned first = suite->benchmarks->len;
-    g_auto(Options) own;
-    options_init(&own);
+    g_auto(Options) own = options_make();
     own.request.progress = &suite->progress;
     if (!source->discover)
         benchmarks_add(suite->benchmarks, model->name, model)->argv = g_strdupv(model->argv);
@@ -313,8 +310,7 @@ static int work(void *job, void *data) {
     dup2(fd, STDOUT_FILENO);
     dup2(fd, STDERR_FILENO);
 
-    g_auto(Options) own;
-    options_init(&own);
+    g_auto(Options) own = options_make();
     g_autoptr(GError) error = NULL;
     int status = CPROF_ERROR_USAGE;
     if (enter(benchmark->folder, &error) &&
@@ -397,8 +393,7 @@ int suite_command(Options *options, GError **error) {
     g_autofree char *home = g_get_current_dir();
     g_autoptr(GPtrArray) benchmarks = benchmarks_new();
     g_autoptr(GPtrArray) old = NULL;
-    Suite suite = {.options = options, .home = home, .benchmarks = benchmarks};
-    progress_init(&suite.progress);
+    Suite suite = {.options = options, .home = home, .benchmarks = benchmarks, .progress = progress_make()};
     if (options->words->len > 1)
         (void)REFUSE(error,
                      "name one file, or one Google Benchmark program; --filter chooses among its benchmarks");

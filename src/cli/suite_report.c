@@ -49,8 +49,7 @@ static void receive(const Report *report, const char *why, void *data) {
 
 /* Holds one benchmark's profiles at a time, so that memory does not grow with the suite. */
 static bool compare(Judge *judge, SuiteRow *row, const Benchmark *now, const Benchmark *old, GError **error) {
-    g_auto(Options) own;
-    options_init(&own);
+    g_auto(Options) own = options_make();
     bool comparable = old && old->profile;
     if (!suite_keys_apply(&own, judge->options, now->keys, now->keys->len, error) ||
         !options_settle(&own, false, comparable, error))
@@ -192,8 +191,7 @@ int suite_present(const Options *options, const GPtrArray *now, const GPtrArray 
     report->all_details = suite_line_has(options, asks_for_rows);
     report->width = output_is_standard(options->output) ? terminal_width(fileno(stdout)) : 0;
     report->color = wants_color(options, report->width);
-    Progress progress;
-    progress_init(&progress);
+    Progress progress = progress_make();
     add_rows(&(Judge){options, live, old != NULL, report, false}, now, old, &progress);
 
     int status = suite_report_status(report);
@@ -209,8 +207,7 @@ int suite_present(const Options *options, const GPtrArray *now, const GPtrArray 
 }
 
 bool suite_prepare(const Options *options, const char *baseline, GPtrArray **old, GError **error) {
-    g_auto(Options) shared;
-    options_init(&shared);
+    g_auto(Options) shared = options_make();
     if (options->list_events)
         return REFUSE(error, "--list-events does not apply to a suite; give it one of the suite's profiles");
     if (!suite_keys_apply(&shared, options, NULL, 0, error) ||

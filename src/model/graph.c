@@ -194,26 +194,27 @@ static void bound_cycles(Graph *graph, const Profiler *profiler, const Wide *inc
     }
 }
 
-void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases) {
+Graph graph_make(const Profiler *profiler, const Aliases *aliases) {
     size_t width = profiler_width(profiler);
-    *graph = (Graph){.width = width,
-                     .by_name = aliases->by_name || !(profiler->detail & DETAIL_FUNCTIONS),
-                     .node_of = g_new(uint32_t, profiler->functions.count)};
-    tally_init(&graph->nodes, sizeof(Function), 2 * width + 1);
-    tally_init(&graph->edges, sizeof(Edge), width + EDGE_EXTRAS);
-    add_nodes(graph, profiler, aliases);
+    Graph graph = {.width = width,
+                   .nodes = tally_make(sizeof(Function), 2 * width + 1),
+                   .edges = tally_make(sizeof(Edge), width + EDGE_EXTRAS),
+                   .node_of = g_new(uint32_t, profiler->functions.count),
+                   .by_name = aliases->by_name || !(profiler->detail & DETAIL_FUNCTIONS)};
+    add_nodes(&graph, profiler, aliases);
     FOR_EACH_KEY (const Site, site, &profiler->sites) {
-        uint32_t node = graph->node_of[site->function];
-        counts_add(graph_self(graph, node), tally_counts_of(&profiler->sites, site), width);
-        counts_add(graph_inclusive(graph, node), tally_counts_of(&profiler->sites, site), width);
+        uint32_t node = graph.node_of[site->function];
+        counts_add(graph_self(&graph, node), tally_counts_of(&profiler->sites, site), width);
+        counts_add(graph_inclusive(&graph, node), tally_counts_of(&profiler->sites, site), width);
     }
     if (!profiler->calls.count)
-        return;
-    g_autofree Wide *inclusive = g_new0(Wide, graph->nodes.count * width);
-    for (uint32_t node = 0; node < graph->nodes.count; node++)
-        add_wide(inclusive + node * width, graph_self(graph, node), width, 1);
-    add_edges(graph, profiler, inclusive);
-    bound_cycles(graph, profiler, inclusive);
+        return graph;
+    g_autofree Wide *inclusive = g_new0(Wide, graph.nodes.count * width);
+    for (uint32_t node = 0; node < graph.nodes.count; node++)
+        add_wide(inclusive + node * width, graph_self(&graph, node), width, 1);
+    add_edges(&graph, profiler, inclusive);
+    bound_cycles(&graph, profiler, inclusive);
+    return graph;
 }
 
 void graph_clear(Graph *graph) {

@@ -42,7 +42,7 @@ typedef struct {
 } Graph;
 
 /* Without calls in the profile there are no edges, and inclusive costs are self costs. */
-void graph_init(Graph *graph, const Profiler *profiler, const Aliases *aliases);
+Graph graph_make(const Profiler *profiler, const Aliases *aliases);
 void graph_clear(Graph *graph);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Graph, graph_clear)
 

@@ -33,22 +33,22 @@ Profiler *profiler_new(ProfilerKind kind, unsigned wanted) {
     profiler->events = g_array_new(false, false, sizeof(Event));
     profiler->derived = g_array_new(false, false, sizeof(Event));
     profiler->names = g_string_chunk_new(1 << 16);
-    tally_init(&profiler->functions, sizeof(Function), 0);
-    tally_init(&profiler->tasks, sizeof(Task), 0);
-    tally_init(&profiler->sites, sizeof(Site), 0);
+    profiler->functions = tally_make(sizeof(Function), 0);
+    profiler->tasks = tally_make(sizeof(Task), 0);
+    profiler->sites = tally_make(sizeof(Site), 0);
     profiler->sites.address_at = offsetof(Site, address);
     tally_add(&profiler->tasks, &(Task){0});
-    tally_init(&profiler->calls, sizeof(Call), 1);
-    tally_init(&profiler->frames, sizeof(Frame), 0);
-    tally_init(&profiler->builds, sizeof(Build), 1);
-    tally_init(&profiler->inlined, sizeof(Inlined), 0);
+    profiler->calls = tally_make(sizeof(Call), 1);
+    profiler->frames = tally_make(sizeof(Frame), 0);
+    profiler->builds = tally_make(sizeof(Build), 1);
+    profiler->inlined = tally_make(sizeof(Inlined), 0);
     tally_add(&profiler->inlined, &(Inlined){0});
-    tally_init(&profiler->data, sizeof(Datum), SIZE_COLUMNS);
+    profiler->data = tally_make(sizeof(Datum), SIZE_COLUMNS);
     tally_add(&profiler->data, &(Datum){0});
-    tally_init(&profiler->accesses, sizeof(Site), DATA_COLUMNS);
+    profiler->accesses = tally_make(sizeof(Site), DATA_COLUMNS);
     find_typed_columns(profiler);
     if (kind == PROFILER_PERF)
-        tally_init(&profiler->perf.offsets, sizeof(Instruction), 1);
+        profiler->perf.offsets = tally_make(sizeof(Instruction), 1);
     if (kind == PROFILER_REGIONS)
         profiler->regions.histograms = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     return profiler;

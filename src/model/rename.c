@@ -59,8 +59,7 @@ static void find_files_of_pieces(Renamer *renamer) {
     const Profiler *profiler = renamer->profiler;
     Renamed *renamed = renamer->renamed;
     enum { HOW_MANY, WHICH, WIDTH };
-    g_auto(Tally) namesakes;
-    tally_init(&namesakes, sizeof(Function), WIDTH);
+    g_auto(Tally) namesakes = tally_make(sizeof(Function), WIDTH);
     for (int pieces = false; pieces <= true; pieces++) {
         for (uint32_t i = 0; i < profiler->functions.count; i++) {
             if (renamed[i].piece != pieces)

@@ -22,9 +22,9 @@ bool terminal_is_ours(int fd) {
     return group <= 0 || group == getpgrp();
 }
 
-void progress_init(Progress *progress) {
-    *progress = (Progress){.enabled = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
-                           .started = g_get_monotonic_time()};
+Progress progress_make(void) {
+    return (Progress){.enabled = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+                      .started = g_get_monotonic_time()};
 }
 
 void progress_show(Progress *progress, const char *format, ...) {

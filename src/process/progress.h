@@ -12,7 +12,7 @@ typedef struct {
     int64_t drawn;
 } Progress;
 
-void progress_init(Progress *progress);
+Progress progress_make(void);
 
 /* Adds the time so far. Too frequent calls are dropped. */
 void progress_show(Progress *progress, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -582,9 +582,9 @@ bool engine_dump_read(Profiler *profiler, const char *path, const FileFacts *fac
                          .memory_uses = memory_uses,
                          .spent = spent,
                          .shares = shares};
-    tally_init(&reader.places, sizeof(Place), 0);
+    reader.places = tally_make(sizeof(Place), 0);
     tally_add(&reader.places, &(Place){.function = NO_FUNCTION});
-    tally_init(&reader.variables, sizeof(uint64_t), SIZE_COLUMNS);
+    reader.variables = tally_make(sizeof(uint64_t), SIZE_COLUMNS);
     bool read = read_all(&reader);
     tally_clear(&reader.variables);
     tally_clear(&reader.places);

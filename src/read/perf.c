@@ -313,8 +313,8 @@ bool perf_read(Profiler *profiler, Input *input, G_GNUC_UNUSED const FileFacts *
         .jit_maps = jit_maps,
         .written = input->modified ? input->modified : g_get_real_time(),
         .detail = DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_ADDRESSES | DETAIL_PROCESSES | DETAIL_THREADS,
+        .running = tally_make(sizeof(Function), RUNNING_WIDTH),
         .chain = chain};
-    tally_init(&reader.running, sizeof(Function), RUNNING_WIDTH);
     bool read = read_all(&reader, input, description, error);
     tally_clear(&reader.running);
     return read;

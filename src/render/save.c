@@ -295,7 +295,7 @@ void save_write(FILE *out, const Profiler *profiler, const char *label) {
                    .names = names,
                    .function = NO_FUNCTION,
                    .line = line};
-    tally_init(&saver.contexts, sizeof(Context), 0);
+    saver.contexts = tally_make(sizeof(Context), 0);
 
     fputs("# callgrind format\nversion: 1\ncreator: cprof " CPROF_VERSION "\n", out);
     describe(out, "cmd", label);

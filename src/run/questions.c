@@ -173,7 +173,7 @@ Questions *questions_new(const char *folder, ObjectStore *objects, const GPtrArr
     for (unsigned i = 0; i < scopes->len; i++)
         g_ptr_array_add(questions->patterns, scope_pattern((const char *const *)&scopes->pdata[i], 1));
     questions->names = g_string_chunk_new(1 << 16);
-    tally_init(&questions->chains, sizeof(Chain), 1);
+    questions->chains = tally_make(sizeof(Chain), 1);
     tally_add(&questions->chains, &(Chain){0});
     questions->server = socket_server_new(bind_in(folder), answer, questions);
     /* Without a scope, objects that were not announced can still be read afterwards. */

@@ -35,15 +35,15 @@ static void move_to_reentry(Profiler *derived, Call call, const int64_t *costs, 
 }
 
 /* For each caller and callee of this form, the cost of the calls made while the callee was running. */
-static void sum_reentries(Tally *sums, const Profiler *derived, FunctionForm form) {
-    g_auto(Tally) calls;
-    frames_sum_calls(&calls, derived);
-    tally_init(sums, sizeof(Call), calls.width);
+static Tally sum_reentries(const Profiler *derived, FunctionForm form) {
+    g_auto(Tally) calls = frames_sum_calls(derived);
+    Tally sums = tally_make(sizeof(Call), calls.width);
     FOR_EACH_KEY (const Call, call, &calls)
         if (call->reentry && call->caller != call->callee &&
             profiler_function(derived, call->callee)->form == form)
-            tally_sum(sums, &(Call){.caller = call->caller, .callee = call->callee},
+            tally_sum(&sums, &(Call){.caller = call->caller, .callee = call->callee},
                       tally_counts_of(&calls, call));
+    return sums;
 }
 
 /* A made function can be entered while it runs, though no real one is. Stacks tell what those calls cost, and
@@ -55,10 +55,9 @@ static void mark_reentries(Profiler *derived, FunctionForm form) {
         derived->blind_recursion = true;
         return;
     }
-    g_auto(Tally) sums;
-    sum_reentries(&sums, derived, form);
+    g_auto(Tally) sums = sum_reentries(derived, form);
     g_auto(Tally) calls = derived->calls;
-    tally_init(&derived->calls, sizeof(Call), calls.width);
+    derived->calls = tally_make(sizeof(Call), calls.width);
     /* TALLY_ABSENT for a call that stays as it is. */
     g_autofree uint32_t *sum_of = g_new0(uint32_t, calls.count);
     g_autofree uint32_t *lines = g_new0(uint32_t, sums.count);
@@ -200,8 +199,8 @@ Profiler *derive_inlined(const Profiler *source) {
     tally_take_out(&derived->functions);
     tally_take_out(&derived->frames);
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint32_t));
-    Expansion expansion = {.source = source, .derived = derived, .chain = chain};
-    tally_init(&expansion.bodies, sizeof(Body), profiler_width(source) + BODY_EXTRAS);
+    Expansion expansion = {source, derived, tally_make(sizeof(Body), profiler_width(source) + BODY_EXTRAS),
+                           chain};
     expand_sites(&expansion);
     if (source->detail & source->wanted & DETAIL_CALLS)
         expand_calls(&expansion);
@@ -290,8 +289,7 @@ Profiler *derive_folded(const Profiler *source, const GArray *folds, GError **er
 /* Stacks give the costs of the calls that remain, but not their number. A call keeps its line if the source
  * has only one such call. */
 static void add_calls_of_stacks(Profiler *derived, const Profiler *source) {
-    g_auto(Tally) originals;
-    tally_init(&originals, sizeof(Call), 2);
+    g_auto(Tally) originals = tally_make(sizeof(Call), 2);
     for (uint32_t i = 0; i < source->calls.count; i++) {
         const Call *call = profiler_call(source, i);
         int64_t *found = tally_at(
@@ -299,8 +297,7 @@ static void add_calls_of_stacks(Profiler *derived, const Profiler *source) {
         found[1] |= found[0] && profiler_call(source, (uint32_t)found[0] - 1)->line != call->line;
         found[0] = i + 1;
     }
-    g_auto(Tally) calls;
-    frames_sum_calls(&calls, derived);
+    g_auto(Tally) calls = frames_sum_calls(derived);
     tally_take_out(&derived->calls);
     for (uint32_t i = 0; i < calls.count; i++) {
         Call call = *(const Call *)tally_key(&calls, i);

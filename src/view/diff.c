@@ -126,8 +126,7 @@ static Label label_key(Label label, unsigned parts) {
 
 /* Pairs the rows that have no partner yet and are alone on their side with their key. */
 static void pair(const GArray *now, const GArray *old, unsigned parts, uint32_t *partners, bool *taken) {
-    g_auto(Tally) candidates;
-    tally_init(&candidates, sizeof(Label), CANDIDATES_WIDTH);
+    g_auto(Tally) candidates = tally_make(sizeof(Label), CANDIDATES_WIDTH);
     for (size_t i = 0; i < (size_t)now->len + old->len; i++) {
         bool is_old = i >= now->len;
         size_t index = is_old ? i - now->len : i;
@@ -213,8 +212,7 @@ static void follow_allocations(GPtrArray *now, GPtrArray *old) {
 
 /* Gives each old row of data the line that allocates it now. */
 static void follow_data(const GArray *now, const GArray *old) {
-    g_auto(Tally) functions;
-    tally_init(&functions, sizeof(Label), 0);
+    g_auto(Tally) functions = tally_make(sizeof(Label), 0);
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const GArray *rows = side == SIDE_NOW ? now : old;

@@ -164,30 +164,33 @@ static uint32_t copy_callers(Resolver *resolver, uint32_t frame, uint32_t callee
     return copy;
 }
 
-void frames_resolve(Tally *tree, const Profiler *profiler, const Graph *graph, const Aliases *aliases) {
+Tally frames_resolve(const Profiler *profiler, const Graph *graph, const Aliases *aliases) {
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Caller));
-    Resolver resolver = {tree, profiler, graph, aliases, .pending = pending};
-    tally_init(tree, sizeof(Frame), graph->width);
-    tally_init(&resolver.clues, sizeof(Clue), CLUE_COUNTS);
-    tally_init(&resolver.copies, sizeof(Caller), 1);
+    Tally tree = tally_make(sizeof(Frame), graph->width);
+    Resolver resolver = {&tree,
+                         profiler,
+                         graph,
+                         aliases,
+                         tally_make(sizeof(Clue), CLUE_COUNTS),
+                         tally_make(sizeof(Caller), 1),
+                         pending};
     gather_clues(&resolver.clues, graph);
     FOR_EACH_KEY (const Site, site, &profiler->sites) {
         uint32_t node = graph->node_of[site->function];
         Frame innermost = {.name = graph_function(graph, node)->name,
                            .parent = copy_callers(&resolver, site->stack, node),
                            .function = node};
-        counts_add(tally_at(tree, &innermost), tally_counts_of(&profiler->sites, site), graph->width);
+        tally_sum(&tree, &innermost, tally_counts_of(&profiler->sites, site));
     }
     tally_clear(&resolver.clues);
     tally_clear(&resolver.copies);
+    return tree;
 }
 
-void frames_sum_calls(Tally *calls, const Profiler *profiler) {
-    g_auto(Graph) graph;
-    g_auto(Tally) tree;
-    graph_init(&graph, profiler, &(Aliases){0});
-    frames_resolve(&tree, profiler, &graph, &(Aliases){0});
-    tally_init(calls, sizeof(Call), profiler->calls.width);
+Tally frames_sum_calls(const Profiler *profiler) {
+    g_auto(Graph) graph = graph_make(profiler, &(Aliases){0});
+    g_auto(Tally) tree = frames_resolve(profiler, &graph, &(Aliases){0});
+    Tally calls = tally_make(sizeof(Call), profiler->calls.width);
     /* A frame that cannot be told from its namesakes counts as the first of them. */
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
     g_autofree uint32_t *function_of = g_new0(uint32_t, graph.nodes.count);
@@ -215,6 +218,7 @@ void frames_sum_calls(Tally *calls, const Profiler *profiler) {
                      .inlined = ((const Frame *)tally_key(&tree, parent))->inlined,
                      .reentry = outermost[i] != i};
         if (call.caller != unknown && call.callee != unknown)
-            counts_add(tally_at(calls, &call), tally_counts(&tree, i), tree.width);
+            counts_add(tally_at(&calls, &call), tally_counts(&tree, i), tree.width);
     }
+    return calls;
 }

@@ -25,13 +25,13 @@ uint32_t *frames_depths(const Tally *frames);
  * numbers are below `kind_count`. */
 uint32_t *frames_outermost(const Tally *frames, const uint32_t *kinds, size_t kind_count);
 
-/* Fills the new `tree` with the profile's stacks, innermost functions included. Each Frame has the self costs
+/* A new tree of the profile's stacks, innermost functions included. Each Frame has the self costs
  * of the stack that ends there. Its `function` is a node of the graph, or NO_FUNCTION where the profile has
  * only a name that several functions could have. */
-void frames_resolve(Tally *tree, const Profiler *profiler, const Graph *graph, const Aliases *aliases);
+Tally frames_resolve(const Profiler *profiler, const Graph *graph, const Aliases *aliases);
 
-/* Fills the new `calls` with the cost of each Call that the stacks show. The calls have no line, and a number
+/* A new tally of the cost of each Call that the stacks show. The calls have no line, and a number
  * of 0. */
-void frames_sum_calls(Tally *calls, const Profiler *profiler);
+Tally frames_sum_calls(const Profiler *profiler);
 
 #endif

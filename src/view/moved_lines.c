@@ -7,10 +7,10 @@ typedef struct {
     const char *function;
     const char *file;
     uint64_t line;
-} LineKey;
+} SourceLine;
 
 typedef struct {
-    LineKey key;
+    SourceLine key;
     int64_t cost; /* in one event that both profiles have */
     bool inlined; /* its file is not the function's own */
 } Line;
@@ -27,19 +27,19 @@ static void add_line(Tally *lines, const Profiler *profiler, const Aliases *alia
     if (!line)
         return;
     int64_t *counts =
-        tally_at(lines, &(LineKey){alias_function(aliases, owner->name), alias_path(aliases, file), line});
+        tally_at(lines, &(SourceLine){alias_function(aliases, owner->name), alias_path(aliases, file), line});
     counts[0] += cost;
     counts[1] = owner->file && owner->file != file;
 }
 
-static int span_compare(const LineKey *one, const LineKey *other) {
+static int span_compare(const SourceLine *one, const SourceLine *other) {
     int order = one->function == other->function ? 0 : g_strcmp0(one->function, other->function);
     return order || one->file == other->file ? order : g_strcmp0(one->file, other->file);
 }
 
 static int line_compare(const void *a, const void *b) {
-    const LineKey *one = a;
-    const LineKey *other = b;
+    const SourceLine *one = a;
+    const SourceLine *other = b;
     int order = span_compare(one, other);
     return order ? order : (one->line > other->line) - (one->line < other->line);
 }
@@ -47,8 +47,7 @@ static int line_compare(const void *a, const void *b) {
 /* A sorted array of Line, with those that only make or inline a call. */
 static GArray *list_lines(const Profiler *profiler, const Aliases *aliases, const char *event) {
     int column = profiler_find_event(profiler, event);
-    g_auto(Tally) lines;
-    tally_init(&lines, sizeof(LineKey), 2);
+    g_auto(Tally) lines = tally_make(sizeof(SourceLine), 2);
     FOR_EACH_KEY (const Site, site, &profiler->sites) {
         add_line(&lines, profiler, aliases, site->function, site->file, site->line,
                  column < 0 ? 0 : tally_counts_of(&profiler->sites, site)[column]);
@@ -62,7 +61,7 @@ static GArray *list_lines(const Profiler *profiler, const Aliases *aliases, cons
     GArray *list = g_array_sized_new(false, false, sizeof(Line), lines.count);
     for (uint32_t i = 0; i < lines.count; i++)
         g_array_append_vals(list,
-                            &(Line){*(const LineKey *)tally_key(&lines, i), tally_counts(&lines, i)[0],
+                            &(Line){*(const SourceLine *)tally_key(&lines, i), tally_counts(&lines, i)[0],
                                     tally_counts(&lines, i)[1]},
                             1);
     g_array_sort(list, line_compare);
@@ -94,7 +93,7 @@ static void align(Span old, Span now, uint32_t *partners) {
     for (size_t j = 0; j <= now.count; j++)
         above[j] = (Alignment){0, -1};
     g_auto(Tally) distances; /* the best at each distance, as the bytes of its two counts */
-    tally_init(&distances, sizeof(int64_t), sizeof(Alignment) / sizeof(int64_t));
+    distances = tally_make(sizeof(int64_t), sizeof(Alignment) / sizeof(int64_t));
     memcpy(tally_at(&distances, &(int64_t){0}), &above[0], sizeof(Alignment));
     for (size_t i = 0; i < old.count; i++) {
         Alignment earlier = above[0];
@@ -132,7 +131,7 @@ static void align_in_pieces(Span old, Span now, uint32_t *partners) {
     }
 }
 
-static Span span_at(const GArray *lines, size_t first, const LineKey *like) {
+static Span span_at(const GArray *lines, size_t first, const SourceLine *like) {
     Span span = {&g_array_index(lines, Line, first), 0};
     while (first + span.count < lines->len && span_compare(&span.lines[span.count].key, like) == 0)
         span.count++;
@@ -147,7 +146,7 @@ static bool has_same_numbers(Span old, Span now) {
 }
 
 /* Records where the span's lines went, if any moved; and gives whether one did. */
-static bool follow(MovedLines *moved, Span old, Span now) {
+static bool follow(Tally *moved, Span old, Span now) {
     if (has_same_numbers(old, now))
         return false;
     g_autofree uint32_t *partners = g_new0(uint32_t, old.count);
@@ -156,42 +155,38 @@ static bool follow(MovedLines *moved, Span old, Span now) {
     for (size_t i = 0; i < old.count; i++)
         any |= partners[i] && partners[i] != old.lines[i].key.line;
     for (size_t i = 0; any && i < old.count; i++)
-        *tally_at(&moved->lines, &old.lines[i].key) = partners[i];
+        *tally_at(moved, &old.lines[i].key) = partners[i];
     return any;
 }
 
-void moved_lines_init(MovedLines *moved, const Profiler *old, const Aliases *of_old, const Profiler *now,
-                      const Aliases *of_now) {
-    tally_init(&moved->lines, sizeof(LineKey), 1);
+Tally moved_lines_make(const Profiler *old, const Aliases *of_old, const Profiler *now,
+                       const Aliases *of_now) {
+    Tally moved = tally_make(sizeof(SourceLine), 1);
     const char *event = profiler_event(now, 0)->name;
     g_autoptr(GArray) before = list_lines(old, of_old, event);
     g_autoptr(GArray) after = list_lines(now, of_now, event);
     g_autoptr(GHashTable) edited = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) orphans = g_ptr_array_new();
     for (size_t i = 0, j = 0; i < before->len;) {
-        const LineKey *key = &g_array_index(before, Line, i).key;
+        const SourceLine *key = &g_array_index(before, Line, i).key;
         while (j < after->len && span_compare(&g_array_index(after, Line, j).key, key) < 0)
             j++;
         Span span = span_at(before, i, key);
         Span partner = j < after->len ? span_at(after, j, key) : (Span){0};
         for (size_t line = 0; !partner.count && line < span.count; line++)
             g_ptr_array_add(orphans, (void *)&span.lines[line].key);
-        if (partner.count && follow(moved, span, partner))
+        if (partner.count && follow(&moved, span, partner))
             g_hash_table_add(edited, (char *)key->file);
         i += span.count;
     }
     /* The lines of a function that is gone keep their numbers only in a file where nothing moved. */
-    FOR_EACH_POINTER (const LineKey, key, orphans)
+    FOR_EACH_POINTER (const SourceLine, key, orphans)
         if (g_hash_table_contains(edited, key->file))
-            tally_add(&moved->lines, key);
+            tally_add(&moved, key);
+    return moved;
 }
 
-void moved_lines_clear(MovedLines *moved) {
-    tally_clear(&moved->lines);
-}
-
-uint32_t moved_lines_find(const MovedLines *moved, const char *function, const char *file, uint32_t line) {
-    uint32_t row =
-        moved->lines.count ? tally_find(&moved->lines, &(LineKey){function, file, line}) : TALLY_ABSENT;
-    return row == TALLY_ABSENT ? line : (uint32_t)*tally_counts(&moved->lines, row);
+uint32_t moved_lines_find(const Tally *moved, const char *function, const char *file, uint32_t line) {
+    uint32_t row = moved->count ? tally_find(moved, &(SourceLine){function, file, line}) : TALLY_ABSENT;
+    return row == TALLY_ABSENT ? line : (uint32_t)*tally_counts(moved, row);
 }

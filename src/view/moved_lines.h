@@ -5,16 +5,12 @@
 
 #include "model/graph.h"
 
-typedef struct {
-    Tally lines; /* for each old line that did not keep its number, the new one */
-} MovedLines;
-
-void moved_lines_init(MovedLines *moved, const Profiler *old, const Aliases *of_old, const Profiler *now,
-                      const Aliases *of_now);
-void moved_lines_clear(MovedLines *moved);
+/* A new tally with the new number of each old line that did not keep its number. */
+Tally moved_lines_make(const Profiler *old, const Aliases *of_old, const Profiler *now,
+                       const Aliases *of_now);
 
 /* The new number of an old line, whose names are the aliases. 0 if it has no counterpart and other code may
  * have its number now. */
-uint32_t moved_lines_find(const MovedLines *moved, const char *function, const char *file, uint32_t line);
+uint32_t moved_lines_find(const Tally *moved, const char *function, const char *file, uint32_t line);
 
 #endif

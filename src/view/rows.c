@@ -181,8 +181,7 @@ typedef struct {
 /* Sums the kept sites per function, counts the files of each, and gathers the lines that are asked for. */
 static void sum_nodes(Rows *rows, Row *nodes, const bool *chosen) {
     const Profiler *profiler = rows->profiler;
-    g_auto(Tally) files;
-    tally_init(&files, sizeof(NodeFile), 0);
+    g_auto(Tally) files = tally_make(sizeof(NodeFile), 0);
     for (uint32_t node = 0; node < rows->graph.nodes.count; node++)
         tally_add(&rows->sums, &(uint64_t){node});
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
@@ -208,8 +207,8 @@ static void sum_nodes(Rows *rows, Row *nodes, const bool *chosen) {
 static void group_functions(Rows *rows) {
     const Query *query = rows->query;
     const Graph *graph = &rows->graph;
-    graph_init(&rows->graph, rows->profiler, rows->aliases);
-    tally_init(&rows->lines, sizeof(LineKey), 2 * graph->width + EDGE_EXTRAS);
+    rows->graph = graph_make(rows->profiler, rows->aliases);
+    rows->lines = tally_make(sizeof(LineKey), 2 * graph->width + EDGE_EXTRAS);
     rows->entry_paths = entry_path_find(rows->profiler, graph, query);
     rows->kept = g_new0(bool, graph->nodes.count);
     g_autofree Row *nodes = g_new0(Row, graph->nodes.count);
@@ -327,8 +326,7 @@ static RowKey row_key(const Rows *rows, uint32_t site) {
  * A row of several sites gets a sum, by its number. */
 static GArray *link_sites(Rows *rows, uint32_t *next) {
     GArray *firsts = g_array_new(false, false, sizeof(uint32_t));
-    g_auto(Tally) lasts;
-    tally_init(&lasts, sizeof(RowKey), 1);
+    g_auto(Tally) lasts = tally_make(sizeof(RowKey), 1);
     lasts.address_at = offsetof(RowKey, position);
     for (uint32_t i = 0; i < rows->profiler->sites.count; i++) {
         if (!keeps_site(rows, i))
@@ -402,8 +400,8 @@ typedef struct {
 /* A task's region is the path of those that were open, and its cost counts once for each name on the path. */
 static void group_regions(Rows *rows) {
     const Profiler *profiler = rows->profiler;
-    tally_init(&rows->members, sizeof(Membership), 0);
-    tally_init(&rows->regions, sizeof(Membership), rows->sums.width);
+    rows->members = tally_make(sizeof(Membership), 0);
+    rows->regions = tally_make(sizeof(Membership), rows->sums.width);
     for (uint32_t task = 0; task < profiler->tasks.count; task++)
         tally_add(&rows->sums, &(uint64_t){task});
     for (uint32_t i = 0; i < profiler->sites.count; i++)
@@ -443,7 +441,7 @@ static void group_data(Rows *rows) {
     const Profiler *profiler = rows->profiler;
     Tally *sums = &rows->sums;
     tally_clear(sums);
-    tally_init(sums, sizeof(Label), DATA_COLUMNS + SIZE_COLUMNS);
+    *sums = tally_make(sizeof(Label), DATA_COLUMNS + SIZE_COLUMNS);
     g_autofree uint32_t *numbers = g_new(uint32_t, profiler->data.count);
     g_autofree Row *data = g_new0(Row, profiler->data.count);
     for (uint32_t i = 0; i < profiler->data.count; i++) {
@@ -454,7 +452,7 @@ static void group_data(Rows *rows) {
                    SIZE_COLUMNS);
     }
     Tally *lines = &rows->lines;
-    tally_init(lines, sizeof(LineKey), DATA_COLUMNS);
+    *lines = tally_make(sizeof(LineKey), DATA_COLUMNS);
     for (uint32_t i = 0; i < profiler->sites.count; i++) {
         const Site *site = profiler_site(profiler, i);
         if (!keeps_site(rows, i))
@@ -494,7 +492,7 @@ void rows_fill(Rows *rows) {
     rows->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     rows->rows = rows_new_list(rows);
     rows->searched = g_hash_table_new(NULL, NULL);
-    tally_init(&rows->sums, sizeof(uint64_t), profiler_width(rows->profiler));
+    rows->sums = tally_make(sizeof(uint64_t), profiler_width(rows->profiler));
     if (rows->query->by == BY_FUNCTION)
         group_functions(rows);
     else if (rows->query->by == BY_REGION)

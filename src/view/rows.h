@@ -59,7 +59,7 @@ typedef struct {
     const Profiler *profiler;
     const Query *query;
     const Aliases *aliases;
-    const MovedLines *moved;     /* for the old side of a diff by line, and otherwise NULL */
+    const Tally *moved;          /* for the old side of a diff by line, and otherwise NULL */
     const char *const *matching; /* with --opcode, for each site: its instruction if that matches, or NULL */
     unsigned detail;             /* the Detail that lines may show */
     bool with_lines;             /* as in Query */

@@ -135,8 +135,7 @@ int64_t *selection_inclusive_costs(const Selection *selection) {
     const Profiler *profiler = selection->profiler;
     if (!(profiler->detail & DETAIL_CALLS))
         return NULL;
-    g_auto(Graph) graph;
-    graph_init(&graph, profiler, &(Aliases){0});
+    g_auto(Graph) graph = graph_make(profiler, &(Aliases){0});
     g_autofree bool *members = g_new0(bool, graph.nodes.count);
     for (uint32_t i = 0; i < profiler->functions.count; i++)
         members[graph.node_of[i]] = selection->functions[i];

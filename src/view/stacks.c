@@ -19,8 +19,7 @@ static void add_stacks(Stacks *stacks, Side side) {
     const View *view = stacks->view;
     const Rows *grouped = &view->grouped[side];
     g_autofree uint32_t *rows = view_rows_by_node(view, side);
-    g_auto(Tally) tree;
-    frames_resolve(&tree, view->profilers[side], &grouped->graph, &view->aliases[side]);
+    g_auto(Tally) tree = frames_resolve(view->profilers[side], &grouped->graph, &view->aliases[side]);
     g_autofree bool *used = g_new0(bool, tree.count);
     for (uint32_t i = tree.count; i-- > 0;) {
         const Frame *frame = tally_key(&tree, i);
@@ -67,10 +66,10 @@ static void add_rest(Stacks *stacks, Side side, const char *name) {
 }
 
 void stacks_init(Stacks *stacks, const View *view, const char *rest, bool by_name) {
-    *stacks = (Stacks){.view = view, .by_name = by_name};
-    tally_init(&stacks->frames, sizeof(StackFrame),
-               profiler_width(view->profilers[SIDE_NOW]) +
-                   (view_is_diff(view) ? profiler_width(view->profilers[SIDE_OLD]) : 0));
+    size_t width = 0;
+    FOR_EACH_SIDE (side, view)
+        width += profiler_width(view->profilers[side]);
+    *stacks = (Stacks){view, by_name, tally_make(sizeof(StackFrame), width)};
     FOR_EACH_SIDE (side, view) {
         (view_has(view, DETAIL_STACKS) ? add_stacks : add_rows)(stacks, side);
         if (rest)
@@ -122,7 +121,7 @@ uint32_t stacks_prune(Stacks *stacks, uint32_t most, const char *name) {
         ties++;
 
     g_auto(Tally) whole = stacks->frames;
-    tally_init(&stacks->frames, sizeof(StackFrame), whole.width);
+    stacks->frames = tally_make(sizeof(StackFrame), whole.width);
     g_autofree uint32_t *copies = g_new0(uint32_t, count);
     for (uint32_t i = 0; i < count; i++) {
         StackFrame frame = *(const StackFrame *)tally_key(&whole, i);

@@ -50,8 +50,7 @@ typedef struct {
 
 /* A recursive function's cost counts once, at its outermost call, which gets the self cost of all levels. */
 static GArray *start_climbs(Tally *down, Pattern *chosen) {
-    g_auto(Tally) names;
-    tally_init(&names, sizeof(StackFrame), 1);
+    g_auto(Tally) names = tally_make(sizeof(StackFrame), 1);
     g_autofree uint32_t *kinds = g_new0(uint32_t, down->count);
     for (uint32_t i = 0; i < down->count; i++) {
         StackFrame name = *(const StackFrame *)tally_key(down, i);
@@ -239,7 +238,7 @@ bool tree_fill(View *view, GError **error) {
     g_auto(Tally) down = {0};
     sum_downward(view->query->callers ? &down : &view->tree, view);
     if (view->query->callers) {
-        tally_init(&view->tree, sizeof(StackFrame), down.width);
+        view->tree = tally_make(sizeof(StackFrame), down.width);
         if (!sum_upward(&view->tree, &down, view, error) || !pattern_check(view->query->callers, error))
             return false;
     }

@@ -41,8 +41,7 @@ Variation *variation_new(const GPtrArray *runs) {
     const Profiler *first = g_ptr_array_index(runs, 0);
     size_t width = profiler_width(first);
     g_autofree int64_t *totals = g_new0(int64_t, runs->len * width);
-    g_auto(Tally) rows;
-    tally_init(&rows, sizeof(Function), runs->len * width);
+    g_auto(Tally) rows = tally_make(sizeof(Function), runs->len * width);
     for (size_t run = 0; run < runs->len; run++) {
         const Profiler *profiler = g_ptr_array_index(runs, run);
         counts_add(totals + run * width, profiler->totals, width);

@@ -304,10 +304,10 @@ static void group(View *view, Side side) {
     const Query *query = view->query;
     const Profiler *now = view->profilers[SIDE_NOW];
     const Profiler *old = view->profilers[SIDE_OLD];
-    MovedLines moved = {0};
+    g_auto(Tally) moved = {0};
     bool follows_lines = side == SIDE_OLD && (query->by == BY_LINE || query->source);
     if (follows_lines)
-        moved_lines_init(&moved, old, &view->aliases[SIDE_OLD], now, &view->aliases[SIDE_NOW]);
+        moved = moved_lines_make(old, &view->aliases[SIDE_OLD], now, &view->aliases[SIDE_NOW]);
     if (old && query->opcode)
         disassembly_leave_out(view->code[side], view->profilers[side], view->code[!side]);
     view->grouped[side] =
@@ -323,7 +323,6 @@ static void group(View *view, Side side) {
                /* A diff ranks by the change, which is known only once the sides are joined. */
                .most = old ? 0 : query->rows};
     rows_fill(&view->grouped[side]);
-    moved_lines_clear(&moved);
 }
 
 static bool fill(View *view, GError **error) {

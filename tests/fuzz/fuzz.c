@@ -25,8 +25,7 @@ static char *file_of(const void *data, size_t size, int *fd) {
 }
 
 static void apply_keys(const Options *suite, const GPtrArray *keys) {
-    g_auto(Options) own;
-    options_init(&own);
+    g_auto(Options) own = options_make();
     g_autoptr(GError) error = NULL;
     bool applied = suite_keys_apply(&own, suite, keys, keys->len, &error);
     g_assert(applied == (error == NULL));
@@ -35,8 +34,7 @@ static void apply_keys(const Options *suite, const GPtrArray *keys) {
 static void read_as_suite(const void *data, size_t size) {
     int fd;
     g_autofree char *path = file_of(data, size, &fd);
-    g_auto(Options) suite;
-    options_init(&suite);
+    g_auto(Options) suite = options_make();
     suite.command = "suite";
     suite.line = (char *[]){NULL};
     g_autoptr(GPtrArray) groups = suite_file_read(path, NULL);

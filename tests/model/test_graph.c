@@ -40,8 +40,7 @@ static void is_exact_with_marked_reentries_and_a_bound_without(void **state) {
         int64_t inclusive[FUNCTIONS] = {0};
         for (int sample = g_rand_int_range(random, 1, SAMPLES); sample > 0; sample--)
             add_sample(profiler, random, inclusive);
-        g_auto(Graph) graph;
-        graph_init(&graph, profiler, &(Aliases){0});
+        g_auto(Graph) graph = graph_make(profiler, &(Aliases){0});
         for (uint32_t i = 0; i < FUNCTIONS; i++)
             assert_in_range(*graph_inclusive(&graph, graph.node_of[i]), inclusive[i],
                             profiler->blind_recursion && graph.estimated ? profiler->totals[0]
@@ -58,8 +57,7 @@ static void finds_a_cycle_deeper_than_the_c_stack(void **state) {
         profiler_add_call(profiler, &(Call){.caller = i, .callee = (i + 1) % LENGTH}, &(int64_t){INT32_MAX},
                           1, NULL);
     }
-    g_auto(Graph) graph;
-    graph_init(&graph, profiler, &(Aliases){0});
+    g_auto(Graph) graph = graph_make(profiler, &(Aliases){0});
     assert_true(graph.estimated);
     assert_int_equal(*graph_inclusive(&graph, 7), LENGTH);
 }

@@ -197,8 +197,7 @@ static json_t *rows_data(const View *view, HtmlNames *names) {
 
 /* The files that a row has code from, other than the one in its label. */
 static json_t *other_files_data(const View *view, HtmlNames *names) {
-    g_auto(Tally) pairs;
-    tally_init(&pairs, 2 * sizeof(int64_t), 0);
+    g_auto(Tally) pairs = tally_make(2 * sizeof(int64_t), 0);
     FOR_EACH_SIDE (side, view) {
         g_autofree uint32_t *rows = view_rows_by_node(view, side);
         FOR_EACH_KEY (const Site, site, &view->profilers[side]->sites) {
@@ -302,8 +301,7 @@ static void add_links(json_t *page, const View *view, HtmlNames *names) {
     size_t stride =
         LINK_COSTS + MAX(view->grouped[SIDE_NOW].graph.width, view->grouped[SIDE_OLD].graph.width);
     size_t sides = view_is_diff(view) ? SIDE_COUNT : 1;
-    g_auto(Tally) links;
-    tally_init(&links, sizeof(LinkKey), sides * stride);
+    g_auto(Tally) links = tally_make(sizeof(LinkKey), sides * stride);
     for (Side side = 0; side < sides; side++)
         gather_links(&links, side * stride, view, side, names);
     HtmlTable table = table_new(view, "caller callerName callee calleeName", HTML_INCLUSIVE | HTML_CALLS);
@@ -399,7 +397,7 @@ json_t *html_data(const Report *report) {
     g_autoptr(GString) rest = g_string_new(NULL);
     title_append(rest, view, &view->rest, NULL);
     HtmlNames names = {.texts = json_array(), .briefs = json_array(), .inlined = json_array()};
-    tally_init(&names.keys, sizeof(NameKey), 0);
+    names.keys = tally_make(sizeof(NameKey), 0);
     html_name(&names, NULL);
 
     json_t *page = json_pack("{so so so sb sb}", "summary", summary_data(report), "measures",
