@@ -161,8 +161,8 @@ static bool report_on(const Options *options, const Subject *subject, Gate *gate
                      .verdicts = gate->verdicts,
                      .variation = subject->variation,
                      .sources = sources};
-    if (subject->receive) {
-        subject->receive(&report, gate->why, subject->data);
+    if (subject->suite) {
+        suite_row_fill(subject->suite, subject->row, &report, gate->why);
         return true;
     }
     if (!write_report(options, &report, error))

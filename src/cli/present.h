@@ -3,6 +3,7 @@
 #define CPROF_CLI_PRESENT_H
 
 #include "cli/command.h"
+#include "render/suite.h"
 
 typedef struct {
     Profiler *now;
@@ -12,9 +13,8 @@ typedef struct {
     const Variation *variation; /* NULL for a single run */
     bool live;                  /* the profile is of a run that cprof has just made */
 
-    /* If set, it gets the report and the gate's sentence, and nothing is printed. */
-    void (*receive)(const Report *report, const char *why, void *data);
-    void *data;
+    SuiteReport *suite; /* if set, the report goes to its `row`, and nothing is printed */
+    SuiteRow *row;
 } Subject;
 
 /* The sum of the files, with the failure accepted that --ignore-failure accepts. NULL on an error. */

@@ -37,16 +37,6 @@ static Profiler *read_profile(const Options *own, const Benchmark *benchmark, GE
     return read_profiles(own, (const char *const *)&benchmark->profile, 1, wanted_detail(own), error);
 }
 
-typedef struct {
-    SuiteReport *report;
-    SuiteRow *row;
-} Destination;
-
-static void receive(const Report *report, const char *why, void *data) {
-    const Destination *destination = data;
-    suite_row_fill(destination->report, destination->row, report, why);
-}
-
 /* Holds one benchmark's profiles at a time, so that memory does not grow with the suite. */
 static bool compare(Judge *judge, SuiteRow *row, const Benchmark *now, const Benchmark *old, GError **error) {
     g_auto(Options) own = options_make();
@@ -61,12 +51,8 @@ static bool compare(Judge *judge, SuiteRow *row, const Benchmark *now, const Ben
     g_autoptr(Profiler) before = after && comparable ? read_profile(&own, old, error) : NULL;
     if (!after || (comparable && !before))
         return false;
-    Subject subject = {.now = after,
-                       .old = before,
-                       .old_path = "the baseline",
-                       .live = judge->live,
-                       .receive = receive,
-                       .data = &(Destination){judge->report, row}};
+    Subject subject = {after,     before, "the baseline", .live = judge->live, .suite = judge->report,
+                       .row = row};
     row->status = present(&own, &subject, error);
     if (*error)
         return false;
@@ -200,7 +186,7 @@ int suite_present(const Options *options, const GPtrArray *now, const GPtrArray 
     if (!suite_report_check(report, saved ? error : NULL) ||
         !output_open(&output, options->output, false, saved ? error : NULL))
         return CPROF_ERROR_USAGE;
-    suite_write(output.stream, report);
+    report->format->write_suite(output.stream, report);
     bool written = output_close(&output, saved ? error : NULL);
     explain(report);
     return saved && written ? status : CPROF_ERROR_USAGE;

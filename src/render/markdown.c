@@ -229,7 +229,7 @@ static void grow(const Sections *sections, Extent *extent, unsigned *count, unsi
 }
 
 /* A suite is one comment: the verdict, what needs attention, and the rest folded away. */
-void suite_markdown_write(FILE *out, const SuiteReport *suite) {
+void suite_write_markdown(FILE *out, const SuiteReport *suite) {
     enum { FIRST_DETAILS = 3 };
     g_autoptr(GPtrArray) rows = suite_ranked_rows(suite);
     g_autoptr(GPtrArray) notable = g_ptr_array_new();

@@ -38,9 +38,16 @@ typedef enum {
     FORMAT_SPELLS_STACKS = 1 << 8, /* each stack in full, so its size grows with the square of their depth */
 } FormatTrait;
 
+typedef struct SuiteReport SuiteReport;
+
+/* The caller checks the stream for errors. */
+typedef void ReportWriter(FILE *out, const Report *report);
+typedef void SuiteWriter(FILE *out, const SuiteReport *suite);
+
 typedef struct {
     const char *name;
-    void (*write)(FILE *out, const Report *report); /* the caller checks the stream for errors */
+    ReportWriter *write;
+    SuiteWriter *write_suite;
     unsigned traits;
     unsigned needs;   /* Detail without which it is refused */
     unsigned records; /* Detail that a run records for it, unless the chosen engine cannot */
@@ -50,15 +57,10 @@ typedef struct {
 /* Ends with a row that has no name. The first is the default. */
 extern const Format formats[];
 
-void table_write(FILE *out, const Report *report);
-void json_write(FILE *out, const Report *report);
-void csv_write(FILE *out, const Report *report);
-void markdown_write(FILE *out, const Report *report);
-void html_write(FILE *out, const Report *report);
-void dot_write(FILE *out, const Report *report);
-void folded_write(FILE *out, const Report *report);
-void bencher_write(FILE *out, const Report *report);
-void github_benchmark_write(FILE *out, const Report *report);
+ReportWriter table_write, json_write, csv_write, markdown_write, html_write, dot_write, folded_write,
+    bencher_write, github_benchmark_write;
+SuiteWriter suite_write_table, suite_write_json, suite_write_csv, suite_write_markdown, suite_write_html,
+    suite_write_folded, suite_write_figures, suite_write_in_turn;
 
 /* --list-events. `metrics` is a list of Metric. */
 void events_write_table(const Page *page, const GPtrArray *metrics);

@@ -262,7 +262,7 @@ static void print_notes(const Page *page, const SuiteReport *suite) {
         layout_note(page, false, suite->notes->pdata[i]);
 }
 
-static void write_table(FILE *out, const SuiteReport *suite) {
+void suite_write_table(FILE *out, const SuiteReport *suite) {
     Page page = {out, suite->width, suite->color};
     g_autofree char *headline = suite_headline(suite);
     g_autofree char *text =
@@ -295,7 +295,7 @@ static json_t *json_of_sentences(const GPtrArray *sentences) {
     return array;
 }
 
-static void write_json(FILE *out, const SuiteReport *suite) {
+void suite_write_json(FILE *out, const SuiteReport *suite) {
     int status = suite_report_status(suite);
     json_auto_t *head = json_pack("{si si sb so}", "schema", 1, "exit", status, "complete", status <= 1,
                                   "notes", json_of_sentences(suite->notes));
@@ -330,7 +330,7 @@ static void write_csv_part(FILE *out, const Report *report) {
     fputs(lines->str, out);
 }
 
-static void write_csv(FILE *out, const SuiteReport *suite) {
+void suite_write_csv(FILE *out, const SuiteReport *suite) {
     fputs("name,verdict,event,old,new,delta\n", out);
     FOR_EACH_POINTER (const SuiteRow, row, suite->rows) {
         g_autoptr(GString) name = g_string_new(NULL);
@@ -343,7 +343,7 @@ static void write_csv(FILE *out, const SuiteReport *suite) {
 }
 
 /* Each service takes one object, or one array, of figures. */
-static void write_figures(FILE *out, const SuiteReport *suite) {
+void suite_write_figures(FILE *out, const SuiteReport *suite) {
     json_auto_t *all = suite->format->write == github_benchmark_write ? json_array() : json_object();
     for (unsigned i = 0; i < suite->rows->len; i++) {
         g_autofree char *part = suite_read_part(suite, suite->rows->pdata[i]);
@@ -355,7 +355,7 @@ static void write_figures(FILE *out, const SuiteReport *suite) {
 }
 
 /* The benchmark becomes the outermost frame of its stacks. */
-static void write_folded(FILE *out, const SuiteReport *suite) {
+void suite_write_folded(FILE *out, const SuiteReport *suite) {
     FOR_EACH_POINTER (const SuiteRow, row, suite->rows) {
         g_autofree char *name = g_strdelimit(text_printable(row->name), ";", ':');
         g_autofree char *part = suite_read_part(suite, row);
@@ -364,36 +364,12 @@ static void write_folded(FILE *out, const SuiteReport *suite) {
     }
 }
 
-static void write_in_turn(FILE *out, const SuiteReport *suite) {
+/* For a format such as dot, whose files may hold several reports. */
+void suite_write_in_turn(FILE *out, const SuiteReport *suite) {
     for (unsigned i = 0; i < suite->rows->len; i++) {
         g_autofree char *part = suite_read_part(suite, suite->rows->pdata[i]);
         fputs(part, out);
     }
-}
-
-typedef struct {
-    const char *name;
-    void (*write)(FILE *out, const SuiteReport *suite);
-    void (*write_part)(FILE *out, const Report *report); /* NULL for the format's own */
-} SuiteFormat;
-
-/* The last row serves the other formats, such as dot, whose files may hold several reports in turn. */
-static const SuiteFormat *suite_format(const SuiteReport *suite) {
-    static const SuiteFormat table[] = {
-        {"table", write_table, NULL},       {"json", write_json, NULL},
-        {"csv", write_csv, write_csv_part}, {"markdown", suite_markdown_write, NULL},
-        {"html", suite_html_write, NULL},   {"folded", write_folded, NULL},
-        {"bencher", write_figures, NULL},   {"github-benchmark", write_figures, NULL},
-        {NULL, write_in_turn, NULL},
-    };
-    const SuiteFormat *format = table;
-    while (format->name && strcmp(format->name, suite->format->name) != 0)
-        format++;
-    return format;
-}
-
-void suite_write(FILE *out, const SuiteReport *suite) {
-    suite_format(suite)->write(out, suite);
 }
 
 void suite_row_fill(SuiteReport *suite, SuiteRow *row, const Report *report, const char *why) {
@@ -422,7 +398,6 @@ void suite_row_fill(SuiteReport *suite, SuiteRow *row, const Report *report, con
     own.width = suite->width;
     own.color = suite->color;
     row->part_start = ftello(suite->parts);
-    const SuiteFormat *format = suite_format(suite);
-    (format->write_part ? format->write_part : suite->format->write)(suite->parts, &own);
+    (suite->format->write == csv_write ? write_csv_part : suite->format->write)(suite->parts, &own);
     row->part_size = (size_t)MAX(ftello(suite->parts) - row->part_start, 0);
 }

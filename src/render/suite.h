@@ -31,7 +31,7 @@ typedef struct {
     size_t part_size;
 } SuiteRow;
 
-typedef struct {
+struct SuiteReport {
     const Format *format;
     const char *title; /* may be NULL */
     bool is_diff;
@@ -42,7 +42,7 @@ typedef struct {
     GPtrArray *notes;
     GStringChunk *texts; /* of the excesses */
     FILE *parts;
-} SuiteReport;
+};
 
 SuiteReport *suite_report_new(const Format *format, GError **error);
 void suite_report_free(SuiteReport *suite);
@@ -63,8 +63,6 @@ int suite_report_status(const SuiteReport *suite);
 /* Fails if the temporary file could not take every part. */
 bool suite_report_check(const SuiteReport *suite, GError **error);
 
-void suite_write(FILE *out, const SuiteReport *suite);
-
 /* For the formats in other files. */
 
 /* One line on the whole suite, such as "12 benchmarks: 2 exceeded, 10 passed". */
@@ -76,8 +74,5 @@ GPtrArray *suite_ranked_rows(const SuiteReport *suite);
 Grid *suite_grid(const SuiteReport *suite, const GPtrArray *rows, bool excesses, GPtrArray *owners);
 /* The benchmark's own report; empty if it has none. */
 char *suite_read_part(const SuiteReport *suite, const SuiteRow *row);
-
-void suite_markdown_write(FILE *out, const SuiteReport *suite);
-void suite_html_write(FILE *out, const SuiteReport *suite);
 
 #endif

@@ -155,6 +155,6 @@ void html_write(FILE *out, const Report *report) {
     write_page(out, report->title ? report->title : "Profile", report, NULL);
 }
 
-void suite_html_write(FILE *out, const SuiteReport *suite) {
+void suite_write_html(FILE *out, const SuiteReport *suite) {
     write_page(out, suite->title ? suite->title : "Suite", NULL, suite);
 }
