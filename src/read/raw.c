@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "model/scope.h"
 #include "read/number.h"
-#include "read/saved.h"
 
 enum { CALL_GRAPH = DETAIL_OBJECTS | DETAIL_FUNCTIONS | DETAIL_CALLS };
 
@@ -55,7 +54,6 @@ typedef struct {
     const Dialect *dialect;
     Description *description;
     RawBody body;
-    Saved saved;
     uint32_t thread;
     GArray *meanings; /* of Event: long names, which may come before their events */
 
@@ -207,7 +205,7 @@ static void begin_events(Reader *reader, const char *names) {
     reader->events_line = reader->input->line;
     reader->bound = false;
     reader->open = true;
-    saved_restart(&reader->saved, &reader->body);
+    saved_restart(&reader->body);
 }
 
 /* Reads a "key: value" line, and passes over a key that it does not know. */
@@ -255,7 +253,7 @@ static bool read_other_line(Reader *reader, char *line, GError **error) {
         return read_header(reader, line, (char *)skip_blanks(line + length + 1), error);
     }
     if (*line == '#' && reader->description->format)
-        return saved_read_comment(&reader->saved, &reader->body, line, error);
+        return saved_read_comment(&reader->body, line, error);
     /* Xdebug puts a banner between runs, and Valgrind's log lines start alike. */
     return !*line || *line == '#' || g_str_has_prefix(line, "==") ||
            REFUSE(error, "'%.40s' is not part of the format", line);
@@ -393,10 +391,8 @@ bool raw_read(Profiler *profiler, Input *input, const FileFacts *facts, Descript
                      .meanings = meanings};
     memcpy(reader.before_part, profiler->totals, sizeof reader.before_part);
     raw_body_init(&reader.body, profiler, facts, reader.dialect);
-    saved_init(&reader.saved);
 
     bool read = read_all(&reader, error);
-    saved_clear(&reader.saved);
     raw_body_clear(&reader.body);
     g_strfreev(reader.events);
     g_clear_error(&reader.deferred);

@@ -14,10 +14,15 @@ void raw_body_init(RawBody *body, Profiler *profiler, const FileFacts *facts, co
                       .site = {.function = NO_FUNCTION, .stack = NO_STACK}};
     raw_names_init(&body->names, profiler, facts->inside, dialect->contexts);
     body->names.tolerant = dialect->loses_names;
+    static const uint32_t none[SAVED_TABLES] = {[SAVED_FUNCTIONS] = NO_FUNCTION, [SAVED_FRAMES] = NO_STACK};
+    for (SavedTable table = 0; table < SAVED_TABLES; table++)
+        g_ptr_array_add(body->tables[table] = g_ptr_array_new(), GUINT_TO_POINTER(none[table]));
 }
 
 void raw_body_clear(RawBody *body) {
     raw_names_clear(&body->names);
+    for (SavedTable table = 0; table < SAVED_TABLES; table++)
+        g_ptr_array_unref(body->tables[table]);
 }
 
 uint32_t raw_body_function(RawBody *body) {

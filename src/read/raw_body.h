@@ -30,6 +30,16 @@ typedef struct {
 
 #define LINES_ONLY ((Positions){.count = 1, .address_at = MAX_POSITIONS, .line_at = 0})
 
+/* The tables in the comments of a file from --save, which render/save.h defines. */
+typedef enum {
+    SAVED_NAMES,
+    SAVED_FUNCTIONS,
+    SAVED_INLINED,
+    SAVED_FRAMES,
+    SAVED_DATA,
+    SAVED_TABLES
+} SavedTable;
+
 typedef struct {
     Profiler *profiler;
     const FileFacts *facts;
@@ -64,6 +74,9 @@ typedef struct {
     size_t pending_width;        /* the rest are zero: most lines stop after a few events */
     int64_t skipped[MAX_EVENTS]; /* what FileFacts says to leave out, in the file's order, since the last
                                     totals */
+
+    /* For each row of the tables, what stands for it in the profile: an interned name, or a number. */
+    GPtrArray *tables[SAVED_TABLES];
 } RawBody;
 
 void raw_body_init(RawBody *body, Profiler *profiler, const FileFacts *facts, const Dialect *dialect);
@@ -84,5 +97,11 @@ uint32_t raw_body_function(RawBody *body);
 
 /* Moves the pending costs to the profile. */
 bool raw_body_flush(RawBody *body, GError **error);
+
+/* Forgets the earlier comments, for a file that is several saved files in a row. */
+void saved_restart(RawBody *body);
+
+/* Passes over a comment that is not cprof's. */
+bool saved_read_comment(RawBody *body, const char *line, GError **error);
 
 #endif

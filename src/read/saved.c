@@ -1,32 +1,20 @@
-#include "read/saved.h"
+/* The comments in which a file from --save has what the callgrind format cannot say. */
+#include "read/raw_body.h"
 
 #include "base/error.h"
 #include "read/number.h"
 
 typedef struct {
-    Saved *saved;
+    RawBody *body;
     const char *at;
     bool bad;
 } Fields;
 
-void saved_init(Saved *saved) {
-    static const uint32_t none[SAVED_TABLES] = {[SAVED_FUNCTIONS] = NO_FUNCTION, [SAVED_FRAMES] = NO_STACK};
-    for (SavedTable table = 0; table < SAVED_TABLES; table++) {
-        saved->tables[table] = g_ptr_array_new();
-        g_ptr_array_add(saved->tables[table], GUINT_TO_POINTER(none[table]));
-    }
-}
-
-void saved_clear(Saved *saved) {
-    for (SavedTable table = 0; table < SAVED_TABLES; table++)
-        g_ptr_array_unref(saved->tables[table]);
-}
-
-void saved_restart(Saved *saved, RawBody *body) {
+void saved_restart(RawBody *body) {
     body->site.stack = body->function.stack;
     body->site.inlined = 0;
     for (SavedTable table = 0; table < SAVED_TABLES; table++)
-        g_ptr_array_set_size(saved->tables[table], 1);
+        g_ptr_array_set_size(body->tables[table], 1);
 }
 
 static uint64_t next_long_number(Fields *fields, uint64_t most) {
@@ -47,7 +35,7 @@ static void next_counts(Fields *fields, int64_t *counts, size_t width) {
 }
 
 static void *next_in(Fields *fields, SavedTable table) {
-    const GPtrArray *rows = fields->saved->tables[table];
+    const GPtrArray *rows = fields->body->tables[table];
     return rows->pdata[next_number(fields, rows->len - 1)];
 }
 
@@ -70,12 +58,12 @@ static void read_name(Fields *fields, Profiler *profiler) {
     g_autofree char *name = g_uri_unescape_string(escaped, NULL);
     fields->bad = !name;
     fields->at += length;
-    g_ptr_array_add(fields->saved->tables[SAVED_NAMES], (char *)profiler_intern(profiler, name));
+    g_ptr_array_add(fields->body->tables[SAVED_NAMES], (char *)profiler_intern(profiler, name));
 }
 
 /* A row that the profile does not want stands for none. */
 static void add_row(Fields *fields, SavedTable table, bool wanted, Tally *set, const void *key) {
-    GPtrArray *rows = fields->saved->tables[table];
+    GPtrArray *rows = fields->body->tables[table];
     g_ptr_array_add(rows, wanted ? GUINT_TO_POINTER(tally_add(set, key)) : rows->pdata[0]);
 }
 
@@ -118,7 +106,7 @@ static void read_datum(Fields *fields, Profiler *profiler) {
     next_counts(fields, size, SIZE_COLUMNS);
     uint32_t number;
     fields->bad |= !profiler_add_datum(profiler, &datum, size, &number) || !datum.name;
-    g_ptr_array_add(fields->saved->tables[SAVED_DATA], GUINT_TO_POINTER(number));
+    g_ptr_array_add(fields->body->tables[SAVED_DATA], GUINT_TO_POINTER(number));
 }
 
 static bool read_accesses(Fields *fields, RawBody *body, GError **error) {
@@ -148,8 +136,8 @@ static void read_place(Fields *fields, Profiler *profiler, Site *site) {
     }
 }
 
-bool saved_read_comment(Saved *saved, RawBody *body, const char *line, GError **error) {
-    Fields fields = {.saved = saved, .at = line};
+bool saved_read_comment(RawBody *body, const char *line, GError **error) {
+    Fields fields = {.body = body, .at = line};
     if (skip_word(&fields, "#: at ")) {
         if (!raw_body_flush(body, error))
             return false;

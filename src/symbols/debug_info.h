@@ -8,7 +8,6 @@
 #define CPROF_SYMBOLS_DEBUG_INFO_H
 
 #include "model/profiler.h"
-#include "symbols/merged.h"
 #include "symbols/unit.h"
 
 typedef struct DebugInfo DebugInfo;
@@ -35,6 +34,17 @@ typedef void (*PieceVisitor)(void *context, uint64_t low, uint64_t high, const I
 /* Visits, in ascending order and without a gap, the pieces [low, high) of a stretch that holds the address:
  * one range of a unit, or the gap between two. The first gap starts at 0 and the last ends at UINT64_MAX. */
 void debug_info_visit_stretch(DebugInfo *info, uint64_t address, PieceVisitor visit, void *context);
+
+/* Two functions that the compiler or the linker has merged, because their code was the same: `name` runs as
+ * the code at `address`, which is also that of `other`. */
+typedef struct {
+    uint64_t address;
+    const char *name;
+    const char *other;
+    /* False where gcc merged them, which leaves only this trace: `name` is defined but has no code, and
+     * `other` has the same types of result, parameters and variables. There can be several such others. */
+    bool certain;
+} MergedPair;
 
 /* A new array with the MergedPairs of every unit that has code in [low, high). Give one function's range to
  * learn whether it was merged. Give 0 and UINT64_MAX, which reads all units, to look for a function without
