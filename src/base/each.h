@@ -1,8 +1,11 @@
-/* Loops over arrays and tallies, for a body that needs no index and does not add or remove elements. */
+/* Orders for sorting, and loops for a body that needs no index and does not add or remove elements. */
 #ifndef CPROF_BASE_EACH_H
 #define CPROF_BASE_EACH_H
 
 #include <glib.h>
+
+/* As strcmp, for two numbers of any type. */
+#define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name
 

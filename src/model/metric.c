@@ -45,12 +45,10 @@ Value value_percent(Value part, Value whole) {
 
 int value_compare(Value left, Value right) {
     if (left.kind == VALUE_COUNT && right.kind == VALUE_COUNT)
-        return (left.count > right.count) - (left.count < right.count);
+        return COMPARE(left.count, right.count);
     if (!value_known(left) || !value_known(right))
         return value_known(left) - value_known(right);
-    double a = value_as_real(left);
-    double b = value_as_real(right);
-    return (a > b) - (a < b);
+    return COMPARE(value_as_real(left), value_as_real(right));
 }
 
 /* The known values of one metric are all counts or all reals, and the bits of a positive double have the

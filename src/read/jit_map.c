@@ -1,5 +1,6 @@
 #include "read/jit_map.h"
 
+#include "base/each.h"
 #include "base/input.h"
 #include "base/pattern.h"
 
@@ -13,7 +14,7 @@ struct JitMap {
 };
 
 static int compare_addresses(const void *left, const void *right) {
-    return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
+    return COMPARE((uintptr_t)left, (uintptr_t)right);
 }
 
 const char *jit_map_find(const JitMap *map, uint64_t address) {

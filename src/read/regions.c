@@ -27,11 +27,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 static int key_compare(const void *left, const void *right, G_GNUC_UNUSED void *data) {
     const Key *a = left, *b = right;
     int order = strcmp(a->name, b->name);
-    if (order != 0)
-        return order;
-    if (a->pid != b->pid)
-        return a->pid < b->pid ? -1 : 1;
-    return (a->thread > b->thread) - (a->thread < b->thread);
+    order = order ? order : COMPARE(a->pid, b->pid);
+    return order ? order : COMPARE(a->thread, b->thread);
 }
 
 static void key_free(void *key) {

@@ -122,9 +122,8 @@ static void list_executions(Dumps *dumps, const char *folder, Pattern *file_name
 static int in_dump_order(const void *a, const void *b) {
     const Dump *one = a;
     const Dump *other = b;
-    if (one->number != other->number)
-        return one->number < other->number ? -1 : 1;
-    return (one->thread > other->thread) - (one->thread < other->thread);
+    int order = COMPARE(one->number, other->number);
+    return order ? order : COMPARE(one->thread, other->thread);
 }
 
 /* Links each exec to the execution that made it: one of the same pid that wrote no final dump. Pid namespaces

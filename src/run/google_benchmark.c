@@ -25,12 +25,10 @@ void google_benchmark_configure(Valgrind *valgrind, const Request *request) {
 static int by_datum_and_function(const void *one, const void *other, void *sites) {
     const Site *a = tally_key(sites, *(const uint32_t *)one);
     const Site *b = tally_key(sites, *(const uint32_t *)other);
-    if (a->datum != b->datum)
-        return a->datum > b->datum ? 1 : -1;
-    if (a->function != b->function)
-        return a->function > b->function ? 1 : -1;
+    int order = COMPARE(a->datum, b->datum);
+    order = order ? order : COMPARE(a->function, b->function);
     /* qsort_r need not be stable, and the order decides where remainders go. */
-    return *(const uint32_t *)one > *(const uint32_t *)other ? 1 : -1;
+    return order ? order : COMPARE(*(const uint32_t *)one, *(const uint32_t *)other);
 }
 
 static int64_t rounded(int64_t count, int64_t divisor) {

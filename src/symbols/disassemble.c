@@ -362,7 +362,7 @@ static bool settle(const Job *job, const GArray *candidates, size_t count, size_
 static int by_function_and_address(const void *left, const void *right) {
     uint32_t a = ((const SiteAddress *)left)->function;
     uint32_t b = ((const SiteAddress *)right)->function;
-    return a != b ? (a > b) - (a < b) : sorted_compare(left, right);
+    return a != b ? COMPARE(a, b) : sorted_compare(left, right);
 }
 
 static void disassemble_linker_code(const Job *job, GArray *sites) {

@@ -176,11 +176,9 @@ static int compare_aliases(const char *a, const char *b) {
 static int compare_symbols(const void *left, const void *right) {
     const ElfSymbol *a = left;
     const ElfSymbol *b = right;
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    if (a->size != b->size)
-        return a->size < b->size ? -1 : 1;
-    return compare_aliases(a->name, b->name);
+    int order = COMPARE(a->address, b->address);
+    order = order ? order : COMPARE(a->size, b->size);
+    return order ? order : compare_aliases(a->name, b->name);
 }
 
 static GArray *read_symbols(ObjectFile *object, SymbolFilter wanted) {

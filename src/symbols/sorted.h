@@ -5,10 +5,10 @@
 #include <glib.h>
 #include <stdint.h>
 
+#include "base/each.h"
+
 static inline int sorted_compare(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 static inline const uint64_t *sorted_element(const GArray *array, size_t element_size, size_t index) {

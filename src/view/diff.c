@@ -174,9 +174,7 @@ static void join(Rows *owner, GArray *now, const GArray *old, unsigned key) {
 }
 
 static int line_compare(const void *a, const void *b) {
-    uint32_t one = (*(const Row *const *)a)->label.line;
-    uint32_t other = (*(const Row *const *)b)->label.line;
-    return (one > other) - (one < other);
+    return COMPARE((*(const Row *const *)a)->label.line, (*(const Row *const *)b)->label.line);
 }
 
 static bool same_size(const Row *one, const Row *other) {

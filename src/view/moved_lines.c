@@ -41,7 +41,7 @@ static int line_compare(const void *a, const void *b) {
     const SourceLine *one = a;
     const SourceLine *other = b;
     int order = span_compare(one, other);
-    return order ? order : (one->line > other->line) - (one->line < other->line);
+    return order ? order : COMPARE(one->line, other->line);
 }
 
 /* A sorted array of Line, with those that only make or inline a call. */

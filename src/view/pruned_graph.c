@@ -30,7 +30,7 @@ static const Edge *edge_at(const Pruning *pruning, uint32_t edge) {
 static int costliest_first(const void *a, const void *b, void *pruning) {
     double one = edge_size(pruning, *(const uint32_t *)a);
     double other = edge_size(pruning, *(const uint32_t *)b);
-    return (one < other) - (one > other);
+    return COMPARE(other, one);
 }
 
 /* A node's main caller is its costliest one that closes no loop, so every chain of them ends. */

@@ -2,10 +2,8 @@
 
 #include <string.h>
 
-#define NUMBER_COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
-
 static int largest_first(const void *a, const void *b) {
-    return NUMBER_COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
+    return COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
 }
 
 bool cutoff_admits(Cutoff *cutoff, uint64_t size) {
@@ -531,11 +529,11 @@ int label_compare(const Label *one, const Label *other) {
     order = order ? order : name_compare(one->object, other->object);
     order = order ? order : name_compare(one->program, other->program);
     order = order ? order : name_compare(one->region, other->region);
-    order = order ? order : NUMBER_COMPARE(one->line, other->line);
-    order = order ? order : NUMBER_COMPARE(one->address, other->address);
-    order = order ? order : NUMBER_COMPARE(one->process, other->process);
-    order = order ? order : NUMBER_COMPARE(one->thread, other->thread);
-    order = order ? order : NUMBER_COMPARE(one->kind, other->kind);
-    order = order ? order : NUMBER_COMPARE(one->form, other->form);
-    return order ? order : NUMBER_COMPARE(one->old_line, other->old_line);
+    order = order ? order : COMPARE(one->line, other->line);
+    order = order ? order : COMPARE(one->address, other->address);
+    order = order ? order : COMPARE(one->process, other->process);
+    order = order ? order : COMPARE(one->thread, other->thread);
+    order = order ? order : COMPARE(one->kind, other->kind);
+    order = order ? order : COMPARE(one->form, other->form);
+    return order ? order : COMPARE(one->old_line, other->old_line);
 }

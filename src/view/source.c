@@ -148,11 +148,9 @@ static int own_file_first(const void *a, const void *b, void *own) {
     const Label *one = &((const Row *)a)->label;
     const Label *other = &((const Row *)b)->label;
     int order = (other->file == own) - (one->file == own);
-    if (!order)
-        order = g_strcmp0(one->file, other->file);
-    if (!order)
-        order = one->old_line - other->old_line;
-    return order ? order : (one->line > other->line) - (one->line < other->line);
+    order = order ? order : g_strcmp0(one->file, other->file);
+    order = order ? order : COMPARE(one->old_line, other->old_line);
+    return order ? order : COMPARE(one->line, other->line);
 }
 
 void sources_annotate(Sources *sources, View *view) {

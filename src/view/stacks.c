@@ -105,7 +105,7 @@ static double *rank_frames(const Stacks *stacks) {
 }
 
 static int rank_compare(const void *a, const void *b) {
-    return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
+    return COMPARE(*(const double *)b, *(const double *)a);
 }
 
 uint32_t stacks_prune(Stacks *stacks, uint32_t most, const char *name) {

@@ -114,10 +114,9 @@ typedef struct {
 static int candidate_compare(const void *a, const void *b) {
     const Candidate *one = a;
     const Candidate *other = b;
-    if (one->weight != other->weight)
-        return one->weight > other->weight ? -1 : 1;
-    return one->depth != other->depth ? (one->depth < other->depth ? -1 : 1)
-                                      : g_strcmp0(one->name, other->name);
+    int order = COMPARE(other->weight, one->weight);
+    order = order ? order : COMPARE(one->depth, other->depth);
+    return order ? order : g_strcmp0(one->name, other->name);
 }
 
 /* An array of Candidate: the nodes to show, heaviest first. */

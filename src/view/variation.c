@@ -17,8 +17,8 @@ static Range range_of(const int64_t *counts, unsigned runs, size_t width, size_t
 static int widest_first(const void *a, const void *b) {
     const Range *one = a;
     const Range *other = b;
-    int64_t difference = (other->most - other->least) - (one->most - one->least);
-    return difference ? (difference > 0) - (difference < 0) : g_strcmp0(one->name, other->name);
+    int order = COMPARE(other->most - other->least, one->most - one->least);
+    return order ? order : g_strcmp0(one->name, other->name);
 }
 
 static unsigned median_of(const GPtrArray *runs) {

@@ -101,9 +101,8 @@ typedef struct {
 static int ranked_compare(const void *a, const void *b) {
     const Ranked *one = a;
     const Ranked *other = b;
-    if (one->size != other->size)
-        return one->size > other->size ? -1 : 1;
-    return label_compare(&one->row->label, &other->row->label);
+    int order = COMPARE(other->size, one->size);
+    return order ? order : label_compare(&one->row->label, &other->row->label);
 }
 
 static int role_compare(const void *a, const void *b) {
