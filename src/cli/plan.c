@@ -58,7 +58,7 @@ static bool check_reader(const Request *request, GError **error) {
 /* Takes the cache sizes that the user left open from the baseline. */
 static void copy_cache_sizes(Request *request, const Setup *old) {
     /* "32768 B, 64 B, 8-way associative" or "32768 B, 64 B, direct-mapped" */
-    g_autoptr(Pattern) form = pattern_fixed("^(\\d{1,10}) B, (\\d{1,6}) B, (?:(\\d{1,6})-way|direct)");
+    Pattern *form = pattern_constant("^(\\d{1,10}) B, (\\d{1,6}) B, (?:(\\d{1,6})-way|direct)");
     for (size_t level = 0; level < CACHE_LEVELS; level++) {
         if (request->cache_sizes_given & 1U << level || !pattern_match(form, old->values[SETTING_I1 + level]))
             continue;

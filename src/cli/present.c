@@ -12,8 +12,6 @@
 #include "view/stacks.h"
 #include "view/tree.h"
 
-#include <string.h>
-
 Profiler *read_profiles(const Options *options, const char *const *paths, size_t count, unsigned wanted,
                         GError **error) {
     Progress progress = progress_make();

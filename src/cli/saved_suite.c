@@ -16,7 +16,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define INDEX_NAME "cprof-suite.json"
@@ -42,10 +41,9 @@ static bool read_entry(GPtrArray *benchmarks, json_t *entry, const char *folder)
     const char *name, *selection, *file = NULL, *problem = NULL;
     json_t *keys;
     int status = 0;
-    g_autoptr(Pattern) own_file = pattern_fixed(PROFILE_NAME);
     if (json_unpack(entry, "{ss ss so s?s s?s s?i}", "name", &name, "selection", &selection, "options", &keys,
                     "file", &file, "problem", &problem, "exit", &status) != 0 ||
-        !json_is_array(keys) || (file && !pattern_match(own_file, file)))
+        !json_is_array(keys) || (file && !pattern_match(pattern_constant(PROFILE_NAME), file)))
         return false;
     Benchmark *benchmark = benchmarks_add(benchmarks, name, NULL);
     while (benchmark->selection < IN_OTHER_SHARD &&
@@ -238,9 +236,8 @@ static void remove_unused(const char *folder) {
         if (profile)
             g_hash_table_add(used, strrchr(profile, '/') + 1);
     }
-    g_autoptr(Pattern) own_file = pattern_fixed(PROFILE_NAME);
     for (char **name = names; name && *name; name++)
-        if (pattern_match(own_file, *name) && !g_hash_table_contains(used, *name))
+        if (pattern_match(pattern_constant(PROFILE_NAME), *name) && !g_hash_table_contains(used, *name))
             unlinkat(fd, *name, 0);
     unlinkat(fd, JOURNAL_NAME, 0);
     close(fd);

@@ -1,7 +1,6 @@
 #include "model/graph.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 /* In a recursion, each level's call includes the cost of the levels below, so sums of calls can pass 64 bits.
  */

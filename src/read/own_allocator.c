@@ -53,10 +53,9 @@ void own_allocator_note_rust(Profiler *profiler) {
 static size_t count_imports(const MemoryUse *use, const char *expression) {
     if (!use->file || object_file_is_static(use->file))
         return 0;
-    g_autoptr(Pattern) pattern = pattern_fixed(expression);
     size_t count = 0;
     for (const char *const *name = object_file_imports(use->file); *name; name++)
-        count += pattern_match(pattern, *name);
+        count += pattern_match(pattern_constant(expression), *name);
     return count;
 }
 
@@ -85,10 +84,9 @@ static bool has_own_rust_allocator(const MemoryUse *use) {
 
 /* The name of a symbol of at least `size` bytes that matches, or NULL. */
 static char *find_symbol(const GArray *symbols, uint64_t size, const char *expression) {
-    g_autoptr(Pattern) pattern = pattern_fixed(expression);
     FOR_EACH (const ElfSymbol, symbol, symbols) {
         g_autofree char *name = symbol->size >= size ? demangle(symbol->name) : NULL;
-        if (name && pattern_match(pattern, name))
+        if (name && pattern_match(pattern_constant(expression), name))
             return g_steal_pointer(&name);
     }
     return NULL;
@@ -109,8 +107,7 @@ static void search_piece(void *context, G_GNUC_UNUSED uint64_t low, uint64_t hig
 
 /* The name of an inlined function that matches, or NULL. */
 static char *find_copy(DebugInfo *debug, const char *expression) {
-    g_autoptr(Pattern) pattern = pattern_fixed(expression);
-    CopySearch search = {.pattern = pattern};
+    CopySearch search = {.pattern = pattern_constant(expression)};
     while (debug && !search.found && search.next < UINT64_MAX)
         debug_info_visit_stretch(debug, search.next, search_piece, &search);
     return g_strdup(search.found);

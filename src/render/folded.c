@@ -5,8 +5,6 @@
 #include "render/row_text.h"
 #include "view/stacks.h"
 
-#include <string.h>
-
 /* The format has no escape for its separator, which Rust's array types hold. "_[i]" is flamegraph.pl's mark
  * for an inlined frame. */
 static void append_frame(GString *line, const StackFrame *frame) {

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "model/metric.h"
 #include "model/scope.h"
 #include "process/scratch.h"
 #include "read/function_names.h"
@@ -16,7 +15,6 @@
 #include "run/region_socket.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 /* A script starts once per dump, which would take longer than the run itself where a program forks often. */

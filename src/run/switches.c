@@ -54,7 +54,7 @@ bool switches_matter(const Request *request) {
 /* The Habits of each function. */
 static unsigned *find_habits(const Profiler *code) {
     unsigned *habits = g_new0(unsigned, code->functions.count + 1);
-    g_autoptr(Pattern) pattern = pattern_fixed(habit_groups);
+    Pattern *pattern = pattern_constant(habit_groups);
     g_autoptr(Disassembly) disassembly = disassembly_new(code, NULL, pattern);
     for (uint32_t i = 0; i < code->sites.count; i++)
         for (unsigned bit = 0; 1U << bit <= YIELDS && pattern_match(pattern, disassembly->texts[i]); bit++)
@@ -68,7 +68,7 @@ static unsigned *find_habits(const Profiler *code) {
 }
 
 static bool is_unwinder(const Function *function) {
-    g_autoptr(Pattern) pattern = pattern_fixed(UNWINDERS);
+    Pattern *pattern = pattern_constant(UNWINDERS);
     return pattern_match(pattern, function->name) ||
            (function->object && pattern_match(pattern, text_file_name(function->object)));
 }
@@ -88,8 +88,8 @@ typedef struct {
 
 static Switchers find_switchers(Profiler *code) {
     g_autofree unsigned *habits = find_habits(code);
-    g_autoptr(Pattern) known = pattern_fixed(SWITCHERS);
-    g_autoptr(Pattern) self_contained = pattern_fixed(SELF_CONTAINED);
+    Pattern *known = pattern_constant(SWITCHERS);
+    Pattern *self_contained = pattern_constant(SELF_CONTAINED);
     Switchers found = {0};
     for (uint32_t i = 0, last = NO_FUNCTION; i < code->sites.count; i++) {
         uint32_t number = profiler_site(code, i)->function;
@@ -115,7 +115,7 @@ static void note_stack_switch(Profiler *profiler, const char *function) {
 void switches_review_saved(Profiler *profiler) {
     if (!setup_engine_has(&profiler->setup, INFERS_CALLS) || !(profiler->detail & OF_CALLS))
         return;
-    g_autoptr(Pattern) known = pattern_fixed(SWITCHERS);
+    Pattern *known = pattern_constant(SWITCHERS);
     for (uint32_t i = 0; i < profiler->functions.count; i++)
         if (pattern_match(known, profiler_function(profiler, i)->name))
             note_stack_switch(profiler, profiler_function(profiler, i)->name);
