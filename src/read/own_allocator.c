@@ -62,7 +62,7 @@ static size_t count_imports(const MemoryUse *use, const char *expression) {
 /* A library's arrays are left out, since known allocators keep their own books in some. */
 static bool has_large_array(const MemoryUse *use, uint64_t bytes) {
     return use->file && !strstr(strrchr(use->path, '/'), ".so") &&
-           object_file_section_size(use->file, ".bss") >= bytes;
+           object_file_section(use->file, ".bss").header.sh_size >= bytes;
 }
 
 static bool is_rust(const MemoryUse *use) {
@@ -92,25 +92,13 @@ static char *find_symbol(const GArray *symbols, uint64_t size, const char *expre
     return NULL;
 }
 
-typedef struct {
-    Pattern *pattern;
-    const char *found;
-    uint64_t next;
-} CopySearch;
-
-static void search_piece(void *context, G_GNUC_UNUSED uint64_t low, uint64_t high, const InlinedCall *copy) {
-    CopySearch *search = context;
-    search->next = high;
-    for (; copy && !search->found; copy = copy->outer)
-        search->found = pattern_match(search->pattern, copy->name) ? copy->name : NULL;
-}
-
 /* The name of an inlined function that matches, or NULL. */
 static char *find_copy(DebugInfo *debug, const char *expression) {
-    CopySearch search = {.pattern = pattern_constant(expression)};
-    while (debug && !search.found && search.next < UINT64_MAX)
-        debug_info_visit_stretch(debug, search.next, search_piece, &search);
-    return g_strdup(search.found);
+    for (CodePiece piece = {0}; debug && debug_info_next_piece(debug, &piece);)
+        for (const InlinedCall *copy = piece.innermost; copy; copy = copy->outer)
+            if (pattern_match(pattern_constant(expression), copy->name))
+                return g_strdup(copy->name);
+    return NULL;
 }
 
 /* A program with a large array and no other source of memory may allocate from the array. This gives the name
@@ -137,7 +125,7 @@ static char *find_array_allocator(const MemoryUse *use) {
 
 static bool hides_array_allocator(const MemoryUse *use) {
     return !use->asked && has_large_array(use, SMALLEST_ARENA) && !object_file_is_static(use->file) &&
-           !count_imports(use, MEMORY_SOURCE) && !object_file_section_size(use->file, ".symtab") &&
+           !count_imports(use, MEMORY_SOURCE) && !object_file_section(use->file, ".symtab").header.sh_size &&
            !object_file_has_lines(use->file);
 }
 

@@ -122,7 +122,6 @@ typedef struct {
     /* While one object's inlined code is visited. */
     ObjectFile *object;
     GHashTable *ran; /* the names of the profile's functions */
-    uint64_t next;
 } Review;
 
 /* Notes a copy that the pattern means, in a function that it does not. */
@@ -138,15 +137,6 @@ static void check_copy(const Review *review, Pattern *pattern, uint64_t address,
                           "%s leaves the inlined copies of %s out of %s; --engine fast counts them",
                           review->request ? review->request->engine->title : "the profile", copy->name,
                           scope ? "--only" : "its cost");
-}
-
-static void check_piece(void *context, uint64_t low, uint64_t high, const InlinedCall *innermost) {
-    Review *review = context;
-    review->next = high;
-    if (review->only)
-        check_copy(review, review->only, low, innermost);
-    for (unsigned i = 0; i < review->limited->len; i++)
-        check_copy(review, review->limited->pdata[i], low, innermost);
 }
 
 static void note_merged(Profiler *profiler, Pattern *only, DebugInfo *info, uint64_t low, uint64_t high) {
@@ -179,8 +169,12 @@ void only_note_shared_code(Profiler *profiler, const Request *request, ObjectFil
 
 static void check_debug_info(Review *review) {
     g_autoptr(DebugInfo) info = debug_info_new(review->object);
-    for (review->next = 0; review->next < UINT64_MAX;)
-        debug_info_visit_stretch(info, review->next, check_piece, review);
+    for (CodePiece piece = {0}; debug_info_next_piece(info, &piece);) {
+        if (review->only)
+            check_copy(review, review->only, piece.low, piece.innermost);
+        FOR_EACH_POINTER (Pattern, limited, review->limited)
+            check_copy(review, limited, piece.low, piece.innermost);
+    }
     if (review->only)
         only_note_shared_code(review->profiler, review->request, review->object, info);
 }

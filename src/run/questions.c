@@ -73,16 +73,19 @@ static uint32_t number_chain(Questions *questions, const InlinedCall *call) {
     return number;
 }
 
-static void add_piece(void *context, uint64_t low, uint64_t high, const InlinedCall *innermost) {
-    Questions *questions = context;
-    uint32_t chain = number_chain(questions, innermost);
-    CodeRange *last = last_range(questions);
-    if (last && last->inlined == chain)
-        last->high = high;
-    else
-        g_array_append_vals(
-            questions->answer,
-            &(CodeRange){low, high, (uint32_t)*tally_counts(&questions->chains, chain), chain, false}, 1);
+static void answer_inlined(Questions *questions, DebugInfo *debug, uint64_t address) {
+    uint64_t end;
+    CodePiece piece = {.high = debug_info_stretch(debug, address, &end)};
+    while (piece.high < end && debug_info_next_piece(debug, &piece)) {
+        uint32_t chain = number_chain(questions, piece.innermost);
+        CodeRange range = {piece.low, piece.high, (uint32_t)*tally_counts(&questions->chains, chain), chain,
+                           false};
+        CodeRange *last = last_range(questions);
+        if (last && last->inlined == chain)
+            last->high = piece.high;
+        else
+            g_array_append_val(questions->answer, range);
+    }
 }
 
 /* The store would keep the program waiting for debug information, which these do not need. */
@@ -114,9 +117,9 @@ static bool find_answer(Questions *questions, const Question *question) {
     if (object && question->kind == ASK_SYMBOLS)
         answer_symbols(questions, object->file);
     else if (object)
-        debug_info_visit_stretch(object->debug, question->address, add_piece, questions);
+        answer_inlined(questions, object->debug, question->address);
     else
-        add_piece(questions, 0, UINT64_MAX, NULL);
+        g_array_append_vals(questions->answer, &(CodeRange){.high = UINT64_MAX}, 1);
     return object || !questions->patterns->len;
 }
 

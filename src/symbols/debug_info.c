@@ -111,13 +111,18 @@ uint32_t inlined_call_number(const InlinedCall *call, Profiler *profiler, GHashT
     return number;
 }
 
-void debug_info_visit_stretch(DebugInfo *info, uint64_t address, PieceVisitor visit, void *context) {
+bool debug_info_next_piece(DebugInfo *info, CodePiece *piece) {
+    const Stretch *stretch = find_stretch(info, piece->high);
+    uint64_t end = UINT64_MAX;
+    const InlinedCall *call = stretch->unit ? unit_inlined(stretch->unit, piece->high, &end) : NULL;
+    *piece = (CodePiece){piece->high, MIN(end, stretch->high), call};
+    return piece->low < UINT64_MAX;
+}
+
+uint64_t debug_info_stretch(DebugInfo *info, uint64_t address, uint64_t *end) {
     const Stretch *stretch = find_stretch(info, address);
-    for (uint64_t low = stretch->low, high; low < stretch->high; low = high) {
-        high = UINT64_MAX;
-        const InlinedCall *call = stretch->unit ? unit_inlined(stretch->unit, low, &high) : NULL;
-        visit(context, low, MIN(high, stretch->high), call);
-    }
+    *end = stretch->high;
+    return stretch->low;
 }
 
 typedef struct {

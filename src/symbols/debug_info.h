@@ -29,11 +29,19 @@ const InlinedCall *debug_info_inlined(DebugInfo *info, uint64_t address);
  * `numbers` remembers the calls that were added before. */
 uint32_t inlined_call_number(const InlinedCall *call, Profiler *profiler, GHashTable *numbers);
 
-typedef void (*PieceVisitor)(void *context, uint64_t low, uint64_t high, const InlinedCall *innermost);
+/* The addresses [low, high), which have the same innermost call. */
+typedef struct {
+    uint64_t low, high;
+    const InlinedCall *innermost;
+} CodePiece;
 
-/* Visits, in ascending order and without a gap, the pieces [low, high) of a stretch that holds the address:
- * one range of a unit, or the gap between two. The first gap starts at 0 and the last ends at UINT64_MAX. */
-void debug_info_visit_stretch(DebugInfo *info, uint64_t address, PieceVisitor visit, void *context);
+/* Steps to the piece that starts at `high`. From a zeroed one, that covers all addresses; then it gives
+ * false. */
+bool debug_info_next_piece(DebugInfo *info, CodePiece *piece);
+
+/* The start of the stretch that holds the address: one range of a unit, or the gap between two. No piece
+ * crosses its `end`. */
+uint64_t debug_info_stretch(DebugInfo *info, uint64_t address, uint64_t *end);
 
 /* Two functions that the compiler or the linker has merged, because their code was the same: `name` runs as
  * the code at `address`, which is also that of `other`. */

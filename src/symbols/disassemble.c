@@ -251,10 +251,9 @@ static void add_gap(const Job *job, const char *owner, const SiteAddress *first,
 /* The header of the section of stubs, if their costs are in those of the calls to them; else all zeros. Stubs
  * that are counted apart are sites of the object, or of none. */
 static GElf_Shdr find_merged_stubs(const Job *job, const Code *code, const ObjectSites *object) {
-    GElf_Shdr stubs = {0};
-    for (ElfSection section = {0}; object_file_next_section(code->file, &section);)
-        if (strcmp(section.name, ".plt") == 0 && job->opcode && !profiler_is_sampled(job->profiler))
-            stubs = section.header;
+    if (!job->opcode || profiler_is_sampled(job->profiler))
+        return (GElf_Shdr){0};
+    GElf_Shdr stubs = object_file_section(code->file, ".plt").header;
     FOR_EACH (const SiteAddress, site, object->sites)
         if (site->address - stubs.sh_addr < stubs.sh_size)
             return (GElf_Shdr){0};

@@ -71,21 +71,16 @@ const char *object_file_section_at(const ObjectFile *object, uint64_t address) {
     return NULL;
 }
 
-uint64_t object_file_section_size(const ObjectFile *object, const char *section_name) {
+ElfSection object_file_section(const ObjectFile *object, const char *name) {
     for (ElfSection section = {0}; object_file_next_section(object, &section);)
-        if (strcmp(section.name, section_name) == 0)
-            return section.header.sh_size;
-    return 0;
+        if (strcmp(section.name, name) == 0)
+            return section;
+    return (ElfSection){0};
 }
 
 bool object_file_has_text(const ObjectFile *object, const char *text) {
-    for (ElfSection section = {0}; object_file_next_section(object, &section);) {
-        const Elf_Data *data =
-            strcmp(section.name, ".rodata") == 0 ? elf_rawdata(section.handle, NULL) : NULL;
-        if (data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text)))
-            return true;
-    }
-    return false;
+    const Elf_Data *data = elf_rawdata(object_file_section(object, ".rodata").handle, NULL);
+    return data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text));
 }
 
 bool object_file_has_lines(ObjectFile *object) {

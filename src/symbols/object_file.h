@@ -69,8 +69,8 @@ uint64_t object_file_checksum(ObjectFile *object);
 /* The name of the loaded section that holds the address, such as ".plt", or NULL. */
 const char *object_file_section_at(const ObjectFile *object, uint64_t address);
 
-/* Of the first section with this name; 0 if there is none. */
-uint64_t object_file_section_size(const ObjectFile *object, const char *section_name);
+/* The first section with this name; all zeros if there is none. */
+ElfSection object_file_section(const ObjectFile *object, const char *name);
 
 /* Whether its read-only data has the text. */
 bool object_file_has_text(const ObjectFile *object, const char *text);

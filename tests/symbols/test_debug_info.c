@@ -69,27 +69,17 @@ static unsigned line_with(const char *comment) {
     return (unsigned)g_ascii_strtoull(shell_ok("grep -n '// %s$' " INLINED_CALLS, comment)->out, NULL, 10);
 }
 
-typedef struct {
-    DebugInfo *info;
-    uint64_t end;
-    GHashTable *calls; /* by name */
-} Pieces;
-
-static void check_piece(void *context, uint64_t low, uint64_t high, const InlinedCall *innermost) {
-    Pieces *pieces = context;
-    assert_true(low == pieces->end && high > low);
-    pieces->end = high;
-    assert_ptr_equal(debug_info_inlined(pieces->info, low), innermost);
-    assert_ptr_equal(debug_info_inlined(pieces->info, high - 1), innermost);
-    for (const InlinedCall *call = innermost; call; call = call->outer)
-        g_hash_table_insert(pieces->calls, (char *)call->name, (void *)call);
-}
-
+/* By name. */
 static GHashTable *all_calls(DebugInfo *info) {
-    Pieces pieces = {info, 0, g_hash_table_new(g_str_hash, g_str_equal)};
-    while (pieces.end < UINT64_MAX)
-        debug_info_visit_stretch(info, pieces.end, check_piece, &pieces);
-    return pieces.calls;
+    GHashTable *calls = g_hash_table_new(g_str_hash, g_str_equal);
+    for (CodePiece piece = {0}; debug_info_next_piece(info, &piece);) {
+        assert_true(piece.high > piece.low);
+        assert_ptr_equal(debug_info_inlined(info, piece.low), piece.innermost);
+        assert_ptr_equal(debug_info_inlined(info, piece.high - 1), piece.innermost);
+        for (const InlinedCall *call = piece.innermost; call; call = call->outer)
+            g_hash_table_insert(calls, (char *)call->name, (void *)call);
+    }
+    return calls;
 }
 
 static void check_inlined_calls(const char *build, bool with_lambdas) {
@@ -148,9 +138,8 @@ static void knows_nothing_without_dwarf(void **state) {
     shell_ok("g++ -O2 -s " INLINED_CALLS " -o program");
     g_autoptr(ObjectFile) object = object_file_open("program", NULL);
     g_autoptr(DebugInfo) info = debug_info_new(object);
-    Pieces pieces = {.info = info};
-    debug_info_visit_stretch(info, 0x1040, check_piece, &pieces);
-    assert_true(pieces.end == UINT64_MAX);
+    uint64_t end;
+    assert_true(debug_info_stretch(info, 0x1040, &end) == 0 && end == UINT64_MAX);
     unsigned line = 1;
     assert_null(debug_info_line(info, 0x1040, &line));
     assert_int_equal(line, 0);
