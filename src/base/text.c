@@ -67,12 +67,9 @@ const char *text_file_name(const char *path) {
     return slash && slash[1] ? slash + 1 : path;
 }
 
-const char *text_keep(GStringChunk *strings, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return g_string_chunk_insert_const(strings, text);
+const char *text_adopt(GStringChunk *strings, char *text) {
+    g_autofree char *owned = text;
+    return owned ? g_string_chunk_insert_const(strings, owned) : NULL;
 }
 
 char *text_command_line(const char *const *words) {

@@ -55,8 +55,9 @@ int text_compare_pointed(const void *left, const void *right);
 /* What follows the last slash or backslash. */
 const char *text_file_name(const char *path);
 
-/* Formats into `strings`, which owns the result. */
-const char *text_keep(GStringChunk *strings, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Moves a string from g_malloc, or NULL, into `strings`. The second formats one there. */
+const char *text_adopt(GStringChunk *strings, char *text);
+#define text_keep(strings, ...) text_adopt(strings, g_strdup_printf(__VA_ARGS__))
 
 /* The words as one line that a shell would read back. */
 char *text_command_line(const char *const *words);

@@ -103,11 +103,6 @@ const char *profiler_intern(Profiler *profiler, const char *text) {
     return text ? g_string_chunk_insert_const(profiler->names, text) : NULL;
 }
 
-const char *profiler_adopt(Profiler *profiler, char *text) {
-    g_autofree char *owned = text;
-    return profiler_intern(profiler, owned);
-}
-
 const char *profiler_name(Profiler *profiler, const char *name) {
     return name && *name && strcmp(name, "???") != 0 ? profiler_intern(profiler, name) : NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "base/each.h"
 #include "base/tally.h"
+#include "base/text.h"
 #include "model/event.h"
 #include "model/setup.h"
 
@@ -231,7 +232,7 @@ const char *profiler_kind_name(const Profiler *profiler);
 
 const char *profiler_intern(Profiler *profiler, const char *text);
 /* The same for a string that it frees. */
-const char *profiler_adopt(Profiler *profiler, char *text);
+#define profiler_adopt(profiler, text) text_adopt((profiler)->names, text)
 /* As profiler_intern, for a name from a profile, where "???" and "" mean unknown. */
 const char *profiler_name(Profiler *profiler, const char *name);
 

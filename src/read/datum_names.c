@@ -125,9 +125,8 @@ Datum datum_of_calls(Profiler *profiler, DatumOrigin origin, const GArray *calls
     for (unsigned i = 0; i < calls->len; i++)
         if (find_own_frame(&datum, site = &g_array_index(calls, CallSite, i), wrappers))
             break;
-    datum.function = site && !datum.function
-                         ? profiler_adopt(profiler, g_strdup_printf("0x%" PRIx64, site->address))
-                         : profiler_intern(profiler, datum.function);
+    datum.function = site && !datum.function ? text_keep(profiler->names, "0x%" PRIx64, site->address)
+                                             : profiler_intern(profiler, datum.function);
     datum.file = profiler_name(profiler, datum.file);
     datum.kind = origin == ORIGIN_HEAP ? DATUM_HEAP : DATUM_OTHER;
     const char *lead = origin == ORIGIN_HEAP ? "" : "mapped by ";
