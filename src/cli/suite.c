@@ -254,7 +254,7 @@ static bool select_benchmarks(const Suite *suite, GError **error) {
     const Options *options = suite->options;
     size_t matches = 0;
     FOR_EACH_POINTER (Benchmark, benchmark, suite->benchmarks) {
-        /* A source whose list is incomplete may be missing what the filter asks for. */
+        /* One without a command stands for a list that is incomplete, and may lack a match. It stays. */
         if (options->filter && !pattern_match(options->filter, benchmark->name) && benchmark->argv)
             benchmark->selection = FILTERED_OUT;
         else if (matches++ % MAX(options->shards, 1) + 1 != MAX(options->shard, 1))

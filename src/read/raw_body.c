@@ -33,7 +33,7 @@ uint32_t raw_body_function(RawBody *body) {
     return body->site.function;
 }
 
-/* Each cost was rounded down on its own. */
+/* Takes a cost off what is `owed`. Xdebug rounds each cost down, so each may stand for one more. */
 static void pay(RawBody *body, int64_t cost) {
     if (G_UNLIKELY(body->owed > 0))
         body->owed -= CLAMP(cost, 0, body->owed - 1) + 1;

@@ -72,8 +72,7 @@ typedef struct {
     /* Cost lines of one site follow each other, so they are summed here before the site is looked up. */
     int64_t pending[MAX_EVENTS];
     size_t pending_width;        /* the rest are zero: most lines stop after a few events */
-    int64_t skipped[MAX_EVENTS]; /* what FileFacts says to leave out, in the file's order, since the last
-                                    totals */
+    int64_t skipped[MAX_EVENTS]; /* left out since the last totals, in the file's order */
 
     /* For each row of the tables, what stands for it in the profile: an interned name, or a number. */
     GPtrArray *tables[SAVED_TABLES];

@@ -12,8 +12,8 @@
  *
  * These apply to the lines after them:
  *
- *     #: at FRAME INLINED REGION     the stack, inlined copy and region name of costs and calls, until the
- * next # name length N                the next function's name is N bytes long, whatever apostrophes it holds
+ *     #: at FRAME INLINED REGION     the stack, inlined copy and region of costs and calls, until the next
+ *     # name length N                the next function's name is N bytes long, whatever apostrophes it holds
  *     # uncounted                    the next calls= stands for calls=0
  *
  * With the line "desc: Data: yes", the reads and writes are listed once more, divided by datum:

@@ -46,10 +46,10 @@ static Tally sum_reentries(const Profiler *derived, FunctionForm form) {
     return sums;
 }
 
-/* A made function can be entered while it runs, though no real one is. Stacks tell what those calls cost, and
- * that much moves to a reentry. Stacks have no lines, so where a caller makes the call from several, all of
- * those become reentries, and a call without a line takes the fresh cost. Without stacks, costs in cycles are
- * upper bounds. */
+/* An inlined or folded function can run inside itself although no real function recurses. Stacks tell what
+ * such calls cost, and that much moves to a reentry. Stacks have no lines, so where a caller makes the call
+ * from several lines, all of those become reentries, and a call without a line takes the rest of the cost.
+ * Without stacks, costs in cycles are upper bounds. */
 static void mark_reentries(Profiler *derived, FunctionForm form) {
     if (!frames_are_whole(derived) || !derived->calls.count) {
         derived->blind_recursion = true;

@@ -233,7 +233,7 @@ static int64_t index_or_none(uint64_t index) {
 }
 
 static void add_stacks(json_t *page, const View *view, const char *rest, HtmlNames *names) {
-    /* With one more for what each of them lost, a browser still opens the page in about a second. */
+    /* Pruning may add a child to each frame that it keeps. A browser opens even that in about a second. */
     enum { MOST_FRAMES = 120000 };
     static const char pruned[] = "(pruned)";
     g_auto(Stacks) stacks;
