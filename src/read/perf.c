@@ -179,7 +179,8 @@ static bool choose_event(Reader *reader, GError **error) {
     size_t end = pattern_end(sample, pattern_at(sample, MODIFIERS) ? MODIFIERS : EVENT);
     g_autofree char *full = g_strndup(pattern_at(sample, EVENT), end - start);
     for (reader->column = 0; reader->column < profiler_width(profiler); reader->column++)
-        if (g_strcmp0(reader->spellings[reader->column].full, full) == 0)
+        if (reader->spellings[reader->column].full &&
+            strcmp(reader->spellings[reader->column].full, full) == 0)
             return true;
     g_autofree char *plain = pattern_dup(sample, EVENT);
     if (profiler->inputs) {

@@ -11,6 +11,6 @@ enum { LONGEST_CULPRIT = 50 };
 
 /* Drops hashes, template arguments from the inside out, parameters, namespaces and folders, in that order. */
 char *shorten_name(const char *name, size_t width);
-char *shorten_end(const char *text, size_t width);
+char *shorten_end(const char *raw, size_t width);
 
 #endif

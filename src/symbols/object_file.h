@@ -35,11 +35,11 @@ struct ObjectFile {
 
 /* Reads only the headers. NULL if the file cannot be read or is not ELF. */
 ObjectFile *object_file_open(const char *path, GError **error);
-void object_file_free(ObjectFile *object);
+void object_file_free(ObjectFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectFile, object_file_free)
 
 /* Reads the rest of the file, and of its debug files, into memory, and closes them. */
-void object_file_close(ObjectFile *object);
+void object_file_close(ObjectFile *file);
 
 bool object_file_is(const ObjectFile *object, uint64_t device, uint64_t inode);
 
@@ -58,7 +58,7 @@ typedef struct {
 } ElfSection;
 
 /* Steps to the next section, starting from a zeroed one. False at the end, or for a NULL file. */
-bool object_file_next_section(const ObjectFile *object, ElfSection *section);
+bool object_file_next_section(const ObjectFile *file, ElfSection *section);
 
 /* The code from the address to the end of its segment, with its size. NULL if there is no code there. */
 const uint8_t *object_file_code(ObjectFile *object, uint64_t address, size_t *size);
@@ -104,9 +104,9 @@ const GArray *object_file_variables(ObjectFile *object);
 const ElfSymbol *object_file_variable_at(ObjectFile *object, uint64_t address);
 
 /* The separate debug file that matches its build id or the checksum in its debug link, or NULL. */
-ObjectFile *object_file_debug(ObjectFile *object);
+ObjectFile *object_file_debug(ObjectFile *file);
 
 /* Its own DWARF, or NULL, with only the sections that lines and inlined calls need. */
-Dwarf *object_file_dwarf(ObjectFile *object);
+Dwarf *object_file_dwarf(ObjectFile *file);
 
 #endif

@@ -314,7 +314,7 @@ static void group(View *view, Side side) {
                .query = query,
                .aliases = &view->aliases[side],
                .moved = follows_lines ? &moved : NULL,
-               .matching = query->opcode ? view->code[side]->texts : NULL,
+               .matching = view->code[side] ? view->code[side]->texts : NULL,
                .detail = now->detail & (old && query->source ? old->detail : DETAIL_ALL),
                .with_lines = query->with_lines && side == SIDE_NOW,
                .names = view->names,

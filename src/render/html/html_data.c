@@ -173,8 +173,8 @@ static json_t *measures_data(const View *view) {
 /* Two rows: the total, and what the listed rows leave of it. */
 static json_t *sums_data(const View *view) {
     HtmlTable table = table_new(view, "", HTML_SELF);
-    table_add(&table, NULL, &view->total);
-    table_add(&table, NULL, &view->rest);
+    table_add(&table, &(int64_t){0}, &view->total);
+    table_add(&table, &(int64_t){0}, &view->rest);
     return table_finish(&table);
 }
 
