@@ -151,21 +151,39 @@ static uint64_t put_task(Task *task) {
     return number_of(DUMP_TASK, &task->number);
 }
 
+static void begin_context(const Context *context, bool *has_begun, uint64_t lumped) {
+    if (!*has_begun || lumped)
+        PUT(DUMP_CONTEXT, put_node(context->node), put_task(context->task), lumped);
+    *has_begun = true;
+}
+
 static void put_context(const Context *context) {
-    bool begun = context->lumped && context_counts(context);
-    if (begun)
-        PUT(DUMP_CONTEXT, put_node(context->node), put_task(context->task), context->lumped);
+    if (!context_counts(context))
+        return;
+    bool has_begun = false;
+    uint64_t lumped = context->lumped;
+    for (const Slots *slots = context->slots; slots; slots = slots->next) {
+        for (Segment *segment = slots->function->last_with_slot; segment;
+             segment = segment->earlier_with_slot) {
+            uint64_t runs = segment->slot <= slots->runs[0] ? slots->runs[segment->slot] : 0;
+            if (runs == 0)
+                continue;
+            begin_context(context, &has_begun, 0);
+            PUT(DUMP_RUNS, put_segment(segment), runs);
+            lumped -= runs * segment_count(segment, COLUMN_INSTRUCTIONS);
+        }
+    }
     for (const Counts *counts = context->counts; counts < context->counts + context->capacity; counts++) {
         if (counts->runs == 0)
             continue;
-        if (!begun)
-            PUT(DUMP_CONTEXT, put_node(context->node), put_task(context->task), 0);
-        begun = true;
+        begin_context(context, &has_begun, 0);
         file.scopes_run |= counts->segment->scopes | counts->segment->opens;
         PUT(counts->misses ? DUMP_RUNS_AND_MISSES : DUMP_RUNS, put_segment(counts->segment), counts->runs);
         if (counts->misses)
             put_numbers(counts->misses, 1 + 2 * (size_t)counts->segment->event_count);
     }
+    if (options.lumps && lumped)
+        begin_context(context, &has_begun, lumped);
 }
 
 static void put_arc(void *entry) {

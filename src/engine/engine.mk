@@ -28,9 +28,10 @@ $(ENGINE_DIR)/valgrind-version:
 
 # CFLAGS and LDFLAGS are left out: sanitizers, coverage and hardening all need a C library.
 # Valgrind reads the tool's own debug information, and before 3.20 gives up on clang's DWARF 5.
+# A field that was stored as part of a vector is slow to load again.
 $(ENGINE_OBJECTS): $(BUILD)/%.o: %.c $(ENGINE_DIR)/valgrind-version
 	@mkdir -p $(@D)
-	$(CC) $(ENGINE_CFLAGS) $(WARNINGS) -O2 -gdwarf-4 -MMD -MP -c -o $@ $<
+	$(CC) $(ENGINE_CFLAGS) $(WARNINGS) -O2 -fno-tree-slp-vectorize -gdwarf-4 -MMD -MP -c -o $@ $<
 
 # Where a source defines __wrap_NAME, the linker sends Valgrind's calls of NAME there; see system/core.h.
 ENGINE_WRAPPED = $(sort $(subst __wrap_,,$(shell grep -oh '__wrap_[A-Za-z0-9_]*' $(ENGINE_SOURCES))))

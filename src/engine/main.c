@@ -1,6 +1,7 @@
 /* cprof's own Valgrind tool: the counts of Callgrind or of Cachegrind, sooner. CONTRIBUTING.md explains it.
  *
  *     translate       cuts the program's blocks into segments, and adds the code that counts them
+ *     assemble        turns those blocks into machine code, in place of VEX where it can
  *     simulate        replays a trace of those through the caches and the branch predictors
  *     count           follows calls, threads and regions, and keeps the counts of each context
  *     control         says when to count: client requests, cprof's switch, and Google Benchmark's loops
@@ -15,6 +16,7 @@
 #include "engine/control/requests.h"
 #include "engine/control/switch.h"
 #include "engine/count/calls.h"
+#include "engine/count/known_calls.h"
 #include "engine/data/data.h"
 #include "engine/data/mappings.h"
 #include "engine/deterministic/deterministic.h"
@@ -140,6 +142,7 @@ static void start(void) {
     memory_pad_like_cachegrind();
     functions_init();
     threads_init(VG_N_THREADS);
+    known_calls_init();
     if (options.simulates) {
         trace_init(options.data ? &data_line_use : NULL);
     } else {

@@ -14,6 +14,7 @@
 
 Options options = {
     .out_file = "cprof.out.%p",
+    .assembles = true,
     .collect_at_start = true,
     .instrument_at_start = true,
     .caches = {{32768, 8, 64}, {32768, 8, 64}, {8388608, 16, 64}},
@@ -49,6 +50,7 @@ static const struct {
     {"--google-benchmark", parse_text, &options.google_benchmark,
      "count its timed loops, and report them here"},
     {"--least-iterations", parse_number, &options.least_iterations, "of a loop that counts"},
+    {"--assemble", parse_flag, &options.assembles, "use the engine's own assembler where it can"},
     {"--hermetic", parse_flag, &options.hermetic, "hide the program's folder"},
     {"--pinned-fd", parse_number, &options.pinned_fd, "the descriptor that stands for that folder"},
     {"--deterministic-state", parse_text, &options.deterministic_state, "take turns, through this file"},
@@ -165,6 +167,7 @@ void options_settle(void) {
     options.follows_calls = !options.simulates || options.calls || options.stacks || options.scoped ||
                             options.google_benchmark || options.heap || options.data;
     options.keeps_totals = options.calls || options.scoped || !options.collect_at_start;
+    options.lumps = !options.simulates && !options.branch_sim && !options.scoped;
     options.setup = (options.cache_sim ? DUMP_HAS_CACHES : 0U) |
                     (options.branch_sim ? DUMP_HAS_BRANCHES : 0U) | (options.heap ? DUMP_HAS_HEAP : 0U) |
                     (options.data ? DUMP_HAS_DATA : 0U);

@@ -23,6 +23,7 @@ typedef struct {
     NameList chosen_regions;
     const char *google_benchmark;
     uint64_t least_iterations;
+    bool assembles;
     bool hermetic;
     uint64_t pinned_fd;
     const char *deterministic_state;
@@ -32,6 +33,7 @@ typedef struct {
     bool simulates; /* caches: the counts are Cachegrind's, from a trace; otherwise they are Callgrind's */
     bool follows_calls;
     bool keeps_totals;
+    bool lumps;         /* see Segment.lump */
     unsigned setup;     /* DumpSetup */
     unsigned width;     /* of the totals */
     unsigned arc_width; /* those, and then the counts of the heap */

@@ -246,7 +246,8 @@ static void start_trial(Trial *trial, size_t code_size) {
         size_t line_count = geometries[level].size / geometries[level].line_size;
         trial->plain[level] = (PlainCache){geometries[level], allocate(line_count * sizeof(uint64_t))};
     }
-    simulator_init(&trial->simulator, geometries, (Tracking){&trial->running, enter, true}, code_size,
+    simulator_init(&trial->simulator, geometries,
+                   (Tracking){.running = &trial->running, .enter = enter, .keeps_totals = true}, code_size,
                    allocate);
     for (int i = 0; i < BLOCKS; i++)
         build_block(trial, &trial->blocks[i]);

@@ -1,5 +1,6 @@
 #include "engine/count/calls.h"
 
+#include "engine/count/known_calls.h"
 #include "engine/count/threads.h"
 #include "engine/count/unwind.h"
 
@@ -8,24 +9,22 @@ enum { LARGEST_FRAME_AT_TAIL_CALL = 256 };
 
 enum { UNUSUAL_TRAITS = FUNCTION_FORWARDS | FUNCTION_STARTS_COUNTING | FUNCTION_STOPS_COUNTING };
 
-#define INLINE static inline __attribute__((always_inline))
-
 static __attribute__((noinline)) Function *find_callee(Segment *segment) {
     bool own = segment->function->name || (options.simulates && segment->function->object);
     return segment->callee = own ? segment->function : function_without_symbol(segment);
 }
 
-INLINE Function *callee_of(Segment *segment) {
+ALWAYS_INLINE Function *callee_of(Segment *segment) {
     return segment->callee ? segment->callee : find_callee(segment);
 }
 
 /* A call counts if its callee does. */
-INLINE void count_call(Arc *arc, const Frame *frame) {
+ALWAYS_INLINE void count_call(Arc *arc, const Frame *frame) {
     if (arc && frame->inside && stack->enabled)
         arc->calls++;
 }
 
-INLINE void push_call(Segment *site, Segment *target, Return returns, FrameKind kind) {
+ALWAYS_INLINE void push_call(Segment *site, Segment *target, Return returns, FrameKind kind) {
     Frame *frame = stack_push(callee_of(target), site, returns, kind, target->opens);
     count_call(frame->arc, frame);
 }
@@ -136,20 +135,12 @@ static void follow_odd_return(Segment *site, Segment *target) {
         follow_indirect_jump(site, target, false);
 }
 
-INLINE void move_segment(Segment *segment, Context *context) {
-    if (segment->context == context)
-        return;
-    segment_settle(segment);
-    segment->context = context;
-}
-
 /* They count for the instruction that called them. */
-INLINE void charge_stubs(Segment *site) {
-    if (!site->stubs)
-        site->stubs = segment_for_stubs(site);
-    move_segment(site->stubs, stack->context);
-    site->stubs->runs += running.stub_instructions;
+static void charge_stubs(Segment *site) {
     running.totals[COLUMN_INSTRUCTIONS] += running.stub_instructions;
+    if (!segment_is_lumped(site))
+        segment_for_stubs(site, stack->context)->runs += running.stub_instructions;
+    running.stub_instructions = 0;
     if (!running.stub_jumps)
         return;
     site->stubs->guarded_runs += running.stub_jumps;
@@ -176,36 +167,50 @@ static void follow(Segment *site, Segment *target, bool through_stub) {
     }
 }
 
-INLINE void run_in(Context *context, Segment *segment) {
-    running.context = stack->context = context;
-    running.lump = segment->lump;
-    if (!segment->lump)
-        move_segment(segment, context);
+static __attribute__((noinline)) void make_slots(Context *context, Function *function) {
+    context_make_slots(context, function);
+    running.slots = context->slots->runs;
 }
 
-INLINE bool is_stub(const Function *function) {
+ALWAYS_INLINE void run_in(Context *context, Segment *segment) {
+    running.from = &no_segment;
+    if (!segment->lump) {
+        running.context = context;
+        if (segment->context != context)
+            segment_move(segment, context);
+        return;
+    }
+    running.context = (Context *)(uintptr_t)segment->lump;
+    if (!segment->slot)
+        return;
+    Slots *slots = context->slots;
+    if (slots && slots->function == segment->function && slots->runs[0] >= segment->function->slot_count)
+        running.slots = slots->runs;
+    else
+        make_slots(context, segment->function);
+}
+
+ALWAYS_INLINE bool is_stub(const Function *function) {
     return function->traits & FUNCTION_IS_STUB;
 }
 
-/* With simulation a stub has a frame, so a site makes two calls: to the stub, and to what takes its place. */
-static void remember_call(const Frame *frame, Segment *target, Context *caller, Context *callee) {
-    Segment *site = frame->site;
-    if (is_stub(target->function))
-        site = site->stubs ? site->stubs : (site->stubs = segment_for_stubs(site));
-    site->called = target;
-    site->caller_context = caller;
-    site->callee_context = callee;
-    site->arc = frame->arc;
-}
-
-static __attribute__((noinline)) void enter_in_any_way(Segment *site, Segment *target, bool through_stub) {
+static __attribute__((noinline)) void enter_in_any_way(Segment *target) {
+    known_calls_complete_frames();
+    Segment *site = running.from;
+    running.from = &no_segment;
+    uint64_t stub_instructions = running.stub_instructions;
+    bool through_stub = stub_instructions != 0;
+    if (through_stub && site->instruction_count)
+        charge_stubs(site);
+    stack_charge();
     Context *before = stack->steady;
+    const Frame *caller = stack->top;
     if (!stack->counting)
         threads_drop_uncounted();
     if (options.follows_calls)
         follow(site, target, through_stub);
     const Frame *top = stack->top;
-    Context *context = stack_context_of(top, target);
+    Context *context = stack->context = stack_context_of(top, target);
     if (stack->counting != context_counts(context))
         threads_set_counting(!stack->counting);
     const Function *owner = context->node->function;
@@ -213,100 +218,139 @@ static __attribute__((noinline)) void enter_in_any_way(Segment *site, Segment *t
                         ? context
                         : NULL;
     if (before && stack->steady && !target->opens) {
-        if (site->ending == ENDING_CALL ||
-            (site->ending == ENDING_JUMP && target->is_entry && context != before &&
-             top->kind == FRAME_TAIL_CALLED && top->site == site))
-            remember_call(top, target, before, context);
+        bool is_tail_call = top->kind == FRAME_TAIL_CALLED && frame_at(top, -1) == caller &&
+                            top->site == site &&
+                            (target->is_entry || (through_stub && site->ending == ENDING_JUMP));
+        /* With simulation a stub has a frame, so a site calls the stub, and then what takes its place. */
+        if (site->ending == ENDING_CALL || is_tail_call)
+            known_calls_add(top, target, before, stub_instructions);
         else if (is_stub(before->node->function) && !is_stub(owner) && top->kind == FRAME_CALLED &&
                  top->site->ending == ENDING_CALL && top->returns.context)
-            remember_call(top, target, top->returns.context, context);
+            known_calls_add(top, target, top->returns.context, stub_instructions);
     }
     run_in(context, target);
 }
 
-/* Most of a run's time outside the program goes on three cases, which the steady context gets by short ways:
- * a call that is like the last from its site, a plain return, and a segment that last ran in another context.
- * Each function that gives a context gives NULL if the case is another. */
-INLINE bool is_like_last_call(const Segment *last, const Segment *target, const Context *caller) {
-    return last->called == target && last->caller_context == caller &&
-           (!last->arc || last->arc->callee == arc_key(target->callee));
-}
-
-INLINE Context *open_like_last_call(const Segment *last, Segment *site, Return returns, FrameKind kind) {
-    stack_open_frame(last->callee_context->node, last->arc, site, returns)->kind = (uint8_t)kind;
-    if (last->arc)
-        last->arc->calls++;
-    return last->callee_context;
-}
-
-INLINE Context *repeat_call(Segment *site, const Segment *target, FrameKind kind) {
-    const Segment *last = site->called != target && site->stubs ? site->stubs : site;
-    if (!is_like_last_call(last, target, stack->steady) || stack->top == stack->last ||
-        (kind == FRAME_TAIL_CALLED && target->callee->running))
-        return NULL;
-    return open_like_last_call(last, site, kind == FRAME_CALLED ? return_of(site) : stack->top->returns,
-                               kind);
-}
-
-INLINE Context *repeat_forwarding(const Segment *target) {
+/* The functions below are short ways between steady contexts. Each says whether it has followed the transfer,
+ * and changes nothing if the case is another. */
+ALWAYS_INLINE bool repeat_call(CallMode mode, const Segment *target) {
+    const Segment *site = running.from;
     const Frame *top = stack->top;
-    Segment *site = top->site;
-    Return returns = top->returns;
-    if (!is_stub(top->node->function) || top->kind != FRAME_CALLED ||
-        !is_like_last_call(site, target, returns.context))
-        return NULL;
-    stack_close_frame();
-    return open_like_last_call(site, site, returns, FRAME_CALLED);
+    KnownCall *call = known_call_find(mode, site, target, stack->steady);
+    if (!call || top == stack->last)
+        return false;
+    uint64_t stack_pointer = running.stack_pointer + sizeof(uint64_t);
+    if (!call->return_address) {
+        /* A tail call must not lead back into its chain. */
+        stack_pointer = top->returns.stack_pointer;
+        const Frame *frame = top;
+        for (; frame->known && !frame->known->return_address; frame = frame_at(frame, -1))
+            if (frame->known->target->callee == target->callee)
+                return false;
+        bool is_in_chain =
+            frame->known ? frame->known->target->callee == target->callee : target->callee->running != 0;
+        if (is_in_chain || (site->ending != ENDING_JUMP && !stays_in_frame(site, target, false)))
+            return false;
+    }
+    known_call_open(mode, call, stack->steady, stack_pointer);
+    return true;
 }
 
-INLINE Context *return_plainly(const Segment *target) {
+ALWAYS_INLINE bool repeat_forwarding(CallMode mode, const Segment *target) {
+    const KnownCall *stub = stack->top->known;
+    KnownCall *call = stub && stub->return_address && is_stub(stub->target->callee)
+                          ? known_call_find(mode, stub->site, target, stub->caller)
+                          : NULL;
+    if (!call)
+        return false;
+    uint64_t stack_pointer = stack->top->returns.stack_pointer;
+    known_call_close(mode);
+    known_call_open(mode, call, stack->steady, stack_pointer);
+    return true;
+}
+
+ALWAYS_INLINE bool return_from_short_frames(CallMode mode, const Segment *target) {
+    const Frame *called = stack->top;
+    while (called->known && !called->known->return_address)
+        called = (const Frame *)((const uint64_t *)called - mode.width) - 1;
+    if (!called->known || called->known->return_address != target->address ||
+        called->returns.stack_pointer != running.stack_pointer || target->is_entry)
+        return false;
+    do
+        known_call_close(mode);
+    while (stack->top >= called);
+    return true;
+}
+
+ALWAYS_INLINE bool return_plainly(const Segment *target) {
+    known_calls_complete_frames();
     const Frame *top = stack->top;
     Context *context = top->returns.context;
-    if (!stack_returns_to(target->address) || !context || context->task != stack->task || target->is_entry)
-        return NULL;
-    if (top->kind != FRAME_CALLED) {
-        top = frame_at(top, -1);
-        if (top->kind != FRAME_CALLED || top->node->function->traits & UNUSUAL_TRAITS)
-            return NULL;
+    const Frame *called = top->kind == FRAME_CALLED ? top : frame_at(top, -1);
+    if (!stack_returns_to(target->address) || !context || context->task != stack->task || target->is_entry ||
+        running.stub_instructions || !stack->steady ||
+        (called != top && (called->kind != FRAME_CALLED || called->node->function->traits & UNUSUAL_TRAITS)))
+        return false;
+    stack_charge();
+    while (stack->top >= called)
         stack_close_frame();
-    }
-    stack_close_frame();
-    return context;
+    stack->context = stack->steady = context;
+    return true;
+}
+
+static __attribute__((noinline)) void enter_after_transfer(Segment *segment) {
+    CallMode mode = call_mode();
+    Ending ending = running.from->ending;
+    if (ending == ENDING_RETURN ? return_from_short_frames(mode, segment) || return_plainly(segment)
+                                : (ending == ENDING_INDIRECT_JUMP && repeat_forwarding(mode, segment)) ||
+                                      repeat_call(mode, segment))
+        run_in(stack->steady, segment);
+    else
+        enter_in_any_way(segment);
 }
 
 void calls_enter(Segment *segment) {
-    Segment *site = running.from;
-    running.from = &no_segment;
-    bool through_stub = running.stub_instructions != 0;
-    if (through_stub && site->instruction_count) {
-        if (site->lump)
-            running.lumped += running.stub_instructions;
-        else
-            charge_stubs(site);
-        running.stub_instructions = 0;
-    }
-    stack_charge_lump(stack->context);
-    Context *context = !stack->steady                  ? NULL
-                       : site->ending == ENDING_CALL   ? repeat_call(site, segment, FRAME_CALLED)
-                       : site->ending == ENDING_RETURN ? return_plainly(segment)
-                       : site == &no_segment           ? running.context
-                       : site->ending == ENDING_JUMP   ? repeat_call(site, segment, FRAME_TAIL_CALLED)
-                                                       : repeat_forwarding(segment);
-    if (context)
-        run_in(stack->steady = context, segment);
+    if (running.from != &no_segment)
+        enter_after_transfer(segment);
+    else if (running.context && stack->steady)
+        run_in(stack->steady, segment);
     else
-        enter_in_any_way(site, segment, through_stub);
+        enter_in_any_way(segment);
+}
+
+/* Defines a SegmentEntry that tries one short way first, in a run whose totals have one column. */
+#define DEFINE_ENTRY(name, notes_recursion, condition)                                                       \
+    static void name(Segment *segment) {                                                                     \
+        const CallMode mode = {1, notes_recursion};                                                          \
+        if (condition)                                                                                       \
+            run_in(stack->steady, segment);                                                                  \
+        else                                                                                                 \
+            calls_enter(segment);                                                                            \
+    }
+
+DEFINE_ENTRY(enter_called, false, repeat_call(mode, segment))
+DEFINE_ENTRY(enter_called_noting, true, repeat_call(mode, segment))
+DEFINE_ENTRY(enter_returned, false,
+             running.from->ending == ENDING_RETURN && return_from_short_frames(mode, segment))
+DEFINE_ENTRY(enter_returned_noting, true,
+             running.from->ending == ENDING_RETURN && return_from_short_frames(mode, segment))
+
+SegmentEntry *calls_choose_entry(const Segment *segment) {
+    CallMode mode = call_mode();
+    if (mode.width == 1 && running.from->ending == ENDING_RETURN)
+        return mode.notes_recursion ? enter_returned_noting : enter_returned;
+    if (mode.width == 1 && (running.from->ending == ENDING_CALL || segment->is_entry))
+        return mode.notes_recursion ? enter_called_noting : enter_called;
+    return calls_enter;
 }
 
 void calls_drop_last_segment(void) {
     Segment *last = running.from;
-    uint64_t count = segment_count(last, COLUMN_INSTRUCTIONS);
-    if (last->lump) {
-        running.lumped -= count;
-    } else if (last->runs > 0) {
-        last->runs--;
-        running.totals[COLUMN_INSTRUCTIONS] -= count;
-    }
+    uint64_t *runs = last->slot ? &running.slots[last->slot] : last->lump ? &(uint64_t){1} : &last->runs;
+    if (*runs == 0)
+        return;
+    --*runs;
+    running.totals[COLUMN_INSTRUCTIONS] -= segment_count(last, COLUMN_INSTRUCTIONS);
 }
 
 /* A handler may send the program elsewhere. Go's makes a goroutine call a function, and those of threads in
@@ -322,7 +366,7 @@ void calls_leave_handler(uint64_t address, uint64_t stack_pointer) {
     if (stack->interrupted)
         unwind_leave_handler(moves_stack);
     stack->steady = NULL;
-    running_interrupt(&running);
+    running.context = NULL;
     running.stack_pointer = stack_pointer;
     /* At the same stack pointer it is in the same frame, however large that is. */
     running.from = moves_stack ? &jump : &no_segment;

@@ -78,7 +78,7 @@ Function *function_without_symbol(const Segment *segment) {
     return function;
 }
 
-Segment *segment_for_stubs(Segment *site) {
+static Segment *new_stubs(const Segment *site) {
     Segment *stubs = arena_allocate(&counts_arena, segment_size(1, 1));
     /* Not every instruction of a stub is a jump, so that is counted as a guarded event is. */
     stubs->event_count = options.branch_sim;
@@ -88,6 +88,36 @@ Segment *segment_for_stubs(Segment *site) {
     stubs->address = site->address + (uint64_t)(int64_t)segment_offsets(site)[site->instruction_count - 1];
     stubs->instruction_count = 1;
     return stubs;
+}
+
+Segment *segment_for_stubs(Segment *site, Context *context) {
+    if (!site->stubs)
+        site->stubs = new_stubs(site);
+    if (site->stubs->context != context)
+        segment_move(site->stubs, context);
+    return site->stubs;
+}
+
+static size_t slots_size(uint64_t highest) {
+    return sizeof(Slots) + (highest + 1) * sizeof(uint64_t);
+}
+
+void context_make_slots(Context *context, Function *function) {
+    Slots **link = &context->slots;
+    while (*link && (*link)->function != function)
+        link = &(*link)->next;
+    Slots *slots = *link;
+    if (slots)
+        *link = slots->next;
+    if (!slots || slots->runs[0] < function->slot_count) {
+        /* What is borrowed has a power of two as its size. */
+        size_t size = (size_t)1 << (64 - __builtin_clzl(slots_size(function->slot_count) - 1));
+        slots = arena_extend(&counts_arena, slots, slots ? slots_size(slots->runs[0]) : 0, size);
+        slots->function = function;
+        slots->runs[0] = (size - slots_size(0)) / sizeof(uint64_t);
+    }
+    slots->next = context->slots;
+    context->slots = slots;
 }
 
 static Counts *slot_of(const Context *context, const Segment *segment) {
@@ -143,12 +173,15 @@ static void settle_misses(Segment *segment, Counts *counts) {
     }
 }
 
-void segment_settle(Segment *segment) {
+void segment_move(Segment *segment, Context *context) {
+    Context *left = segment->context;
+    segment->context = context;
     if (segment->runs == 0)
         return;
-    Counts *counts = context_counts(segment->context) ? counts_of(segment->context, segment) : NULL;
+    Counts *counts = context_counts(left) ? counts_of(left, segment) : NULL;
     if (counts)
         counts->runs += segment->runs;
+    left->lumped -= segment->runs * (uint64_t)(segment->instruction_count - segment->continues);
     segment->runs = 0;
     if (segment->event_count)
         settle_misses(segment, counts);
@@ -158,6 +191,10 @@ static void zero_context(Context *context) {
     /* A forked child need not copy the pages that are zero already. */
     if (context->lumped)
         context->lumped = 0;
+    for (Slots *slots = context->slots; slots; slots = slots->next)
+        for (uint64_t slot = 1; slot <= slots->runs[0]; slot++)
+            if (slots->runs[slot])
+                slots->runs[slot] = 0;
     for (Counts *counts = context->counts; counts < context->counts + context->capacity; counts++) {
         if (!counts->runs)
             continue;

@@ -40,12 +40,22 @@ typedef struct {
     uint64_t *misses; /* its guarded runs, then the misses of each event; NULL while all are zero */
 } Counts;
 
+/* The runs of a short function's segments in one context. Such a function often runs in another context at
+ * each call, and then one pointer changes, and not each of its segments. */
+typedef struct Slots {
+    struct Slots *next; /* of another function, whose code has run in the same frame */
+    Function *function;
+    uint64_t runs[]; /* by slot; the first has the highest that there is room for */
+} Slots;
+
 typedef struct Context {
     Entry *link;
     Node *node;
     Task *task;
     uint64_t state;
-    uint64_t lumped;      /* instructions */
+    uint64_t
+        lumped;   /* its instructions, less those that segments have handed over; only with options.lumps */
+    Slots *slots; /* the most recently used first */
     struct Context *next; /* in the order of their making */
     Counts *counts;       /* a hash table */
     uint32_t capacity, used;
@@ -80,14 +90,17 @@ Arc *arc_find(Segment *site, Function *caller, uint64_t callee);
 Function *function_without_symbol(const Segment *segment);
 
 /* A segment that stands for the last instruction of `site`, to be charged with the stubs that it calls. */
-Segment *segment_for_stubs(Segment *site);
+Segment *segment_for_stubs(Segment *site, Context *context);
+
+/* Makes the first of the context's slots those of the function, with room for all its segments so far. */
+void context_make_slots(Context *context, Function *function);
 
 static inline bool context_counts(const Context *context) {
     return context->state <= STATE_INLINED_SCOPE;
 }
 
-/* Hands a segment's counts over to its context. */
-void segment_settle(Segment *segment);
+/* Hands a segment's counts over to its context, and gives it another, which may be the same. */
+void segment_move(Segment *segment, Context *context);
 
 /* Forgets the counts of all contexts and arcs. */
 void contexts_zero(void);

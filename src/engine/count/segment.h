@@ -16,6 +16,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 /* Its number in the dump. Numbers go on rising after a fork, which tells the child's from its parent's. */
 typedef uint32_t DumpNumber;
 
@@ -58,6 +60,9 @@ typedef struct {
     struct Node *node; /* its only one, unless stacks are recorded */
     bool in_text;      /* it lies in its object's text section */
     uint32_t lump;     /* that of its segments, once it has any */
+    bool is_short;     /* its segments may have slots */
+    uint32_t slot_count;
+    struct Segment *last_with_slot;
     DumpNumber number;
     HeapOperation allocator;
 } Function;
@@ -98,37 +103,40 @@ typedef struct Segment {
     struct Context *context; /* to which its runs, guarded runs and misses so far belong */
     uint64_t runs;
 
-    /* Its latest ordinary call, which calls.c repeats without a search if the next is just like it. */
-    struct Segment *called;
-    struct Context *caller_context, *callee_context;
-    struct Arc *arc;
-
-    /* Code of which only the function will ever be shown is not counted by segment. Its instructions go in
-     * one sum to the context, and the segments of one function share this number; otherwise it is 0. */
+    /* The segments of one function may share this number, and then need no context of their own; otherwise it
+     * is 0. Their instructions go in one sum to the running context. Where the report can tell them apart,
+     * each also counts its runs in a slot of that context; see contexts.h. */
     uint32_t lump;
-    bool moves_stack; /* its block sets the stack pointer */
+    uint16_t slot;  /* from 1 */
+    uint8_t ending; /* Ending */
+    bool is_entry;  /* it begins its function */
 
     Function *function;
+    Function *callee; /* what a call to it starts */
     uint64_t address;
-    uint64_t end;    /* the address after its last instruction */
-    uint32_t scopes; /* the names of --only of which it is an inlined copy */
-    uint32_t opens;  /* those whose function it is part of */
-    uint8_t ending;  /* Ending */
-    bool is_entry;   /* it begins its function */
-    bool continues;  /* an earlier segment has counted its first instruction */
+    uint64_t end;     /* the address after its last instruction */
+    uint32_t scopes;  /* the names of --only of which it is an inlined copy */
+    uint32_t opens;   /* those whose function it is part of */
+    bool moves_stack; /* its block sets the stack pointer */
+    bool continues;   /* an earlier segment has counted its first instruction */
     uint8_t instruction_count, event_count, record_words;
     int16_t stack_word; /* the word that holds the stack pointer for its ending */
     uint32_t inlined;   /* as in CodeRange, for its last instruction */
 
     DumpNumber number;
     uint64_t guarded_runs;
-    struct Segment *stubs;  /* stands for the stubs that its call went through */
-    Function *callee;       /* what a call to it starts */
-    struct Segment *next;   /* with the same address */
-    struct SegmentUse *use; /* with --data; see line_use.h */
-    uint8_t heat;           /* see compiler.h */
+    struct Segment *stubs;             /* stands for the stubs that its call went through */
+    struct Arc *arc;                   /* of its latest call */
+    struct Segment *earlier_with_slot; /* in its function */
+    struct Segment *next;              /* with the same address */
+    struct SegmentUse *use;            /* with --data; see line_use.h */
+    uint8_t heat;                      /* see compiler.h */
     Event events[];
 } Segment;
+
+static inline bool segment_is_lumped(const Segment *segment) {
+    return segment->lump && !segment->slot;
+}
 
 enum { SEGMENT_MAX_EVENTS = 17, SEGMENT_MAX_INSTRUCTIONS = 128 };
 
@@ -174,21 +182,16 @@ bool segment_equals(const Segment *one, const Segment *other);
 
 /* What the code of a segment reads and writes as it runs, or as its record is replayed. */
 typedef struct {
-    /* A segment that last ran in another context must first call `calls_enter`. NULL forces that. */
+    /* A segment that last ran in another context must first call `calls_enter`. While a lump runs, this has
+     * its number, and any other segment must call. NULL makes the next one call, whichever it is. */
     struct Context *context;
-    Segment *from; /* the last one with an ending, until that is dealt with */
+    uint64_t *slots; /* of the running lump, in its context */
+    Segment *from;   /* the last one with an ending, until that is dealt with */
     uint64_t stack_pointer;
     uint64_t stub_instructions; /* run since `from` */
-    uint32_t lump;              /* a segment of another lump must call `calls_enter` too; 0 forces that */
-    uint64_t lumped;            /* instructions that neither the context nor the totals have yet */
+    uint64_t charged;           /* the total of instructions when a context was last charged */
     uint64_t totals[COLUMN_COUNT];
     uint64_t stub_jumps, stub_mispredictions; /* the indirect ones since `from`, if branches are predicted */
 } Running;
-
-/* Makes the next segment call `calls_enter`. */
-static inline void running_interrupt(Running *state) {
-    state->context = NULL;
-    state->lump = 0;
-}
 
 #endif

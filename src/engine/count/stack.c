@@ -3,7 +3,7 @@
 enum { FIRST_FRAMES_SIZE = 4096 };
 
 /* In cache lines of its own, as the program may be running on another core. */
-_Alignas(128) Running running;
+_Alignas(128) Running running = {.from = &no_segment};
 Stack *stack;
 size_t frame_size;
 void (*stack_set_timed)(bool timed);
@@ -55,6 +55,8 @@ void stack_switch(Stack *next) {
     if (stack) {
         add_to_running_counts(stack, 1);
         running = stack->saved;
+        /* Its slots may have moved meanwhile. */
+        running.context = NULL;
     }
 }
 

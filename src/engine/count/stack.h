@@ -27,6 +27,7 @@ typedef enum {
 } FrameKind;
 
 typedef struct {
+    struct KnownCall *known; /* NULL unless the frame is short; see known_calls.h */
     Node *node;
     Arc *arc;      /* NULL in an outermost frame, and where calls are not recorded */
     Segment *site; /* that called it */
@@ -109,11 +110,10 @@ void stack_settle(Stack *suspended);
 /* Is called as a function starts or stops the timing of a Google Benchmark. */
 extern void (*stack_set_timed)(bool timed);
 
-/* Hands the running sum of instructions to the current context, and to the totals. */
-static inline void stack_charge_lump(Context *context) {
-    context->lumped += running.lumped;
-    running.totals[COLUMN_INSTRUCTIONS] += running.lumped;
-    running.lumped = 0;
+/* Charges the current context with the instructions that have run since it last was. */
+static inline void stack_charge(void) {
+    stack->context->lumped += running.totals[COLUMN_INSTRUCTIONS] - running.charged;
+    running.charged = running.totals[COLUMN_INSTRUCTIONS];
 }
 
 static inline Node *node_of_call(Function *callee, Node *caller, Segment *site) {
@@ -133,13 +133,11 @@ static inline Arc *arc_of_call(Segment *site, Function *caller, const Function *
     Arc *arc = site->arc;
     if (arc && arc->callee == arc_key(callee) && arc->caller == caller)
         return arc;
-    site->called = NULL;
     return site->arc = arc_find(site, caller, arc_key(callee));
 }
 
 /* The context in which a segment runs in a frame of the current stack. */
-static inline __attribute__((always_inline)) Context *stack_context_of(const Frame *frame,
-                                                                       const Segment *segment) {
+ALWAYS_INLINE Context *stack_context_of(const Frame *frame, const Segment *segment) {
     Node *node = frame->node;
     State state = !stack->enabled   ? STATE_PAUSED
                   : frame->inside   ? STATE_INSIDE
@@ -152,30 +150,16 @@ static inline __attribute__((always_inline)) Context *stack_context_of(const Fra
 }
 
 /* Runs the statement for each column `i` of the totals, with no loop for the usual widths. */
-#define FOR_EACH_TOTAL(statement)                                                                            \
-    do {                                                                                                     \
-        unsigned width = options.width;                                                                      \
-        _Pragma("GCC unroll 16") for (unsigned i = 0; i < COLUMN_COUNT; i++) {                               \
-            if ((i == 1 || i == COLUMN_BRANCHES) && i == width)                                              \
-                break;                                                                                       \
-            statement;                                                                                       \
-        }                                                                                                    \
-    } while (0)
-
-/* There must be room for the frame. */
-static inline __attribute__((always_inline)) Frame *stack_open_frame(Node *node, Arc *arc, Segment *site,
-                                                                     Return returns) {
-    Frame *frame = stack->top = frame_at(stack->top, 1);
-    *frame = (Frame){
-        .node = node, .arc = arc, .site = site, .returns = returns, .kind = FRAME_CALLED, .inside = true};
-    FOR_EACH_TOTAL(frame->entered[i] = running.totals[i]);
-    node->function->running++;
-    return frame;
-}
+#define FOR_EACH_TOTAL(width, statement)                                                                     \
+    _Pragma("GCC unroll 16") for (unsigned i = 0; i < COLUMN_COUNT; i++) {                                   \
+        if ((i == 1 || i == COLUMN_BRANCHES) && i == (width))                                                \
+            break;                                                                                           \
+        statement;                                                                                           \
+    }
 
 /* Starts a frame on the current stack. The caller counts the call, if it is one. */
-static inline __attribute__((always_inline)) Frame *
-stack_push(Function *callee, Segment *site, Return returns, FrameKind kind, bool opens_scope) {
+ALWAYS_INLINE Frame *stack_push(Function *callee, Segment *site, Return returns, FrameKind kind,
+                                bool opens_scope) {
     if (stack->top == stack->last)
         stack_grow();
     const Frame *caller = stack->top;
@@ -185,34 +169,40 @@ stack_push(Function *callee, Segment *site, Return returns, FrameKind kind, bool
         caller = frame_at(caller, -1);
     Arc *arc =
         options.calls && caller != stack->bottom ? arc_of_call(site, caller->node->function, callee) : NULL;
-    Frame *frame = stack_open_frame(node_of_call(callee, caller->node, site), arc, site, returns);
-    frame->kind = (uint8_t)kind;
-    frame->opens_scope = opens_scope;
-    frame->inside = inside | opens_scope | (site->scopes != 0);
+    Frame *frame = stack->top = frame_at(stack->top, 1);
+    *frame = (Frame){.node = node_of_call(callee, caller->node, site),
+                     .arc = arc,
+                     .site = site,
+                     .returns = returns,
+                     .kind = (uint8_t)kind,
+                     .opens_scope = opens_scope,
+                     .inside = inside | opens_scope | (site->scopes != 0)};
+    FOR_EACH_TOTAL(options.width, frame->entered[i] = running.totals[i])
+    callee->running++;
     if (callee->traits & FUNCTION_STOPS_COUNTING)
         stack_set_timed(false);
     return frame;
 }
 
 /* Gives the frame's function. */
-static inline __attribute__((always_inline)) const Function *stack_close_frame(void) {
-    const Frame *frame = stack->top;
+ALWAYS_INLINE const Function *stack_close_frame(void) {
+    Frame *frame = stack->top;
     Function *function = frame->node->function;
     Arc *arc = frame->arc;
     stack->top = frame_at(frame, -1);
     if (arc)
-        FOR_EACH_TOTAL(arc->costs[i] += running.totals[i] - frame->entered[i]);
+        FOR_EACH_TOTAL(options.width, arc->costs[i] += running.totals[i] - frame->entered[i])
     function->running--;
     return function;
 }
 
-static inline __attribute__((always_inline)) void stack_pop(void) {
+ALWAYS_INLINE void stack_pop(void) {
     if (stack_close_frame()->traits & FUNCTION_STARTS_COUNTING)
         stack_set_timed(true);
 }
 
 /* Ends the innermost call, with the tail calls that it made. */
-static inline __attribute__((always_inline)) void stack_pop_call(void) {
+ALWAYS_INLINE void stack_pop_call(void) {
     while (stack->top->kind != FRAME_CALLED)
         stack_pop();
     stack_pop();

@@ -36,7 +36,7 @@ void threads_apply_switches(Stack *owner) {
     owner->enabled =
         threads.process_counts && !owner->in_library && (owner->collecting || owner->chosen_regions > 0);
     owner->steady = NULL;
-    running_interrupt(owner == stack ? &running : &owner->saved);
+    (owner == stack ? &running : &owner->saved)->context = NULL;
 }
 
 void threads_set_counting(bool counting) {
@@ -51,11 +51,12 @@ void threads_drop_uncounted(void) {
         threads.ran_meanwhile += running.totals[COLUMN_INSTRUCTIONS] - stack->frozen[COLUMN_INSTRUCTIONS];
     for (unsigned i = 0; i < options.width; i++)
         running.totals[i] = stack->frozen[i];
+    running.charged = running.totals[COLUMN_INSTRUCTIONS];
 }
 
 static void switch_to(Stack *next) {
     if (stack)
-        stack_charge_lump(stack->context);
+        stack_charge();
     if (stack && !stack->counting)
         threads_drop_uncounted();
     stack_switch(next);

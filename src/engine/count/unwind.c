@@ -112,7 +112,7 @@ void unwind_leave_handler(bool resumable) {
     Segment *site = running.from;
     running.from = &no_segment;
     running.stub_instructions = running.stub_jumps = running.stub_mispredictions = 0;
-    running_interrupt(&running);
+    running.context = NULL;
     stack->steady = NULL;
     /* The function at the address is not known yet, so a call to it gets a frame that it will take over. */
     if (site->ending == ENDING_CALL)

@@ -17,6 +17,7 @@ enum { TICKS_PER_EVENT = 2, COMPILER_HANDLER_TICKS = SEGMENT_MAX_EVENTS * TICKS_
 typedef struct {
     Running *running;
     void (*enter)(Segment *segment);
+    void (*before_command)(void);
     bool keeps_totals; /* of instructions, reads and writes too */
 } Tracking;
 

@@ -9,6 +9,7 @@
 #ifndef CPROF_ENGINE_SIMULATE_FIRST_LEVEL_H
 #define CPROF_ENGINE_SIMULATE_FIRST_LEVEL_H
 
+#include "engine/count/segment.h"
 #include "engine/simulate/geometry.h"
 
 typedef struct {
@@ -51,8 +52,6 @@ static inline size_t first_level_offset(const FirstLevel *cache) {
 static inline Way *first_level_guess(const FirstLevel *cache, uint64_t address) {
     return (Way *)((char *)cache->store->ways + cache->store->hints[first_level_hint_index(cache, address)]);
 }
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* Opaque to the compiler, which would otherwise rearrange a tree of minimums into one long chain. */
 ALWAYS_INLINE uint64_t lesser(uint64_t a, uint64_t b) {

@@ -157,6 +157,7 @@ const uint64_t *simulator_replay(Simulator *simulator, const uint64_t *records) 
     while (*at.record != simulator_end_mark()) {
         Segment *segment = (Segment *)(uintptr_t)*at.record;
         if (segment == &command_segment) {
+            simulator->compiler.tracking.before_command();
             ((void (*)(uint64_t, uint64_t))(uintptr_t)at.record[1])(at.record[2], at.record[3]);
             at.record += COMMAND_WORDS;
         } else if (segment->code != compiler_no_code && !simulator->paused) {

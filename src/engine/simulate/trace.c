@@ -1,6 +1,7 @@
 #include "engine/simulate/trace.h"
 
 #include "engine/count/calls.h"
+#include "engine/count/known_calls.h"
 #include "engine/options.h"
 #include "engine/simulate/ring.h"
 #include "engine/system/linux.h"
@@ -48,7 +49,7 @@ static void submit_batch(void) {
 
 void trace_init(LineUse *line_use) {
     simulator = memory_map(sizeof *simulator);
-    Tracking tracking = {&running, calls_enter, options.keeps_totals};
+    Tracking tracking = {&running, calls_enter, known_calls_complete_frames, options.keeps_totals};
     simulator_init(simulator, options.caches, tracking, REPLAY_CODE_SIZE, memory_map);
     if (line_use)
         simulator_track_data(simulator, line_use, memory_map);
@@ -84,6 +85,7 @@ void trace_advance(void) {
 /* A fault is delivered while its thread still holds the window. */
 void trace_post(Command *command, uint64_t first, uint64_t second) {
     if (!simulator) {
+        known_calls_complete_frames();
         command(first, second);
         return;
     }
@@ -113,6 +115,7 @@ void trace_flush(void) {
         submit_batch();
     if (has_thread)
         ring_drain(ring);
+    known_calls_settle();
 }
 
 void trace_stop_thread(void) {

@@ -35,8 +35,14 @@ void VG_(di_load_di)(const DebugInfo *symbols) __attribute__((weak));
 /* The code that finds the translation of an indirect jump's target, and its cache, whose sets begin with an
  * address and its translation. */
 extern const char VG_(disp_cp_xindir)[], VG_(tt_fast)[];
+/* The code that a block leaves through: to have a jump chained, and to ask the scheduler for something. */
+extern const char VG_(disp_cp_chain_me_to_slowEP)[], VG_(disp_cp_chain_me_to_fastEP)[],
+    VG_(disp_cp_xassisted)[];
 void VG_(discard_translations)(Addr start, ULong size, const HChar *who);
 void VG_(machine_get_VexArchInfo)(VexArch *architecture, VexArchInfo *host);
+
+/* Gives a cheaper expression for a call of one of VEX's helpers, or NULL. The arguments must be atoms. */
+IRExpr *guest_amd64_spechelper(const HChar *name, IRExpr **arguments, IRStmt **unused, Int also_unused);
 
 void VG_(vg_yield)(void);
 void VG_(poll_signals)(ThreadId thread);
@@ -80,10 +86,22 @@ WRAPPED(Decoded, disInstr_AMD64, IRSB *block, UWord, UWord, Addr address, UWord,
 /* In translate/codegen.c: VEX and its assembler, whose last arguments differ between versions but fit words.
  */
 WRAPPED(VexTranslateResult, LibVEX_Translate, VexTranslateArgs *block);
+WRAPPED(const void *, iselSB_AMD64, const IRSB *code, UWord, UWord, UWord, UWord, UWord, Bool may_chain,
+        Bool is_profiled, Addr highest);
+WRAPPED(const void *, doRegisterAllocation_v3, const void *instructions, const void *control);
 WRAPPED(Int, emit_AMD64Instr, Bool *, UChar *code, Int, UWord, UWord, UWord, UWord, UWord, UWord, UWord);
+
+/* In assemble/exits.c. */
+WRAPPED(VexInvalRange, LibVEX_Chain, VexArch, VexEndness, void *call, const void *called, const void *target);
+WRAPPED(VexInvalRange, LibVEX_UnChain, VexArch, VexEndness, void *call, const void *target,
+        const void *called);
+WRAPPED(Int, LibVEX_evCheckSzB, VexArch);
 
 /* In translate/shortcuts.c. The last two take arguments, which their replacements ignore. */
 WRAPPED(void, sanityCheckIRSB, const IRSB *block, const HChar *caller, Bool must_be_flat, IRType guest_word);
+WRAPPED(IRSB *, do_minimal_initial_iropt_BB, IRSB *block);
+WRAPPED(IRSB *, do_iropt_BB, IRSB *block, UWord, UWord, UWord, Addr address, UWord);
+WRAPPED(Addr, ado_treebuild_BB, IRSB *block, UWord, UWord);
 WRAPPED(Bool, isFlatIRSB, const IRSB *block);
 WRAPPED(IRSB *, cprop_BB, IRSB *block);
 WRAPPED(void, do_deadcode_BB, IRSB *block);

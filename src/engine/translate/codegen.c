@@ -1,5 +1,7 @@
 #include "engine/translate/codegen.h"
 
+#include "engine/assemble/assemble.h"
+#include "engine/assemble/exits.h"
 #include "engine/count/calls.h"
 #include "engine/options.h"
 #include "engine/simulate/trace.h"
@@ -16,7 +18,7 @@
 /* A placeholder writes to a register far beyond the real ones. */
 enum {
     WORD_SIZE = sizeof(uint64_t),
-    PLACEHOLDER_MACHINE_CODE = 1 << 16,
+    PLACEHOLDER_MACHINE_CODE = ASSEMBLE_INSERT,
     PLACEHOLDER_COMMIT = PLACEHOLDER_MACHINE_CODE + WORD_SIZE,
     PLACEHOLDER_FIRST_WORD = PLACEHOLDER_COMMIT + WORD_SIZE,
 };
@@ -37,6 +39,7 @@ typedef struct {
     const uint64_t *variable; /* to add `amount` to, in place of a segment */
     UInt amount;
     bool is_ending;
+    Int detour_from; /* the end of its jump to a call of calls_enter, in the block's code; 0 without one */
 } Insert;
 
 enum { MOST_INSERTS = 512 };
@@ -66,7 +69,6 @@ IRStmt *codegen_ending(const Segment *segment) {
 }
 
 IRStmt *codegen_add(const uint64_t *variable, UInt amount) {
-    tl_assert(amount <= INT8_MAX);
     return insert((Insert){.variable = variable, .amount = amount});
 }
 
@@ -115,8 +117,8 @@ IRSB *codegen_expand(IRSB *block) {
     return out;
 }
 
-/* Calls calls_enter for the segment in r11, from the middle of a block. VEX keeps nothing in rax, rcx, rdx or
- * r11 between two statements. */
+/* Calls calls_enter for the segment in rdx, from the middle of a block. Neither assembler keeps anything in
+ * rax, rcx or rdx between two statements. */
 void enter_within(void);
 __asm__(".pushsection .text\n"
         "enter_within:\n"
@@ -125,7 +127,7 @@ __asm__(".pushsection .text\n"
         "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
         "    movups %xmm\\n, 16 * \\n(%rsp)\n"
         "    .endr\n"
-        "    mov %r11, %rdi\n"
+        "    mov %rdx, %rdi\n"
         "    call calls_enter\n"
         "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
         "    movups 16 * \\n(%rsp), %xmm\\n\n"
@@ -135,165 +137,169 @@ __asm__(".pushsection .text\n"
         "    ret\n"
         ".popsection");
 
-/* An instruction whose operand is one of the engine's variables, which all lie in the first 2 GiB. */
-static void put_variable(Cursor *at, const char *opcode, const void *variable) {
-    put_bytes(at, opcode);
-    put(at, "\x25", (Addr)variable, 4);
+/* The block that is being translated, and whether the engine's own assembler is doing it. */
+static const VexTranslateArgs *translation;
+static bool is_assembled;
+
+static Operand field(Register base, size_t offset, unsigned size) {
+    Operand memory = operand_guest((int)offset, size);
+    memory.base = (uint8_t)base;
+    return memory;
 }
 
-static void put_addition(Cursor *at, const uint64_t *variable, uint64_t amount) {
-    put_variable(at, "\x48\x83\x04", variable); /* add qword [N], N */
-    put_number(at, amount, 1);
+/* The engine's variables lie in the first 2 GiB, but a processor passes a store on to a later load several
+ * times sooner if the two have a base register. VEX's code may have anything in r15, and nothing in r11. */
+static Operand variable(const void *address) {
+    return field(is_assembled ? R15 : R11, (size_t)((const char *)address - (const char *)&running), 8);
 }
 
-/* As running_interrupt. */
-static void put_interruption(Cursor *at) {
-    put_bytes(at, "\x31\xc0");                          /* xor eax, eax */
-    put_variable(at, "\x48\x89\x04", &running.context); /* mov [N], rax */
-    put_variable(at, "\x89\x04", &running.lump);        /* mov [N], eax */
+static void put_base(void) {
+    if (!is_assembled)
+        encode_load(R11, operand_constant((Addr)&running));
 }
 
-/* No register is in use at the start of a block, so there the segment is in rbx, which outlasts a call. The
- * prefix of an instruction chooses between that and r11. */
-static void put_on_segment(Cursor *at, bool starts_block, const char *opcode, uint64_t operand, size_t size) {
-    put_number(at, starts_block ? 0x48 : 0x49, 1);
-    put(at, opcode, operand, size);
+static void put_addition(const uint64_t *count, uint64_t amount) {
+    encode_alu(8, ALU_ADD, variable(count), operand_constant(amount));
 }
 
-static void put_enter(Cursor *at, const Segment *segment, bool starts_block) {
-    static void (*const within)(void) = enter_within;
-    static void (*const at_start)(Segment *) = calls_enter;
-    if (starts_block && segment->lump)
-        put(at, "\x48\xbf", (Addr)segment, 8); /* mov rdi, N */
-    else if (starts_block)
-        put_bytes(at, "\x48\x89\xdf"); /* mov rdi, rbx */
-    else if (segment->lump)
-        put(at, "\x49\xbb", (Addr)segment, 8); /* mov r11, N */
-    put_variable(at, "\xff\x14",
-                 starts_block ? (const void *)&at_start : (const void *)&within); /* call [N] */
+static void put_interruption(void) {
+    encode_store(variable(&running.context), operand_constant(0));
 }
 
-/* The block's first segment, if its call of calls_enter is to go after the block, and the end of the jump
- * there. The usual run then takes no branch. */
-static const Segment *detoured;
-static Int detour_from, block_length;
+/* No register is in use at the start of a block. */
+static void put_enter(const Segment *segment, bool starts_block) {
+    Addr function = starts_block ? (Addr)calls_choose_entry(segment) : (Addr)enter_within;
+    encode_load(starts_block ? RDI : RDX, operand_constant((Addr)segment));
+    encode_load(RAX, operand_constant(function));
+    put_bytes(&assembly.at, "\xff\xd0"); /* call rax */
+    put_base();
+    if (!segment->lump)
+        encode_load(RDX, operand_constant((Addr)segment));
+}
 
-static void put_count(Cursor *at, const Segment *segment, bool starts_block) {
-    const uint8_t *start = *at;
+static void put_count(Insert *insert, bool starts_block) {
+    const Segment *segment = insert->segment;
+    const uint8_t *start = assembly.at;
     uint32_t count = segment_count(segment, COLUMN_INSTRUCTIONS);
     if (segment->function->traits & FUNCTION_IS_STUB) {
-        put_addition(at, &running.stub_instructions, count);
-        put_interruption(at);
+        put_addition(&running.stub_instructions, count);
+        put_interruption();
+        exits_know(0, NULL);
         return;
     }
-    if (segment->lump) {
-        put_variable(at, "\x81\x3c", &running.lump); /* cmp dword [N], */
-        put_number(at, segment->lump, 4);            /* N */
-    } else {
-        put_on_segment(at, starts_block, "\xbb", (Addr)segment, 8); /* mov SEGMENT, N */
-        put_variable(at, "\x48\x8b\x04", &running.context);         /* mov rax, [N] */
-        put_on_segment(at, starts_block, "\x3b\x43", offsetof(Segment, context),
-                       1); /* cmp rax, [SEGMENT + N] */
-    }
-    /* A block is translated as it is first reached. One that a call or a return reaches will mostly be so. */
-    if (starts_block && running.context) {
-        put(at, "\x0f\x85", 0, 4); /* jne */
-        detoured = segment;
-        detour_from = block_length + (Int)(*at - start);
-    } else {
-        put(at, "\x74", 0, 1); /* je over the call */
-        Cursor jump_end = *at;
-        put_enter(at, segment, starts_block);
-        jump_end[-1] = (uint8_t)(*at - jump_end);
-    }
     if (!segment->lump)
-        put_on_segment(at, starts_block, "\xff\x43", offsetof(Segment, runs),
-                       1); /* inc qword [SEGMENT + N] */
-    if (segment->lump || options.keeps_totals)
-        put_addition(at, segment->lump ? &running.lumped : &running.totals[COLUMN_INSTRUCTIONS], count);
+        encode_load(RDX, operand_constant((Addr)segment));
+    encode_alu(8, ALU_COMPARE, variable(&running.context),
+               segment->lump ? operand_constant(segment->lump) : field(RDX, offsetof(Segment, context), 8));
+    if (starts_block && calls_choose_entry(segment) != calls_enter) {
+        put(&assembly.at, "\x74", 0, 1); /* je over the call */
+        Cursor jump_end = assembly.at;
+        put_enter(segment, starts_block);
+        jump_end[-1] = (uint8_t)(assembly.at - jump_end);
+    } else {
+        put(&assembly.at, "\x0f\x85", 0, 4); /* jne */
+        insert->detour_from = (Int)(assembly.at - assembly.start);
+    }
+    exits_know(segment->lump, start);
+    if (!segment->lump)
+        encode(8, 0xff, 0, field(RDX, offsetof(Segment, runs), 8)); /* inc */
+    if (segment->slot) {
+        encode_load(RDX, variable(&running.slots));
+        encode(8, 0xff, 0, field(RDX, segment->slot * sizeof(uint64_t), 8)); /* inc */
+    }
+    put_addition(&running.totals[COLUMN_INSTRUCTIONS], count);
 }
 
-static void put_ending(Cursor *at, const Segment *segment) {
-    put(at, "\x48\xb8", (Addr)segment, 8);           /* mov rax, N */
-    put_variable(at, "\x48\x89\x04", &running.from); /* mov [N], rax */
-    if (segment->ending >= ENDING_INDIRECT_JUMP) {
-        put(at, "\x48\x8b\x45", offsetof(VexGuestArchState, guest_RSP), 1); /* mov rax, [rbp + N] */
-        put_variable(at, "\x48\x89\x04", &running.stack_pointer);           /* mov [N], rax */
-    }
+static void put_ending(const Segment *segment) {
+    encode_store(variable(&running.from), operand_constant((Addr)segment));
+    if (segment->ending >= ENDING_INDIRECT_JUMP)
+        encode_store(variable(&running.stack_pointer),
+                     operand_guest(offsetof(VexGuestArchState, guest_RSP), 8));
     /* A jump that stays in its lump would not be noticed, and one that moves the stack may end frames. */
     if (segment->ending >= ENDING_CALL ||
-        (segment->ending == ENDING_INDIRECT_JUMP && segment->lump && segment->moves_stack))
-        put_interruption(at);
+        (segment->ending == ENDING_INDIRECT_JUMP && segment->lump && segment->moves_stack)) {
+        put_interruption();
+        exits_know(0, NULL);
+    }
 }
 
-/* VEX's code for an indirect jump stores its target, and goes to the dispatcher. With the first try in the
- * cache in between, the processor predicts each of the program's jumps and returns apart. */
-static Int shorten_indirect_jump(UChar *code, Int length) {
-    enum { STORE_LENGTH = 7, SET_COUNT_BITS = 13, SET_SIZE_BITS = 6 };
-    UChar dispatch[16];
-    Cursor at = dispatch;
-    put(&at, "\x49\xc7\xc3", (Addr)VG_(disp_cp_xindir), 4); /* mov r11, N */
-    put_bytes(&at, "\x41\xff\xe3");                         /* jmp r11 */
-    Int dispatch_length = (Int)(at - dispatch);
-    if (length != STORE_LENGTH + dispatch_length ||
-        VG_(memcmp)(code + STORE_LENGTH, dispatch, (SizeT)dispatch_length) != 0)
-        return length;
-    at = code + STORE_LENGTH;
-    put_number(&at, code[0], 1); /* mov rax, the register that was stored */
-    put(&at, "\x89", 0xc0 | (code[2] & 0x38), 1);
-    put_bytes(&at, "\x89\xc1");                                 /* mov ecx, eax */
-    put(&at, "\xc1\xe9", SET_COUNT_BITS, 1);                    /* shr ecx, N */
-    put_bytes(&at, "\x31\xc1");                                 /* xor ecx, eax */
-    put(&at, "\x81\xe1", (1 << SET_COUNT_BITS) - 1, 4);         /* and ecx, N */
-    put(&at, "\xc1\xe1", SET_SIZE_BITS, 1);                     /* shl ecx, N */
-    put(&at, "\x48\x3b\x81", (Addr)VG_(tt_fast), 4);            /* cmp rax, [rcx + N] */
-    put(&at, "\x75", 6, 1);                                     /* jne over the next */
-    put(&at, "\xff\xa1", (Addr)VG_(tt_fast) + sizeof(Addr), 4); /* jmp [rcx + N] */
-    VG_(memcpy)(at, dispatch, (SizeT)dispatch_length);
-    return (Int)(at - code) + dispatch_length;
-}
-
-static Int replace_placeholder(UChar *code, Int length) {
-    /* mov qword [rbp + PLACEHOLDER_MACHINE_CODE], N */
-    static const UChar placeholder[] = {0x48, 0xc7, 0x85, 0, 0, PLACEHOLDER_MACHINE_CODE >> 16, 0};
-    if (length != sizeof placeholder + sizeof(UInt) ||
-        VG_(memcmp)(code, placeholder, sizeof placeholder) != 0)
-        return length;
-    UInt number;
-    __builtin_memcpy(&number, code + sizeof placeholder, sizeof number);
-    Cursor at = code;
-    if (inserts[number].variable)
-        put_addition(&at, inserts[number].variable, inserts[number].amount);
-    else if (inserts[number].is_ending)
-        put_ending(&at, inserts[number].segment);
+static void put_insert(UInt number) {
+    Insert *insert = &inserts[number];
+    put_base();
+    if (insert->variable)
+        put_addition(insert->variable, insert->amount);
+    else if (insert->is_ending)
+        put_ending(insert->segment);
     else
-        put_count(&at, inserts[number].segment, number == 0);
-    return (Int)(at - code);
+        put_count(insert, number == 0);
 }
 
+/* The calls of calls_enter go behind the block, so that the usual run takes no branch. */
+static void put_detours(void) {
+    for (UInt number = 0; number < insert_count; number++) {
+        if (!inserts[number].detour_from)
+            continue;
+        Cursor jump_end = assembly.start + inserts[number].detour_from;
+        aim(jump_end, assembly.at);
+        put_enter(inserts[number].segment, number == 0);
+        put(&assembly.at, "\xe9", 0, 4); /* jmp */
+        aim(assembly.at, jump_end);
+    }
+}
+
+/* These two leave VEX no instructions, if the engine's own assembler can do the block. */
+static const UWord no_instructions[8];
+
+const void *__wrap_iselSB_AMD64(const IRSB *code, UWord host, UWord features, UWord abi, UWord counter,
+                                UWord on_timeout, Bool may_chain, Bool is_profiled, Addr highest) {
+    const VgCallbackClosure *closure = translation->callback_opaque;
+    BlockToAssemble block = {code, closure->nraddr, highest,   shortcuts_resumes_after_faults,
+                             0,    &running,        put_insert};
+    VG_(get_shadow_regs_area)
+    (closure->tid, (UChar *)&block.likely_flags, 0, THUNK_AT, sizeof block.likely_flags);
+    is_assembled = options.assembles && may_chain && !is_profiled && closure->nraddr == closure->readdr;
+    if (is_assembled && assemble_block(&block))
+        return no_instructions;
+    is_assembled = false;
+    assembly_start(translation->host_bytes, (size_t)translation->host_bytes_size);
+    return __real_iselSB_AMD64(code, host, features, abi, counter, on_timeout, may_chain, is_profiled,
+                               highest);
+}
+
+const void *__wrap_doRegisterAllocation_v3(const void *instructions, const void *control) {
+    return is_assembled ? instructions : __real_doRegisterAllocation_v3(instructions, control);
+}
+
+/* VEX's instructions join the same assembly, so it is told that each is empty. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): Valgrind fixes the type. */
 Int __wrap_emit_AMD64Instr(Bool *is_counter, UChar *code, Int room, UWord instruction, UWord is_64_bit,
                            UWord host, UWord slow_chain, UWord fast_chain, UWord indirect, UWord assisted) {
-    Int length = __real_emit_AMD64Instr(is_counter, code, room, instruction, is_64_bit, host, slow_chain,
-                                        fast_chain, indirect, assisted);
-    length = replace_placeholder(code, shorten_indirect_jump(code, length));
-    block_length += length;
-    return length;
+    /* mov qword [rbp + PLACEHOLDER_MACHINE_CODE], N */
+    static const UChar placeholder[] = {0x48, 0xc7, 0x85, 0, 0, PLACEHOLDER_MACHINE_CODE >> 16, 0};
+    (void)code;
+    tl_assert(assembly.at <= assembly.limit);
+    Int length = __real_emit_AMD64Instr(is_counter, assembly.at, room, instruction, is_64_bit, host,
+                                        slow_chain, fast_chain, indirect, assisted);
+    UInt number;
+    if (length == sizeof placeholder + sizeof number &&
+        VG_(memcmp)(assembly.at, placeholder, sizeof placeholder) == 0) {
+        __builtin_memcpy(&number, assembly.at + sizeof placeholder, sizeof number);
+        put_insert(number);
+    } else {
+        exits_adapt((size_t)length);
+    }
+    return 0;
 }
 
 VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs *block) {
-    enum { DETOUR_ROOM = 32 };
-    detoured = NULL;
-    block_length = 0;
-    block->host_bytes_size -= DETOUR_ROOM;
+    translation = block;
+    assembly_start(block->host_bytes, (size_t)block->host_bytes_size);
     VexTranslateResult result = __real_LibVEX_Translate(block);
-    if (!detoured || result.status != VexTransOK)
-        return result;
-    tl_assert(block_length == *block->host_bytes_used);
-    Cursor at = block->host_bytes + block_length;
-    aim(block->host_bytes + detour_from, at);
-    put_enter(&at, detoured, true);
-    put(&at, "\xe9", 0, 4); /* jmp */
-    aim(at, block->host_bytes + detour_from);
-    *block->host_bytes_used = (Int)(at - block->host_bytes);
+    put_detours();
+    /* The running context may have no room for the new slots. */
+    if (options.lumps)
+        running.context = NULL;
+    tl_assert(!assembly.has_failed);
+    *block->host_bytes_used = (Int)(assembly.at - assembly.start);
     return result;
 }

@@ -1,7 +1,7 @@
 /* The code that a block runs for the engine: counters, or the stores that write its records.
  *
  * Instrumentation leaves one-statement placeholders. Those for records become stores after VEX's last
- * optimisation, and those for counters become machine code as VEX assembles the block. VEX then has less to
+ * optimisation, and those for counters become machine code as the block is assembled. VEX then has less to
  * work through, and no store of the engine's keeps it from moving the program's loads as it does under
  * Cachegrind, which decides what a crash leaves counted. */
 #ifndef CPROF_ENGINE_TRANSLATE_CODEGEN_H
@@ -22,7 +22,7 @@ void codegen_start_block(void);
 IRStmt *codegen_count(const Segment *segment);
 IRStmt *codegen_ending(const Segment *segment);
 
-/* Adds at most 127 to one of the engine's variables. It may also be used after codegen_expand. */
+/* Adds to one of the engine's variables. It may also be used after codegen_expand. */
 IRStmt *codegen_add(const uint64_t *variable, UInt amount);
 
 /* Stores a 64-bit atom in the trace. Words are numbered from the block's first. */

@@ -16,6 +16,9 @@
 #include <pub_tool_mallocfree.h>
 #include <pub_tool_tooliface.h>
 
+/* In bytes. Most runs of a longer one would leave most of its slots empty. */
+enum { LONGEST_SHORT_FUNCTION = 4096 };
+
 typedef enum { UNNAMED_TEXT, UNNAMED_STUBS, UNNAMED_OTHER, UNNAMED_KINDS } Unnamed;
 
 typedef struct {
@@ -249,6 +252,7 @@ static Span find_in_object(const Mapping *mapping, Addr address) {
         SymbolEntry *entry = table_add(&symbols, (uintptr_t)mapping->object, start, 0);
         if (!entry->function)
             describe_symbol(entry, &mapping->object->object, start, symbol, aliases, in_text);
+        entry->function->is_short = size <= LONGEST_SHORT_FUNCTION;
         return (Span){start, start + size, entry->function, !entry->is_cold};
     }
     return span;

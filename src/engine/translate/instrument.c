@@ -9,7 +9,6 @@
 #include "engine/system/ir.h"
 #include "engine/translate/codegen.h"
 #include "engine/translate/functions.h"
-#include "engine/translate/scalar_loads.h"
 #include "engine/translate/scopes.h"
 #include "engine/translate/segments.h"
 #include "engine/translate/shortcuts.h"
@@ -76,10 +75,9 @@ static void record_segment(Walk *walk) {
     walk->header_word = walk->next_word++;
 }
 
-static void call_helper(Walk *walk, void (*function)(void), IRExpr *first, IRExpr *second) {
+static void call_helper(Walk *walk, void (*function)(void), IRExpr **arguments) {
     void *helper = VG_(fnptr_to_fnentry)((void *)(Addr)function);
-    addStmtToIRSB(walk->out,
-                  IRStmt_Dirty(unsafeIRDirty_0_N(0, "helper", helper, mkIRExprVec_2(first, second))));
+    addStmtToIRSB(walk->out, IRStmt_Dirty(unsafeIRDirty_0_N(0, "helper", helper, arguments)));
 }
 
 static void reserve_count(Walk *walk) {
@@ -93,7 +91,8 @@ static void count_segment(Walk *walk) {
     if (segment_count(segment, COLUMN_INSTRUCTIONS) > 0 || segment->event_count)
         walk->out->stmts[walk->count_at] = codegen_count(segment);
     if (segment->event_count)
-        call_helper(walk, (void (*)(void))branches_predict, codegen_constant((Addr)segment), walk->outcome);
+        call_helper(walk, (void (*)(void))branches_predict,
+                    mkIRExprVec_2(codegen_constant((Addr)segment), walk->outcome));
     if (segment->ending != ENDING_NONE)
         addStmtToIRSB(walk->out, codegen_ending(segment));
 }
@@ -340,14 +339,16 @@ static void watch_resolver(Walk *walk) {
     if (!scope.is_resolver)
         return;
     IRExpr *result = assign(walk, IRExpr_Get(offsetof(VexGuestArchState, guest_RAX), Ity_I64));
-    call_helper(walk, (void (*)(void))scopes_add_resolved, result, codegen_constant(scope.scopes));
+    call_helper(walk, (void (*)(void))scopes_add_resolved,
+                mkIRExprVec_2(result, codegen_constant(scope.scopes)));
 }
 
 /* As trace_post, which generated code cannot call while its block has records to write. */
 static void post(Walk *walk, Command *command, IRExpr *argument) {
     IRExpr *unused = codegen_constant(0);
     if (!options.simulates) {
-        call_helper(walk, (void (*)(void))command, argument, unused);
+        call_helper(walk, (void (*)(void))trace_post,
+                    mkIRExprVec_3(codegen_constant((Addr)command), argument, unused));
         return;
     }
     /* The command takes the place of the draft's record, which must have no words yet. */
@@ -399,7 +400,6 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayou
                  .origins = options.cache_sim ? new_origins(in) : NULL};
     segment_draft_init(&walk.draft, walk.segment, options.cache_sim ? options.caches[LEVEL_I1].line_size : 0);
     codegen_start_block();
-    scalar_loads_forward(in);
     for (Int i = 0; i < in->stmts_used; i++) {
         IRStmt *statement = in->stmts[i];
         if (take_heap_marker(&walk, statement))

@@ -18,13 +18,19 @@ enum { BYTES_PER_LIST = 32 };
 
 static Table lists = {.arena = &code_arena, .entry_size = sizeof(SegmentList)};
 
-/* Simulation and scopes need each segment. */
-static uint32_t lump_of(Function *function) {
+static void join_lump(Segment *segment) {
     static uint32_t count;
-    if (!function->lump && !options.simulates && !options.branch_sim && !options.scoped && function->object &&
-        !function->object->needs_places)
-        function->lump = ++count;
-    return function->lump;
+    Function *function = segment->function;
+    if (!options.lumps || !function->object)
+        return;
+    if (function->object->needs_places) {
+        if (!function->is_short || function->slot_count == UINT16_MAX)
+            return;
+        segment->slot = (uint16_t)++function->slot_count;
+        segment->earlier_with_slot = function->last_with_slot;
+        function->last_with_slot = segment;
+    }
+    segment->lump = function->lump ? function->lump : (function->lump = ++count);
 }
 
 Segment *segments_keep(SegmentDraft *draft) {
@@ -36,16 +42,16 @@ Segment *segments_keep(SegmentDraft *draft) {
     Segment *segment = VG_(memcpy)(arena_allocate(&code_arena, size), draft->segment, size);
     segment->code = compiler_no_code;
     segment->context = &no_context;
-    segment->lump = lump_of(segment->function);
+    join_lump(segment);
     segment->next = list->first;
     return list->first = segment;
 }
 
 static void settle_list(void *entry) {
     for (Segment *segment = ((SegmentList *)entry)->first; segment; segment = segment->next) {
-        segment_settle(segment);
+        segment_move(segment, segment->context);
         if (segment->stubs)
-            segment_settle(segment->stubs);
+            segment_move(segment->stubs, segment->stubs->context);
     }
 }
 

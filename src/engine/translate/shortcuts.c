@@ -1,6 +1,9 @@
 #include "engine/translate/shortcuts.h"
 
+#include "engine/options.h"
 #include "engine/system/core.h"
+#include "engine/translate/scalar_loads.h"
+#include "engine/translate/simplify.h"
 
 #include <stdint.h>
 
@@ -9,7 +12,7 @@
 #include <pub_tool_tooliface.h>
 #include <pub_tool_vki.h>
 
-bool shortcuts_skip_optimiser;
+bool shortcuts_skip_optimiser, shortcuts_resumes_after_faults;
 
 void __wrap_sanityCheckIRSB(const IRSB *block, const HChar *caller, Bool must_be_flat, IRType guest_word) {
     (void)block, (void)caller, (void)must_be_flat, (void)guest_word;
@@ -18,6 +21,40 @@ void __wrap_sanityCheckIRSB(const IRSB *block, const HChar *caller, Bool must_be
 Bool __wrap_isFlatIRSB(const IRSB *block) {
     (void)block;
     return True;
+}
+
+static bool is_simplified;
+
+/* Instrumenting for branches or the heap puts an expression in two places, which only an atom may be. */
+static bool simplifies(void) {
+    return options.assembles && !options.simulates && !options.branch_sim && !options.heap;
+}
+
+IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *block) {
+    return simplifies() ? block : __real_do_minimal_initial_iropt_BB(block);
+}
+
+IRSB *__wrap_do_iropt_BB(IRSB *block, UWord specialise, UWord is_needed_at_faults, UWord updates,
+                         Addr address, UWord guest) {
+    IRSB *simplified = simplifies() ? simplify_block(block, address, shortcuts_resumes_after_faults) : NULL;
+    is_simplified = simplified != NULL;
+    if (simplified)
+        return simplified;
+    if (simplifies())
+        block = __real_do_minimal_initial_iropt_BB(block);
+    block = __real_do_iropt_BB(block, specialise, is_needed_at_faults, updates, address, guest);
+    scalar_loads_forward(block);
+    return block;
+}
+
+/* Gives the address of the block's highest byte. */
+Addr __wrap_ado_treebuild_BB(IRSB *block, UWord is_needed_at_faults, UWord updates) {
+    if (!is_simplified)
+        return __real_ado_treebuild_BB(block, is_needed_at_faults, updates);
+    Int last = block->stmts_used - 1;
+    while (block->stmts[last]->tag != Ist_IMark)
+        last--;
+    return block->stmts[last]->Ist.IMark.addr + block->stmts[last]->Ist.IMark.len - 1;
 }
 
 IRSB *__wrap_cprop_BB(IRSB *block) {
@@ -46,10 +83,12 @@ void shortcuts_delay_registers(void) {
 
 void shortcuts_note_handler(unsigned long signal, const void *action) {
     const vki_sigaction_toK_t *handling = action;
-    if (delayed_registers == VexRegUpd_INVALID || (signal != VKI_SIGSEGV && signal != VKI_SIGBUS) ||
-        !handling || handling->ksa_handler == VKI_SIG_DFL || handling->ksa_handler == VKI_SIG_IGN)
+    if (shortcuts_resumes_after_faults ||
+        (signal != VKI_SIGSEGV && signal != VKI_SIGBUS && signal != VKI_SIGFPE) || !handling ||
+        handling->ksa_handler == VKI_SIG_DFL || handling->ksa_handler == VKI_SIG_IGN)
         return;
-    VG_(clo_px_file_backed) = delayed_registers;
-    delayed_registers = VexRegUpd_INVALID;
+    shortcuts_resumes_after_faults = true;
+    if (delayed_registers != VexRegUpd_INVALID)
+        VG_(clo_px_file_backed) = delayed_registers;
     VG_(discard_translations)(VKI_PAGE_SIZE, UINT64_MAX / 2, "cprof");
 }

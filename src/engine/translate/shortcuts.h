@@ -1,5 +1,6 @@
-/* Leaves out steps of VEX's translation that change no count, for a fifth of its time: the checks of its own
- * intermediate code, and the optimiser's second run, which exists to tidy up after heavier tools.
+/* Leaves out steps of VEX's translation that change no count, such as the checks of its own
+ * intermediate code, and the optimiser's second run, which exists to tidy up after heavier tools. Where it
+ * can, simplify.h takes the place of the first run too.
  *
  * Valgrind's reading of DWARF is also left out, as the command reads what it needs itself. That is half the
  * time of a short run, and Valgrind before 3.20 gives up on what clang writes.
@@ -13,8 +14,10 @@
 /* True from the end of a block's instrumentation to its final pass. The optimiser's first run is kept. */
 extern bool shortcuts_skip_optimiser;
 
-/* A program can resume after a fault only if its registers were stored before each access to memory. Without
- * simulation that changes no count, so it is put off until the program has a handler for faults. */
+/* A program can resume after a fault only if its registers were stored before each access to memory. That is
+ * put off until it has a handler for faults. With simulation VEX must still see the stores, as they decide
+ * which loads it drops, and only the assembler leaves some out. */
+extern bool shortcuts_resumes_after_faults;
 void shortcuts_delay_registers(void);
 void shortcuts_note_handler(unsigned long signal, const void *action);
 
