@@ -79,6 +79,9 @@ static void prepare(Pass *pass, Effects effects) {
 }
 
 static void store(Operand memory, Value value) {
+    /* The low half may be stored where the high half still has to be read from. */
+    if (value.high.kind == OPERAND_MEMORY)
+        value.high = operand_in_register(value.high, VECTOR_SIZE);
     encode_store(memory, value.low);
     memory.number += VECTOR_SIZE;
     if (value.high.kind != OPERAND_NONE)
