@@ -68,8 +68,8 @@ static void note_reading(Pass *pass, uint64_t words) {
 }
 
 static void prepare(Pass *pass, Effects effects) {
-    note_reading(pass, effects.words_read);
     bool may_resume = effects.may_fault && pass->block->resumes_after_faults;
+    note_reading(pass, effects.words_read | (may_resume ? leading_thunk_words : 0));
     if (!may_resume && !(effects.words_read & deferred_words))
         return;
     deferred_store(&pass->deferred);

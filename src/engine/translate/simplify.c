@@ -23,7 +23,6 @@ typedef struct {
     IRExpr **values;  /* by the block's own temporaries: a constant or a temporary */
     IRTemp first_new; /* the temporaries from here on are this pass's */
     IRExpr *words[FOLLOWED_WORDS];
-    IRStmt *instruction; /* its mark, whose `delta` tells the second pass whether it reads the thunk */
     Sum *sums;           /* by this pass's temporaries, up to MOST_SUMS */
     Sum stored_stack_pointer;
     bool owes_stack_pointer; /* it has changed since */
@@ -112,8 +111,6 @@ static IRExpr *forward_get(Forwarding *pass, IRExpr *get) {
     Int offset = get->Iex.Get.offset;
     IRType type = get->Iex.Get.ty;
     pass->has_failed |= !is_integer(type);
-    if (guest_word_bit(offset) & THUNK_WORD_BITS && pass->instruction)
-        pass->instruction->Ist.IMark.delta = true;
     if (pass->has_failed || offset % 8 != 0 || offset / 8 >= FOLLOWED_WORDS)
         return get;
     IRExpr **word = &pass->words[offset / 8];
@@ -212,7 +209,7 @@ static IRStmt *forward_statement(Forwarding *pass, IRStmt *statement) {
     case Ist_AbiHint:
         return NULL;
     case Ist_IMark:
-        return pass->instruction = IRStmt_IMark(statement->Ist.IMark.addr, statement->Ist.IMark.len, 0);
+        return statement;
     case Ist_WrTmp: {
         IRType type = typeOfIRTemp(pass->out->tyenv, statement->Ist.WrTmp.tmp);
         pass->has_failed |= !is_integer(type);
@@ -251,7 +248,6 @@ typedef struct {
     Int next_effect; /* a statement that no load may be moved past */
     Int next_puts[FOLLOWED_WORDS];
     uint64_t overwritten;  /* a bit for each word that is put before anything can see it */
-    uint64_t unread_thunk; /* the same for the thunk, as if nothing faulted and no read had been removed */
     bool resumes_after_faults;
 } Pruning;
 
@@ -283,7 +279,7 @@ static bool may_fault(const IRExpr *expression) {
 
 /* Valgrind needs the stack pointer to grow the stack. */
 static void note_fault(Pruning *pass) {
-    pass->overwritten &= pass->resumes_after_faults ? pass->unread_thunk : ~WORD_OF(RSP);
+    pass->overwritten &= pass->resumes_after_faults ? 0 : ~WORD_OF(RSP);
 }
 
 static void note_uses(Pruning *pass, IRExpr **place, Int statement) {
@@ -328,7 +324,6 @@ static bool prune_assignment(Pruning *pass, IRStmt *assignment, Int index) {
 
 static bool prune_put(Pruning *pass, IRStmt *put, bool is_whole_word, Int index) {
     uint64_t word = guest_word_bit(put->Ist.Put.offset);
-    pass->unread_thunk |= word & THUNK_WORD_BITS;
     if (pass->overwritten & word)
         return false;
     if (put->Ist.Put.offset / 8 < FOLLOWED_WORDS)
@@ -355,17 +350,10 @@ static bool prune_statement(Pruning *pass, const IRSB *block, Int index) {
         return true;
     case Ist_Exit:
         pass->overwritten &= WORD_OF(RIP);
-        pass->unread_thunk = 0;
         note_uses(pass, &statement->Ist.Exit.guard, index);
         pass->next_effect = index;
         return true;
     default:
-        /* After a fault, the program may run this instruction or a later one again. */
-        if (statement->Ist.IMark.delta) {
-            pass->unread_thunk = 0;
-            pass->overwritten &= pass->resumes_after_faults ? ~THUNK_WORD_BITS : UINT64_MAX;
-        }
-        statement->Ist.IMark.delta = 0;
         return true;
     }
 }
@@ -414,7 +402,7 @@ IRSB *simplify_block(const IRSB *block, Addr address, bool resumes_after_faults)
     }
     pass.out->next = forward(&pass, block->next);
     store_stack_pointer(&pass);
-    if (pass.has_failed || !pass.instruction || jumps_to(pass.out, address))
+    if (pass.has_failed || jumps_to(pass.out, address))
         return NULL;
     prune(pass.out, resumes_after_faults);
     return pass.out;
