@@ -43,7 +43,7 @@ static void repeat(uint64_t operation, Operand first, Operand second) {
         first = operand_register(RAX, 8);
     }
     encode_alu(width, kind == KIND_ADD ? ALU_ADD : ALU_COMPARE, first,
-               kind <= KIND_SUBTRACT ? operand_narrow(second, width) : operand_constant(0));
+               kind <= KIND_SUBTRACT ? second : operand_constant(0));
 }
 
 Condition flags_test(const void *helper, Operand arguments[MOST_ARGUMENTS], uint64_t likely) {

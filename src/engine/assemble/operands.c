@@ -35,9 +35,14 @@ Operand operand_guest(int offset, unsigned size) {
     return (Operand){(uint64_t)offset, OPERAND_MEMORY, RBP, NO_REGISTER, 0, (uint8_t)size, false};
 }
 
+Operand operand_read_whole(Operand operand) {
+    return operand.kind == OPERAND_MEMORY && operand.base != RBP ? operand_in_register(operand, 1) : operand;
+}
+
 Operand operand_narrow(Operand operand, unsigned width) {
     if (operand.size <= width)
         return operand;
+    operand = operand_read_whole(operand);
     if (operand.kind == OPERAND_CONSTANT)
         return operand_constant(operand.number & (((uint64_t)1 << 8 * width) - 1));
     operand.size = (uint8_t)width;

@@ -62,7 +62,9 @@ Operand operand_constant(uint64_t number);
 Operand operand_register(Register number, unsigned size);
 Operand operand_guest(int offset, unsigned size);
 
-/* Has the width's value of the operand. */
+/* Each of these takes over the operand's hold. The first loads it if it is in the program's memory, where
+ * even a byte that is not used may fault. The second keeps only its first `width` bytes. */
+Operand operand_read_whole(Operand operand);
 Operand operand_narrow(Operand operand, unsigned width);
 
 /* Holds a free register for an operand of that size, which the caller fills. */

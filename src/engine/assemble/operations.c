@@ -369,10 +369,10 @@ Value operation_apply(const Operation *operation, Value left, Value right) {
     case FORM_DIVIDE:
         return apply_wide(operation, left, right.low);
     case FORM_LOW_OF_PAIR:
-        operand_release(left.high);
+        operand_release(operand_read_whole(left.high));
         return (Value){.low = left.low};
     case FORM_HIGH_OF_PAIR:
-        operand_release(left.low);
+        operand_release(operand_read_whole(left.low));
         return (Value){.low = left.high};
     case FORM_MAKE_PAIR:
         return (Value){right.low, left.low};

@@ -23,7 +23,7 @@ typedef struct {
     IRExpr **values;  /* by the block's own temporaries: a constant or a temporary */
     IRTemp first_new; /* the temporaries from here on are this pass's */
     IRExpr *words[FOLLOWED_WORDS];
-    Sum *sums;           /* by this pass's temporaries, up to MOST_SUMS */
+    Sum *sums; /* by this pass's temporaries, up to MOST_SUMS */
     Sum stored_stack_pointer;
     bool owes_stack_pointer; /* it has changed since */
     bool resumes_after_faults;
@@ -247,7 +247,7 @@ typedef struct {
     Uses *uses;
     Int next_effect; /* a statement that no load may be moved past */
     Int next_puts[FOLLOWED_WORDS];
-    uint64_t overwritten;  /* a bit for each word that is put before anything can see it */
+    uint64_t overwritten; /* a bit for each word that is put before anything can see it */
     bool resumes_after_faults;
 } Pruning;
 
@@ -310,10 +310,18 @@ static bool can_move(const Pruning *pass, IRExpr *expression, Int statement) {
     return can;
 }
 
+static bool has_fault(IRExpr *expression) {
+    bool has = may_fault(expression);
+    IRExpr **parts[MOST_ARGUMENTS];
+    for (unsigned count = find_parts(expression, parts); !has && count-- > 0;)
+        has = has_fault(*parts[count]);
+    return has;
+}
+
 /* These say whether the statement stays. */
 static bool prune_assignment(Pruning *pass, IRStmt *assignment, Int index) {
     const Uses *uses = &pass->uses[assignment->Ist.WrTmp.tmp];
-    if (uses->count == 0)
+    if (uses->count == 0 && !has_fault(assignment->Ist.WrTmp.data))
         return false;
     bool moves = uses->count == 1 && can_move(pass, assignment->Ist.WrTmp.data, uses->statement);
     if (moves)
