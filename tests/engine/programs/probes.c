@@ -1,0 +1,68 @@
+/* What random instructions cannot test: loads that matter only for their faults, the growth of the stack, and
+ * a jump to code that is replaced. */
+#include <alloca.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { PAGE = 4096, DEPTH = 3000 };
+
+static char *guard;
+static volatile int faults;
+
+static void allow(int number) {
+    (void)number;
+    faults++;
+    mprotect(guard, PAGE, PROT_READ);
+}
+
+#define PROBE(instructions)                                                                                  \
+    mprotect(guard, PAGE, PROT_NONE);                                                                        \
+    __asm__ volatile(instructions : : "D"(guard) : "rax", "rcx", "cc", "memory");                            \
+    printf("%d\n", faults)
+
+static void probe(void) {
+    PROBE("testb %%al, (%%rdi); mov -8(%%rdi), %%rcx; cmp %%rcx, %%rax");
+    PROBE("mov (%%rdi), %%rax; mov -8(%%rdi), %%rcx; xor %%eax, %%eax");
+    PROBE("mov -4(%%rdi), %%rax; mov %%eax, %%eax");
+}
+
+/* Each level pushes more than a red zone, and then uses the end of its own. */
+long descend(long depth);
+__asm__(".pushsection .text; descend: .rept 40; push %rdi; .endr; mov %rdi, -128(%rsp)\n"
+        "xor %eax, %eax; dec %rdi; js 1f; call descend\n"
+        "1: .rept 40; pop %rdx; add %rdx, %rax; .endr; ret; .popsection");
+
+static __attribute__((noinline)) long use_large_frame(size_t size) {
+    volatile char *bytes = alloca(size);
+    bytes[0] = 1;
+    return bytes[0] + descend(DEPTH);
+}
+
+/* The first page compares its arguments, and jumps to the second. Only some of the endings read the flags. */
+static void replace_code(void) {
+    static const char start[] = "\x31\xc0\x39\xf7\xe9\xf7\x0f\0"; /* xor eax, eax; cmp edi, esi; jmp */
+    static const char endings[][4] = {
+        "\x83\xc0\x07\xc3", /* add eax, 7; ret */
+        "\x0f\x92\xc0\xc3", /* setb al; ret */
+    };
+    char *code =
+        mmap(NULL, (size_t)2 * PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(code, start, sizeof start);
+    for (int round = 0; round < 4; round++) {
+        memcpy(code + PAGE, endings[round % 2], sizeof *endings);
+        for (int i = 0; i < 4; i++)
+            printf("%d", ((int (*)(int, int))code)(i, 2));
+    }
+}
+
+int main(void) {
+    replace_code();
+    printf("%ld\n", descend(DEPTH) + use_large_frame(2 << 20));
+    guard = (char *)mmap(NULL, (size_t)2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + PAGE;
+    signal(SIGSEGV, allow);
+    probe();
+    printf("%ld\n", use_large_frame(4 << 20));
+    return 0;
+}
