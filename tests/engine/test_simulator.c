@@ -236,6 +236,11 @@ static void enter(Segment *segment) {
     (void)segment;
 }
 
+static SegmentEntry *choose_entry(const Segment *segment) {
+    (void)segment;
+    return enter;
+}
+
 static void start_trial(Trial *trial, size_t code_size) {
     arena_used = 0;
     trial->data_start = draw(trial, 2) == 0 ? 0x4000000 : 0x1ffe000000;
@@ -247,8 +252,8 @@ static void start_trial(Trial *trial, size_t code_size) {
         trial->plain[level] = (PlainCache){geometries[level], allocate(line_count * sizeof(uint64_t))};
     }
     simulator_init(&trial->simulator, geometries,
-                   (Tracking){.running = &trial->running, .enter = enter, .keeps_totals = true}, code_size,
-                   allocate);
+                   (Tracking){.running = &trial->running, .choose_entry = choose_entry, .keeps_totals = true},
+                   code_size, allocate);
     for (int i = 0; i < BLOCKS; i++)
         build_block(trial, &trial->blocks[i]);
 }

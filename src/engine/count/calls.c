@@ -195,7 +195,10 @@ ALWAYS_INLINE bool is_stub(const Function *function) {
 }
 
 static __attribute__((noinline)) void enter_in_any_way(Segment *target) {
+    const KnownCall *known = stack->top->known;
+    Context *stub_caller = known && is_stub(known->target->callee) ? known->caller : NULL;
     known_calls_complete_frames();
+    uint8_t stub_kind = stack->top->kind;
     Segment *site = running.from;
     running.from = &no_segment;
     uint64_t stub_instructions = running.stub_instructions;
@@ -218,17 +221,26 @@ static __attribute__((noinline)) void enter_in_any_way(Segment *target) {
                         ? context
                         : NULL;
     if (before && stack->steady && !target->opens) {
-        bool is_tail_call = top->kind == FRAME_TAIL_CALLED && frame_at(top, -1) == caller &&
-                            top->site == site &&
-                            (target->is_entry || (through_stub && site->ending == ENDING_JUMP));
-        /* With simulation a stub has a frame, so a site calls the stub, and then what takes its place. */
+        bool is_tail_call =
+            top->kind == FRAME_TAIL_CALLED && frame_at(top, -1) == caller && top->site == site &&
+            (target->is_entry || (site->ending == ENDING_JUMP && (through_stub || is_stub(owner))));
         if (site->ending == ENDING_CALL || is_tail_call)
             known_calls_add(top, target, before, stub_instructions);
-        else if (is_stub(before->node->function) && !is_stub(owner) && top->kind == FRAME_CALLED &&
-                 top->site->ending == ENDING_CALL && top->returns.context)
-            known_calls_add(top, target, top->returns.context, stub_instructions);
+        else if (stub_caller && !is_stub(owner) && top == caller && top->kind == stub_kind)
+            known_calls_add(top, target, stub_caller, stub_instructions);
     }
     run_in(context, target);
+}
+
+/* Whether the function may be in the chain of tail calls that ends in a frame. */
+ALWAYS_INLINE bool may_be_in_chain(CallMode mode, const Frame *frame, const Function *function) {
+    for (; frame->known; frame = frame_below(mode, frame)) {
+        if (frame->known->target->callee == function)
+            return true;
+        if (frame->known->return_address)
+            return false;
+    }
+    return function->running != 0;
 }
 
 /* The functions below are short ways between steady contexts. Each says whether it has followed the transfer,
@@ -241,38 +253,36 @@ ALWAYS_INLINE bool repeat_call(CallMode mode, const Segment *target) {
         return false;
     uint64_t stack_pointer = running.stack_pointer + sizeof(uint64_t);
     if (!call->return_address) {
-        /* A tail call must not lead back into its chain. */
-        stack_pointer = top->returns.stack_pointer;
-        const Frame *frame = top;
-        for (; frame->known && !frame->known->return_address; frame = frame_at(frame, -1))
-            if (frame->known->target->callee == target->callee)
-                return false;
-        bool is_in_chain =
-            frame->known ? frame->known->target->callee == target->callee : target->callee->running != 0;
-        if (is_in_chain || (site->ending != ENDING_JUMP && !stays_in_frame(site, target, false)))
+        if (may_be_in_chain(mode, top, target->callee) ||
+            (site->ending != ENDING_JUMP && !stays_in_frame(site, target, false)))
             return false;
+        stack_pointer = top->returns.stack_pointer;
     }
     known_call_open(mode, call, stack->steady, stack_pointer);
     return true;
 }
 
+/* With simulation a stub has a frame, whose place the target takes. */
 ALWAYS_INLINE bool repeat_forwarding(CallMode mode, const Segment *target) {
-    const KnownCall *stub = stack->top->known;
-    KnownCall *call = stub && stub->return_address && is_stub(stub->target->callee)
-                          ? known_call_find(mode, stub->site, target, stub->caller)
-                          : NULL;
-    if (!call)
+    const Frame *top = stack->top;
+    if (running.from->ending != ENDING_INDIRECT_JUMP || !is_stub(running.from->function) || !top->known ||
+        top->known->target->callee != running.from->function)
         return false;
-    uint64_t stack_pointer = stack->top->returns.stack_pointer;
+    KnownCall *call = known_call_find(mode, top->known->site, target, top->known->caller);
+    if (!call || (!call->return_address && may_be_in_chain(mode, frame_below(mode, top), target->callee)))
+        return false;
+    uint64_t stack_pointer = top->returns.stack_pointer;
     known_call_close(mode);
     known_call_open(mode, call, stack->steady, stack_pointer);
     return true;
 }
 
 ALWAYS_INLINE bool return_from_short_frames(CallMode mode, const Segment *target) {
+    if (running.from->ending != ENDING_RETURN)
+        return false;
     const Frame *called = stack->top;
     while (called->known && !called->known->return_address)
-        called = (const Frame *)((const uint64_t *)called - mode.width) - 1;
+        called = frame_below(mode, called);
     if (!called->known || called->known->return_address != target->address ||
         called->returns.stack_pointer != running.stack_pointer || target->is_entry)
         return false;
@@ -302,8 +312,7 @@ static __attribute__((noinline)) void enter_after_transfer(Segment *segment) {
     CallMode mode = call_mode();
     Ending ending = running.from->ending;
     if (ending == ENDING_RETURN ? return_from_short_frames(mode, segment) || return_plainly(segment)
-                                : (ending == ENDING_INDIRECT_JUMP && repeat_forwarding(mode, segment)) ||
-                                      repeat_call(mode, segment))
+                                : repeat_forwarding(mode, segment) || repeat_call(mode, segment))
         run_in(stack->steady, segment);
     else
         enter_in_any_way(segment);
@@ -318,30 +327,35 @@ void calls_enter(Segment *segment) {
         enter_in_any_way(segment);
 }
 
-/* Defines a SegmentEntry that tries one short way first, in a run whose totals have one column. */
-#define DEFINE_ENTRY(name, notes_recursion, condition)                                                       \
+/* Defines a SegmentEntry that tries one short way first, with constants for its mode. */
+#define DEFINE_ENTRY(name, width, notes_recursion, condition)                                                \
     static void name(Segment *segment) {                                                                     \
-        const CallMode mode = {1, notes_recursion};                                                          \
+        const CallMode mode = {width, notes_recursion};                                                      \
         if (condition)                                                                                       \
             run_in(stack->steady, segment);                                                                  \
         else                                                                                                 \
             calls_enter(segment);                                                                            \
     }
 
-DEFINE_ENTRY(enter_called, false, repeat_call(mode, segment))
-DEFINE_ENTRY(enter_called_noting, true, repeat_call(mode, segment))
-DEFINE_ENTRY(enter_returned, false,
-             running.from->ending == ENDING_RETURN && return_from_short_frames(mode, segment))
-DEFINE_ENTRY(enter_returned_noting, true,
-             running.from->ending == ENDING_RETURN && return_from_short_frames(mode, segment))
+#define DEFINE_ENTRIES(name, ...)                                                                            \
+    DEFINE_ENTRY(name##_called, __VA_ARGS__, repeat_forwarding(mode, segment) || repeat_call(mode, segment)) \
+    DEFINE_ENTRY(name##_returned, __VA_ARGS__, return_from_short_frames(mode, segment))
+
+DEFINE_ENTRIES(narrow, 1, false)
+DEFINE_ENTRIES(narrow_noting, 1, true)
+DEFINE_ENTRIES(wide, COLUMN_BRANCHES, false)
+DEFINE_ENTRIES(wide_noting, COLUMN_BRANCHES, true)
 
 SegmentEntry *calls_choose_entry(const Segment *segment) {
+    static SegmentEntry *const entries[2][2][2] = {
+        {{narrow_called, narrow_returned}, {narrow_noting_called, narrow_noting_returned}},
+        {{wide_called, wide_returned}, {wide_noting_called, wide_noting_returned}},
+    };
     CallMode mode = call_mode();
-    if (mode.width == 1 && running.from->ending == ENDING_RETURN)
-        return mode.notes_recursion ? enter_returned_noting : enter_returned;
-    if (mode.width == 1 && (running.from->ending == ENDING_CALL || segment->is_entry))
-        return mode.notes_recursion ? enter_called_noting : enter_called;
-    return calls_enter;
+    Ending arrival = running.from->ending;
+    if (mode.width > COLUMN_BRANCHES || (arrival < ENDING_CALL && !segment->is_entry))
+        return calls_enter;
+    return entries[mode.width > 1][mode.notes_recursion][arrival == ENDING_RETURN];
 }
 
 void calls_drop_last_segment(void) {

@@ -13,7 +13,6 @@ void calls_enter(Segment *segment);
 
 /* Gives a function that does the same, and is quicker if the segment is reached as it is being reached now.
  */
-typedef void SegmentEntry(Segment *segment);
 SegmentEntry *calls_choose_entry(const Segment *segment);
 
 /* Callgrind counts a block once the next one starts, and so never the few instructions that end the process.

@@ -47,6 +47,10 @@ ALWAYS_INLINE CallMode call_mode(void) {
     return (CallMode){options.width, options.calls && !options.stacks};
 }
 
+ALWAYS_INLINE Frame *frame_below(CallMode mode, const Frame *frame) {
+    return (Frame *)((uint64_t *)frame - mode.width) - 1;
+}
+
 ALWAYS_INLINE KnownCall *known_call_slot(const Segment *site, const Segment *target, const Context *caller) {
     uint32_t key = (uint32_t)((uintptr_t)site + 2 * (uintptr_t)target + (uintptr_t)caller);
     return &known_calls[key * 0x9e3779b1 >> (32 - KNOWN_CALL_BITS)];
@@ -88,7 +92,7 @@ ALWAYS_INLINE void known_call_close(CallMode mode) {
     if (mode.notes_recursion)
         call->target->callee->running--;
     stack->steady = frame->returns.context;
-    stack->top = (Frame *)((uint64_t *)frame - mode.width) - 1;
+    stack->top = frame_below(mode, frame);
 }
 
 #endif

@@ -180,6 +180,9 @@ size_t segment_draft_finish(SegmentDraft *draft);
 /* Whether two segments count the same code in the same way. */
 bool segment_equals(const Segment *one, const Segment *other);
 
+/* Finds the context of a segment that is about to run; see calls.h. */
+typedef void SegmentEntry(Segment *segment);
+
 /* What the code of a segment reads and writes as it runs, or as its record is replayed. */
 typedef struct {
     /* A segment that last ran in another context must first call `calls_enter`. While a lump runs, this has

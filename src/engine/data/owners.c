@@ -15,8 +15,8 @@ typedef struct {
 } Layers;
 
 typedef struct {
-    PageOwners owners; /* with one part, that is `layers.top` */
-    Layers layers;
+    PageOwners owners;
+    DatumId ground;
 } Page;
 
 /* It has no pages until it is used or divided, so a program can reserve terabytes. */
@@ -44,7 +44,7 @@ static Stretch *find_stretch(uint64_t address) {
 static __attribute__((noinline)) void divide_stretch(Stretch *stretch) {
     stretch->pages = arena_allocate(&data_arena, PAGES_PER_STRETCH * sizeof(Page));
     for (Page *page = stretch->pages; page < stretch->pages + PAGES_PER_STRETCH; page++)
-        *page = (Page){{&page->layers.top, 1}, stretch->layers};
+        *page = (Page){{&page->owners.sole, 1, stretch->layers.top}, stretch->layers.ground};
 }
 
 static Page *page_in(Stretch *stretch, uint64_t address) {
@@ -67,7 +67,7 @@ static __attribute__((noinline)) void divide_page(Page *page, uint32_t parts) {
     DatumId *ids = arena_borrow(&data_arena, parts * sizeof *ids);
     for (uint32_t i = 0; i < parts; i++)
         ids[i] = page_owner(&page->owners, (uint64_t)i * PAGE_BYTES / parts);
-    replace_table(page, (PageOwners){ids, parts});
+    replace_table(page, (PageOwners){ids, parts, DATUM_SEVERAL});
 }
 
 /* The range is within the page. */
@@ -99,10 +99,12 @@ static void change_range(uint64_t start, uint64_t end, Change change, DatumId da
         uint64_t room = PAGE_BYTES - start % PAGE_BYTES;
         uint64_t size = end - start < room ? end - start : room;
         if (size == PAGE_BYTES) {
-            replace_table(page, (PageOwners){&page->layers.top, 1});
-            change_whole(&page->layers, change, datum);
+            Layers layers = {.ground = page->ground};
+            change_whole(&layers, change, datum);
+            replace_table(page, (PageOwners){&page->owners.sole, 1, layers.top});
+            page->ground = layers.ground;
         } else {
-            change_part(page, start, start + size, change == REMOVE_BLOCK ? page->layers.ground : datum);
+            change_part(page, start, start + size, change == REMOVE_BLOCK ? page->ground : datum);
         }
         start += size;
     }

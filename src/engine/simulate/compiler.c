@@ -9,7 +9,7 @@ enum {
     CODE_ALIGNMENT = 16,
     /* Bounds on the code of one probe, or half that of one with --data, and of the rest of a segment. */
     MAX_PROBE_BYTES = 112,
-    MAX_SEGMENT_BYTES = 2 * SEGMENT_MAX_EVENTS * MAX_PROBE_BYTES + 192,
+    MAX_SEGMENT_BYTES = 2 * SEGMENT_MAX_EVENTS * MAX_PROBE_BYTES + 280,
 };
 _Static_assert((int)MAX_SEGMENT_BYTES <= (int)COMPILER_MIN_CODE_SIZE, "any segment must fit");
 _Static_assert(offsetof(Segment, code) == 0 && offsetof(Way, line) == 0, "the code has no offset for these");
@@ -17,23 +17,24 @@ _Static_assert(offsetof(Segment, code) == 0 && offsetof(Way, line) == 0, "the co
 /* Compiled code keeps its state in the registers that a C function preserves:
  *
  *   rbx  the record     r12  the hints     r14  the record's segment
- *   rbp  the time       r15  the ways      r13  call_handler
+ *   rbp  the time       r15  the ways      r13  with --data, LineUse.bits
  *
- * with the handler and its context on top of the stack. call_handler takes the events' offset from the
- * segment in esi and their count in edx. */
-ReplayPosition compiler_enter(const uint64_t *record, uint64_t now, uint32_t *hints, Way *ways,
+ * with call_handler, the handler and its context on top of the stack. call_handler takes the events' offset
+ * from the segment in esi and their count in edx. */
+ReplayPosition compiler_enter(const uint64_t *record, uint64_t now, WayStore *store, const uint64_t *bits,
                               ProbeHandler *handler, void *context);
+_Static_assert(offsetof(WayStore, hints) == 0 && offsetof(WayStore, ways) == 0x40000, "as in compiler_enter");
 __asm__(".pushsection .text\n"
         ".globl compiler_enter, compiler_no_code\n"
         "compiler_enter:\n"
         "    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15\n"
-        "    sub $8, %rsp\n"
-        "    push %r9; push %r8\n"
+        "    lea call_handler(%rip), %rax\n"
+        "    push %r9; push %r8; push %rax\n"
         "    mov %rdi, %rbx\n"
         "    mov %rsi, %rbp\n"
         "    mov %rdx, %r12\n"
-        "    mov %rcx, %r15\n"
-        "    lea call_handler(%rip), %r13\n"
+        "    lea 0x40000(%rdx), %r15\n"
+        "    mov %rcx, %r13\n"
         "    mov (%rbx), %r14\n"
         "    jmp *(%r14)\n"
         "compiler_no_code:\n"
@@ -43,11 +44,11 @@ __asm__(".pushsection .text\n"
         "    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx\n"
         "    ret\n"
         "call_handler:\n"
-        "    mov 16(%rsp), %rdi\n"
+        "    mov 24(%rsp), %rdi\n"
         "    add %r14, %rsi\n"
         "    mov %rbx, %rcx\n"
         "    mov %rbp, %r8\n"
-        "    jmp *8(%rsp)\n"
+        "    jmp *16(%rsp)\n"
         ".popsection");
 
 static void put_address_in_rax(Cursor *at, uint64_t address) {
@@ -71,7 +72,12 @@ static void test_fixed_line(Cursor *at, const FirstLevel *cache, const Probe *pr
     put(at, "\x0f\x85", 0, 4); /* jne */
 }
 
-static void put_recorded_address(Cursor *at, const Probe *probe) {
+/* Leaves it in rdx. */
+static void put_address(Cursor *at, const Probe *probe) {
+    if (probe->word == WORD_NONE) {
+        put(at, "\x48\xba", probe->offset, 8); /* mov rdx, N */
+        return;
+    }
     uint64_t word_offset = (uint64_t)probe->word * sizeof(uint64_t);
     put_shortest(at, "\x48\x8b\x53", "\x48\x8b\x93", word_offset); /* mov rdx, [rbx + N] */
     if (!fits_32_bits(probe->offset)) {
@@ -94,121 +100,125 @@ static void test_address(Cursor *at, const FirstLevel *cache, const Probe *probe
     put(at, "\x0f\x83", 0, 4);                                     /* jae */
 }
 
+/* The ends of the jumps that a probe takes when it fails, and the places that they come back to. */
 typedef struct {
-    Cursor failed;      /* the end of the jump */
-    Cursor other_datum; /* that of a second one, or NULL */
+    Cursor failed;
+    Cursor other_datum; /* NULL without --data */
+    Cursor same_datum;  /* NULL unless the test of the datum holds only for a page with one */
     Cursor next;
 } ProbeSite;
 
-/* With --data, r8 holds the segment's SegmentUse and r9 that one's `residents`, until a handler is called. */
-static void put_use_registers(Cursor *at) {
-    put(at, "\x4d\x8b\x86", offsetof(Segment, use), 4);          /* mov r8, [r14 + N] */
-    put(at, "\x4d\x8b\x48", offsetof(SegmentUse, residents), 1); /* mov r9, [r8 + N] */
+/* With --data, r8 holds the segment's SegmentUse, until a function is called. */
+static void put_use_register(Cursor *at, const Segment *segment) {
+    put(at, "\x49\xb8", (uintptr_t)segment->use, 8); /* mov r8, N */
 }
 
-/* With put_stale_data, it does what line_use_begin_run does. Gives the end of the jump to that. */
-static Cursor put_begin_run(Cursor *at) {
-    _Static_assert(offsetof(SegmentUse, runs) == 0, "the code has no offset for it");
-    put_use_registers(at);
-    put(at, "\x49\xff", 0, 1);                                 /* inc qword [r8] */
-    put(at, "\x49\x8b\x4e", offsetof(Segment, context), 1);    /* mov rcx, [r14 + N] */
-    put(at, "\x49\x3b\x48", offsetof(SegmentUse, context), 1); /* cmp rcx, [r8 + N] */
-    put(at, "\x0f\x85", 0, 4);                                 /* jne */
-    return *at;
-}
-
-static void put_stale_data(Cursor *at, const Segment *segment, Cursor test_end) {
+/* Does what line_use_begin_run does for a change of context. */
+static void put_stale_data(Cursor *at, const Segment *segment) {
     _Static_assert(DATUM_STALE == UINT32_MAX && offsetof(SegmentUse, segment) <= INT8_MAX,
                    "the code's operands");
-    aim(test_end, *at);
+    put_use_register(at, segment);
+    put(at, "\x49\x8b\x4e", offsetof(Segment, context), 1);    /* mov rcx, [r14 + N] */
+    put(at, "\x49\x3b\x48", offsetof(SegmentUse, context), 1); /* cmp rcx, [r8 + N] */
+    put(at, "\x74", 0, 1);                                     /* je over the rest */
+    Cursor jump_end = *at;
     put(at, "\x49\x89\x48", offsetof(SegmentUse, context), 1); /* mov [r8 + N], rcx */
     put_bytes(at, "\x83\xc9\xff");                             /* or ecx, -1 */
     for (size_t i = 0; i < segment->event_count; i++)
         put(at, "\x41\x89\x48", offsetof(SegmentUse, data) + i * sizeof(DatumId), 1); /* mov [r8 + N], ecx */
-    put(at, "\xe9", 0, 4);                                                            /* jmp */
-    aim(*at, test_end);
+    jump_end[-1] = (uint8_t)(*at - jump_end);
 }
 
-/* Takes the address in edi, and fails unless its datum is the one that the event is counting for. */
+/* Of an array with an element for each way of D1, from r13 plus the offset of the way. */
+static uint64_t offset_by_way(const LineUse *use, const void *array) {
+    return (uint64_t)((const char *)array - (const char *)use->bits) - first_level_offset(use->cache);
+}
+
+/* Takes a datum in esi, and fails unless it is the one that the event is counting for. */
 static void test_datum(Cursor *at, size_t event) {
-    _Static_assert(sizeof(Resident) == sizeof(Way) && offsetof(Resident, page) == 0 &&
-                       offsetof(PageOwners, ids) == 0 && sizeof(DatumId) == 4,
-                   "the code has no factor or offset for these");
-    put_bytes(at, "\x49\x8b\x04\x09");                       /* mov rax, [r9 + rcx] */
-    put(at, "\x81\xe7", PAGE_BYTES - 1, 4);                  /* and edi, N */
-    put(at, "\x0f\xaf\x78", offsetof(PageOwners, parts), 1); /* imul edi, [rax + N] */
-    put(at, "\xc1\xef", PAGE_BITS, 1);                       /* shr edi, N */
-    put(at, "\x48\x8b", 0, 1);                               /* mov rax, [rax] */
-    put_bytes(at, "\x8b\x3c\xb8");                           /* mov edi, [rax + 4 * rdi] */
-    put(at, "\x41\x3b\x78", offsetof(SegmentUse, data) + event * sizeof(DatumId), 1); /* cmp edi, [r8 + N] */
+    put(at, "\x41\x3b\x70", offsetof(SegmentUse, data) + event * sizeof(DatumId), 1); /* cmp esi, [r8 + N] */
     put(at, "\x0f\x85", 0, 4);                                                        /* jne */
 }
 
-static void put_used_bytes(Cursor *at, const LineUse *use, size_t size) {
-    static const struct {
-        size_t size;
-        const char *opcode; /* mov [r9 + rdx + N], -1 */
-    } stores[] = {{8, "\x49\xc7\x84\x11"}, {4, "\x41\xc7\x84\x11"}, {1, "\x41\xc6\x84\x11"}};
-    size_t factor = ((size_t)1 << use->cache->shape.line_bits) / sizeof(Way);
-    if (factor == 4) {
-        put_bytes(at, "\x8d\x14\x8a"); /* lea edx, [rdx + 4 * rcx] */
-    } else {
-        put(at, "\x48\x69\xf1", factor, 4); /* imul rsi, rcx, N */
-        put_bytes(at, "\x48\x01\xf2");      /* add rdx, rsi */
-    }
-    size_t start =
-        (size_t)(use->used - (uint8_t *)use->residents) - first_level_offset(use->cache) * (factor - 1);
-    for (size_t i = 0, done = 0; i < sizeof stores / sizeof *stores; i++) {
-        for (; done + stores[i].size <= size; done += stores[i].size) {
-            put(at, stores[i].opcode, start + done, 4);
-            put_number(at, UINT64_MAX, stores[i].size == 1 ? 1 : 4);
-        }
-    }
+/* Takes the PageOwners in rax and the address in esi, and does what page_owner does. */
+static void put_page_owner(Cursor *at) {
+    _Static_assert(offsetof(PageOwners, ids) == 0 && sizeof(DatumId) == 4, "the code's operands");
+    put(at, "\x81\xe6", PAGE_BYTES - 1, 4);                  /* and esi, N */
+    put(at, "\x0f\xaf\x70", offsetof(PageOwners, parts), 1); /* imul esi, [rax + N] */
+    put(at, "\xc1\xee", PAGE_BITS, 1);                       /* shr esi, N */
+    put(at, "\x48\x8b", 0, 1);                               /* mov rax, [rax] */
+    put_bytes(at, "\x8b\x34\xb0");                           /* mov esi, [rax + 4 * rsi] */
 }
 
-/* Does what line_use_access does for a hit within one line, if the event's latest Access is still right. */
+/* Takes the way in rcx and the place in the line in rdx, and leaves the address's low half in esi. */
+static void put_address_in_line(Cursor *at) {
+    put_bytes(at, "\x41\x8b\x34\x0f"); /* mov esi, [r15 + rcx] */
+    put_bytes(at, "\x01\xd6");         /* add esi, edx */
+}
+
+/* Does the rest of what line_use_access does for a hit within one line, if the event's latest Access is still
+ * right. */
 static void put_data_hit(Cursor *at, const LineUse *use, const Segment *segment, const Probe *probe,
                          ProbeSite *site) {
-    if (probe->word == WORD_NONE)
-        put(at, "\x48\xba", probe->offset, 8); /* mov rdx, N */
+    _Static_assert(sizeof(Resident) == sizeof(Way) && offsetof(Resident, page) == 0, "the code's operands");
+    bool shares_pages = segment->use->in_shared_pages >> probe->first_event & 1;
+    if (shares_pages)
+        put_address_in_line(at);
+    put(at, "\x49\x8b\x84\x0d", offset_by_way(use, use->residents), 4); /* mov rax, [r13 + rcx + N] */
+    if (shares_pages)
+        put_page_owner(at);
     else
-        put_recorded_address(at, probe);
-    put_bytes(at, "\x89\xd7"); /* mov edi, edx */
-    test_address(at, use->cache, probe);
-    site->failed = *at;
+        put(at, "\x8b\x70", offsetof(PageOwners, sole), 1); /* mov esi, [rax + N] */
     test_datum(at, probe->first_event);
     site->other_datum = *at;
-    put_used_bytes(at, use, segment->events[probe->first_event].size);
+    site->same_datum = shares_pages ? NULL : *at;
+    uint64_t bytes = ((uint64_t)1 << segment->events[probe->first_event].size) - 1;
+    if (fits_32_bits(bytes)) {
+        put(at, "\x49\x69\x44\xd5", 0, 1); /* imul rax, [r13 + 8 * rdx], */
+        put_number(at, bytes, 4);          /* N */
+    } else {
+        put(at, "\xb8", bytes, 4);             /* mov eax, N */
+        put(at, "\x49\x0f\xaf\x44\xd5", 0, 1); /* imul rax, [r13 + 8 * rdx] */
+    }
+    put(at, "\x49\x09\x84\x0d", offset_by_way(use, use->used), 4); /* or [r13 + rcx + N], rax */
 }
 
 static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe) {
-    ProbeSite site = {0};
-    if (compiler->line_use && segment->events[probe->first_event].kind == EVENT_DATA && probe->room) {
-        put_data_hit(at, compiler->line_use, segment, probe, &site);
-    } else if (probe->word == WORD_NONE && probe->room) {
+    bool tells_data = segment->use && segment->events[probe->first_event].kind == EVENT_DATA && probe->room;
+    if (probe->word == WORD_NONE && probe->room && !tells_data) {
         test_fixed_line(at, compiler->data, probe);
-        site.failed = *at;
     } else {
-        put_recorded_address(at, probe);
+        put_address(at, probe);
         test_address(at, compiler->data, probe);
-        site.failed = *at;
     }
+    ProbeSite site = {.failed = *at};
+    if (tells_data)
+        put_data_hit(at, compiler->line_use, segment, probe, &site);
     put(at, "\x49\x89\x6c\x0f", offsetof(Way, last_use), 1); /* mov [r15 + rcx + N], rbp */
     put_bytes(at, "\x48\xff\xc5");                           /* inc rbp */
     site.next = *at;
     return site;
 }
 
-static void put_failure(Cursor *at, const Probe *probe, ProbeSite site, bool has_data) {
+static void put_failure(Cursor *at, const Segment *segment, const Probe *probe, ProbeSite site) {
+    if (site.same_datum) {
+        aim(site.other_datum, *at);
+        put_address_in_line(at);
+        put_page_owner(at);
+        test_datum(at, probe->first_event);
+        site.other_datum = *at;
+        put(at, "\xe9", 0, 4); /* jmp */
+        aim(*at, site.same_datum);
+    }
     aim(site.failed, *at);
     if (site.other_datum)
         aim(site.other_datum, *at);
     put(at, "\xbe", offsetof(Segment, events) + probe->first_event * sizeof(Event), 4); /* mov esi, N */
     put(at, "\xba", probe->event_count, 4);                                             /* mov edx, N */
-    put_bytes(at, "\x41\xff\xd5");                                                      /* call r13 */
+    put_bytes(at, "\xff\x14\x24");                                                      /* call [rsp] */
     put(at, "\x48\x83\xc5", COMPILER_HANDLER_TICKS, 1);                                 /* add rbp, N */
-    if (has_data)
-        put_use_registers(at);
+    if (segment->use)
+        put_use_register(at, segment);
     put(at, "\xe9", 0, 4); /* jmp */
     aim(*at, site.next);
 }
@@ -223,11 +233,14 @@ static Cursor put_context_test(Cursor *at, const Tracking *tracking) {
     return *at;
 }
 
-static void put_context_change(Cursor *at, const Tracking *tracking, Cursor test_end) {
+static void put_context_change(Cursor *at, const Tracking *tracking, const Segment *segment,
+                               Cursor test_end) {
     aim(test_end, *at);
     put_bytes(at, "\x4c\x89\xf7"); /* mov rdi, r14 */
-    put_address_in_rax(at, (uintptr_t)tracking->enter);
+    put_address_in_rax(at, (uintptr_t)tracking->choose_entry(segment));
     put_bytes(at, "\xff\xd0"); /* call rax */
+    if (segment->use)
+        put_stale_data(at, segment);
     put_address_in_rax(at, (uintptr_t)tracking->running);
     put(at, "\xe9", 0, 4); /* jmp */
     aim(*at, test_end);
@@ -255,7 +268,18 @@ static void put_ending(Cursor *at, const Tracking *tracking, const Segment *segm
         put(at, "\x48\xc7", 0, 5); /* mov qword [rax], 0 */
 }
 
-static void put_segment(Cursor *at, const Compiler *compiler, const Segment *segment) {
+/* Most segments have one of two successors, and a processor predicts far more conditional jumps than indirect
+ * ones with several targets. So the two get a jump each. */
+static void put_next_record(Cursor *at, const Segment *segment, uint64_t next) {
+    put_shortest(at, "\x48\x83\xc3", "\x48\x81\xc3",
+                 segment->record_words * sizeof(uint64_t)); /* add rbx, N */
+    put_bytes(at, "\x4c\x8b\x33");                          /* mov r14, [rbx] */
+    put(at, "\x41\x81\xfe", next, 4);                       /* cmp r14d, N */
+    put_bytes(at, "\x75\x03\x41\xff\x26");                  /* jne over this jmp [r14] */
+    put_bytes(at, "\x41\xff\x26");                          /* jmp [r14] */
+}
+
+static void put_segment(Cursor *at, const Compiler *compiler, const Segment *segment, uint64_t next) {
     Probes plan;
     ProbeSite sites[sizeof plan.probes / sizeof *plan.probes];
     probes_plan(&plan, segment, compiler->instructions, compiler->data, compiler->line_use);
@@ -265,24 +289,19 @@ static void put_segment(Cursor *at, const Compiler *compiler, const Segment *seg
         put_totals(at, segment);
     put(at, "\x49\xff\x46", offsetof(Segment, runs), 1); /* inc qword [r14 + N] */
     put(at, "\x0f\x18\x8b", PREFETCH_BYTES, 4);          /* prefetcht0 [rbx + N] */
-    bool has_accesses = false;
-    for (size_t i = 0; compiler->line_use && i < segment->event_count; i++)
-        has_accesses |=
-            segment->events[i].kind == EVENT_DATA || segment->events[i].kind == EVENT_GUARDED_DATA;
-    Cursor use_test_end = has_accesses ? put_begin_run(at) : NULL;
+    if (segment->use) {
+        _Static_assert(offsetof(SegmentUse, runs) == 0, "the code has no offset for it");
+        put_use_register(at, segment);
+        put(at, "\x49\xff", 0, 1); /* inc qword [r8] */
+    }
     for (size_t i = 0; i < plan.count; i++)
         sites[i] = put_probe(at, compiler, segment, &plan.probes[i]);
     if (segment->ending != ENDING_NONE)
         put_ending(at, &compiler->tracking, segment);
-    put_shortest(at, "\x48\x83\xc3", "\x48\x81\xc3",
-                 segment->record_words * sizeof(uint64_t)); /* add rbx, N */
-    put_bytes(at, "\x4c\x8b\x33");                          /* mov r14, [rbx] */
-    put_bytes(at, "\x41\xff\x26");                          /* jmp [r14] */
-    put_context_change(at, &compiler->tracking, test_end);
+    put_next_record(at, segment, next);
+    put_context_change(at, &compiler->tracking, segment, test_end);
     for (size_t i = 0; i < plan.count; i++)
-        put_failure(at, &plan.probes[i], sites[i], use_test_end);
-    if (use_test_end)
-        put_stale_data(at, segment, use_test_end);
+        put_failure(at, segment, &plan.probes[i], sites[i]);
 }
 
 static void drop_all_code(Compiler *compiler) {
@@ -300,7 +319,8 @@ void compiler_init(Compiler *compiler, size_t code_size, Allocator *allocate) {
     compiler->code_used = 0;
 }
 
-void compiler_warm(Compiler *compiler, Segment *segment) {
+void compiler_warm(Compiler *compiler, const uint64_t *record) {
+    Segment *segment = (Segment *)(uintptr_t)*record;
     if (++segment->heat < RUNS_BEFORE_COMPILING)
         return;
     if (compiler->code_size - compiler->code_used < MAX_SEGMENT_BYTES)
@@ -309,13 +329,13 @@ void compiler_warm(Compiler *compiler, Segment *segment) {
     segment->code = at;
     segment->heat = 0;
     compiler->owners[compiler->owner_count++] = segment;
-    put_segment(&at, compiler, segment);
+    put_segment(&at, compiler, segment, record[segment->record_words]);
     compiler->code_used =
         ((size_t)(at - compiler->code) + CODE_ALIGNMENT - 1) / CODE_ALIGNMENT * CODE_ALIGNMENT;
 }
 
 ReplayPosition compiler_run(const Compiler *compiler, ReplayPosition position) {
-    WayStore *store = compiler->data->store;
-    return compiler_enter(position.record, position.now, store->hints, store->ways, compiler->handler,
+    const uint64_t *bits = compiler->line_use ? compiler->line_use->bits : NULL;
+    return compiler_enter(position.record, position.now, compiler->data->store, bits, compiler->handler,
                           compiler->context);
 }

@@ -16,7 +16,7 @@ enum { TICKS_PER_EVENT = 2, COMPILER_HANDLER_TICKS = SEGMENT_MAX_EVENTS * TICKS_
 /* How replay keeps track of the context that segments run in; see segment.h. */
 typedef struct {
     Running *running;
-    void (*enter)(Segment *segment);
+    SegmentEntry *(*choose_entry)(const Segment *segment); /* see calls.h */
     void (*before_command)(void);
     bool keeps_totals; /* of instructions, reads and writes too */
 } Tracking;
@@ -48,8 +48,8 @@ enum { COMPILER_MIN_CODE_SIZE = 4096 };
  * outgrows `code_size`, all of it is dropped, and segments that are still busy are compiled again. */
 void compiler_init(Compiler *compiler, size_t code_size, Allocator *allocate);
 
-/* Notes a run of a segment that has no code, and compiles it once it has had enough. */
-void compiler_warm(Compiler *compiler, Segment *segment);
+/* Notes a record whose segment has no code, and compiles that once it has had enough. */
+void compiler_warm(Compiler *compiler, const uint64_t *record);
 
 /* Replays records, counting their runs, up to the first whose segment has no code. */
 ReplayPosition compiler_run(const Compiler *compiler, ReplayPosition position);

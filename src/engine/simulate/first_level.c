@@ -22,6 +22,6 @@ bool first_level_touch(const FirstLevel *cache, uint64_t address, uint64_t now) 
         return false;
     }
     if (cache->shape.associativity == USUAL_ASSOCIATIVITY)
-        return first_level_search(cache, USUAL_ASSOCIATIVITY, address, now);
-    return first_level_search(cache, cache->shape.associativity, address, now);
+        return first_level_search(cache, USUAL_ASSOCIATIVITY, address, now, &guess);
+    return first_level_search(cache, cache->shape.associativity, address, now, &guess);
 }

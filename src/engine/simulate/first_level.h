@@ -87,16 +87,16 @@ ALWAYS_INLINE void first_level_fill(const FirstLevel *cache, Way *way, uint64_t 
 
 /* first_level_touch for a caller that has tried the hint. A constant associativity unrolls the search. */
 ALWAYS_INLINE bool first_level_search(const FirstLevel *cache, size_t associativity, uint64_t address,
-                                      uint64_t now) {
+                                      uint64_t now, Way **found) {
     Way *set = &cache->sets[shape_set(&cache->shape, address) * associativity];
 #pragma GCC unroll 8
     for (size_t i = 0; i < associativity; i++) {
         if (__builtin_expect(set[i].line == (address & cache->shape.line_mask), false)) {
-            first_level_fill(cache, &set[i], address, now);
+            first_level_fill(cache, *found = &set[i], address, now);
             return false;
         }
     }
-    first_level_fill(cache, &set[oldest_way(set, associativity)], address, now);
+    first_level_fill(cache, *found = &set[oldest_way(set, associativity)], address, now);
     return true;
 }
 

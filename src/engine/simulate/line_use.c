@@ -1,7 +1,5 @@
 #include "engine/simulate/line_use.h"
 
-#include <emmintrin.h>
-
 static size_t way_count(const LineUse *use) {
     return ((size_t)use->cache->shape.set_mask + 1) * use->cache->shape.associativity;
 }
@@ -12,22 +10,36 @@ static size_t line_size(const LineUse *use) {
 
 void line_use_init(LineUse *use, const FirstLevel *cache, Allocator *allocate) {
     use->cache = cache;
-    use->residents = allocate(way_count(use) * (sizeof(Resident) + line_size(use)));
-    use->used = (uint8_t *)(use->residents + way_count(use));
+    use->used_words =
+        line_size(use) > 8 * sizeof(Way) ? line_size(use) / WORD_BITS : sizeof(Way) / sizeof(uint64_t);
+    use->bits = allocate(WORD_BITS * sizeof(uint64_t) +
+                         way_count(use) * (sizeof(Resident) + use->used_words * sizeof(uint64_t)));
+    for (size_t i = 0; i < WORD_BITS; i++)
+        use->bits[i] = (uint64_t)1 << i;
+    use->residents = (Resident *)(use->bits + WORD_BITS);
+    use->used = (uint64_t *)(use->residents + way_count(use));
     line_use_disown(use);
 }
 
 static SegmentUse *add_segment(LineUse *use, const Segment *segment) {
     SegmentUse *added = use->allocate(sizeof *added + segment->event_count * sizeof *added->events);
-    added->residents = (const char *)((uintptr_t)use->residents - first_level_offset(use->cache));
     added->segment = segment;
     added->next = use->segments;
     for (size_t i = 0; i < segment->event_count; i++)
-        added->events[i].access = &use->nobody;
+        added->events[i].access = added->events[i].earlier = &use->nobody;
     return use->segments = added;
 }
 
+static bool has_accesses(const Segment *segment) {
+    for (size_t i = 0; i < segment->event_count; i++)
+        if (segment->events[i].kind == EVENT_DATA || segment->events[i].kind == EVENT_GUARDED_DATA)
+            return true;
+    return false;
+}
+
 void line_use_begin_run(LineUse *use, Segment *segment) {
+    if (!segment->use && !has_accesses(segment))
+        return;
     if (!segment->use)
         segment->use = add_segment(use, segment);
     for (size_t i = 0; segment->use->context != segment->context && i < segment->event_count; i++)
@@ -50,94 +62,103 @@ void line_use_count_runs(const LineUse *use) {
             count_runs(known, event, known->runs);
 }
 
-ALWAYS_INLINE uint64_t count_used(const LineUse *use, size_t line_bytes, size_t way, bool clears) {
-    __m128i *bytes = (__m128i *)(void *)&use->used[way * line_bytes];
-    __m128i counts = _mm_setzero_si128();
-    __m128i sums = counts;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < line_bytes / sizeof *bytes; i++) {
-        counts = _mm_sub_epi8(counts, bytes[i]);
+static uint64_t count_bits(uint64_t word) {
+    word -= word >> 1 & 0x5555555555555555;
+    word = (word & 0x3333333333333333) + (word >> 2 & 0x3333333333333333);
+    return ((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
+
+ALWAYS_INLINE uint64_t count_used(uint64_t *used, size_t line_bytes, bool clears) {
+    uint64_t count = 0;
+    for (size_t i = 0; i * WORD_BITS < line_bytes; i++) {
+        count += count_bits(used[i]);
         if (clears)
-            bytes[i] = _mm_setzero_si128();
-        if (i % 4 == 3 || i + 1 == line_bytes / sizeof *bytes) {
-            sums = _mm_add_epi64(sums, _mm_sad_epu8(counts, _mm_setzero_si128()));
-            counts = _mm_setzero_si128();
-        }
+            used[i] = 0;
     }
-    return (uint64_t)_mm_cvtsi128_si64(_mm_add_epi64(sums, _mm_unpackhi_epi64(sums, sums)));
+    return count;
 }
 
-ALWAYS_INLINE void mark_used(uint8_t *used, size_t size) {
-    if (size == sizeof(uint64_t)) {
-        __builtin_memset(used, UINT8_MAX, sizeof(uint64_t));
-    } else if (size == sizeof(uint32_t)) {
-        __builtin_memset(used, UINT8_MAX, sizeof(uint32_t));
-    } else {
-        for (; size >= sizeof(uint64_t); size -= sizeof(uint64_t))
-            __builtin_memset(used + size - sizeof(uint64_t), UINT8_MAX, sizeof(uint64_t));
-        while (size-- > 0)
-            used[size] = UINT8_MAX;
-    }
+ALWAYS_INLINE void mark_used(uint64_t *used, size_t line_bytes, size_t start, size_t size) {
+    if (line_bytes <= WORD_BITS)
+        *used |= UINT64_MAX >> (WORD_BITS - size) << start;
+    for (size_t i = start; line_bytes > WORD_BITS && i < start + size; i++)
+        used[i / WORD_BITS] |= (uint64_t)1 << i % WORD_BITS;
 }
 
-/* Gives the way in which the line is afterwards. A fetched line has no fetcher yet. Constants for the
- * geometry unroll the loops. */
-ALWAYS_INLINE size_t touch(const LineUse *use, size_t line_bytes, size_t associativity, uint64_t address,
-                           size_t size, uint64_t now) {
+ALWAYS_INLINE const PageOwners *find_page(LineUse *use, uint64_t address) {
+    uint64_t number = address / PAGE_BYTES + 1;
+    size_t slot = number % RECENT_PAGES;
+    if (__builtin_expect(use->recent_pages[slot].number != number, false)) {
+        use->recent_pages[slot].number = number;
+        use->recent_pages[slot].owners = use->find_page(address);
+    }
+    return use->recent_pages[slot].owners;
+}
+
+/* The geometry of D1. Constants for it unroll the loops. */
+typedef struct {
+    size_t line_bytes, associativity, used_words;
+} Layout;
+
+/* Gives what is known of the line afterwards. A fetched line has no fetcher yet. */
+ALWAYS_INLINE Resident *touch(LineUse *use, Layout layout, uint64_t address, size_t size, uint64_t now) {
     const FirstLevel *cache = use->cache;
     Way *found = first_level_guess(cache, address);
     bool missed = false;
-    if (found->line == address - address % line_bytes) {
+    if (found->line == (address & -layout.line_bytes))
         found->last_use = now;
-    } else {
-        missed = first_level_search(cache, associativity, address, now);
-        found = first_level_guess(cache, address);
-    }
+    else
+        missed = first_level_search(cache, layout.associativity, address, now, &found);
     size_t way = (size_t)(found - cache->sets);
+    Resident *resident = &use->residents[way];
+    uint64_t *used = &use->used[way * layout.used_words];
     if (missed) {
-        use->residents[way].fetcher->counts[ACCESS_USED] += count_used(use, line_bytes, way, true);
-        use->residents[way] = (Resident){use->find_page(address), NULL};
+        resident->fetcher->counts[ACCESS_USED] += count_used(used, layout.line_bytes, true);
+        *resident = (Resident){find_page(use, address), NULL};
     }
-    mark_used(&use->used[way * line_bytes + address % line_bytes], size);
-    return way;
-}
-
-static __attribute__((noinline)) size_t touch_any(const LineUse *use, uint64_t address, size_t size,
-                                                  uint64_t now) {
-    return touch(use, line_size(use), use->cache->shape.associativity, address, size, now);
-}
-
-ALWAYS_INLINE bool claim_if_fetched(const LineUse *use, size_t way, Access *access) {
-    if (use->residents[way].fetcher)
-        return false;
-    use->residents[way].fetcher = access;
-    access->counts[ACCESS_FETCHED] += line_size(use);
-    return true;
+    mark_used(used, layout.line_bytes, (address & (layout.line_bytes - 1)), size);
+    return resident;
 }
 
 static __attribute__((noinline)) void change_datum(const LineUse *use, Segment *segment, size_t event,
                                                    DatumId datum) {
-    count_runs(segment->use, event, segment->use->runs - 1);
-    segment->use->data[event] = datum;
-    segment->use->events[event].access = use->find_access(segment, &segment->events[event], datum);
+    SegmentUse *known = segment->use;
+    count_runs(known, event, known->runs - 1);
+    known->data[event] = datum;
+    Access *earlier = known->events[event].earlier;
+    known->events[event].earlier = known->events[event].access;
+    known->events[event].access = earlier->datum == datum && earlier->context == segment->context
+                                      ? earlier
+                                      : use->find_access(segment, &segment->events[event], datum);
 }
 
-Access *line_use_access(LineUse *use, Segment *segment, const Event *event, uint64_t address, uint64_t now) {
-    enum { USUAL_LINE = 64 };
-    size_t room = line_size(use) - (address & ~use->cache->shape.line_mask);
-    size_t size = event->size < room ? event->size : room;
-    size_t way = line_size(use) == USUAL_LINE && use->cache->shape.associativity == USUAL_ASSOCIATIVITY
-                     ? touch(use, USUAL_LINE, USUAL_ASSOCIATIVITY, address, size, now)
-                     : touch_any(use, address, size, now);
-    DatumId datum = page_owner(use->residents[way].page, address);
+ALWAYS_INLINE bool claim_if_fetched(Resident *resident, Access *access, size_t line_bytes) {
+    if (resident->fetcher)
+        return false;
+    resident->fetcher = access;
+    access->counts[ACCESS_FETCHED] += line_bytes;
+    return true;
+}
+
+ALWAYS_INLINE Access *pass(LineUse *use, Layout layout, Segment *segment, const Event *event,
+                           uint64_t address, uint64_t now, bool is_plain) {
+    size_t room = layout.line_bytes - (address & (layout.line_bytes - 1));
+    Resident *resident =
+        touch(use, layout, address, is_plain || event->size < room ? event->size : room, now);
     size_t place = (size_t)(event - segment->events);
+    DatumId datum = resident->page->sole;
+    if (datum == DATUM_SEVERAL) {
+        datum = page_owner(resident->page, address);
+        segment->use->in_shared_pages |= 1U << place;
+    }
     if (segment->use->data[place] != datum)
         change_datum(use, segment, place, datum);
     Access *access = segment->use->events[place].access;
-    bool missed = claim_if_fetched(use, way, access);
-    if (event->size > room)
-        missed |= claim_if_fetched(use, touch_any(use, address + room, event->size - room, now + 1), access);
-    if (event->kind == EVENT_GUARDED_DATA)
+    bool missed = claim_if_fetched(resident, access, layout.line_bytes);
+    if (!is_plain && event->size > room)
+        missed |= claim_if_fetched(touch(use, layout, address + room, event->size - room, now + 1), access,
+                                   layout.line_bytes);
+    if (!is_plain && event->kind == EVENT_GUARDED_DATA)
         access->counts[ACCESS_COUNT]++;
     if (!missed)
         return NULL;
@@ -145,10 +166,25 @@ Access *line_use_access(LineUse *use, Segment *segment, const Event *event, uint
     return access;
 }
 
+static __attribute__((noinline)) Access *pass_any(LineUse *use, Segment *segment, const Event *event,
+                                                  uint64_t address, uint64_t now) {
+    Layout layout = {line_size(use), use->cache->shape.associativity, use->used_words};
+    return pass(use, layout, segment, event, address, now, false);
+}
+
+Access *line_use_access(LineUse *use, Segment *segment, const Event *event, uint64_t address, uint64_t now) {
+    const Layout usual = {64, USUAL_ASSOCIATIVITY, sizeof(Way) / sizeof(uint64_t)};
+    bool is_plain = line_size(use) == usual.line_bytes &&
+                    use->cache->shape.associativity == usual.associativity && event->kind == EVENT_DATA &&
+                    address % usual.line_bytes + event->size <= usual.line_bytes;
+    return is_plain ? pass(use, usual, segment, event, address, now, true)
+                    : pass_any(use, segment, event, address, now);
+}
+
 void line_use_settle(const LineUse *use, int sign) {
     for (size_t way = 0; way < way_count(use); way++)
         use->residents[way].fetcher->counts[ACCESS_USED] +=
-            (uint64_t)sign * count_used(use, line_size(use), way, false);
+            (uint64_t)sign * count_used(&use->used[way * use->used_words], line_size(use), false);
 }
 
 void line_use_disown(LineUse *use) {

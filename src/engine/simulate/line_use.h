@@ -14,10 +14,15 @@ typedef uint32_t DatumId;
 
 enum { PAGE_BITS = 12, PAGE_BYTES = 1 << PAGE_BITS };
 
+/* No datum has these. */
+#define DATUM_STALE UINT32_MAX
+#define DATUM_SEVERAL (UINT32_MAX - 1)
+
 /* Which data lie in one page of the program's memory. */
 typedef struct {
     DatumId *ids;   /* for each of its equal parts */
     uint32_t parts; /* a power of two */
+    DatumId sole;   /* that of its only part, or else DATUM_SEVERAL */
 } PageOwners;
 
 static inline DatumId page_owner(const PageOwners *page, uint64_t address) {
@@ -38,24 +43,24 @@ typedef struct Access {
  * counted only when its Access changes, by the runs since. */
 typedef struct SegmentUse {
     uint64_t runs;
-    struct Context *context; /* of the latest run */
-    const char *residents;   /* for compiled code: plus the offset of a Way, the address of its Resident */
+    struct Context *context;          /* of the latest run */
     DatumId data[SEGMENT_MAX_EVENTS]; /* DATUM_STALE after a change of context */
+    uint32_t in_shared_pages;         /* a bit for each event that has met a page with several data */
     const Segment *segment;
     struct SegmentUse *next;
     struct {
-        Access *access;
+        Access *access, *earlier;
         uint64_t counted_runs;
     } events[];
 } SegmentUse;
-
-#define DATUM_STALE UINT32_MAX
 
 /* What is known of the line in a way of D1. It is as large as a Way, so that one offset finds both. */
 typedef struct {
     const PageOwners *page;
     Access *fetcher;
 } Resident;
+
+enum { RECENT_PAGES = 1024, WORD_BITS = 64 };
 
 typedef struct {
     /* What these give never moves. The last gives zeroed memory. */
@@ -64,8 +69,14 @@ typedef struct {
     void *(*allocate)(size_t size);
 
     const FirstLevel *cache;
-    Resident *residents;  /* by way, as is `used`, which follows them */
-    uint8_t *used;        /* for each byte of the way's line, 0xff once it has been used */
+    uint64_t *bits;      /* for compiled code: each bit by itself. The next two follow it in memory. */
+    Resident *residents; /* by way */
+    uint64_t *used;      /* a bit for each byte of a way's line, in at least as many bytes as a Way has */
+    size_t used_words;   /* for each way */
+    struct {
+        uint64_t number; /* plus one */
+        const PageOwners *owners;
+    } recent_pages[RECENT_PAGES];
     SegmentUse *segments; /* the first of a list */
     Access nobody;        /* is charged with what does not count */
 } LineUse;

@@ -85,7 +85,8 @@ void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instruc
             break;
         case EVENT_DATA:
             if (each_access) {
-                bool fits = event->size <= PROBE_LARGEST_ACCESS && event->size <= line_size(data);
+                bool fits = event->size <= PROBE_LARGEST_ACCESS && event->size <= line_size(data) &&
+                            line_size(data) <= PROBE_LONGEST_LINE;
                 add_probe(plan, &group, group.start, fits ? line_size(data) - event->size + 1 : 0);
                 break;
             }

@@ -87,7 +87,7 @@ static void simulate_probe(void *context, Event *events, size_t count, const uin
     if (count != 1 || events->kind != EVENT_DATA || data->shape.associativity != USUAL_ASSOCIATIVITY ||
         (address ^ (address + events->size - 1)) >> data->hint_bits != 0)
         simulate_events(simulator, events, count, record, now);
-    else if (first_level_search(data, USUAL_ASSOCIATIVITY, address, now))
+    else if (first_level_search(data, USUAL_ASSOCIATIVITY, address, now, &(Way *){NULL}))
         pass_to_last_level(simulator, events, address);
 }
 
@@ -136,7 +136,7 @@ static void interpret(Simulator *simulator, Segment *segment, ReplayPosition at)
     const Tracking *tracking = &simulator->compiler.tracking;
     Running *state = tracking->running;
     if (!state->context || state->context != segment->context)
-        tracking->enter(segment);
+        tracking->choose_entry(segment)(segment);
     segment->runs++;
     for (DumpColumn column = 0; tracking->keeps_totals && column < COLUMN_BRANCHES; column += COLUMN_READS)
         state->totals[column] += segment_count(segment, column);
@@ -163,9 +163,9 @@ const uint64_t *simulator_replay(Simulator *simulator, const uint64_t *records) 
         } else if (segment->code != compiler_no_code && !simulator->paused) {
             at = compiler_run(&simulator->compiler, at);
         } else {
-            interpret(simulator, segment, at);
             if (!simulator->paused)
-                compiler_warm(&simulator->compiler, segment);
+                compiler_warm(&simulator->compiler, at.record);
+            interpret(simulator, segment, at);
             at.record += segment->record_words;
             at.now += COMPILER_HANDLER_TICKS;
         }

@@ -49,7 +49,7 @@ static void submit_batch(void) {
 
 void trace_init(LineUse *line_use) {
     simulator = memory_map(sizeof *simulator);
-    Tracking tracking = {&running, calls_enter, known_calls_complete_frames, options.keeps_totals};
+    Tracking tracking = {&running, calls_choose_entry, known_calls_complete_frames, options.keeps_totals};
     simulator_init(simulator, options.caches, tracking, REPLAY_CODE_SIZE, memory_map);
     if (line_use)
         simulator_track_data(simulator, line_use, memory_map);
