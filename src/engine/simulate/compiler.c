@@ -8,7 +8,7 @@ enum {
     PREFETCH_BYTES = 2048,
     CODE_ALIGNMENT = 16,
     /* Bounds on the code of one probe, or half that of one with --data, and of the rest of a segment. */
-    MAX_PROBE_BYTES = 112,
+    MAX_PROBE_BYTES = 136,
     MAX_SEGMENT_BYTES = 2 * SEGMENT_MAX_EVENTS * MAX_PROBE_BYTES + 280,
 };
 _Static_assert((int)MAX_SEGMENT_BYTES <= (int)COMPILER_MIN_CODE_SIZE, "any segment must fit");
@@ -73,18 +73,18 @@ static void test_fixed_line(Cursor *at, const FirstLevel *cache, const Probe *pr
 }
 
 /* Leaves it in rdx. */
-static void put_address(Cursor *at, const Probe *probe) {
-    if (probe->word == WORD_NONE) {
-        put(at, "\x48\xba", probe->offset, 8); /* mov rdx, N */
+static void put_address(Cursor *at, int16_t word, uint64_t offset) {
+    if (word == WORD_NONE) {
+        put(at, "\x48\xba", offset, 8); /* mov rdx, N */
         return;
     }
-    uint64_t word_offset = (uint64_t)probe->word * sizeof(uint64_t);
+    uint64_t word_offset = (uint64_t)word * sizeof(uint64_t);
     put_shortest(at, "\x48\x8b\x53", "\x48\x8b\x93", word_offset); /* mov rdx, [rbx + N] */
-    if (!fits_32_bits(probe->offset)) {
-        put(at, "\x48\xb9", probe->offset, 8); /* mov rcx, N */
+    if (!fits_32_bits(offset)) {
+        put(at, "\x48\xb9", offset, 8); /* mov rcx, N */
         put_bytes(at, "\x48\x01\xca");         /* add rdx, rcx */
-    } else if (probe->offset != 0) {
-        put_shortest(at, "\x48\x83\xc2", "\x48\x81\xc2", probe->offset); /* add rdx, N */
+    } else if (offset != 0) {
+        put_shortest(at, "\x48\x83\xc2", "\x48\x81\xc2", offset); /* add rdx, N */
     }
 }
 
@@ -188,7 +188,7 @@ static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *
     if (probe->word == WORD_NONE && probe->room && !tells_data) {
         test_fixed_line(at, compiler->data, probe);
     } else {
-        put_address(at, probe);
+        put_address(at, probe->word, probe->offset);
         test_address(at, compiler->data, probe);
     }
     ProbeSite site = {.failed = *at};
@@ -200,7 +200,25 @@ static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *
     return site;
 }
 
-static void put_failure(Cursor *at, const Segment *segment, const Probe *probe, ProbeSite site) {
+static void put_handler(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe) {
+    const Event *event = &segment->events[probe->first_event];
+    uint64_t event_offset = (uint64_t)((const char *)event - (const char *)segment);
+    if (probe->event_count > 1 || event->kind > EVENT_DATA) {
+        put(at, "\xbe", event_offset, 4);       /* mov esi, N */
+        put(at, "\xba", probe->event_count, 4); /* mov edx, N */
+        put_bytes(at, "\xff\x14\x24");          /* call [rsp] */
+        return;
+    }
+    const EventHandler *handler = &compiler->by_kind[event->kind];
+    put(at, "\x48\xbf", (uintptr_t)handler->context, 8); /* mov rdi, N */
+    put(at, "\x49\x8d\xb6", event_offset, 4);            /* lea rsi, [r14 + N] */
+    put_address(at, event->word, event->offset);
+    put_bytes(at, "\x48\x89\xe9\x4d\x89\xf0"); /* mov rcx, rbp; mov r8, r14 */
+    put_address_in_rax(at, (uintptr_t)handler->function);
+    put_bytes(at, "\xff\xd0"); /* call rax */
+}
+
+static void put_failure(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe, ProbeSite site) {
     if (site.same_datum) {
         aim(site.other_datum, *at);
         put_address_in_line(at);
@@ -213,9 +231,7 @@ static void put_failure(Cursor *at, const Segment *segment, const Probe *probe, 
     aim(site.failed, *at);
     if (site.other_datum)
         aim(site.other_datum, *at);
-    put(at, "\xbe", offsetof(Segment, events) + probe->first_event * sizeof(Event), 4); /* mov esi, N */
-    put(at, "\xba", probe->event_count, 4);                                             /* mov edx, N */
-    put_bytes(at, "\xff\x14\x24");                                                      /* call [rsp] */
+    put_handler(at, compiler, segment, probe);
     put(at, "\x48\x83\xc5", COMPILER_HANDLER_TICKS, 1);                                 /* add rbp, N */
     if (segment->use)
         put_use_register(at, segment);
@@ -301,7 +317,7 @@ static void put_segment(Cursor *at, const Compiler *compiler, const Segment *seg
     put_next_record(at, segment, next);
     put_context_change(at, &compiler->tracking, segment, test_end);
     for (size_t i = 0; i < plan.count; i++)
-        put_failure(at, segment, &plan.probes[i], sites[i]);
+        put_failure(at, compiler, segment, &plan.probes[i], sites[i]);
 }
 
 static void drop_all_code(Compiler *compiler) {

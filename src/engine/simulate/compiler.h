@@ -10,6 +10,12 @@
 /* Simulates in full the events of a failed probe, from the time `now` on. */
 typedef void ProbeHandler(void *context, Event *events, size_t count, const uint64_t *record, uint64_t now);
 
+/* The same for one fetch or access, whose address is known. */
+typedef struct {
+    AccessHandler *function;
+    void *context;
+} EventHandler;
+
 /* An event takes a tick for each of its lines. No handler may use more time than a whole segment could. */
 enum { TICKS_PER_EVENT = 2, COMPILER_HANDLER_TICKS = SEGMENT_MAX_EVENTS * TICKS_PER_EVENT };
 
@@ -26,6 +32,7 @@ typedef struct {
     const FirstLevel *data;
     ProbeHandler *handler;
     void *context;
+    EventHandler by_kind[EVENT_GUARDED_DATA + 1];
     Tracking tracking;
     LineUse *line_use; /* NULL without --data */
     uint8_t *code;
@@ -42,7 +49,7 @@ typedef struct {
 /* The code of a segment that is not compiled. */
 extern const uint8_t compiler_no_code[];
 
-enum { COMPILER_MIN_CODE_SIZE = 4096 };
+enum { COMPILER_MIN_CODE_SIZE = 5120 };
 
 /* The caller has set the fields up to `tracking`. When the code
  * outgrows `code_size`, all of it is dropped, and segments that are still busy are compiled again. */

@@ -14,14 +14,3 @@ void first_level_init(FirstLevel caches[2], const CacheGeometry geometries[2], A
         sets += geometry_line_count(geometries[i]);
     }
 }
-
-bool first_level_touch(const FirstLevel *cache, uint64_t address, uint64_t now) {
-    Way *guess = first_level_guess(cache, address);
-    if (guess->line == (address & cache->shape.line_mask)) {
-        guess->last_use = now;
-        return false;
-    }
-    if (cache->shape.associativity == USUAL_ASSOCIATIVITY)
-        return first_level_search(cache, USUAL_ASSOCIATIVITY, address, now, &guess);
-    return first_level_search(cache, cache->shape.associativity, address, now, &guess);
-}

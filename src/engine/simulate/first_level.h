@@ -17,7 +17,7 @@ typedef struct {
     uint64_t last_use;
 } Way;
 
-enum { HINT_COUNT = 1 << 16, USUAL_ASSOCIATIVITY = 8 };
+enum { HINT_COUNT = 1 << 16 };
 
 typedef struct {
     uint32_t hints[HINT_COUNT]; /* in bytes from the first way */
@@ -36,8 +36,17 @@ typedef void *Allocator(size_t size);
 
 void first_level_init(FirstLevel caches[2], const CacheGeometry geometries[2], Allocator *allocate);
 
-/* Touches the line of an address at a time later than any before, and says whether it was missing. */
-bool first_level_touch(const FirstLevel *cache, uint64_t address, uint64_t now);
+static inline bool first_level_is_usual(const FirstLevel *cache) {
+    return cache->hint_bits == USUAL_LINE_BITS && cache->shape.line_bits == USUAL_LINE_BITS &&
+           cache->shape.associativity == USUAL_ASSOCIATIVITY;
+}
+
+/* A copy of such a cache. The compiler knows its geometry, and unrolls the loops below. */
+static inline FirstLevel first_level_as_usual(const FirstLevel *cache) {
+    FirstLevel usual = {cache->store, cache->sets, USUAL_LINE_BITS, shape_with_usual_lines(cache->shape)};
+    usual.shape.associativity = USUAL_ASSOCIATIVITY;
+    return usual;
+}
 
 static inline size_t first_level_hint_index(const FirstLevel *cache, uint64_t address) {
     return (address >> cache->hint_bits) % HINT_COUNT;
@@ -72,7 +81,7 @@ ALWAYS_INLINE size_t oldest_way(const Way *set, size_t associativity) {
     for (; i + 4 <= associativity; i += 4) {
         uint64_t first_pair = lesser(time_and_index(set, i, bits), time_and_index(set, i + 1, bits));
         uint64_t second_pair = lesser(time_and_index(set, i + 2, bits), time_and_index(set, i + 3, bits));
-        oldest = lesser(oldest, lesser(first_pair, second_pair));
+        oldest = i ? lesser(oldest, lesser(first_pair, second_pair)) : lesser(first_pair, second_pair);
     }
     for (; i < associativity; i++)
         oldest = lesser(oldest, time_and_index(set, i, bits));
@@ -85,13 +94,20 @@ ALWAYS_INLINE void first_level_fill(const FirstLevel *cache, Way *way, uint64_t 
     *way = (Way){.line = address & cache->shape.line_mask, .last_use = now};
 }
 
-/* first_level_touch for a caller that has tried the hint. A constant associativity unrolls the search. */
-ALWAYS_INLINE bool first_level_search(const FirstLevel *cache, size_t associativity, uint64_t address,
-                                      uint64_t now, Way **found) {
+/* Touches the line of an address at a time later than any before, and says whether it was missing. `found` gets
+ * the way that has it afterwards. */
+ALWAYS_INLINE bool first_level_touch(const FirstLevel *cache, uint64_t address, uint64_t now, Way **found) {
+    uint64_t line = address & cache->shape.line_mask;
+    *found = first_level_guess(cache, address);
+    if ((*found)->line == line) {
+        (*found)->last_use = now;
+        return false;
+    }
+    size_t associativity = cache->shape.associativity;
     Way *set = &cache->sets[shape_set(&cache->shape, address) * associativity];
 #pragma GCC unroll 8
     for (size_t i = 0; i < associativity; i++) {
-        if (__builtin_expect(set[i].line == (address & cache->shape.line_mask), false)) {
+        if (__builtin_expect(set[i].line == line, false)) {
             first_level_fill(cache, *found = &set[i], address, now);
             return false;
         }

@@ -37,6 +37,14 @@ static inline bool geometry_suits_data(const CacheGeometry caches[2]) {
 size_t geometry_line_count(CacheGeometry geometry);
 CacheShape geometry_shape(CacheGeometry geometry);
 
+/* The default caches have these, and so have those of most machines. */
+enum { USUAL_LINE_BITS = 6, USUAL_LINE = 1 << USUAL_LINE_BITS, USUAL_ASSOCIATIVITY = 8 };
+
+/* The same for a shape that has the usual lines. The compiler then knows them. */
+static inline CacheShape shape_with_usual_lines(CacheShape shape) {
+    return (CacheShape){-(uint64_t)USUAL_LINE, USUAL_LINE_BITS, shape.set_mask, shape.associativity};
+}
+
 static inline size_t shape_set(const CacheShape *shape, uint64_t address) {
     return address >> shape->line_bits & shape->set_mask;
 }

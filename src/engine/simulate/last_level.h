@@ -5,15 +5,17 @@
 #ifndef CPROF_ENGINE_SIMULATE_LAST_LEVEL_H
 #define CPROF_ENGINE_SIMULATE_LAST_LEVEL_H
 
+#include "engine/count/segment.h"
 #include "engine/simulate/geometry.h"
 
 typedef struct {
     uint64_t *lines; /* zeroed, and the caller's */
     CacheShape shape;
+    uint64_t *totals; /* by DumpColumn */
 } LastLevel;
 
 /* Touches the line of an address, and says whether it was missing. */
-static inline bool last_level_touch(const LastLevel *cache, uint64_t address) {
+ALWAYS_INLINE bool last_level_touch(const LastLevel *cache, uint64_t address) {
     size_t associativity = cache->shape.associativity;
     uint64_t *set = &cache->lines[shape_set(&cache->shape, address) * associativity];
     uint64_t line = address & cache->shape.line_mask;
@@ -26,6 +28,26 @@ static inline bool last_level_touch(const LastLevel *cache, uint64_t address) {
         moving = displaced;
     }
     return true;
+}
+
+/* Counts a miss of the first level for an event, and says whether the last level missed too. An access touches the
+ * lines of its first and its last byte, and misses at most once. */
+ALWAYS_INLINE bool last_level_pass(const LastLevel *cache, Event *event, uint64_t address, uint64_t last_byte) {
+    uint64_t *totals = &cache->totals[event->column];
+    event->misses[0]++;
+    totals[1]++;
+    bool missed = last_level_touch(cache, address);
+    if ((address ^ last_byte) & cache->shape.line_mask)
+        missed |= last_level_touch(cache, last_byte);
+    if (missed) {
+        event->misses[1]++;
+        totals[2]++;
+    }
+    return missed;
+}
+
+static inline LastLevel last_level_as_usual(const LastLevel *cache) {
+    return (LastLevel){cache->lines, shape_with_usual_lines(cache->shape), cache->totals};
 }
 
 #endif

@@ -8,12 +8,16 @@ static size_t line_size(const LineUse *use) {
     return (size_t)1 << use->cache->shape.line_bits;
 }
 
-void line_use_init(LineUse *use, const FirstLevel *cache, Allocator *allocate) {
+ALWAYS_INLINE size_t used_words(size_t line_bytes) {
+    return (line_bytes > 8 * sizeof(Way) ? line_bytes / 8 : sizeof(Way)) / sizeof(uint64_t);
+}
+
+void line_use_init(LineUse *use, const FirstLevel *cache, const LastLevel *last_level, Allocator *allocate) {
+    use->last_level = last_level;
     use->cache = cache;
-    use->used_words =
-        line_size(use) > 8 * sizeof(Way) ? line_size(use) / WORD_BITS : sizeof(Way) / sizeof(uint64_t);
+    use->recent_pages = allocate(RECENT_PAGES * sizeof(RecentPage));
     use->bits = allocate(WORD_BITS * sizeof(uint64_t) +
-                         way_count(use) * (sizeof(Resident) + use->used_words * sizeof(uint64_t)));
+                         way_count(use) * (sizeof(Resident) + used_words(line_size(use)) * sizeof(uint64_t)));
     for (size_t i = 0; i < WORD_BITS; i++)
         use->bits[i] = (uint64_t)1 << i;
     use->residents = (Resident *)(use->bits + WORD_BITS);
@@ -85,38 +89,30 @@ ALWAYS_INLINE void mark_used(uint64_t *used, size_t line_bytes, size_t start, si
         used[i / WORD_BITS] |= (uint64_t)1 << i % WORD_BITS;
 }
 
-ALWAYS_INLINE const PageOwners *find_page(LineUse *use, uint64_t address) {
-    uint64_t number = address / PAGE_BYTES + 1;
-    size_t slot = number % RECENT_PAGES;
-    if (__builtin_expect(use->recent_pages[slot].number != number, false)) {
-        use->recent_pages[slot].number = number;
-        use->recent_pages[slot].owners = use->find_page(address);
-    }
-    return use->recent_pages[slot].owners;
+ALWAYS_INLINE RecentPage *recent_page(LineUse *use, uint64_t address) {
+    return &use->recent_pages[address / PAGE_BYTES % RECENT_PAGES];
 }
 
-/* The geometry of D1. Constants for it unroll the loops. */
-typedef struct {
-    size_t line_bytes, associativity, used_words;
-} Layout;
+static const PageOwners *find_page(LineUse *use, uint64_t address) {
+    RecentPage *page = recent_page(use, address);
+    if (page->number != address / PAGE_BYTES + 1)
+        *page = (RecentPage){address / PAGE_BYTES + 1, use->find_page(address)};
+    return page->owners;
+}
 
 /* Gives what is known of the line afterwards. A fetched line has no fetcher yet. */
-ALWAYS_INLINE Resident *touch(LineUse *use, Layout layout, uint64_t address, size_t size, uint64_t now) {
-    const FirstLevel *cache = use->cache;
-    Way *found = first_level_guess(cache, address);
-    bool missed = false;
-    if (found->line == (address & -layout.line_bytes))
-        found->last_use = now;
-    else
-        missed = first_level_search(cache, layout.associativity, address, now, &found);
+ALWAYS_INLINE Resident *touch(LineUse *use, const FirstLevel *cache, const PageOwners *page, uint64_t address, size_t size, uint64_t now) {
+    size_t line_bytes = (size_t)1 << cache->shape.line_bits;
+    Way *found;
+    bool missed = first_level_touch(cache, address, now, &found);
     size_t way = (size_t)(found - cache->sets);
     Resident *resident = &use->residents[way];
-    uint64_t *used = &use->used[way * layout.used_words];
+    uint64_t *used = &use->used[way * used_words(line_bytes)];
     if (missed) {
-        resident->fetcher->counts[ACCESS_USED] += count_used(used, layout.line_bytes, true);
-        *resident = (Resident){find_page(use, address), NULL};
+        resident->fetcher->counts[ACCESS_USED] += count_used(used, line_bytes, true);
+        *resident = (Resident){page, NULL};
     }
-    mark_used(used, layout.line_bytes, (address & (layout.line_bytes - 1)), size);
+    mark_used(used, line_bytes, address & (line_bytes - 1), size);
     return resident;
 }
 
@@ -132,6 +128,17 @@ static __attribute__((noinline)) void change_datum(const LineUse *use, Segment *
                                       : use->find_access(segment, &segment->events[event], datum);
 }
 
+/* Whether the event is counting for the datum at the address, which is given. */
+ALWAYS_INLINE bool has_datum(const Segment *segment, size_t event, const PageOwners *page, uint64_t address,
+                             DatumId *datum) {
+    *datum = page->sole;
+    if (*datum == DATUM_SEVERAL) {
+        *datum = page_owner(page, address);
+        segment->use->in_shared_pages |= 1U << event;
+    }
+    return segment->use->data[event] == *datum;
+}
+
 ALWAYS_INLINE bool claim_if_fetched(Resident *resident, Access *access, size_t line_bytes) {
     if (resident->fetcher)
         return false;
@@ -140,51 +147,60 @@ ALWAYS_INLINE bool claim_if_fetched(Resident *resident, Access *access, size_t l
     return true;
 }
 
-ALWAYS_INLINE Access *pass(LineUse *use, Layout layout, Segment *segment, const Event *event,
-                           uint64_t address, uint64_t now, bool is_plain) {
-    size_t room = layout.line_bytes - (address & (layout.line_bytes - 1));
-    Resident *resident =
-        touch(use, layout, address, is_plain || event->size < room ? event->size : room, now);
+ALWAYS_INLINE void count_miss(const LastLevel *last_level, Access *access, Event *event, uint64_t address,
+                              uint64_t last_byte) {
+    access->counts[ACCESS_MISSES]++;
+    if (last_level_pass(last_level, event, address, last_byte))
+        access->counts[ACCESS_LAST_LEVEL_MISSES]++;
+}
+
+static Access *find_access(LineUse *use, const Event *event, uint64_t address, Segment *segment) {
     size_t place = (size_t)(event - segment->events);
-    DatumId datum = resident->page->sole;
-    if (datum == DATUM_SEVERAL) {
-        datum = page_owner(resident->page, address);
-        segment->use->in_shared_pages |= 1U << place;
+    DatumId datum;
+    if (!has_datum(segment, place, find_page(use, address), address, &datum))
+        change_datum(use, segment, place, datum);
+    return segment->use->events[place].access;
+}
+
+void line_use_access(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment) {
+    LineUse *use = context;
+    Access *access = find_access(use, event, address, segment);
+    size_t room = line_size(use) - (address & (line_size(use) - 1));
+    bool missed = false;
+    for (size_t done = 0, part = room; done < event->size; done += part, part = line_size(use)) {
+        size_t size = event->size - done < part ? event->size - done : part;
+        Resident *resident = touch(use, use->cache, find_page(use, address + done), address + done, size, now++);
+        missed |= claim_if_fetched(resident, access, line_size(use));
     }
-    if (segment->use->data[place] != datum)
+    if (event->kind == EVENT_GUARDED_DATA)
+        access->counts[ACCESS_COUNT]++;
+    if (missed)
+        count_miss(use->last_level, access, event, address, address + event->size - 1);
+}
+
+void line_use_access_usually(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment) {
+    LineUse *use = context;
+    const RecentPage *page = recent_page(use, address);
+    if (address % USUAL_LINE + event->size > USUAL_LINE || page->number != address / PAGE_BYTES + 1) {
+        line_use_access(use, event, address, now, segment);
+        return;
+    }
+    size_t place = (size_t)(event - segment->events);
+    DatumId datum;
+    if (!has_datum(segment, place, page->owners, address, &datum))
         change_datum(use, segment, place, datum);
     Access *access = segment->use->events[place].access;
-    bool missed = claim_if_fetched(resident, access, layout.line_bytes);
-    if (!is_plain && event->size > room)
-        missed |= claim_if_fetched(touch(use, layout, address + room, event->size - room, now + 1), access,
-                                   layout.line_bytes);
-    if (!is_plain && event->kind == EVENT_GUARDED_DATA)
-        access->counts[ACCESS_COUNT]++;
-    if (!missed)
-        return NULL;
-    access->counts[ACCESS_MISSES]++;
-    return access;
-}
-
-static __attribute__((noinline)) Access *pass_any(LineUse *use, Segment *segment, const Event *event,
-                                                  uint64_t address, uint64_t now) {
-    Layout layout = {line_size(use), use->cache->shape.associativity, use->used_words};
-    return pass(use, layout, segment, event, address, now, false);
-}
-
-Access *line_use_access(LineUse *use, Segment *segment, const Event *event, uint64_t address, uint64_t now) {
-    const Layout usual = {64, USUAL_ASSOCIATIVITY, sizeof(Way) / sizeof(uint64_t)};
-    bool is_plain = line_size(use) == usual.line_bytes &&
-                    use->cache->shape.associativity == usual.associativity && event->kind == EVENT_DATA &&
-                    address % usual.line_bytes + event->size <= usual.line_bytes;
-    return is_plain ? pass(use, usual, segment, event, address, now, true)
-                    : pass_any(use, segment, event, address, now);
+    FirstLevel cache = first_level_as_usual(use->cache);
+    if (!claim_if_fetched(touch(use, &cache, page->owners, address, event->size, now), access, USUAL_LINE))
+        return;
+    LastLevel last_level = last_level_as_usual(use->last_level);
+    count_miss(&last_level, access, event, address, address);
 }
 
 void line_use_settle(const LineUse *use, int sign) {
     for (size_t way = 0; way < way_count(use); way++)
         use->residents[way].fetcher->counts[ACCESS_USED] +=
-            (uint64_t)sign * count_used(&use->used[way * use->used_words], line_size(use), false);
+            (uint64_t)sign * count_used(&use->used[way * used_words(line_size(use))], line_size(use), false);
 }
 
 void line_use_disown(LineUse *use) {

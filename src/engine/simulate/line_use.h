@@ -6,8 +6,8 @@
 #ifndef CPROF_ENGINE_SIMULATE_LINE_USE_H
 #define CPROF_ENGINE_SIMULATE_LINE_USE_H
 
-#include "engine/count/segment.h"
 #include "engine/simulate/first_level.h"
+#include "engine/simulate/last_level.h"
 
 /* Stands for a global, a heap site, a stack or a mapping. 0 is memory of which nothing is known. */
 typedef uint32_t DatumId;
@@ -28,6 +28,8 @@ typedef struct {
 static inline DatumId page_owner(const PageOwners *page, uint64_t address) {
     return page->ids[address % PAGE_BYTES * page->parts >> PAGE_BITS];
 }
+
+typedef void AccessHandler(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment);
 
 /* What one event has done to one datum in one context. */
 typedef struct Access {
@@ -60,7 +62,12 @@ typedef struct {
     Access *fetcher;
 } Resident;
 
-enum { RECENT_PAGES = 1024, WORD_BITS = 64 };
+typedef struct {
+    uint64_t number; /* plus one */
+    const PageOwners *owners;
+} RecentPage;
+
+enum { RECENT_PAGES = 4096, WORD_BITS = 64 };
 
 typedef struct {
     /* What these give never moves. The last gives zeroed memory. */
@@ -69,27 +76,24 @@ typedef struct {
     void *(*allocate)(size_t size);
 
     const FirstLevel *cache;
+    const LastLevel *last_level;
     uint64_t *bits;      /* for compiled code: each bit by itself. The next two follow it in memory. */
     Resident *residents; /* by way */
     uint64_t *used;      /* a bit for each byte of a way's line, in at least as many bytes as a Way has */
-    size_t used_words;   /* for each way */
-    struct {
-        uint64_t number; /* plus one */
-        const PageOwners *owners;
-    } recent_pages[RECENT_PAGES];
+    RecentPage *recent_pages;
     SegmentUse *segments; /* the first of a list */
     Access nobody;        /* is charged with what does not count */
 } LineUse;
 
 /* The caller has set the functions. The caches must pass geometry_suits_data. */
-void line_use_init(LineUse *use, const FirstLevel *cache, Allocator *allocate);
+void line_use_init(LineUse *use, const FirstLevel *cache, const LastLevel *last_level, Allocator *allocate);
 
 /* Call before the accesses of each run, once the segment has its context. */
 void line_use_begin_run(LineUse *use, Segment *segment);
 
-/* Passes an access through D1, at `now` and the tick after, and counts all but its last-level miss. Gives the
- * Access if it missed, or else NULL. */
-Access *line_use_access(LineUse *use, Segment *segment, const Event *event, uint64_t address, uint64_t now);
+/* These pass an access through the caches, at `now` and the tick after, and count it. The first argument is the
+ * LineUse. The second function is quicker, and needs the usual caches and an access that is not guarded. */
+AccessHandler line_use_access, line_use_access_usually;
 
 /* Brings the number of accesses up to date in every Access. */
 void line_use_count_runs(const LineUse *use);

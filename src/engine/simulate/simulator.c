@@ -7,50 +7,51 @@ static uint64_t address_of(const Event *event, const uint64_t *record) {
     return event->offset + (event->word == WORD_NONE ? 0 : record[event->word]);
 }
 
-/* An access touches the lines of its first and its last byte, and misses at most once. */
-static bool misses_first_level(const FirstLevel *cache, uint64_t address, uint16_t size, uint64_t now) {
-    uint64_t last_byte = address + size - 1;
-    bool missed = first_level_touch(cache, address, now);
-    if ((address ^ last_byte) >> cache->hint_bits != 0)
-        missed |= first_level_touch(cache, last_byte, now + 1);
-    return missed;
-}
-
-static inline bool misses_last_level(const LastLevel *cache, uint64_t address, uint16_t size) {
-    uint64_t last_byte = address + size - 1;
-    bool missed = last_level_touch(cache, address);
-    if (((address ^ last_byte) & cache->shape.line_mask) != 0)
-        missed |= last_level_touch(cache, last_byte);
-    return missed;
-}
-
-static inline void count_miss(const Simulator *simulator, Event *event, size_t level) {
-    event->misses[level]++;
-    simulator->compiler.tracking.running->totals[event->column + 1 + level]++;
-}
-
-/* Says whether it missed there too. */
-static inline bool pass_to_last_level(const Simulator *simulator, Event *event, uint64_t address) {
-    count_miss(simulator, event, 0);
-    if (!misses_last_level(&simulator->last_level, address, event->size))
-        return false;
-    count_miss(simulator, event, 1);
-    return true;
-}
-
-static void simulate_with_data(const Simulator *simulator, Event *event, const uint64_t *record,
-                               uint64_t address, uint64_t now) {
-    Segment *segment = (Segment *)(uintptr_t)*record;
-    Access *missed = line_use_access(simulator->compiler.line_use, segment, event, address, now);
+/* `seen` is the address as the first level sees it. */
+ALWAYS_INLINE void pass(const FirstLevel *cache, const LastLevel *last_level, Event *event, uint64_t address,
+                        uint64_t seen, uint64_t now) {
+    Way *way;
+    uint64_t more_bytes = event->size - 1U;
+    bool missed = first_level_touch(cache, seen, now, &way);
+    if (__builtin_expect((seen ^ (seen + more_bytes)) >> cache->hint_bits != 0, false))
+        missed |= first_level_touch(cache, seen + more_bytes, now + 1, &way);
     if (missed)
-        missed->counts[ACCESS_LAST_LEVEL_MISSES] += pass_to_last_level(simulator, event, address);
+        last_level_pass(last_level, event, address, address + more_bytes);
+}
+
+ALWAYS_INLINE void pass_usually(const Simulator *simulator, Level level, Event *event, uint64_t address,
+                                uint64_t now) {
+    FirstLevel cache = first_level_as_usual(&simulator->first_levels[level]);
+    LastLevel last_level = last_level_as_usual(&simulator->last_level);
+    pass(&cache, &last_level, event, address, level == LEVEL_I1 ? mirror_fetch(address) : address, now);
+}
+
+static void fetch_usually(void *simulator, Event *event, uint64_t address, uint64_t now, Segment *segment) {
+    (void)segment;
+    pass_usually(simulator, LEVEL_I1, event, address, now);
+}
+
+static void access_usually(void *simulator, Event *event, uint64_t address, uint64_t now, Segment *segment) {
+    (void)segment;
+    pass_usually(simulator, LEVEL_D1, event, address, now);
+}
+
+static void pass_anyhow(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment) {
+    (void)segment;
+    const Simulator *simulator = context;
+    bool is_fetch = event->kind == EVENT_FETCH;
+    pass(&simulator->first_levels[is_fetch ? LEVEL_I1 : LEVEL_D1], &simulator->last_level, event, address,
+         is_fetch ? mirror_fetch(address) : address, now);
 }
 
 static void simulate_branch(Simulator *simulator, Event *event, uint64_t outcome) {
-    simulator->compiler.tracking.running->totals[event->column]++;
+    uint64_t *totals = &simulator->compiler.tracking.running->totals[event->column];
+    totals[0]++;
     if (event->kind == EVENT_BRANCH ? mispredicts_branch(&simulator->predictor, event->offset, outcome)
-                                    : mispredicts_target(&simulator->predictor, event->offset, outcome))
-        count_miss(simulator, event, 0);
+                                    : mispredicts_target(&simulator->predictor, event->offset, outcome)) {
+        event->misses[0]++;
+        totals[1]++;
+    }
 }
 
 static void simulate_event(Simulator *simulator, Event *event, const uint64_t *record, uint64_t now) {
@@ -58,45 +59,27 @@ static void simulate_event(Simulator *simulator, Event *event, const uint64_t *r
         simulate_branch(simulator, event, record[event->word]);
         return;
     }
+    Segment *segment = (Segment *)(uintptr_t)*record;
     uint64_t address = address_of(event, record);
     if (event->kind == EVENT_GUARDED_DATA) {
         if (address == ADDRESS_SKIPPED)
             return;
-        ((Segment *)(uintptr_t)*record)->guarded_runs++;
+        segment->guarded_runs++;
         simulator->compiler.tracking.running->totals[event->column]++;
     }
-    bool is_fetch = event->kind == EVENT_FETCH;
-    const FirstLevel *cache = &simulator->first_levels[is_fetch ? LEVEL_I1 : LEVEL_D1];
-    if (!is_fetch && simulator->compiler.line_use)
-        simulate_with_data(simulator, event, record, address, now);
-    else if (misses_first_level(cache, is_fetch ? mirror_fetch(address) : address, event->size, now))
-        pass_to_last_level(simulator, event, address);
+    const EventHandler *handler = &simulator->compiler.by_kind[event->kind];
+    handler->function(handler->context, event, address, now, segment);
 }
 
-static __attribute__((noinline)) void simulate_events(Simulator *simulator, Event *events, size_t count,
-                                                      const uint64_t *record, uint64_t now) {
+static void simulate_events(void *simulator, Event *events, size_t count, const uint64_t *record, uint64_t now) {
     for (size_t i = 0; i < count; i++)
         simulate_event(simulator, &events[i], record, now + i * TICKS_PER_EVENT);
 }
 
-/* Most probes fail for one plain access within a line, which has a short path. */
-static void simulate_probe(void *context, Event *events, size_t count, const uint64_t *record, uint64_t now) {
-    Simulator *simulator = context;
-    const FirstLevel *data = &simulator->first_levels[LEVEL_D1];
-    uint64_t address = address_of(events, record);
-    if (count != 1 || events->kind != EVENT_DATA || data->shape.associativity != USUAL_ASSOCIATIVITY ||
-        (address ^ (address + events->size - 1)) >> data->hint_bits != 0)
-        simulate_events(simulator, events, count, record, now);
-    else if (first_level_search(data, USUAL_ASSOCIATIVITY, address, now, &(Way *){NULL}))
-        pass_to_last_level(simulator, events, address);
-}
-
-static void simulate_probe_with_data(void *context, Event *events, size_t count, const uint64_t *record,
-                                     uint64_t now) {
-    if (events->kind == EVENT_DATA)
-        simulate_with_data(context, events, record, address_of(events, record), now);
-    else
-        simulate_events(context, events, count, record, now);
+static bool has_usual_caches(const Simulator *simulator) {
+    return first_level_is_usual(&simulator->first_levels[LEVEL_I1]) &&
+           first_level_is_usual(&simulator->first_levels[LEVEL_D1]) &&
+           simulator->last_level.shape.line_bits == USUAL_LINE_BITS;
 }
 
 void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_COUNT], Tracking tracking,
@@ -105,12 +88,17 @@ void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_C
     simulator->last_level = (LastLevel){
         .lines = allocate(geometry_line_count(geometries[LEVEL_LL]) * sizeof(uint64_t)),
         .shape = geometry_shape(geometries[LEVEL_LL]),
+        .totals = tracking.running->totals,
     };
+    bool is_usual = has_usual_caches(simulator);
     simulator->clock = 1;
     simulator->compiler = (Compiler){
         .instructions = &simulator->first_levels[LEVEL_I1],
         .data = &simulator->first_levels[LEVEL_D1],
-        .handler = simulate_probe,
+        .handler = simulate_events,
+        .by_kind = {[EVENT_FETCH] = {is_usual ? fetch_usually : pass_anyhow, simulator},
+                    [EVENT_DATA] = {is_usual ? access_usually : pass_anyhow, simulator},
+                    [EVENT_GUARDED_DATA] = {pass_anyhow, simulator}},
         .context = simulator,
         .tracking = tracking,
     };
@@ -118,9 +106,11 @@ void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_C
 }
 
 void simulator_track_data(Simulator *simulator, LineUse *line_use, Allocator *allocate) {
-    line_use_init(line_use, &simulator->first_levels[LEVEL_D1], allocate);
+    line_use_init(line_use, &simulator->first_levels[LEVEL_D1], &simulator->last_level, allocate);
     simulator->compiler.line_use = line_use;
-    simulator->compiler.handler = simulate_probe_with_data;
+    simulator->compiler.by_kind[EVENT_DATA] =
+        (EventHandler){has_usual_caches(simulator) ? line_use_access_usually : line_use_access, line_use};
+    simulator->compiler.by_kind[EVENT_GUARDED_DATA] = (EventHandler){line_use_access, line_use};
 }
 
 uint64_t simulator_end_mark(void) {
