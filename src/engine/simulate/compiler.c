@@ -304,7 +304,7 @@ static void put_segment(Cursor *at, const Compiler *compiler, const Segment *seg
     if (compiler->tracking.keeps_totals)
         put_totals(at, segment);
     put(at, "\x49\xff\x46", offsetof(Segment, runs), 1); /* inc qword [r14 + N] */
-    put(at, "\x0f\x18\x8b", PREFETCH_BYTES, 4);          /* prefetcht0 [rbx + N] */
+    put(at, "\x0f\x18\x83", PREFETCH_BYTES, 4);          /* prefetchnta [rbx + N] */
     if (segment->use) {
         _Static_assert(offsetof(SegmentUse, runs) == 0, "the code has no offset for it");
         put_use_register(at, segment);
