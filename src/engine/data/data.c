@@ -1,7 +1,5 @@
 #include "engine/data/data.h"
 
-#include "engine/data/owners.h"
-
 #include <pub_tool_basics.h>
 #include <pub_tool_libcbase.h>
 

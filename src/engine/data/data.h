@@ -4,6 +4,7 @@
 #define CPROF_ENGINE_DATA_DATA_H
 
 #include "engine/count/threads.h"
+#include "engine/data/owners.h"
 #include "engine/heap/sites.h"
 
 /* Calls from the innermost outward, as far as is needed to find the user's own code among them. */
@@ -35,7 +36,6 @@ typedef struct {
     size_t variable_count, own_code_count;
 } ObjectData;
 
-extern LineUse data_line_use;
 extern Table all_data, all_accesses;
 
 Datum *data_find(DatumId id);

@@ -2,7 +2,6 @@
 
 enum {
     WORD_BYTES = 8,
-    WORDS_PER_PAGE = PAGE_BYTES / WORD_BYTES,
     STRETCH_BITS = 22,
     STRETCH_BYTES = 1 << STRETCH_BITS,
     PAGES_PER_STRETCH = STRETCH_BYTES / PAGE_BYTES,
@@ -15,8 +14,8 @@ typedef struct {
 } Layers;
 
 typedef struct {
-    PageOwners owners;
-    DatumId ground;
+    PageOwners owners; /* with one part, that is `layers.top` */
+    Layers layers;
 } Page;
 
 /* It has no pages until it is used or divided, so a program can reserve terabytes. */
@@ -44,7 +43,7 @@ static Stretch *find_stretch(uint64_t address) {
 static __attribute__((noinline)) void divide_stretch(Stretch *stretch) {
     stretch->pages = arena_allocate(&data_arena, PAGES_PER_STRETCH * sizeof(Page));
     for (Page *page = stretch->pages; page < stretch->pages + PAGES_PER_STRETCH; page++)
-        *page = (Page){{&page->owners.sole, 1, stretch->layers.top}, stretch->layers.ground};
+        *page = (Page){{&page->layers.top, 1}, stretch->layers};
 }
 
 static Page *page_in(Stretch *stretch, uint64_t address) {
@@ -67,7 +66,7 @@ static __attribute__((noinline)) void divide_page(Page *page, uint32_t parts) {
     DatumId *ids = arena_borrow(&data_arena, parts * sizeof *ids);
     for (uint32_t i = 0; i < parts; i++)
         ids[i] = page_owner(&page->owners, (uint64_t)i * PAGE_BYTES / parts);
-    replace_table(page, (PageOwners){ids, parts, DATUM_SEVERAL});
+    replace_table(page, (PageOwners){ids, parts});
 }
 
 /* The range is within the page. */
@@ -87,8 +86,8 @@ static void change_whole(Layers *layers, Change change, DatumId datum) {
     layers->top = change == ADD_BLOCK ? datum : layers->ground;
 }
 
-static void change_range(uint64_t start, uint64_t end, Change change, DatumId datum) {
-    while (start < end) {
+static void change_range(uint64_t first, uint64_t end, Change change, DatumId datum) {
+    for (uint64_t start = first; start < end;) {
         Stretch *stretch = find_stretch(start);
         if (!stretch->pages && start % STRETCH_BYTES == 0 && end - start >= STRETCH_BYTES) {
             change_whole(&stretch->layers, change, datum);
@@ -99,15 +98,14 @@ static void change_range(uint64_t start, uint64_t end, Change change, DatumId da
         uint64_t room = PAGE_BYTES - start % PAGE_BYTES;
         uint64_t size = end - start < room ? end - start : room;
         if (size == PAGE_BYTES) {
-            Layers layers = {.ground = page->ground};
-            change_whole(&layers, change, datum);
-            replace_table(page, (PageOwners){&page->owners.sole, 1, layers.top});
-            page->ground = layers.ground;
+            replace_table(page, (PageOwners){&page->layers.top, 1});
+            change_whole(&page->layers, change, datum);
         } else {
-            change_part(page, start, start + size, change == REMOVE_BLOCK ? page->ground : datum);
+            change_part(page, start, start + size, change == REMOVE_BLOCK ? page->layers.ground : datum);
         }
         start += size;
     }
+    line_use_change_owners(&data_line_use, first, end);
 }
 
 static uint64_t whole_words(uint64_t end) {

@@ -9,6 +9,7 @@
 #include "engine/system/table.h"
 
 extern Arena data_arena;
+extern LineUse data_line_use;
 
 /* What it gives never moves, and follows all later changes. */
 const PageOwners *owners_find_page(uint64_t address);

@@ -8,7 +8,7 @@ enum {
     PREFETCH_BYTES = 2048,
     CODE_ALIGNMENT = 16,
     /* Bounds on the code of one probe, or half that of one with --data, and of the rest of a segment. */
-    MAX_PROBE_BYTES = 136,
+    MAX_PROBE_BYTES = 112,
     MAX_SEGMENT_BYTES = 2 * SEGMENT_MAX_EVENTS * MAX_PROBE_BYTES + 280,
 };
 _Static_assert((int)MAX_SEGMENT_BYTES <= (int)COMPILER_MIN_CODE_SIZE, "any segment must fit");
@@ -82,7 +82,7 @@ static void put_address(Cursor *at, int16_t word, uint64_t offset) {
     put_shortest(at, "\x48\x8b\x53", "\x48\x8b\x93", word_offset); /* mov rdx, [rbx + N] */
     if (!fits_32_bits(offset)) {
         put(at, "\x48\xb9", offset, 8); /* mov rcx, N */
-        put_bytes(at, "\x48\x01\xca");         /* add rdx, rcx */
+        put_bytes(at, "\x48\x01\xca");  /* add rdx, rcx */
     } else if (offset != 0) {
         put_shortest(at, "\x48\x83\xc2", "\x48\x81\xc2", offset); /* add rdx, N */
     }
@@ -104,7 +104,6 @@ static void test_address(Cursor *at, const FirstLevel *cache, const Probe *probe
 typedef struct {
     Cursor failed;
     Cursor other_datum; /* NULL without --data */
-    Cursor same_datum;  /* NULL unless the test of the datum holds only for a page with one */
     Cursor next;
 } ProbeSite;
 
@@ -129,49 +128,26 @@ static void put_stale_data(Cursor *at, const Segment *segment) {
     jump_end[-1] = (uint8_t)(*at - jump_end);
 }
 
-/* Of an array with an element for each way of D1, from r13 plus the offset of the way. */
-static uint64_t offset_by_way(const LineUse *use, const void *array) {
-    return (uint64_t)((const char *)array - (const char *)use->bits) - first_level_offset(use->cache);
+/* Of the array's element for a way of D1, from r13 plus the way's own offset times `factor`. */
+static uint64_t offset_by_way(const LineUse *use, const void *array, size_t factor) {
+    return (uint64_t)((const char *)array - (const char *)use->bits) -
+           first_level_offset(use->cache) * factor;
 }
 
-/* Takes a datum in esi, and fails unless it is the one that the event is counting for. */
-static void test_datum(Cursor *at, size_t event) {
-    put(at, "\x41\x3b\x70", offsetof(SegmentUse, data) + event * sizeof(DatumId), 1); /* cmp esi, [r8 + N] */
-    put(at, "\x0f\x85", 0, 4);                                                        /* jne */
-}
-
-/* Takes the PageOwners in rax and the address in esi, and does what page_owner does. */
-static void put_page_owner(Cursor *at) {
-    _Static_assert(offsetof(PageOwners, ids) == 0 && sizeof(DatumId) == 4, "the code's operands");
-    put(at, "\x81\xe6", PAGE_BYTES - 1, 4);                  /* and esi, N */
-    put(at, "\x0f\xaf\x70", offsetof(PageOwners, parts), 1); /* imul esi, [rax + N] */
-    put(at, "\xc1\xee", PAGE_BITS, 1);                       /* shr esi, N */
-    put(at, "\x48\x8b", 0, 1);                               /* mov rax, [rax] */
-    put_bytes(at, "\x8b\x34\xb0");                           /* mov esi, [rax + 4 * rsi] */
-}
-
-/* Takes the way in rcx and the place in the line in rdx, and leaves the address's low half in esi. */
-static void put_address_in_line(Cursor *at) {
-    put_bytes(at, "\x41\x8b\x34\x0f"); /* mov esi, [r15 + rcx] */
-    put_bytes(at, "\x01\xd6");         /* add esi, edx */
-}
-
-/* Does the rest of what line_use_access does for a hit within one line, if the event's latest Access is still
- * right. */
+/* Takes the way in rcx and the place in its line in rdx. Does the rest of what line_use_access does for a hit
+ * within one line, if the event's latest Access is still right. */
 static void put_data_hit(Cursor *at, const LineUse *use, const Segment *segment, const Probe *probe,
                          ProbeSite *site) {
-    _Static_assert(sizeof(Resident) == sizeof(Way) && offsetof(Resident, page) == 0, "the code's operands");
-    bool shares_pages = segment->use->in_shared_pages >> probe->first_event & 1;
-    if (shares_pages)
-        put_address_in_line(at);
-    put(at, "\x49\x8b\x84\x0d", offset_by_way(use, use->residents), 4); /* mov rax, [r13 + rcx + N] */
-    if (shares_pages)
-        put_page_owner(at);
-    else
-        put(at, "\x8b\x70", offsetof(PageOwners, sole), 1); /* mov esi, [rax + N] */
-    test_datum(at, probe->first_event);
+    _Static_assert(sizeof(Resident) == sizeof(Way) && offsetof(Resident, used) == 0 &&
+                       sizeof(LineOwners) == 4 * sizeof(Way),
+                   "the code's operands");
+    put_bytes(at, "\x8d\x34\x8a");                                      /* lea esi, [rdx + 4 * rcx] */
+    put_bytes(at, "\x83\xe6\xfc");                                      /* and esi, -4 */
+    put(at, "\x41\x8b\xb4\x35", offset_by_way(use, use->owners, 4), 4); /* mov esi, [r13 + rsi + N] */
+    put(at, "\x41\x3b\x70", offsetof(SegmentUse, data) + probe->first_event * sizeof(DatumId),
+        1);                    /* cmp esi, [r8 + N] */
+    put(at, "\x0f\x85", 0, 4); /* jne */
     site->other_datum = *at;
-    site->same_datum = shares_pages ? NULL : *at;
     uint64_t bytes = ((uint64_t)1 << segment->events[probe->first_event].size) - 1;
     if (fits_32_bits(bytes)) {
         put(at, "\x49\x69\x44\xd5", 0, 1); /* imul rax, [r13 + 8 * rdx], */
@@ -180,7 +156,7 @@ static void put_data_hit(Cursor *at, const LineUse *use, const Segment *segment,
         put(at, "\xb8", bytes, 4);             /* mov eax, N */
         put(at, "\x49\x0f\xaf\x44\xd5", 0, 1); /* imul rax, [r13 + 8 * rdx] */
     }
-    put(at, "\x49\x09\x84\x0d", offset_by_way(use, use->used), 4); /* or [r13 + rcx + N], rax */
+    put(at, "\x49\x09\x84\x0d", offset_by_way(use, use->residents, 1), 4); /* or [r13 + rcx + N], rax */
 }
 
 static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe) {
@@ -218,21 +194,13 @@ static void put_handler(Cursor *at, const Compiler *compiler, const Segment *seg
     put_bytes(at, "\xff\xd0"); /* call rax */
 }
 
-static void put_failure(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe, ProbeSite site) {
-    if (site.same_datum) {
-        aim(site.other_datum, *at);
-        put_address_in_line(at);
-        put_page_owner(at);
-        test_datum(at, probe->first_event);
-        site.other_datum = *at;
-        put(at, "\xe9", 0, 4); /* jmp */
-        aim(*at, site.same_datum);
-    }
+static void put_failure(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe,
+                        ProbeSite site) {
     aim(site.failed, *at);
     if (site.other_datum)
         aim(site.other_datum, *at);
     put_handler(at, compiler, segment, probe);
-    put(at, "\x48\x83\xc5", COMPILER_HANDLER_TICKS, 1);                                 /* add rbp, N */
+    put(at, "\x48\x83\xc5", COMPILER_HANDLER_TICKS, 1); /* add rbp, N */
     if (segment->use)
         put_use_register(at, segment);
     put(at, "\xe9", 0, 4); /* jmp */

@@ -94,8 +94,8 @@ ALWAYS_INLINE void first_level_fill(const FirstLevel *cache, Way *way, uint64_t 
     *way = (Way){.line = address & cache->shape.line_mask, .last_use = now};
 }
 
-/* Touches the line of an address at a time later than any before, and says whether it was missing. `found` gets
- * the way that has it afterwards. */
+/* Touches the line of an address at a time later than any before, and says whether it was missing. `found`
+ * gets the way that has it afterwards. */
 ALWAYS_INLINE bool first_level_touch(const FirstLevel *cache, uint64_t address, uint64_t now, Way **found) {
     uint64_t line = address & cache->shape.line_mask;
     *found = first_level_guess(cache, address);

@@ -30,9 +30,10 @@ ALWAYS_INLINE bool last_level_touch(const LastLevel *cache, uint64_t address) {
     return true;
 }
 
-/* Counts a miss of the first level for an event, and says whether the last level missed too. An access touches the
- * lines of its first and its last byte, and misses at most once. */
-ALWAYS_INLINE bool last_level_pass(const LastLevel *cache, Event *event, uint64_t address, uint64_t last_byte) {
+/* Counts a miss of the first level for an event, and says whether the last level missed too. An access
+ * touches the lines of its first and its last byte, and misses at most once. */
+ALWAYS_INLINE bool last_level_pass(const LastLevel *cache, Event *event, uint64_t address,
+                                   uint64_t last_byte) {
     uint64_t *totals = &cache->totals[event->column];
     event->misses[0]++;
     totals[1]++;

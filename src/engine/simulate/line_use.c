@@ -1,5 +1,7 @@
 #include "engine/simulate/line_use.h"
 
+#include <emmintrin.h>
+
 static size_t way_count(const LineUse *use) {
     return ((size_t)use->cache->shape.set_mask + 1) * use->cache->shape.associativity;
 }
@@ -8,20 +10,17 @@ static size_t line_size(const LineUse *use) {
     return (size_t)1 << use->cache->shape.line_bits;
 }
 
-ALWAYS_INLINE size_t used_words(size_t line_bytes) {
-    return (line_bytes > 8 * sizeof(Way) ? line_bytes / 8 : sizeof(Way)) / sizeof(uint64_t);
-}
-
 void line_use_init(LineUse *use, const FirstLevel *cache, const LastLevel *last_level, Allocator *allocate) {
     use->last_level = last_level;
     use->cache = cache;
     use->recent_pages = allocate(RECENT_PAGES * sizeof(RecentPage));
-    use->bits = allocate(WORD_BITS * sizeof(uint64_t) +
-                         way_count(use) * (sizeof(Resident) + used_words(line_size(use)) * sizeof(uint64_t)));
+    use->bits =
+        allocate(WORD_BITS * sizeof(uint64_t) + way_count(use) * (sizeof(Resident) + sizeof(LineOwners)));
     for (size_t i = 0; i < WORD_BITS; i++)
         use->bits[i] = (uint64_t)1 << i;
-    use->residents = (Resident *)(use->bits + WORD_BITS);
-    use->used = (uint64_t *)(use->residents + way_count(use));
+    use->owners = (LineOwners *)(use->bits + WORD_BITS);
+    use->residents = (Resident *)(use->owners + way_count(use));
+    use->more_used = allocate(way_count(use) * line_size(use) / 8);
     line_use_disown(use);
 }
 
@@ -72,21 +71,52 @@ static uint64_t count_bits(uint64_t word) {
     return ((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
-ALWAYS_INLINE uint64_t count_used(uint64_t *used, size_t line_bytes, bool clears) {
+ALWAYS_INLINE uint64_t *used_word(const LineUse *use, size_t line_bytes, size_t way, size_t byte) {
+    return byte < WORD_BITS ? &use->residents[way].used
+                            : &use->more_used[(way * line_bytes + byte) / WORD_BITS];
+}
+
+ALWAYS_INLINE uint64_t count_used(const LineUse *use, size_t line_bytes, size_t way, bool clears) {
     uint64_t count = 0;
-    for (size_t i = 0; i * WORD_BITS < line_bytes; i++) {
-        count += count_bits(used[i]);
+    for (size_t byte = 0; byte < line_bytes; byte += WORD_BITS) {
+        uint64_t *word = used_word(use, line_bytes, way, byte);
+        count += count_bits(*word);
         if (clears)
-            used[i] = 0;
+            *word = 0;
     }
     return count;
 }
 
-ALWAYS_INLINE void mark_used(uint64_t *used, size_t line_bytes, size_t start, size_t size) {
+ALWAYS_INLINE void mark_used(const LineUse *use, size_t line_bytes, size_t way, size_t start, size_t size) {
     if (line_bytes <= WORD_BITS)
-        *used |= UINT64_MAX >> (WORD_BITS - size) << start;
-    for (size_t i = start; line_bytes > WORD_BITS && i < start + size; i++)
-        used[i / WORD_BITS] |= (uint64_t)1 << i % WORD_BITS;
+        use->residents[way].used |= UINT64_MAX >> (WORD_BITS - size) << start;
+    for (size_t byte = start; line_bytes > WORD_BITS && byte < start + size; byte++)
+        *used_word(use, line_bytes, way, byte) |= (uint64_t)1 << byte % WORD_BITS;
+}
+
+static __attribute__((noinline)) void copy_any_owners(LineOwners *to, const PageOwners *page, uint64_t line,
+                                                      size_t line_bytes) {
+    for (size_t byte = 0; byte < line_bytes && byte < WORD_BITS; byte += sizeof(DatumId)) {
+        const DatumId *id = &page->ids[(line + byte) % PAGE_BYTES * page->parts >> PAGE_BITS];
+        bool has_several = page->parts == PAGE_BYTES && (id[0] ^ id[1]) | (id[0] ^ id[2]) | (id[0] ^ id[3]);
+        to->ids[byte / sizeof(DatumId)] = has_several ? DATUM_SEVERAL : *id;
+    }
+}
+
+ALWAYS_INLINE void copy_owners(LineOwners *to, const PageOwners *page, uint64_t line, size_t line_bytes) {
+    __m128i *vectors = (__m128i *)(void *)to;
+    if (page->parts == 1) {
+        vectors[0] = vectors[1] = vectors[2] = vectors[3] = _mm_set1_epi32((int)page->ids[0]);
+    } else if (page->parts == WORDS_PER_PAGE && line_bytes == WORD_BITS) {
+        const __m128i *words = (const void *)&page->ids[line % PAGE_BYTES / sizeof(uint64_t)];
+        for (size_t i = 0; i < 2; i++) {
+            __m128i four = _mm_loadu_si128(&words[i]);
+            vectors[2 * i] = _mm_unpacklo_epi32(four, four);
+            vectors[2 * i + 1] = _mm_unpackhi_epi32(four, four);
+        }
+    } else {
+        copy_any_owners(to, page, line, line_bytes);
+    }
 }
 
 ALWAYS_INLINE RecentPage *recent_page(LineUse *use, uint64_t address) {
@@ -101,18 +131,19 @@ static const PageOwners *find_page(LineUse *use, uint64_t address) {
 }
 
 /* Gives what is known of the line afterwards. A fetched line has no fetcher yet. */
-ALWAYS_INLINE Resident *touch(LineUse *use, const FirstLevel *cache, const PageOwners *page, uint64_t address, size_t size, uint64_t now) {
+ALWAYS_INLINE Resident *touch(LineUse *use, const FirstLevel *cache, const PageOwners *page, uint64_t address,
+                              size_t size, uint64_t now) {
     size_t line_bytes = (size_t)1 << cache->shape.line_bits;
     Way *found;
     bool missed = first_level_touch(cache, address, now, &found);
     size_t way = (size_t)(found - cache->sets);
     Resident *resident = &use->residents[way];
-    uint64_t *used = &use->used[way * used_words(line_bytes)];
     if (missed) {
-        resident->fetcher->counts[ACCESS_USED] += count_used(used, line_bytes, true);
-        *resident = (Resident){page, NULL};
+        resident->fetcher->counts[ACCESS_USED] += count_used(use, line_bytes, way, true);
+        resident->fetcher = NULL;
+        copy_owners(&use->owners[way], page, address & -line_bytes, line_bytes);
     }
-    mark_used(used, line_bytes, address & (line_bytes - 1), size);
+    mark_used(use, line_bytes, way, address & (line_bytes - 1), size);
     return resident;
 }
 
@@ -128,15 +159,11 @@ static __attribute__((noinline)) void change_datum(const LineUse *use, Segment *
                                       : use->find_access(segment, &segment->events[event], datum);
 }
 
-/* Whether the event is counting for the datum at the address, which is given. */
-ALWAYS_INLINE bool has_datum(const Segment *segment, size_t event, const PageOwners *page, uint64_t address,
-                             DatumId *datum) {
-    *datum = page->sole;
-    if (*datum == DATUM_SEVERAL) {
-        *datum = page_owner(page, address);
-        segment->use->in_shared_pages |= 1U << event;
-    }
-    return segment->use->data[event] == *datum;
+ALWAYS_INLINE Access *find_access(const LineUse *use, Segment *segment, const Event *event, DatumId datum) {
+    size_t place = (size_t)(event - segment->events);
+    if (segment->use->data[place] != datum)
+        change_datum(use, segment, place, datum);
+    return segment->use->events[place].access;
 }
 
 ALWAYS_INLINE bool claim_if_fetched(Resident *resident, Access *access, size_t line_bytes) {
@@ -154,22 +181,15 @@ ALWAYS_INLINE void count_miss(const LastLevel *last_level, Access *access, Event
         access->counts[ACCESS_LAST_LEVEL_MISSES]++;
 }
 
-static Access *find_access(LineUse *use, const Event *event, uint64_t address, Segment *segment) {
-    size_t place = (size_t)(event - segment->events);
-    DatumId datum;
-    if (!has_datum(segment, place, find_page(use, address), address, &datum))
-        change_datum(use, segment, place, datum);
-    return segment->use->events[place].access;
-}
-
 void line_use_access(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment) {
     LineUse *use = context;
-    Access *access = find_access(use, event, address, segment);
+    Access *access = find_access(use, segment, event, page_owner(find_page(use, address), address));
     size_t room = line_size(use) - (address & (line_size(use) - 1));
     bool missed = false;
     for (size_t done = 0, part = room; done < event->size; done += part, part = line_size(use)) {
         size_t size = event->size - done < part ? event->size - done : part;
-        Resident *resident = touch(use, use->cache, find_page(use, address + done), address + done, size, now++);
+        Resident *resident =
+            touch(use, use->cache, find_page(use, address + done), address + done, size, now++);
         missed |= claim_if_fetched(resident, access, line_size(use));
     }
     if (event->kind == EVENT_GUARDED_DATA)
@@ -185,11 +205,7 @@ void line_use_access_usually(void *context, Event *event, uint64_t address, uint
         line_use_access(use, event, address, now, segment);
         return;
     }
-    size_t place = (size_t)(event - segment->events);
-    DatumId datum;
-    if (!has_datum(segment, place, page->owners, address, &datum))
-        change_datum(use, segment, place, datum);
-    Access *access = segment->use->events[place].access;
+    Access *access = find_access(use, segment, event, page_owner(page->owners, address));
     FirstLevel cache = first_level_as_usual(use->cache);
     if (!claim_if_fetched(touch(use, &cache, page->owners, address, event->size, now), access, USUAL_LINE))
         return;
@@ -197,10 +213,31 @@ void line_use_access_usually(void *context, Event *event, uint64_t address, uint
     count_miss(&last_level, access, event, address, address);
 }
 
+static void renew_owners(LineUse *use, const Way *ways, size_t count, uint64_t first_line, uint64_t end) {
+    for (const Way *way = ways; way < ways + count; way++)
+        if (way->line - first_line < end - first_line)
+            copy_owners(&use->owners[way - use->cache->sets], find_page(use, way->line), way->line,
+                        line_size(use));
+}
+
+/* The range's lines lie in as many sets as it has lines. */
+void line_use_change_owners(LineUse *use, uint64_t start, uint64_t end) {
+    const FirstLevel *cache = use->cache;
+    const CacheShape *shape = &cache->shape;
+    uint64_t first_line = start & shape->line_mask;
+    uint64_t line = first_line;
+    for (size_t sets = 0; line < end && sets <= shape->set_mask; sets++, line += line_size(use)) {
+        const Way *guess = first_level_guess(cache, line);
+        bool is_alone = guess->line == line && end - line <= shape->set_mask * line_size(use);
+        renew_owners(use, is_alone ? guess : &cache->sets[shape_set(shape, line) * shape->associativity],
+                     is_alone ? 1 : shape->associativity, first_line, end);
+    }
+}
+
 void line_use_settle(const LineUse *use, int sign) {
     for (size_t way = 0; way < way_count(use); way++)
         use->residents[way].fetcher->counts[ACCESS_USED] +=
-            (uint64_t)sign * count_used(&use->used[way * used_words(line_size(use))], line_size(use), false);
+            (uint64_t)sign * count_used(use, line_size(use), way, false);
 }
 
 void line_use_disown(LineUse *use) {

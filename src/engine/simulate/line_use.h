@@ -12,7 +12,7 @@
 /* Stands for a global, a heap site, a stack or a mapping. 0 is memory of which nothing is known. */
 typedef uint32_t DatumId;
 
-enum { PAGE_BITS = 12, PAGE_BYTES = 1 << PAGE_BITS };
+enum { PAGE_BITS = 12, PAGE_BYTES = 1 << PAGE_BITS, WORDS_PER_PAGE = PAGE_BYTES / sizeof(uint64_t) };
 
 /* No datum has these. */
 #define DATUM_STALE UINT32_MAX
@@ -21,8 +21,7 @@ enum { PAGE_BITS = 12, PAGE_BYTES = 1 << PAGE_BITS };
 /* Which data lie in one page of the program's memory. */
 typedef struct {
     DatumId *ids;   /* for each of its equal parts */
-    uint32_t parts; /* a power of two */
-    DatumId sole;   /* that of its only part, or else DATUM_SEVERAL */
+    uint32_t parts; /* one, or one for each word or byte */
 } PageOwners;
 
 static inline DatumId page_owner(const PageOwners *page, uint64_t address) {
@@ -47,7 +46,6 @@ typedef struct SegmentUse {
     uint64_t runs;
     struct Context *context;          /* of the latest run */
     DatumId data[SEGMENT_MAX_EVENTS]; /* DATUM_STALE after a change of context */
-    uint32_t in_shared_pages;         /* a bit for each event that has met a page with several data */
     const Segment *segment;
     struct SegmentUse *next;
     struct {
@@ -58,16 +56,24 @@ typedef struct SegmentUse {
 
 /* What is known of the line in a way of D1. It is as large as a Way, so that one offset finds both. */
 typedef struct {
-    const PageOwners *page;
+    uint64_t used; /* a bit for each of its first bytes */
     Access *fetcher;
 } Resident;
+
+/* Compiled code needs lines of at most this many bytes. */
+enum { WORD_BITS = 64 };
+
+/* For compiled code: the datum of every four bytes of a way's line, or DATUM_SEVERAL. */
+typedef struct {
+    DatumId ids[WORD_BITS / sizeof(DatumId)];
+} LineOwners;
 
 typedef struct {
     uint64_t number; /* plus one */
     const PageOwners *owners;
 } RecentPage;
 
-enum { RECENT_PAGES = 4096, WORD_BITS = 64 };
+enum { RECENT_PAGES = 4096 };
 
 typedef struct {
     /* What these give never moves. The last gives zeroed memory. */
@@ -78,8 +84,9 @@ typedef struct {
     const FirstLevel *cache;
     const LastLevel *last_level;
     uint64_t *bits;      /* for compiled code: each bit by itself. The next two follow it in memory. */
-    Resident *residents; /* by way */
-    uint64_t *used;      /* a bit for each byte of a way's line, in at least as many bytes as a Way has */
+    Resident *residents; /* by way, as are the next two */
+    LineOwners *owners;
+    uint64_t *more_used; /* the further words of `used`, for longer lines */
     RecentPage *recent_pages;
     SegmentUse *segments; /* the first of a list */
     Access nobody;        /* is charged with what does not count */
@@ -91,9 +98,13 @@ void line_use_init(LineUse *use, const FirstLevel *cache, const LastLevel *last_
 /* Call before the accesses of each run, once the segment has its context. */
 void line_use_begin_run(LineUse *use, Segment *segment);
 
-/* These pass an access through the caches, at `now` and the tick after, and count it. The first argument is the
- * LineUse. The second function is quicker, and needs the usual caches and an access that is not guarded. */
+/* These pass an access through the caches, at `now` and the tick after, and count it. The first argument is
+ * the LineUse. The second function is quicker, and needs the usual caches and an access that is not guarded.
+ */
 AccessHandler line_use_access, line_use_access_usually;
+
+/* Call once the addresses in [start, end) have other data. */
+void line_use_change_owners(LineUse *use, uint64_t start, uint64_t end);
 
 /* Brings the number of accesses up to date in every Access. */
 void line_use_count_runs(const LineUse *use);

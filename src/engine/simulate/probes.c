@@ -1,5 +1,7 @@
 #include "engine/simulate/probes.h"
 
+#include "engine/simulate/line_use.h"
+
 /* Up to this size an access seldom spans two lines, so one probe that fails if it does is cheapest. */
 enum { SINGLE_PROBE_SIZE = 8 };
 
@@ -86,7 +88,7 @@ void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instruc
         case EVENT_DATA:
             if (each_access) {
                 bool fits = event->size <= PROBE_LARGEST_ACCESS && event->size <= line_size(data) &&
-                            line_size(data) <= PROBE_LONGEST_LINE;
+                            line_size(data) <= WORD_BITS;
                 add_probe(plan, &group, group.start, fits ? line_size(data) - event->size + 1 : 0);
                 break;
             }

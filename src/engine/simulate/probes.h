@@ -28,8 +28,8 @@ typedef struct {
     Probe probes[2 * SEGMENT_MAX_EVENTS];
 } Probes;
 
-/* The largest access and line for which there is a probe, when every access needs its own. */
-enum { PROBE_LARGEST_ACCESS = 32, PROBE_LONGEST_LINE = 64 };
+/* The largest access that has a probe when every one needs its own. */
+enum { PROBE_LARGEST_ACCESS = 32 };
 
 /* With `each_access`, an access has one probe to itself, which passes only if it lies within one line. */
 void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instructions, const FirstLevel *data,

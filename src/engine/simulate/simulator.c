@@ -71,7 +71,8 @@ static void simulate_event(Simulator *simulator, Event *event, const uint64_t *r
     handler->function(handler->context, event, address, now, segment);
 }
 
-static void simulate_events(void *simulator, Event *events, size_t count, const uint64_t *record, uint64_t now) {
+static void simulate_events(void *simulator, Event *events, size_t count, const uint64_t *record,
+                            uint64_t now) {
     for (size_t i = 0; i < count; i++)
         simulate_event(simulator, &events[i], record, now + i * TICKS_PER_EVENT);
 }
