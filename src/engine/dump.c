@@ -1,6 +1,6 @@
 #include "engine/dump.h"
 
-#include "engine/count/threads.h"
+#include "engine/count/unwind.h"
 #include "engine/data/data.h"
 #include "engine/heap/sites.h"
 #include "engine/heap/unseen.h"
@@ -315,6 +315,8 @@ void dump_write(DumpEnd end) {
     if (options.data)
         put_data();
     table_visit(&all_arcs, put_arc);
+    if (unwind_has_lost_track())
+        dump_remark(REMARK_LOST_TRACK);
     PUT(DUMP_END, file.remarks | (scopes_are_unsure() ? REMARK_UNANSWERED : 0U), ran_meanwhile, end);
     flush();
     for (; file.scopes_run; file.scopes_run &= file.scopes_run - 1)

@@ -162,6 +162,7 @@ typedef enum {
     REMARK_NO_ALLOCATOR = 1 << 3,   /* no object has the symbol of an allocator */
     REMARK_FREED_UNSEEN = 1 << 4,   /* an allocator freed blocks without telling which */
     REMARK_RUST_ALLOCATOR = 1 << 5, /* a shim of Rust's gave a block that no known allocator did */
+    REMARK_LOST_TRACK = 1 << 6,     /* it went on in a call whose callers are not known; see unwind.h */
 } DumpRemark;
 
 /* The last byte of a dump tells how far its process came. */

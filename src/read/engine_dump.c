@@ -467,6 +467,8 @@ static void read_end(DumpReader *reader) {
     reader->facts->run->ran_meanwhile += take_number(reader);
     take_number(reader);
     const char *program = reader->facts->program;
+    if (remarks & REMARK_LOST_TRACK)
+        reader->facts->run->lost_track = true;
     if (remarks & REMARK_ZEROED)
         profiler_note(reader->profiler, "%s discarded what had been counted, through client requests",
                       program);

@@ -13,6 +13,7 @@ struct EngineRun {
     unsigned recorded;      /* the Detail that the engine was asked for */
     Pattern *wrappers;      /* of --wrapper; borrowed, and may be NULL */
     uint64_t ran_meanwhile; /* the instructions of threads that were outside the scope while one was inside */
+    bool lost_track;        /* of who called whom, in any process */
 };
 
 /* `objects` is a store to share with other runs, or NULL. */

@@ -147,6 +147,18 @@ bool fast_write_text(const char *dump, FILE *text, const FileFacts *facts, const
     return true;
 }
 
+/* The costs of functions and lines are right even so, and the calls that only --save wants can be dropped. */
+static void review_lost_track(Profiler *profiler, const Request *request) {
+    static const char cause[] = "the program copies or moves its stacks, as greenlets do, so the engine lost "
+                                "track of who called whom";
+    if (request->only->len || request->recorded & (DETAIL_CALLS | DETAIL_STACKS | DETAIL_DATA)) {
+        profiler_note_gap(profiler, "%s; only a plain table of the whole run can be right", cause);
+    } else if (request->wanted & (DETAIL_CALLS | DETAIL_STACKS)) {
+        profiler->detail &= ~(unsigned)(DETAIL_CALLS | DETAIL_STACKS);
+        profiler_note(profiler, "calls are left out: %s", cause);
+    }
+}
+
 void fast_review(Profiler *profiler, G_GNUC_UNUSED const Dumps *dumps, const Valgrind *valgrind,
                  const Request *request) {
     const EngineRun *run = valgrind->engine_run;
@@ -155,6 +167,8 @@ void fast_review(Profiler *profiler, G_GNUC_UNUSED const Dumps *dumps, const Val
         const StoredObject *object = objects->pdata[i];
         only_note_shared_code(profiler, request, object->file, object->debug);
     }
+    if (run->lost_track)
+        review_lost_track(profiler, request);
     if (!run->ran_meanwhile || !(request->only->len || request->regions->len))
         return;
     g_autofree char *count = figure_text(value_count((int64_t)run->ran_meanwhile), STYLE_COUNT, 0);

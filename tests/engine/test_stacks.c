@@ -120,11 +120,66 @@ static void the_same_from_clang(void **state) {
         "unwinding.cpp");
 }
 
+static void fibers_that_start_by_a_call_or_a_jump(void **state) {
+    (void)state;
+    build("gcc", "-O2 -g -pthread -o program " PROGRAMS "direct_starts.c");
+    check_program("plain_task", "second_task");
+}
+
+static void check_lost_track(const char *command) {
+    assert_contains(shell_expect(4, "cprof %s", command)->err, "lost track of who called whom");
+}
+
+static void fibers_that_copy_their_stack_leave_only_the_plain_table(void **state) {
+    (void)state;
+    build("gcc", "-g -fno-plt -o program " PROGRAMS "shared_stack.c");
+    check_lost_track("call --inclusive ./program return");
+    check_lost_track("cache --only left ./program return");
+    check_lost_track("call --stacks ./program stay");
+    const json_t *plain =
+        shell_json(0, "cprof call --engine fast -q --save saved.prof --format json ./program return");
+    const json_t *by_symbol = shell_json(0, "cprof cache --engine fast -q --format json ./program return");
+    static const char *const functions[] = {"left", "right", "yield", "spin"};
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        assert_int_equal(cost_of(plain, functions[i], "Ir"), cost_of(by_symbol, functions[i], "Ir"));
+    shell_expect(2, "cprof report --inclusive saved.prof");
+    shell_ok("strip program");
+    check_lost_track("call --inclusive ./program return");
+}
+
+static void a_fiber_may_have_the_stack_of_an_abandoned_one(void **state) {
+    (void)state;
+    build("gcc", "-g -o program " PROGRAMS "shared_stack.c");
+    check_program("left", "right");
+}
+
+/* V8 returns into frames that it has built itself when it changes a function's tier. */
+static void frames_that_a_compiler_rewrites_raise_no_alarm(void **state) {
+    (void)state;
+    g_autofree char *node = g_find_program_in_path("node");
+    if (!node || !has_fast_engine())
+        skip();
+    shell_ok("cprof call --inclusive node " PROGRAMS "tiers.js");
+}
+
+static void build_goroutines(const char *flags) {
+    require_program("go");
+    g_autofree char *arguments = g_strdup_printf(
+        "-C " PROGRAMS "goroutines GOCACHE=\"$BUILD/go\" go build -buildvcs=false %s -o \"$PWD/program\"",
+        flags);
+    build("env", arguments);
+}
+
+static void stripped_goroutines_leave_only_the_plain_table(void **state) {
+    (void)state;
+    build_goroutines("-ldflags=-s");
+    check_lost_track("call --inclusive -q ./program");
+    shell_ok("cprof call -q ./program");
+}
+
 static void goroutines(void **state) {
     (void)state;
-    require_program("go");
-    build("env",
-          "-C " PROGRAMS "goroutines GOCACHE=\"$BUILD/go\" go build -buildvcs=false -o \"$PWD/program\"");
+    build_goroutines("");
     check_scope(commands[0], "main.left", check_stacks(commands[0]));
     check_scope(commands[1], "main.grower", check_stacks(commands[1]));
 }
@@ -135,7 +190,12 @@ int main(void) {
         cmocka_unit_test(the_same_through_retpolines),
         cmocka_unit_test(exceptions_coroutines_and_fibers),
         cmocka_unit_test(the_same_from_clang),
+        cmocka_unit_test(fibers_that_start_by_a_call_or_a_jump),
+        cmocka_unit_test(fibers_that_copy_their_stack_leave_only_the_plain_table),
+        cmocka_unit_test(a_fiber_may_have_the_stack_of_an_abandoned_one),
+        cmocka_unit_test(frames_that_a_compiler_rewrites_raise_no_alarm),
         cmocka_unit_test(goroutines),
+        cmocka_unit_test(stripped_goroutines_leave_only_the_plain_table),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
 }

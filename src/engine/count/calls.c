@@ -90,6 +90,10 @@ static bool stays_in_frame(const Segment *site, const Segment *target, bool with
            depth - 1 < (within_function ? LARGEST_FRAME : LARGEST_FRAME_AT_TAIL_CALL);
 }
 
+static Return return_of_coroutine(void) {
+    return (Return){.stack_pointer = running.stack_pointer + sizeof(uint64_t), .function = &no_function};
+}
+
 /* Most indirect jumps are tail calls or stay in their function. The others leave frames, or the stack. */
 static void follow_indirect_jump(Segment *site, Segment *target, bool through_stub) {
     bool within_function =
@@ -103,10 +107,10 @@ static void follow_indirect_jump(Segment *site, Segment *target, bool through_st
     if (!stays && unwind_to(site, target, running.stack_pointer, is_outermost)) {
         site = &no_segment;
     } else if (!stays && !is_outermost && may_switch) {
+        if (target->follows_call)
+            unwind_lose_track();
         unwind_start_coroutine(site);
-        Return returns = {.stack_pointer = running.stack_pointer + sizeof(uint64_t),
-                          .function = &no_function};
-        push_call(stack->switch_site, target, returns, FRAME_CALLED);
+        push_call(stack->switch_site, target, return_of_coroutine(), FRAME_CALLED);
     }
     follow_jump(site, target, through_stub);
 }
@@ -128,6 +132,8 @@ static void follow_odd_return(Segment *site, Segment *target) {
     uint64_t expected = stack->top->returns.stack_pointer;
     bool ends_call =
         stack->top != stack->bottom && (expected == running.stack_pointer || expected == NO_STACK_POINTER);
+    if (ends_call && stack->top->in_doubt && target->follows_call)
+        unwind_lose_track();
     if (ends_call)
         stack_pop_call();
     stack->in_coroutine &= frame_depth(stack, stack->top) > stack->own_depth;
@@ -155,6 +161,10 @@ static void follow(Segment *site, Segment *target, bool through_stub) {
         push_call(site, target, return_of(site), FRAME_CALLED);
     } else if (site->ending == ENDING_RETURN && stack_returns_to(target->address)) {
         stack_pop_call();
+        /* A coroutine that was started by a call has ended, and its starter has yet to switch back. */
+        if (stack->in_coroutine && frame_depth(stack, stack->top) == stack->own_depth)
+            stack_push(callee_of(target), stack->switch_site, return_of_coroutine(), FRAME_CALLED,
+                       target->opens);
         /* After a call that a signal handler made up, a transfer may still be under way. */
         if (target->is_entry || stack->top->node->function->traits & FUNCTION_FORWARDS)
             follow_jump(&no_segment, target, false);

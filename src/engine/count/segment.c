@@ -20,6 +20,7 @@ void segment_draft_restart(SegmentDraft *draft) {
     Segment *segment = draft->segment;
     segment->instruction_count = segment->event_count = 0;
     segment->is_entry = segment->continues = false;
+    segment->loads_stack &= segment->ending == ENDING_NONE;
     segment->ending = ENDING_NONE;
     segment->stack_word = WORD_NONE;
 }

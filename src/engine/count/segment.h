@@ -114,11 +114,13 @@ typedef struct Segment {
     Function *function;
     Function *callee; /* what a call to it starts */
     uint64_t address;
-    uint64_t end;     /* the address after its last instruction */
-    uint32_t scopes;  /* the names of --only of which it is an inlined copy */
-    uint32_t opens;   /* those whose function it is part of */
-    bool moves_stack; /* its block sets the stack pointer */
-    bool continues;   /* an earlier segment has counted its first instruction */
+    uint64_t end;          /* the address after its last instruction */
+    uint32_t scopes;       /* the names of --only of which it is an inlined copy */
+    uint32_t opens;        /* those whose function it is part of */
+    bool moves_stack : 1;  /* its block sets the stack pointer */
+    bool loads_stack : 1;  /* since the last ending, to a value from outside the running frame */
+    bool follows_call : 1; /* a call that has run returns to it */
+    bool continues;        /* an earlier segment has counted its first instruction */
     uint8_t instruction_count, event_count, record_words;
     int16_t stack_word; /* the word that holds the stack pointer for its ending */
     uint32_t inlined;   /* as in CodeRange, for its last instruction */

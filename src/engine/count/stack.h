@@ -35,6 +35,7 @@ typedef struct {
     uint8_t kind;       /* FrameKind */
     bool opens_scope;   /* its function is one of --only */
     bool inside;        /* of a scope, through itself or a caller */
+    bool in_doubt;      /* it may be that of another coroutine; see unwind.c */
     uint32_t chain;     /* its number in heap/sites.c, or 0 until that needs one */
     uint64_t entered[]; /* the totals at its start */
 } Frame;

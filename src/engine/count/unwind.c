@@ -3,12 +3,17 @@
 /* A coroutine is resumed in one of its innermost frames: the others are those of the switch itself. */
 enum { RESUMABLE_FRAMES = 16 };
 
+/* From one frame to the next, the stack pointer falls by less than the largest stack, and rises only by what
+ * some callees pop. */
+enum { LARGEST_STACK = 1 << 30, MOST_POPPED = 1 << 10 };
+
 typedef struct {
     Function *function;
     Segment *site;
     Return returns;
     uint8_t kind;
     bool opens_scope;
+    bool in_doubt;
 } SavedFrame;
 
 /* One that has ended is suspended like any other, and is freed once later ones have taken all its keys. */
@@ -26,6 +31,8 @@ typedef struct {
 
 static Table suspensions = {.arena = &counts_arena, .entry_size = sizeof(Suspension)};
 
+static bool lost_track;
+
 static size_t coroutine_size(size_t depth) {
     return sizeof(Coroutine) + depth * sizeof(SavedFrame);
 }
@@ -37,8 +44,14 @@ static Coroutine *coroutine_copy(const Stack *owner, size_t own_depth) {
     coroutine->depth = (uint32_t)depth;
     for (size_t i = 0; i < depth; i++) {
         const Frame *frame = frame_at(owner->bottom, (ptrdiff_t)(own_depth + 1 + i));
-        coroutine->frames[i] =
-            (SavedFrame){frame->node->function, frame->site, frame->returns, frame->kind, frame->opens_scope};
+        coroutine->frames[i] = (SavedFrame){frame->node->function, frame->site,        frame->returns,
+                                            frame->kind,           frame->opens_scope, frame->in_doubt};
+    }
+    /* One that was started by a direct jump must not return where its starter would. */
+    SavedFrame *first = coroutine->frames;
+    if (depth > 1 && first->kind != FRAME_CALLED) {
+        first->kind = FRAME_CALLED;
+        first->returns = (Return){first[1].returns.stack_pointer + MOST_POPPED, 0, &no_function, NULL};
     }
     return coroutine;
 }
@@ -63,7 +76,24 @@ static void set_suspension(Suspension *suspension, Coroutine *coroutine) {
         coroutine_free(earlier);
 }
 
+/* Where two coroutines wait at the same place, either the earlier has ended or they share their stack by
+ * copying it. So the innermost frame that tells them apart is in doubt, until it returns as it should. */
+static void compare_with_earlier(Coroutine *coroutine) {
+    SavedFrame *frame = &coroutine->frames[coroutine->depth - 1];
+    const Coroutine *earlier = suspension_at(&frame->returns)->coroutine;
+    const SavedFrame *other = earlier ? &earlier->frames[earlier->depth - 1] : NULL;
+    if (!other || other->returns.stack_pointer != frame->returns.stack_pointer)
+        return;
+    while (frame->returns.address == other->returns.address) {
+        if (--frame == coroutine->frames || other-- == earlier->frames)
+            return;
+    }
+    frame->in_doubt = true;
+}
+
 static void remember(Coroutine *coroutine) {
+    if (!stack->goroutine && coroutine->depth > 1)
+        compare_with_earlier(coroutine);
     if (stack->goroutine)
         set_suspension(table_add(&suspensions, 0, 0, stack->goroutine), coroutine);
     for (size_t i = first_resumable(coroutine); !stack->goroutine && i < coroutine->depth; i++)
@@ -89,18 +119,49 @@ static void pop_to(size_t depth) {
         stack_pop();
 }
 
+/* A coroutine that was started by a call or a direct jump shows only by a gap in the stack pointers, which
+ * must not be that of a large frame. Gives the number of frames below the innermost such coroutine, or
+ * `depth` if there is none above that many. */
+static size_t find_unnoticed(size_t depth, int64_t largest_frame) {
+    const Frame *first = frame_at(stack->bottom, (ptrdiff_t)depth + 1);
+    for (const Frame *frame = stack->top; frame > first && !stack->goroutine; frame = frame_at(frame, -1)) {
+        const Frame *below = frame_at(frame, -1);
+        bool by_jump = below->kind != FRAME_CALLED;
+        bool loaded = frame->site->loads_stack || (by_jump && below->site->loads_stack);
+        int64_t gap = (int64_t)(below->returns.stack_pointer - frame->returns.stack_pointer);
+        if (below->returns.stack_pointer != NO_STACK_POINTER &&
+            (gap < -MOST_POPPED || gap > (loaded ? MOST_POPPED : largest_frame)))
+            return frame_depth(stack, below) - by_jump;
+    }
+    return depth;
+}
+
+/* Suspends each such coroutine above the depth. Gives the site that started the outermost, or NULL. */
+static Segment *suspend_unnoticed(size_t depth, int64_t largest_frame) {
+    Segment *site = NULL;
+    for (size_t below; (below = find_unnoticed(depth, largest_frame)) > depth; pop_to(below)) {
+        site = frame_at(stack->bottom, (ptrdiff_t)below + 1)->site;
+        remember(coroutine_copy(stack, below));
+    }
+    return site;
+}
+
 static void suspend(void) {
-    if (!stack->coroutine_moved)
+    if (!stack->coroutine_moved) {
+        suspend_unnoticed(stack->own_depth, LARGEST_STACK);
         remember(coroutine_copy(stack, stack->own_depth));
+    }
     pop_to(stack->own_depth);
     stack->in_coroutine = stack->coroutine_moved = false;
 }
 
 void unwind_start_coroutine(Segment *site) {
-    if (stack->in_coroutine)
+    if (stack->in_coroutine) {
         suspend();
-    else
-        stack->switch_site = site;
+    } else {
+        Segment *starter = suspend_unnoticed(0, LARGEST_STACK);
+        stack->switch_site = starter ? starter : site;
+    }
     stack->in_coroutine = true;
     stack->coroutine_moved = false;
     stack->own_depth = frame_depth(stack, stack->top);
@@ -135,9 +196,13 @@ static bool lands_at_address(const Jump *jump, const Return *returns) {
     return returns->address == jump->target->address;
 }
 
+static bool lands_at_stack_pointer(const Jump *jump, const Return *returns) {
+    return returns->stack_pointer == jump->stack_pointer;
+}
+
 /* Whether the jump goes on where the frame would have returned, or elsewhere in the same function. */
 static bool lands_at(const Jump *jump, const Return *returns) {
-    return returns->stack_pointer == jump->stack_pointer &&
+    return lands_at_stack_pointer(jump, returns) &&
            (returns->function->family == jump->target->function->family || lands_at_address(jump, returns));
 }
 
@@ -150,8 +215,20 @@ static size_t find_landing(const Jump *jump, const Coroutine *coroutine, Landing
     return kept;
 }
 
+/* Whether a frame in doubt is another coroutine's. With simulation the program is far ahead, so its stack
+ * cannot tell. */
+static bool is_mistaken(const Jump *jump, const Coroutine *coroutine, size_t kept) {
+    for (const SavedFrame *frame = coroutine->frames; frame < coroutine->frames + kept; frame++)
+        if (frame->in_doubt && !options.simulates && frame->returns.function != &no_function &&
+            ((const uint64_t *)frame->returns.stack_pointer)[-1] != frame->returns.address)
+            return true;
+    return coroutine->frames[kept].in_doubt && jump->target->follows_call &&
+           !lands_at_address(jump, &coroutine->frames[kept].returns);
+}
+
 /* Restores the first frames of a coroutine, on its stack as that lies now, and frees it. */
 static bool resume(const Jump *jump, Coroutine *coroutine, size_t kept) {
+    lost_track |= kept > 0 && is_mistaken(jump, coroutine, kept);
     if (kept > 0)
         unwind_start_coroutine(jump->site);
     for (size_t i = 0; i < kept; i++) {
@@ -159,7 +236,8 @@ static bool resume(const Jump *jump, Coroutine *coroutine, size_t kept) {
         frame.returns.context = NULL;
         frame.returns.stack_pointer += jump->stack_pointer - coroutine->frames[kept].returns.stack_pointer;
         stack_push(frame.function, i ? frame.site : stack->switch_site, frame.returns, frame.kind,
-                   frame.opens_scope);
+                   frame.opens_scope)
+            ->in_doubt = frame.in_doubt;
     }
     coroutine_free(coroutine);
     return kept > 0;
@@ -219,7 +297,7 @@ static bool resume_goroutine(const Jump *jump) {
     if (!coroutine && !threads_find_stack(take_goroutine_from, (void *)&coroutine))
         return false;
     size_t kept = find_landing(jump, coroutine, lands_at_address);
-    kept = kept ? kept : find_landing(jump, coroutine, lands_at);
+    kept = kept ? kept : find_landing(jump, coroutine, lands_at_stack_pointer);
     return resume(jump, coroutine, kept);
 }
 
@@ -230,19 +308,6 @@ static bool lands_above(const Jump *jump, const Stack *owner, const Frame *frame
         start = owner->interrupted_stack_pointer;
     return frame->returns.function->family == jump->target->function->family &&
            frame->returns.stack_pointer < jump->stack_pointer && jump->stack_pointer < start;
-}
-
-/* A coroutine that was started by a call or a direct jump shows only by a gap in the stack pointers. Looks
- * for one above this depth. */
-static void remember_unnoticed(size_t depth) {
-    for (const Frame *below = frame_at(stack->bottom, (ptrdiff_t)depth); below < stack->top; depth++) {
-        const Frame *frame = frame_at(below, 1);
-        if (below->returns.stack_pointer - frame->returns.stack_pointer > LARGEST_FRAME) {
-            remember(coroutine_copy(stack, below->kind == FRAME_CALLED ? depth : depth - 1));
-            return;
-        }
-        below = frame;
-    }
 }
 
 /* Looks in the current stack, and in those that signals interrupted on the way to it. */
@@ -257,8 +322,9 @@ static bool unwind_stack(const Jump *jump, bool exactly) {
                 unwind_leave_handler(true);
             if (stack->in_coroutine && depth <= stack->own_depth)
                 suspend();
-            if (!stack->goroutine)
-                remember_unnoticed(depth);
+            /* These frames end anyway, so it does no harm to take a large one for a coroutine. */
+            if (!suspend_unnoticed(depth - 1, LARGEST_STACK))
+                suspend_unnoticed(depth - 1, LARGEST_FRAME);
             pop_to(depth - 1);
             return true;
         }
@@ -274,4 +340,17 @@ bool unwind_to(Segment *site, const Segment *target, uint64_t stack_pointer, boo
            (unwind_stack(&jump, true) || resume_suspended(&jump, target->function->family) ||
             resume_suspended(&jump, no_function.family) || threads_find_stack(resume_from, &jump) ||
             (!exactly && unwind_stack(&jump, false)));
+}
+
+/* A just-in-time compiler rewrites the frames of its code, but those below them stay as they were. */
+void unwind_lose_track(void) {
+    const Frame *frame = stack->top;
+    while (!lost_track && frame != stack->bottom &&
+           (frame->site->function->object || frame->site == &no_segment))
+        frame = frame_at(frame, -1);
+    lost_track |= frame == stack->bottom;
+}
+
+bool unwind_has_lost_track(void) {
+    return lost_track;
 }

@@ -23,4 +23,11 @@ Command unwind_announce_goroutine;
  * that code is left as if it had made a call, so that a later jump can find it. */
 void unwind_leave_handler(bool resumable);
 
+/* For a jump or return that ends a call of which no frame is known. That happens where coroutines share a
+ * stack by copying it, or a stack moves unseen. */
+void unwind_lose_track(void);
+
+/* Whether any callers may have been wrong. */
+bool unwind_has_lost_track(void);
+
 #endif

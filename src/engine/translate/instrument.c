@@ -39,6 +39,7 @@ typedef struct {
     bool after_call;  /* the last instruction was a call, and the block may go on in its target */
     Int count_at;     /* without simulation, the statement that will count the draft */
     IRExpr *outcome;  /* without simulation, that of the draft's branch */
+    bool has_loaded_stack;
     AllocatorEntry allocator_entry;
 
     /* The rest is for simulation. */
@@ -370,6 +371,35 @@ static bool take_heap_marker(Walk *walk, const IRStmt *statement) {
     return true;
 }
 
+/* Traces the value that a statement gives the stack pointer. Compilers take it from the frame, or from a
+ * register that calls preserve. */
+static bool loads_stack(const IRSB *in, Int at) {
+    const IRExpr *value = in->stmts[at]->Ist.Put.data;
+    for (;;) {
+        if (value->tag == Iex_Binop)
+            value = value->Iex.Binop.arg1;
+        else if (value->tag == Iex_Load)
+            value = value->Iex.Load.addr;
+        else if (value->tag != Iex_RdTmp || at-- == 0)
+            break;
+        else if (in->stmts[at]->tag == Ist_WrTmp && in->stmts[at]->Ist.WrTmp.tmp == value->Iex.RdTmp.tmp)
+            value = in->stmts[at]->Ist.WrTmp.data;
+    }
+    if (value->tag != Iex_Get)
+        return value->tag == Iex_Const;
+    size_t offset = (size_t)value->Iex.Get.offset;
+    return offset < offsetof(VexGuestArchState, guest_RBX) ||
+           (offset > offsetof(VexGuestArchState, guest_RBP) &&
+            offset < offsetof(VexGuestArchState, guest_R12));
+}
+
+/* The block's later values of the stack pointer derive from the one that it loaded. */
+static void move_stack(Walk *walk, const IRSB *in, Int at) {
+    walk->segment->moves_stack = true;
+    if (!walk->has_loaded_stack)
+        walk->has_loaded_stack = walk->segment->loads_stack = loads_stack(in, at);
+}
+
 static void end_block(Walk *walk, const IRSB *in) {
     bool is_indirect = in->next->tag != Iex_Const;
     if (options.follows_calls && is_indirect && walk->segment->function->traits & FUNCTION_RUNS_GOROUTINE)
@@ -408,7 +438,7 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayou
             add_instruction(&walk, statement->Ist.IMark.addr, statement->Ist.IMark.len);
         else if (statement->tag == Ist_Put &&
                  statement->Ist.Put.offset == offsetof(VexGuestArchState, guest_RSP))
-            walk.segment->moves_stack = true;
+            move_stack(&walk, in, i);
         else if (statement->tag == Ist_AbiHint)
             walk.after_call = true;
         else if (statement->tag == Ist_Exit && walk.has_code)

@@ -18,6 +18,19 @@ enum { BYTES_PER_LIST = 32 };
 
 static Table lists = {.arena = &code_arena, .entry_size = sizeof(SegmentList)};
 
+/* The key is an address that a call returns to, and the object that holds it. */
+static Table return_addresses = {.arena = &code_arena, .entry_size = sizeof(Entry)};
+
+/* Generated code is left out, as other code may take its place. */
+static void match_calls(Segment *segment) {
+    uintptr_t object = (uintptr_t)segment->function->object;
+    if (!object || !options.follows_calls)
+        return;
+    segment->follows_call = !segment->is_entry && table_find(&return_addresses, segment->address, object, 0);
+    if (segment->ending == ENDING_CALL)
+        table_add(&return_addresses, segment->end, object, 0);
+}
+
 static void join_lump(Segment *segment) {
     static uint32_t count;
     Function *function = segment->function;
@@ -43,6 +56,7 @@ Segment *segments_keep(SegmentDraft *draft) {
     segment->code = compiler_no_code;
     segment->context = &no_context;
     join_lump(segment);
+    match_calls(segment);
     segment->next = list->first;
     return list->first = segment;
 }

@@ -1,5 +1,5 @@
 /* Exceptions, C++20 coroutines, and fibers that switch as Boost.Context does. */
-#include "expect.h"
+#include "fibers.h"
 
 #include <coroutine>
 #include <cstdint>
@@ -102,21 +102,8 @@ FUNCTION void consumer() {
     generator.handle.destroy();
 }
 
-/* Stores its own stack pointer and takes another. It ends with a jump, where swapcontext has a return. */
-extern "C" void switch_fiber(void **own, void *other);
-__asm__(".text\n.type switch_fiber, @function\nswitch_fiber:\n"
-        ".irp r, rbx, rbp, r12, r13, r14, r15; push %\\r; .endr\n"
-        "mov %rsp, (%rdi); mov %rsi, %rsp\n"
-        ".irp r, r15, r14, r13, r12, rbp, rbx; pop %\\r; .endr\n"
-        "pop %r8; jmp *%r8\n.size switch_fiber, . - switch_fiber\n");
-
 enum { STACK_WORDS = 1 << 13 };
 static void *home, *outer_fiber, *inner_fiber;
-
-static void *start_of(void (*function)(), void **memory) {
-    memory[STACK_WORDS - 2] = reinterpret_cast<void *>(function);
-    return memory + STACK_WORDS - 8;
-}
 
 FUNCTION void inner_task() {
     for (;;) {
@@ -139,8 +126,8 @@ FUNCTION void outer_task() {
 
 FUNCTION void driver() {
     alignas(16) static void *memory[2][STACK_WORDS];
-    outer_fiber = start_of(outer_task, memory[0]);
-    inner_fiber = start_of(inner_task, memory[1]);
+    outer_fiber = start_of(outer_task, memory[0] + STACK_WORDS);
+    inner_fiber = start_of(inner_task, memory[1] + STACK_WORDS);
     for (int turn = 0; turn < 3; turn++) {
         switch_fiber(&home, outer_fiber);
         SPIN_UNDER("main;driver", 1100);
@@ -149,9 +136,7 @@ FUNCTION void driver() {
 
 /* As switch_fiber, but each goes to a function of its own on the new stack. */
 extern "C" void start_by_call(void **own, void *top), start_by_jump(void **own, void *top);
-__asm__(".text\n.irp way, call, jump\n.type start_by_\\way, @function\nstart_by_\\way:\n"
-        ".irp r, rbx, rbp, r12, r13, r14, r15; push %\\r; .endr\n"
-        "mov %rsp, (%rdi); mov %rsi, %rsp\n"
+__asm__(".text\n.irp way, call, jump\n.type start_by_\\way, @function\nstart_by_\\way:\n" SAVE_FIBER
         ".ifc \\way, call; call direct_task; .else; push %rax; jmp direct_task; .endif\n"
         ".size start_by_\\way, . - start_by_\\way\n.endr\n");
 

@@ -79,8 +79,15 @@ func panicker(pointer *int) {
 }
 
 //go:noinline
-func survivor() {
+func recoverer() {
 	panicker(nil)
+	spin(450)
+	expect("main.survivor;main.recoverer", 450)
+}
+
+//go:noinline
+func survivor() {
+	recoverer()
 	spin(500)
 	expect("main.survivor", 500)
 	group.Done()
