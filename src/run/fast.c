@@ -3,12 +3,12 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "read/engine_dump.h"
+#include "render/cachegrind.h"
 #include "render/figure.h"
 #include "render/save.h"
 #include "run/google_benchmark.h"
 #include "run/only.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -99,39 +99,6 @@ bool fast_configure(Valgrind *valgrind, const Request *request, GError **error) 
     return valgrind->questions;
 }
 
-static void write_costs(FILE *out, const Profiler *profiler, const int64_t *costs) {
-    for (size_t column = 0; column < profiler_width(profiler); column++)
-        fprintf(out, " %" PRId64, costs[column]);
-    fputc('\n', out);
-}
-
-static void write_name(FILE *out, const char *key, const char *name) {
-    g_autofree char *line = g_strdelimit(g_strdup(name ? name : "???"), "\n", ' ');
-    fprintf(out, "%s%s\n", key, line);
-}
-
-static void write_as_cachegrind(FILE *out, const Profiler *profiler, const char *command) {
-    for (Setting level = SETTING_I1; level <= SETTING_LL && profiler->setup.values[level]; level++)
-        fprintf(out, "desc: %s:         %s\n", setting_names[level].title, profiler->setup.values[level]);
-    write_name(out, "cmd: ", command);
-    fputs("events:", out);
-    for (size_t column = 0; column < profiler_width(profiler); column++)
-        fprintf(out, " %s", profiler_event(profiler, column)->name);
-    fputc('\n', out);
-    for (uint32_t i = 0; i < profiler->sites.count; i++) {
-        const Site *site = profiler_site(profiler, i);
-        const Site *last = i ? profiler_site(profiler, i - 1) : NULL;
-        if (!last || last->file != site->file || last->function != site->function) {
-            write_name(out, "fl=", site->file);
-            write_name(out, "fn=", profiler_function(profiler, site->function)->name);
-        }
-        fprintf(out, "%u", site->line);
-        write_costs(out, profiler, tally_counts(&profiler->sites, i));
-    }
-    fputs("summary:", out);
-    write_costs(out, profiler, profiler->totals);
-}
-
 bool fast_write_text(const char *dump, FILE *text, const FileFacts *facts, const Request *request,
                      GError **error) {
     g_autoptr(Profiler) profiler = profiler_new(PROFILER_CACHEGRIND, SAVED_DETAIL);
@@ -143,7 +110,7 @@ bool fast_write_text(const char *dump, FILE *text, const FileFacts *facts, const
     if (request->reader != READER_ANNOTATE && request->wanted & DETAIL_CALLS)
         save_write(text, profiler, command);
     else
-        write_as_cachegrind(text, profiler, command);
+        cachegrind_write(text, profiler, command);
     return true;
 }
 
