@@ -30,8 +30,8 @@ judge() {
 }
 
 # The engine was tuned to the first set of programs, and never to the second.
-tuned='containers matrix gzip sqlite python compiler'
-untuned='perl xz awk objdump'
+tuned='containers matrix gzip sqlite python compiler xz awk'
+untuned='perl objdump lz4 jq'
 
 # workload NAME: prepares one of those, and prints its command.
 workload() {
@@ -50,6 +50,8 @@ workload() {
     xz) echo xz -1 -T1 -c text ;;
     awk) echo awk -v lines=30000 -f text.awk ;;
     objdump) echo objdump -d /usr/bin/make ;;
+    lz4) echo lz4 -9 -c text ;;
+    jq) echo jq -R -s -f words.jq text ;;
     *) echo "There is no workload named $1." >&2 && return 1 ;;
     esac
 }

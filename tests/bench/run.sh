@@ -2,7 +2,8 @@
 # `make bench`: runs the named benchmarks, or all, and fails if any missed a target.
 set -eu
 
-sh src/package/deps.sh hyperfine:hyperfine /usr/bin/time:time sqlite3:sqlite3 python3:python3
+sh src/package/deps.sh hyperfine:hyperfine /usr/bin/time:time sqlite3:sqlite3 python3:python3 xz:xz-utils \
+    lz4:lz4 jq:jq
 BUILD=$(realpath "${BUILD:-build}")
 CPROF=$BUILD/cprof
 export BUILD CPROF
