@@ -5,7 +5,7 @@
 
 #define PROGRAMS "\"$ROOT\"/tests/engine/programs/"
 
-enum { FIRST_SEED = 1, SEEDS = 1, CASES = 300, LONGEST_CASE = 24, DEEPEST = 2, REGISTERS = 12 };
+enum { FIRST_SEED = 1, SEEDS = 2, CASES = 300, LONGEST_CASE = 24, DEEPEST = 2, REGISTERS = 12 };
 
 static const char widths[] = "bwlq";
 
@@ -119,7 +119,7 @@ static void write_text(Generator *generator, const Use *use, const char *text) {
             write_field(generator, use, text[1], (char)(text[2] == '}' ? use->width : text[2]));
             text = strchr(text, '}');
         } else if (*text == '[') {
-            const char *chosen = NULL;
+            const char *chosen = text + 1;
             for (int seen = 1; *text != ']'; text = end_of_choice(text + 1), seen++)
                 chosen = draw(generator, seen) == 0 ? text + 1 : chosen;
             write_text(generator, use, chosen);

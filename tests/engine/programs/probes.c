@@ -14,12 +14,12 @@ static volatile int faults;
 static void allow(int number) {
     (void)number;
     faults++;
-    mprotect(guard, PAGE, PROT_READ);
+    mprotect(guard, PAGE, PROT_READ); /* NOLINT(bugprone-signal-handler): it is a bare system call */
 }
 
 #define PROBE(instructions)                                                                                  \
     mprotect(guard, PAGE, PROT_NONE);                                                                        \
-    __asm__ volatile(instructions : : "D"(guard) : "rax", "rcx", "cc", "memory");                            \
+    __asm__ volatile("" instructions : : "D"(guard) : "rax", "rcx", "cc", "memory");                         \
     printf("%d\n", faults)
 
 static void probe(void) {

@@ -3,10 +3,11 @@
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <ucontext.h>
 
 /* The registers and the data come first, and then the stack; see random_runner.s. */
-enum { INPUT_WORDS = 80 + 512, MACHINE_WORDS = INPUT_WORDS + 512, ROUNDS = 6, ARITHMETIC_FLAGS = 0x8d5 };
+enum { INPUT_WORDS = 80 + 320, MACHINE_WORDS = INPUT_WORDS + 128, ROUNDS = 6, ARITHMETIC_FLAGS = 0x8d5 };
 extern uint64_t machine[MACHINE_WORDS];
 extern const void *const cases[];
 void run_case(const void *code);
@@ -14,6 +15,10 @@ void run_case(const void *code);
 const uint8_t seven = 7;
 static uint64_t target, divisor = 3, nothing;
 uint64_t *unmapped = &target, *zero = &divisor;
+
+/* Each input is a window on these words. */
+enum { INPUTS = 2048 };
+static uint64_t inputs[INPUTS + INPUT_WORDS];
 
 static uint64_t hash;
 
@@ -43,11 +48,12 @@ static void handle_faults(void) {
 }
 
 /* Half of the words lie at the edge of some width, where flags and extensions differ. */
-static void fill_machine(uint64_t seed) {
-    for (int i = 0; i < INPUT_WORDS; i++) {
+static void fill_inputs(void) {
+    uint64_t seed = 1;
+    for (int i = 0; i < INPUTS + INPUT_WORDS; i++) {
         seed = seed * 6364136223846793005 + 1442695040888963407;
         uint64_t edge = ((uint64_t)(seed >> 40 & 1) << ((8 << (seed >> 41 & 3)) - 1)) - (seed >> 43 & 1);
-        machine[i] = seed >> 63 ? seed ^ seed >> 32 ^ seed << 7 : edge;
+        inputs[i] = seed >> 63 ? seed ^ seed >> 32 ^ seed << 7 : edge;
     }
 }
 
@@ -55,10 +61,11 @@ int main(int argc, char **argv) {
     (void)argv;
     if (argc > 1)
         handle_faults();
+    fill_inputs();
     for (uint64_t i = 0; cases[i]; i++) {
         hash = 0;
         for (uint64_t round = 0; round < ROUNDS; round++) {
-            fill_machine(i * ROUNDS + round);
+            memcpy(machine, &inputs[(i * ROUNDS + round) % INPUTS], INPUT_WORDS * sizeof *inputs);
             run_case(cases[i]);
             for (int word = 0; word < MACHINE_WORDS; word++)
                 add_to_hash(machine[word]);

@@ -3,7 +3,7 @@
     .set FLAGS, 13 * 8
     .set VECTORS, 16 * 8
     .set DATA, VECTORS + 16 * 32
-    .set STACK_END, DATA + 4096 + 4096
+    .set STACK_END, DATA + 320 * 8 + 128 * 8
 
     .macro each_register move
     .set at, 0
