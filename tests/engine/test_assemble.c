@@ -5,19 +5,27 @@
 
 #define PROGRAMS "\"$ROOT\"/tests/engine/programs/"
 
-enum { FIRST_SEED = 1, SEEDS = 2, CASES = 300, LONGEST_CASE = 24, DEEPEST = 2, REGISTERS = 12 };
+enum {
+    FIRST_SEED = 1,
+    SEEDS = 2,
+    CASES = 400,
+    LONGEST_CASE = 24,
+    MOST_PATTERNS = 8,
+    DEEPEST = 2,
+    REGISTERS = 12
+};
 
 static const char widths[] = "bwlq";
 
 typedef struct {
     GRand *random;
-    GPtrArray *patterns; /* lines of programs/random_instructions.txt, which explains them */
     GString *out;
     int labels;
 
-    /* Of the case. With few registers, most instructions depend on the one before. */
-    int first_register, register_count;
-    bool has_vectors;
+    /* Each case takes only a few patterns, as VEX gets every block that has one unknown operation. With few
+     * registers, most instructions depend on the one before. */
+    const char *patterns[MOST_PATTERNS];
+    int pattern_count, first_register, register_count;
 } Generator;
 
 /* What stays the same throughout one use of a pattern. */
@@ -130,11 +138,7 @@ static void write_text(Generator *generator, const Use *use, const char *text) {
 }
 
 static void write_pattern(Generator *generator, int depth) {
-    bool wants_vectors = generator->has_vectors && draw(generator, 2);
-    const char *pattern;
-    do
-        pattern = generator->patterns->pdata[draw(generator, (int)generator->patterns->len)];
-    while ((pattern[strspn(pattern, widths)] == 'v') != wants_vectors);
+    const char *pattern = generator->patterns[draw(generator, generator->pattern_count)];
     Use use = {.label = ++generator->labels, .depth = depth};
     use.width = pattern[draw(generator, (int)strspn(pattern, widths))];
     use.own_register = draw_register(generator);
@@ -142,25 +146,31 @@ static void write_pattern(Generator *generator, int depth) {
 }
 /* NOLINTEND(misc-no-recursion) */
 
+static void write_case(Generator *generator, char **patterns, bool has_vectors) {
+    generator->first_register = draw(generator, REGISTERS);
+    generator->register_count = 2 + draw(generator, REGISTERS - 1);
+    generator->pattern_count = 1 + draw(generator, MOST_PATTERNS);
+    for (int i = 0; i < generator->pattern_count;) {
+        const char *pattern = patterns[draw(generator, (int)g_strv_length(patterns))];
+        if ((pattern[strspn(pattern, widths)] == 'v') == (has_vectors && i % 3 != 2))
+            generator->patterns[i++] = pattern;
+    }
+    for (int left = draw(generator, LONGEST_CASE); left >= 0; left--) {
+        write_pattern(generator, 0);
+        g_string_append_c(generator->out, '\n');
+    }
+    g_string_append(generator->out, "ret\n");
+}
+
 static void write_cases(uint32_t seed) {
-    g_auto(GStrv) lines =
-        g_strsplit(shell_ok("grep '^[a-z]' " PROGRAMS "random_instructions.txt")->out, "\n", 0);
-    g_autoptr(GPtrArray) patterns = g_ptr_array_new();
-    for (char **line = lines; **line; line++)
-        g_ptr_array_add(patterns, *line);
+    g_autofree char *lines = g_strdup(shell_ok("grep '^[a-z]' " PROGRAMS "random_instructions.txt")->out);
+    g_auto(GStrv) patterns = g_strsplit(g_strchomp(lines), "\n", 0);
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GString) out = g_string_new(".globl cases; .data; cases:\n");
-    Generator generator = {.random = random, .patterns = patterns, .out = out};
+    Generator generator = {.random = random, .out = out};
     for (int i = 0; i < CASES; i++) {
-        generator.first_register = draw(&generator, REGISTERS);
-        generator.register_count = 2 + draw(&generator, REGISTERS - 1);
-        generator.has_vectors = i % 3 == 0;
         g_string_append_printf(out, ".data; .quad case%d; .text; case%d:\n", i, i);
-        for (int left = draw(&generator, LONGEST_CASE); left >= 0; left--) {
-            write_pattern(&generator, 0);
-            g_string_append_c(out, '\n');
-        }
-        g_string_append(out, "ret\n");
+        write_case(&generator, patterns, i % 5 < 2);
     }
     g_string_append(out, ".data; .quad 0; .section .note.GNU-stack, \"\", @progbits\n");
     write_file("cases.s", out->str);
