@@ -14,8 +14,8 @@ typedef struct {
 
 enum { MOST_GUARDED_CALLS = 4 };
 
-/* Bits for the words of the program's registers, as in Effects. The thunk's last word means nothing once its
- * first is replaced. */
+/* Bits for the words of the program's registers, as in Effects. A block that replaces the thunk's leading
+ * words, which are all but the last, has made the last meaningless too. */
 static const uint64_t thunk_words = THUNK_WORD_BITS;
 static const uint64_t leading_thunk_words = thunk_words & thunk_words >> 1;
 static const uint64_t deferred_words = thunk_words | (uint64_t)1 << (FIRST_DEFERRED / 8 + DEFERRED_ADDRESS);
@@ -23,8 +23,8 @@ static const uint64_t deferred_words = thunk_words | (uint64_t)1 << (FIRST_DEFER
 typedef struct {
     const BlockToAssemble *block;
     Deferred deferred;
-    uint64_t words_written;
-    bool needs_thunk; /* the one that the block starts with */
+    uint64_t words_written; /* of the deferred ones */
+    bool needs_thunk;       /* something can see the thunk that the block starts with */
     GuardedCall calls[MOST_GUARDED_CALLS];
     unsigned call_count;
 } Pass;
@@ -67,7 +67,8 @@ static void note_reading(Pass *pass, uint64_t words) {
     pass->needs_thunk |= (words & thunk_words & ~pass->words_written) != 0;
 }
 
-static void prepare(Pass *pass, Effects effects) {
+/* A helper, a fault's handler or the statement itself may look at the deferred words. */
+static void store_deferred_if_seen(Pass *pass, Effects effects) {
     bool may_resume = effects.may_fault && pass->block->resumes_after_faults;
     note_reading(pass, effects.words_read | (may_resume ? leading_thunk_words : 0));
     if (!may_resume && !(effects.words_read & deferred_words))
@@ -142,11 +143,8 @@ static void call_helper(Pass *pass, const IRDirty *helper) {
     GuardedCall call = {.function = helper->cee->addr};
     call.count = expression_arguments(helper->args, call.arguments);
     bool is_guarded = helper->guard->tag != Iex_Const || !helper->guard->Iex.Const.con->Ico.U1;
-    if (is_guarded) {
-        Condition condition = expression_test(helper->guard);
-        put_number(&assembly.at, 0x800f | condition << 8, 6); /* jcc */
-        call.jump_end = assembly.at;
-    }
+    if (is_guarded)
+        call.jump_end = encode_jump(expression_test(helper->guard));
     for (unsigned i = 0; i < call.count; i++)
         operand_release(call.arguments[i]);
     call.held = operands_held();
@@ -193,7 +191,7 @@ static void end_block(Pass *pass) {
     const IRSB *code = pass->block->code;
     note_reading(pass, leading_thunk_words);
     if (code->next->tag == Iex_Const)
-        exits_add(ALWAYS, code->jumpkind, code->next->Iex.Const.con->Ico.U64, &pass->deferred);
+        exits_add(CONDITION_ALWAYS, code->jumpkind, code->next->Iex.Const.con->Ico.U64, &pass->deferred);
     else if (code->jumpkind == Ijk_Boring || code->jumpkind == Ijk_Call || code->jumpkind == Ijk_Ret)
         exits_add_indirect(expression_value(code->next).low, &pass->deferred);
     else
@@ -201,8 +199,7 @@ static void end_block(Pass *pass) {
     for (const GuardedCall *call = pass->calls; call < pass->calls + pass->call_count; call++) {
         aim(call->jump_end, assembly.at);
         encode_call(call->function, call->arguments, call->count, call->held);
-        put(&assembly.at, "\xe9", 0, 4); /* jmp */
-        aim(assembly.at, call->jump_end);
+        aim(encode_jump(CONDITION_ALWAYS), call->jump_end);
     }
     exits_end_block(pass->needs_thunk);
 }
@@ -220,12 +217,12 @@ bool assemble_block(const BlockToAssemble *block) {
     pass.deferred.words[DEFERRED_ADDRESS] = operand_constant(block->first);
     exits_start_block(block->first, block->highest, block->variables);
     for (Int i = 0; i < code->stmts_used && !assembly.has_failed; i++) {
-        prepare(&pass, effects[i]);
+        store_deferred_if_seen(&pass, effects[i]);
         assemble_statement(&pass, code->stmts[i]);
     }
     if (assembly.has_failed)
         return false;
-    prepare(&pass, last);
+    store_deferred_if_seen(&pass, last);
     end_block(&pass);
     return !assembly.has_failed;
 }

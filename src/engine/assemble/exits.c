@@ -5,27 +5,34 @@
 #include <libvex_trc_values.h>
 #include <pub_tool_libcbase.h>
 
-/* A block begins by counting down its thread's time, which a jump forward skips. VEX's check is a byte
- * shorter, and the fourth byte tells the two apart. */
+/* An assembled block has this layout:
+ *
+ *     the time check      counts down the thread's turn; a jump forward skips it
+ *     the setup           loads r15; a jump forward from another assembled block skips it too
+ *     the statements      with a jump for each exit
+ *     a stub for each     stores the address and then the thunk, calls Valgrind, and ends in a StubNote
+ *     a BlockNote
+ *     the time check's stub
+ *
+ * VEX's time check is padded to the same size, and the fourth byte tells the two apart. */
 enum { CHECK_SIZE = 9, SETUP_SIZE = 6, CHECK_MARK_AT = 3, CHECK_MARK = 0x0f };
 
-/* The call that Valgrind turns into a jump. In VEX's own code it follows a store of r11, which is the
- * address. */
+/* To chain a stub, Valgrind turns its call into a jump. In VEX's own code, which has no note, that call
+ * follows `mov [rbp + N], r11`. */
 enum { CHAIN_SIZE = 13, VEX_MARK_AT = -7 };
 static const uint8_t vex_mark[] = {0x4c, 0x89, 0x9d, offsetof(VexGuestArchState, guest_RIP), 0, 0, 0};
 
-/* Follows the call in a stub. Distances are backward from that call. */
+/* Distances are backward from the stub's call. */
 typedef struct {
-    uint32_t fact;
+    uint32_t fact; /* that holds at the exit; see exits_know */
     uint16_t to_jump_end;
     uint8_t to_stub, to_thunk; /* the second is 0 if the stub stores none */
     bool skips_check;
 } StubNote;
 
-/* Precedes the stub of the time check. */
 typedef struct {
-    uint32_t fact;
-    uint8_t knowing_entry; /* from the block's start */
+    uint32_t fact;     /* that the block begins by making sure of */
+    uint8_t past_fact; /* where that code ends, from the block's start */
     bool needs_thunk;
 } BlockNote;
 
@@ -59,14 +66,14 @@ void exits_start_block(Addr first, Addr highest, const void *variables) {
     block.highest = highest;
     block.exit_count = block.fact = block.note.fact = 0;
     put(&assembly.at, "\xff\x4d", offsetof(VexGuestArchState, host_EvC_COUNTER), 1); /* dec dword [rbp + N] */
-    put(&assembly.at, "\x0f\x88", 0, 4);                                             /* js */
+    encode_jump(CONDITION_SIGN);
     encode_load(R15, operand_constant((Addr)variables));
 }
 
 void exits_know(uint32_t fact, const uint8_t *since) {
     block.fact = fact;
     if (since == assembly.start + CHECK_SIZE + SETUP_SIZE)
-        block.note = (BlockNote){.fact = fact, .knowing_entry = (uint8_t)(assembly.at - assembly.start)};
+        block.note = (BlockNote){.fact = fact, .past_fact = (uint8_t)(assembly.at - assembly.start)};
 }
 
 static bool is_plain(IRJumpKind kind) {
@@ -79,11 +86,8 @@ void exits_add(Condition condition, IRJumpKind kind, Addr target, const Deferred
         assembly_fail();
         return;
     }
-    put_number(&assembly.at, condition == ALWAYS ? 0xe9 : 0x800f | condition << 8,
-               condition == ALWAYS ? 1 : 2);
-    put_number(&assembly.at, 0, 4); /* jmp or jcc */
     Exit *exit = &block.exits[block.exit_count++];
-    *exit = (Exit){assembly.at, kind, block.fact, target, *deferred};
+    *exit = (Exit){encode_jump(condition), kind, block.fact, target, *deferred};
     exit->deferred.words[DEFERRED_ADDRESS].kind = OPERAND_NONE;
 }
 
@@ -164,7 +168,8 @@ static BlockNote note_of_block(const uint8_t *code) {
     return note;
 }
 
-/* Lets the exit of a stub skip what the target, which may be NULL, does not need. */
+/* Lets the exit whose stub has this call skip what the target does not need. Without a target, or with one of
+ * VEX's, the exit goes through the whole stub. */
 static void aim_exit(Cursor call, const uint8_t *target) {
     if (VG_(memcmp)(call + VEX_MARK_AT, vex_mark, sizeof vex_mark) == 0)
         return;
@@ -178,7 +183,7 @@ static void aim_exit(Cursor call, const uint8_t *target) {
     }
     BlockNote note = note_of_block(code);
     if (stub.skips_check)
-        target = stub.fact && stub.fact == note.fact ? code + note.knowing_entry : target + SETUP_SIZE;
+        target = stub.fact && stub.fact == note.fact ? code + note.past_fact : target + SETUP_SIZE;
     aim(jump_end, stub.to_thunk && note.needs_thunk ? call - stub.to_thunk : target);
 }
 

@@ -27,12 +27,11 @@ void deferred_store(const Deferred *deferred);
  * point to the variables. */
 void exits_start_block(Addr first, Addr highest, const void *variables);
 
-/* The code from here on may rely on a fact, which the caller stands for by a number, until it gives another,
- * or 0 for none. The code `since` a place has made sure of it. If that is all the block has so far, exits
- * that know the fact skip it. */
+/* Says that a fact holds from here on, such as that a certain lump is being counted. The caller numbers its
+ * facts, and 0 is for none. The code from `since` to here made sure of it. If the block begins with that
+ * code, then other blocks' exits at which the fact already holds will jump past it. */
 void exits_know(uint32_t fact, const uint8_t *since);
 
-enum { ALWAYS = 16 };
 void exits_add(Condition condition, IRJumpKind kind, Addr target, const Deferred *deferred);
 void exits_add_indirect(Operand target, const Deferred *deferred);
 

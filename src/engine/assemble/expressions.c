@@ -1,6 +1,7 @@
 #include "engine/assemble/expressions.h"
 
 #include "engine/assemble/flags.h"
+#include "engine/system/ir.h"
 
 #include <pub_tool_guest.h>
 #include <pub_tool_libcbase.h>
@@ -12,7 +13,7 @@ enum { FIRST_SPILL = 3 * sizeof(VexGuestArchState), SPILLS_END = FIRST_SPILL + L
 
 static struct {
     const IRTypeEnv *types;
-    Value *values;
+    Value *values; /* each holds its registers once for every use that is still to come */
     uint16_t *uses;
     int next_spill;
 } temporaries;
@@ -44,7 +45,7 @@ void expression_survey(const IRExpr *expression, Effects *effects) {
         expression_survey(expression->Iex.Unop.arg, effects);
         break;
     case Iex_Binop:
-        effects->may_fault |= operation_of(expression->Iex.Binop.op)->form == FORM_DIVIDE;
+        effects->may_fault |= operation_may_fault(expression->Iex.Binop.op);
         expression_survey(expression->Iex.Binop.arg1, effects);
         expression_survey(expression->Iex.Binop.arg2, effects);
         break;
@@ -105,7 +106,7 @@ static bool matches(const IRExpr *expression, IROp operation, uint64_t *constant
     if (expression->tag != Iex_Binop || expression->Iex.Binop.op != operation ||
         expression->Iex.Binop.arg2->tag != Iex_Const)
         return false;
-    *constant = evaluate(expression->Iex.Binop.arg2).number;
+    *constant = ir_number(expression->Iex.Binop.arg2->Iex.Const.con);
     return true;
 }
 
@@ -165,23 +166,14 @@ static Operand vector_constant(uint16_t bytes) {
 
 static Value read_constant(const IRConst *constant) {
     switch (constant->tag) {
-    case Ico_U1:
-        return (Value){.low = operand_constant(constant->Ico.U1 & 1U)};
-    case Ico_U8:
-        return (Value){.low = operand_constant(constant->Ico.U8)};
-    case Ico_U16:
-        return (Value){.low = operand_constant(constant->Ico.U16)};
-    case Ico_U32:
-        return (Value){.low = operand_constant(constant->Ico.U32)};
-    case Ico_U64:
-        return (Value){.low = operand_constant(constant->Ico.U64)};
     case Ico_V128:
         return (Value){.low = vector_constant(constant->Ico.V128)};
     case Ico_V256:
         return (Value){vector_constant((uint16_t)constant->Ico.V256),
                        vector_constant((uint16_t)(constant->Ico.V256 >> 16))};
     default:
-        return (Value){.low = assembly_fail()};
+        return (Value){.low = constant->tag <= Ico_U64 ? operand_constant(ir_number(constant))
+                                                       : assembly_fail()};
     }
 }
 

@@ -2,22 +2,28 @@
 
 #include <pub_tool_libcbase.h>
 
-enum { CONDITION, OPERATION, FIRST, SECOND, ARGUMENT_COUNT = 5 };
+/* The helper's arguments are the condition and the thunk. */
+enum { CONDITION, OPERATION, FIRST, SECOND, ARGUMENT_COUNT = 1 + THUNK_WORDS };
 
 /* VEX numbers its operations from 1, with four sizes of each kind. The last two here keep their result in the
  * thunk's first operand, as do all between them. */
-typedef enum { KIND_ADD, KIND_SUBTRACT, KIND_LOGIC = 4, KIND_SHIFT_RIGHT = 8 } Kind;
+enum { KIND_ADD, KIND_SUBTRACT, KIND_LOGIC = 4, KIND_SHIFT_RIGHT = 8 };
 
-static bool is_direct(uint64_t condition, uint64_t operation) {
-    enum { ZERO = 4, SIGN = 8 };
-    uint64_t kind = (operation - 1) / 4;
-    bool needs_only_result = condition / 2 == ZERO / 2 || condition / 2 == SIGN / 2;
-    return condition < 16 && (kind <= KIND_SUBTRACT || kind == KIND_LOGIC ||
-                              (needs_only_result && kind > KIND_LOGIC && kind <= KIND_SHIFT_RIGHT));
+/* Operation 0, which holds the flags themselves, is of no kind above. */
+static uint64_t kind_of(uint64_t operation) {
+    return (operation - 1) / 4;
+}
+
+static bool can_repeat(uint64_t condition, uint64_t operation) {
+    uint64_t kind = kind_of(operation);
+    bool needs_only_result = condition / 2 == CONDITION_EQUAL / 2 || condition / 2 == CONDITION_SIGN / 2;
+    return condition < CONDITION_ALWAYS &&
+           (kind <= KIND_SUBTRACT || kind == KIND_LOGIC ||
+            (needs_only_result && kind > KIND_LOGIC && kind <= KIND_SHIFT_RIGHT));
 }
 
 int flags_count_words(Operand operation) {
-    uint64_t kind = operation.kind == OPERAND_CONSTANT ? (operation.number - 1) / 4 : UINT64_MAX;
+    uint64_t kind = kind_of(operation.kind == OPERAND_CONSTANT ? operation.number : 0);
     return kind == KIND_LOGIC ? 2 : kind <= KIND_SUBTRACT ? 3 : THUNK_WORDS;
 }
 
@@ -30,15 +36,16 @@ bool flags_are_tested(const IRExpr *expression) {
 bool flags_are_direct(const IRExpr *expression) {
     IRExpr *const *arguments = expression->Iex.CCall.args;
     return flags_are_tested(expression) && arguments[OPERATION]->tag == Iex_Const &&
-           is_direct(arguments[CONDITION]->Iex.Const.con->Ico.U64,
-                     arguments[OPERATION]->Iex.Const.con->Ico.U64);
+           can_repeat(arguments[CONDITION]->Iex.Const.con->Ico.U64,
+                      arguments[OPERATION]->Iex.Const.con->Ico.U64);
 }
 
-/* It holds no register, as it may be skipped. */
+/* Sets the processor's flags as the operation did. It takes no new register, because the helper's arguments
+ * are already released and may still be needed. */
 static void repeat(uint64_t operation, Operand first, Operand second) {
-    uint64_t kind = (operation - 1) / 4;
+    uint64_t kind = kind_of(operation);
     unsigned width = 1U << (operation - 1) % 4;
-    if (kind == KIND_ADD || first.kind != OPERAND_REGISTER || !(first.size >= width || first.is_extended)) {
+    if (kind == KIND_ADD || !operand_is_in_register(first, width)) {
         encode_load(RAX, first);
         first = operand_register(RAX, 8);
     }
@@ -50,7 +57,7 @@ Condition flags_test(const void *helper, Operand arguments[MOST_ARGUMENTS], uint
     Condition condition = (Condition)arguments[CONDITION].number;
     bool is_certain = arguments[OPERATION].kind == OPERAND_CONSTANT;
     uint64_t operation = is_certain ? arguments[OPERATION].number : likely;
-    bool repeats = is_direct(condition, operation);
+    bool repeats = can_repeat(condition, operation);
     for (unsigned i = 0; i < ARGUMENT_COUNT; i++)
         operand_release(arguments[i]);
     if (repeats)
@@ -62,8 +69,7 @@ Condition flags_test(const void *helper, Operand arguments[MOST_ARGUMENTS], uint
         encode(4, 0x0f90 | condition, 0, operand_register(RAX, 1)); /* setcc */
         encode_load(RDX, arguments[OPERATION]);
         encode_alu(4, ALU_COMPARE, operand_register(RDX, 4), operand_constant(likely));
-        put(&assembly.at, "\x0f\x84", 0, 4); /* je */
-        skip_end = assembly.at;
+        skip_end = encode_jump(CONDITION_EQUAL);
     }
     encode_call(helper, arguments, ARGUMENT_COUNT, operands_held());
     if (skip_end)

@@ -31,8 +31,12 @@ Operand operand_register(Register number, unsigned size) {
     return (Operand){0, OPERAND_REGISTER, (uint8_t)number, NO_REGISTER, 0, (uint8_t)size, size >= 4};
 }
 
+Operand operand_memory(Register base, int offset, unsigned size) {
+    return (Operand){(uint64_t)offset, OPERAND_MEMORY, (uint8_t)base, NO_REGISTER, 0, (uint8_t)size, false};
+}
+
 Operand operand_guest(int offset, unsigned size) {
-    return (Operand){(uint64_t)offset, OPERAND_MEMORY, RBP, NO_REGISTER, 0, (uint8_t)size, false};
+    return operand_memory(RBP, offset, size);
 }
 
 Operand operand_read_whole(Operand operand) {
@@ -90,7 +94,7 @@ uint32_t operands_held(void) {
     return held & (integer_registers | vector_registers);
 }
 
-static bool is_in_register(Operand operand, unsigned width) {
+bool operand_is_in_register(Operand operand, unsigned width) {
     return operand.kind == OPERAND_REGISTER && (operand.size >= width || operand.is_extended);
 }
 
@@ -115,11 +119,12 @@ Operand operand_readable(Operand operand, unsigned width) {
 }
 
 Operand operand_in_register(Operand operand, unsigned width) {
-    return is_in_register(operand, width) ? operand : copy(operand);
+    return operand_is_in_register(operand, width) ? operand : copy(operand);
 }
 
 Operand operand_writable(Operand operand, unsigned width) {
-    return is_in_register(operand, width) && assembly.holders[operand.base] == 1 ? operand : copy(operand);
+    return operand_is_in_register(operand, width) && assembly.holders[operand.base] == 1 ? operand
+                                                                                         : copy(operand);
 }
 
 static void encode_address(Cursor *at, unsigned field, Operand memory) {
@@ -173,7 +178,7 @@ void encode_alu(unsigned width, AluOperation operation, Operand destination, Ope
         bool is_short = width == 1 || (int32_t)source.number == (int8_t)source.number;
         encode(width, is_short && width > 1 ? 0x83 : 0x81, operation, destination);
         put_number(&assembly.at, source.number, is_short ? 1 : width == 2 ? 2 : 4);
-    } else if (is_in_register(source, width)) {
+    } else if (operand_is_in_register(source, width)) {
         encode(width, 8 * operation + 1, source.base, destination);
     } else if (destination.kind == OPERAND_REGISTER && source.kind == OPERAND_MEMORY &&
                source.size >= width) {
@@ -213,10 +218,19 @@ void encode_store(Operand destination, Operand source) {
         return;
     }
     bool is_vector = width == VECTOR_SIZE;
-    Register from = is_in_register(source, width) ? source.base : is_vector ? XMM0 : RCX;
-    if (!is_in_register(source, width))
+    Register from = operand_is_in_register(source, width) ? source.base : is_vector ? XMM0 : RCX;
+    if (!operand_is_in_register(source, width))
         encode_load(from, source);
     encode(is_vector ? 4 : width, is_vector ? 0x0f11 : 0x89, from, destination); /* movups or mov */
+}
+
+Cursor encode_jump(Condition condition) {
+    if (condition == CONDITION_ALWAYS)
+        put_bytes(&assembly.at, "\xe9"); /* jmp */
+    else
+        put(&assembly.at, "\x0f", 0x80 | condition, 1); /* jcc */
+    put_number(&assembly.at, 0, 4);
+    return assembly.at;
 }
 
 enum { PUSH = 0x50, POP = 0x58 };

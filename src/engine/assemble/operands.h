@@ -33,6 +33,19 @@ typedef enum {
 
 enum { VECTOR_SIZE = 16 };
 
+/* The low four bits of a conditional jump's opcode. Flipping the lowest gives the opposite. */
+typedef unsigned Condition;
+enum {
+    CONDITION_BELOW = 2,
+    CONDITION_EQUAL = 4,
+    CONDITION_UNEQUAL = 5,
+    CONDITION_BELOW_OR_EQUAL = 6,
+    CONDITION_SIGN = 8,
+    CONDITION_LESS = 12,
+    CONDITION_LESS_OR_EQUAL = 14,
+    CONDITION_ALWAYS = 16,
+};
+
 typedef enum { OPERAND_NONE, OPERAND_CONSTANT, OPERAND_REGISTER, OPERAND_MEMORY } OperandKind;
 
 typedef struct {
@@ -44,11 +57,12 @@ typedef struct {
     bool is_extended; /* its register has the zeros above `size` already */
 } Operand;
 
+/* The code of the block that is being translated. */
 typedef struct {
     Cursor at;
     Cursor start, limit;
     bool has_failed; /* the block needs something that is missing here, and its code is of no use */
-    uint16_t holders[NO_REGISTER + 1];
+    uint16_t holders[NO_REGISTER + 1]; /* meaningful only for the registers that operand_new gives out */
 } Assembly;
 
 extern Assembly assembly;
@@ -60,7 +74,13 @@ Operand assembly_fail(void);
 
 Operand operand_constant(uint64_t number);
 Operand operand_register(Register number, unsigned size);
+Operand operand_memory(Register base, int offset, unsigned size);
+
+/* The part of the program's registers at that offset. */
 Operand operand_guest(int offset, unsigned size);
+
+/* Whether the first `width` bytes of a register have its value. */
+bool operand_is_in_register(Operand operand, unsigned width);
 
 /* Each of these takes over the operand's hold. The first loads it if it is in the program's memory, where
  * even a byte that is not used may fault. The second keeps only its first `width` bytes. */
@@ -71,6 +91,8 @@ Operand operand_narrow(Operand operand, unsigned width);
 Operand operand_new(unsigned size);
 void operand_hold(Operand operand, unsigned times);
 void operand_release(Operand operand);
+
+/* Whether so few registers of that size are free that a value should be spilled to memory. */
 bool operands_are_scarce(unsigned size);
 
 /* A bit for each register that is held. */
@@ -87,14 +109,16 @@ Operand operand_writable(Operand operand, unsigned width);
  * or a part of the opcode. */
 void encode(unsigned width, uint32_t opcode, unsigned field, Operand operand);
 
-/* As encode, for an instruction of the group that holds add and cmp, with any source. It may overwrite rcx.
- */
+/* As encode, for add, cmp and their like, with any source. It may overwrite rcx. */
 typedef enum { ALU_ADD, ALU_OR, ALU_AND = 4, ALU_SUB, ALU_XOR, ALU_COMPARE } AluOperation;
 void encode_alu(unsigned width, AluOperation operation, Operand destination, Operand source);
 
 /* These keep the processor's flags and all holds. The second may overwrite rcx or xmm0. */
 void encode_load(Register destination, Operand source);
 void encode_store(Operand destination, Operand source);
+
+/* Gives the end of the jump, which the caller must aim. */
+Cursor encode_jump(Condition condition);
 
 /* Calls a C function, and keeps the registers in `held`. The result is in rax. */
 enum { MOST_ARGUMENTS = 6 };

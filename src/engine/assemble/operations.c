@@ -2,15 +2,6 @@
 
 #include <valgrind.h>
 
-enum {
-    BELOW = CONDITION_BELOW,
-    EQUAL = CONDITION_EQUAL,
-    UNEQUAL = CONDITION_UNEQUAL,
-    BELOW_OR_EQUAL = 6,
-    LESS = 12,
-    LESS_OR_EQUAL = 14
-};
-
 /* The fields that tell these instructions apart. */
 enum { SHL = 4, SHR = 5, SAR = 7, MUL = 4, IMUL = 5, DIV = 6, IDIV = 7, BSF = 0x0fbc, BSR = 0x0fbd };
 
@@ -41,11 +32,11 @@ enum { SHL = 4, SHR = 5, SAR = 7, MUL = 4, IMUL = 5, DIV = 6, IDIV = 7, BSF = 0x
         LANES(name##64Fx2, name##64Fx4, opcode)
 
 static const Operation operations[] = {
-    ALL_SIZES(CmpEQ, FORM_COMPARE, EQUAL),
-    ALL_SIZES(CmpNE, FORM_COMPARE, UNEQUAL),
-    ALL_SIZES(ExpCmpNE, FORM_COMPARE, UNEQUAL),
-    ORDER(CmpLT, LESS, BELOW),
-    ORDER(CmpLE, LESS_OR_EQUAL, BELOW_OR_EQUAL),
+    ALL_SIZES(CmpEQ, FORM_COMPARE, CONDITION_EQUAL),
+    ALL_SIZES(CmpNE, FORM_COMPARE, CONDITION_UNEQUAL),
+    ALL_SIZES(ExpCmpNE, FORM_COMPARE, CONDITION_UNEQUAL),
+    ORDER(CmpLT, CONDITION_LESS, CONDITION_BELOW),
+    ORDER(CmpLE, CONDITION_LESS_OR_EQUAL, CONDITION_BELOW_OR_EQUAL),
     ROW(Not1, FORM_NEGATE, 1, 0),
     ROW(32to1, FORM_LOWEST_BIT, 1, 0),
     ROW(64to1, FORM_LOWEST_BIT, 1, 0),
@@ -142,6 +133,10 @@ const Operation *operation_of(IROp name) {
     return &operations[row < sizeof operations / sizeof *operations ? row : 0];
 }
 
+bool operation_may_fault(IROp name) {
+    return operation_of(name)->form == FORM_DIVIDE;
+}
+
 bool operation_compute(const Operation *operation, uint64_t left, uint64_t right, uint64_t *result) {
     uint32_t code = operation->code;
     unsigned unused_bits = 64 - 8U * operation->size;
@@ -160,8 +155,8 @@ bool operation_compute(const Operation *operation, uint64_t left, uint64_t right
                                     : left ^ right;
         return true;
     case FORM_COMPARE:
-        *result = (left == right) == (code == EQUAL);
-        return code == EQUAL || code == UNEQUAL;
+        *result = (left == right) == (code == CONDITION_EQUAL);
+        return code == CONDITION_EQUAL || code == CONDITION_UNEQUAL;
     default:
         return false;
     }
@@ -180,9 +175,9 @@ static unsigned width_for(unsigned size) {
 
 /* Without a sign, the narrowest comparison that covers both sides gives the same. */
 Condition operation_compare(const Operation *operation, Operand left, Operand right) {
-    unsigned size = operation->code >= LESS  ? operation->size
-                    : left.size > right.size ? left.size
-                                             : right.size;
+    unsigned size = operation->code >= CONDITION_LESS ? operation->size
+                    : left.size > right.size          ? left.size
+                                                      : right.size;
     unsigned width = size == 1 ? 1 : width_for(size);
     left = operand_readable(left, width);
     encode_alu(width, ALU_COMPARE, left, right);
@@ -274,7 +269,7 @@ static Operand count_zeros(uint32_t opcode, Operand operand) {
     operand = operand_writable(operand, 8);
     encode_load(RAX, operand_constant(opcode == BSF ? 64 : 64 ^ 63));
     encode(8, opcode, operand.base, operand);
-    encode(4, 0x0f40 | EQUAL, operand.base, operand_register(RAX, 4)); /* cmovz */
+    encode(4, 0x0f40 | CONDITION_EQUAL, operand.base, operand_register(RAX, 4)); /* cmovz */
     if (opcode == BSR)
         encode_alu(4, ALU_XOR, operand, operand_constant(63));
     return operand_register(operand.base, 4);

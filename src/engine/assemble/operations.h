@@ -12,10 +12,6 @@ typedef struct {
     Operand low, high;
 } Value;
 
-/* The low four bits of a conditional jump's opcode. */
-typedef unsigned Condition;
-enum { CONDITION_BELOW = 2, CONDITION_EQUAL = 4, CONDITION_UNEQUAL = 5 };
-
 typedef enum {
     FORM_UNKNOWN,
 
@@ -56,7 +52,9 @@ typedef struct {
     uint32_t code; /* what tells its instruction from others of the form */
 } Operation;
 
+/* Its form is FORM_UNKNOWN if the table has no row for it. */
 const Operation *operation_of(IROp name);
+bool operation_may_fault(IROp name);
 
 /* Says whether it knows the result for constant arguments. Bits above the result's size may be set. */
 bool operation_compute(const Operation *operation, uint64_t left, uint64_t right, uint64_t *result);

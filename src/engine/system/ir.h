@@ -7,6 +7,15 @@
 #include <pub_tool_machine.h>
 #include <pub_tool_tooliface.h>
 
+/* The value of an integer of up to 64 bits. */
+static inline ULong ir_number(const IRConst *constant) {
+    return constant->tag == Ico_U1    ? constant->Ico.U1 & 1U
+           : constant->tag == Ico_U8  ? constant->Ico.U8
+           : constant->tag == Ico_U16 ? constant->Ico.U16
+           : constant->tag == Ico_U32 ? constant->Ico.U32
+                                      : constant->Ico.U64;
+}
+
 /* A block without statements, to replace `block`. It takes over the temporaries, which saves a copy. */
 static inline IRSB *ir_empty_block_like(const IRSB *block) {
     IRSB *out = emptyIRSB();

@@ -141,16 +141,10 @@ __asm__(".pushsection .text\n"
 static const VexTranslateArgs *translation;
 static bool is_assembled;
 
-static Operand field(Register base, size_t offset, unsigned size) {
-    Operand memory = operand_guest((int)offset, size);
-    memory.base = (uint8_t)base;
-    return memory;
-}
-
 /* The engine's variables lie in the first 2 GiB, but a processor passes a store on to a later load several
  * times sooner if the two have a base register. VEX's code may have anything in r15, and nothing in r11. */
 static Operand variable(const void *address) {
-    return field(is_assembled ? R15 : R11, (size_t)((const char *)address - (const char *)&running), 8);
+    return operand_memory(is_assembled ? R15 : R11, (int)((const char *)address - (const char *)&running), 8);
 }
 
 static void put_base(void) {
@@ -190,22 +184,22 @@ static void put_count(Insert *insert, bool starts_block) {
     if (!segment->lump)
         encode_load(RDX, operand_constant((Addr)segment));
     encode_alu(8, ALU_COMPARE, variable(&running.context),
-               segment->lump ? operand_constant(segment->lump) : field(RDX, offsetof(Segment, context), 8));
+               segment->lump ? operand_constant(segment->lump)
+                             : operand_memory(RDX, offsetof(Segment, context), 8));
     if (starts_block && calls_choose_entry(segment) != calls_enter) {
         put(&assembly.at, "\x74", 0, 1); /* je over the call */
         Cursor jump_end = assembly.at;
         put_enter(segment, starts_block);
         jump_end[-1] = (uint8_t)(assembly.at - jump_end);
     } else {
-        put(&assembly.at, "\x0f\x85", 0, 4); /* jne */
-        insert->detour_from = (Int)(assembly.at - assembly.start);
+        insert->detour_from = (Int)(encode_jump(CONDITION_UNEQUAL) - assembly.start);
     }
     exits_know(segment->lump, start);
     if (!segment->lump)
-        encode(8, 0xff, 0, field(RDX, offsetof(Segment, runs), 8)); /* inc */
+        encode(8, 0xff, 0, operand_memory(RDX, offsetof(Segment, runs), 8)); /* inc */
     if (segment->slot) {
         encode_load(RDX, variable(&running.slots));
-        encode(8, 0xff, 0, field(RDX, segment->slot * sizeof(uint64_t), 8)); /* inc */
+        encode(8, 0xff, 0, operand_memory(RDX, (int)segment->slot * WORD_SIZE, 8)); /* inc */
     }
     put_addition(&running.totals[COLUMN_INSTRUCTIONS], count);
 }
@@ -242,8 +236,7 @@ static void put_detours(void) {
         Cursor jump_end = assembly.start + inserts[number].detour_from;
         aim(jump_end, assembly.at);
         put_enter(inserts[number].segment, number == 0);
-        put(&assembly.at, "\xe9", 0, 4); /* jmp */
-        aim(assembly.at, jump_end);
+        aim(encode_jump(CONDITION_ALWAYS), jump_end);
     }
 }
 
@@ -253,8 +246,12 @@ static const UWord no_instructions[8];
 const void *__wrap_iselSB_AMD64(const IRSB *code, UWord host, UWord features, UWord abi, UWord counter,
                                 UWord on_timeout, Bool may_chain, Bool is_profiled, Addr highest) {
     const VgCallbackClosure *closure = translation->callback_opaque;
-    BlockToAssemble block = {code, closure->nraddr, highest,   shortcuts_resumes_after_faults,
-                             0,    &running,        put_insert};
+    BlockToAssemble block = {.code = code,
+                             .first = closure->nraddr,
+                             .highest = highest,
+                             .resumes_after_faults = shortcuts_resumes_after_faults,
+                             .variables = &running,
+                             .insert = put_insert};
     VG_(get_shadow_regs_area)
     (closure->tid, (UChar *)&block.likely_flags, 0, THUNK_AT, sizeof block.likely_flags);
     is_assembled = options.assembles && may_chain && !is_profiled && closure->nraddr == closure->readdr;

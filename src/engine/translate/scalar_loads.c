@@ -6,7 +6,7 @@
 
 enum {
     FIRST_VECTOR = offsetof(VexGuestArchState, guest_YMM0),
-    VECTOR_SIZE = sizeof(U256),
+    REGISTER_SIZE = sizeof(U256),
     VECTOR_COUNT = 16,
     LOW_HALF_SIZE = sizeof(U128),
 };
@@ -19,15 +19,16 @@ typedef struct {
 
 static bool is_in_low_half(Int offset) {
     Int distance = offset - FIRST_VECTOR;
-    return distance >= 0 && distance < VECTOR_COUNT * VECTOR_SIZE && distance % VECTOR_SIZE < LOW_HALF_SIZE;
+    return distance >= 0 && distance < VECTOR_COUNT * REGISTER_SIZE &&
+           distance % REGISTER_SIZE < LOW_HALF_SIZE;
 }
 
 static bool starts_vector(Int offset) {
-    return is_in_low_half(offset) && (offset - FIRST_VECTOR) % VECTOR_SIZE == 0;
+    return is_in_low_half(offset) && (offset - FIRST_VECTOR) % REGISTER_SIZE == 0;
 }
 
 static UInt vector_at(Int offset) {
-    return (UInt)(offset - FIRST_VECTOR) / VECTOR_SIZE;
+    return (UInt)(offset - FIRST_VECTOR) / REGISTER_SIZE;
 }
 
 static void note_put(Vectors *vectors, const IRTypeEnv *types, Int offset, IRExpr *value) {

@@ -1,16 +1,13 @@
 #include "engine/translate/simplify.h"
 
-#include "engine/assemble/expressions.h"
 #include "engine/assemble/flags.h"
 #include "engine/system/core.h"
 #include "engine/system/ir.h"
+#include "engine/translate/prune.h"
 
 /* NOLINTBEGIN(misc-no-recursion): an expression is a tree, which is no larger than one instruction */
 
-/* The words of the program's registers that are followed: the integer ones, the flags and the address. */
-enum { FOLLOWED_WORDS = offsetof(VexGuestArchState, guest_RIP) / 8 + 1 };
 enum { STACK_POINTER = offsetof(VexGuestArchState, guest_RSP), MOST_SUMS = 256 };
-#define WORD_OF(name) guest_word_bit(offsetof(VexGuestArchState, guest_##name))
 
 /* A value as a constant distance from an atom. */
 typedef struct {
@@ -20,10 +17,10 @@ typedef struct {
 
 typedef struct {
     IRSB *out;
-    IRExpr **values;  /* by the block's own temporaries: a constant or a temporary */
-    IRTemp first_new; /* the temporaries from here on are this pass's */
-    IRExpr *words[FOLLOWED_WORDS];
-    Sum *sums; /* by this pass's temporaries, up to MOST_SUMS */
+    IRExpr **values;              /* by the block's own temporaries: a constant or a temporary */
+    IRTemp first_new;             /* the temporaries from here on are this pass's */
+    IRExpr *words[INTEGER_WORDS]; /* an atom for each of the program's registers, where one is known */
+    Sum *sums;                    /* by this pass's temporaries, up to MOST_SUMS */
     Sum stored_stack_pointer;
     bool owes_stack_pointer; /* it has changed since */
     bool resumes_after_faults;
@@ -43,7 +40,7 @@ static IRExpr *make_constant(IRType type, uint64_t number) {
 }
 
 static uint64_t number_of(const IRExpr *constant) {
-    return expression_value(constant).low.number;
+    return ir_number(constant->Iex.Const.con);
 }
 
 static Sum sum_of(const Forwarding *pass, IRExpr *value) {
@@ -83,6 +80,7 @@ static void store_stack_pointer(Forwarding *pass) {
     pass->owes_stack_pointer = false;
 }
 
+/* Whether the sum is known to be at most `slack` below the lowest. */
 static bool is_within(Sum sum, Sum lowest, uint64_t slack) {
     return sum.base == lowest.base && (int64_t)(sum.offset - lowest.offset + slack) >= 0;
 }
@@ -107,22 +105,20 @@ static IRExpr *fold(const Forwarding *pass, IRExpr *whole, IROp name, const IREx
 }
 
 static IRExpr *forward_get(Forwarding *pass, IRExpr *get) {
-    static const IROp narrowings[] = {Iop_64to8, Iop_64to16, Iop_64to32};
     Int offset = get->Iex.Get.offset;
-    IRType type = get->Iex.Get.ty;
-    pass->has_failed |= !is_integer(type);
-    if (pass->has_failed || offset % 8 != 0 || offset / 8 >= FOLLOWED_WORDS)
+    pass->has_failed |= !is_integer(get->Iex.Get.ty);
+    if (get->Iex.Get.ty != Ity_I64 || offset / 8 >= INTEGER_WORDS) {
+        if (offset == STACK_POINTER)
+            store_stack_pointer(pass);
         return get;
+    }
     IRExpr **word = &pass->words[offset / 8];
     if (!*word) {
         *word = make_atom(pass, IRExpr_Get(offset, Ity_I64), Ity_I64);
         if (offset == STACK_POINTER)
             pass->stored_stack_pointer = (Sum){*word, 0};
     }
-    if (type == Ity_I64)
-        return *word;
-    IROp narrowing = narrowings[type - Ity_I8];
-    return fold(pass, IRExpr_Unop(narrowing, *word), narrowing, *word, *word);
+    return *word;
 }
 
 static IRExpr *forward(Forwarding *pass, IRExpr *expression);
@@ -185,7 +181,7 @@ static IRExpr *forward(Forwarding *pass, IRExpr *expression) {
 static IRStmt *forward_put(Forwarding *pass, Int offset, IRExpr *data) {
     IRType type = typeOfIRExpr(pass->out->tyenv, data);
     data = forward(pass, data);
-    if (offset / 8 >= FOLLOWED_WORDS) {
+    if (offset / 8 >= INTEGER_WORDS) {
         pass->has_failed |= !is_integer(type);
         return IRStmt_Put(offset, data);
     }
@@ -235,155 +231,7 @@ static IRStmt *forward_statement(Forwarding *pass, IRStmt *statement) {
     }
 }
 
-/* How the statements after the current one use a temporary. */
-typedef struct {
-    IRExpr **place; /* of one use */
-    Int statement;  /* that holds that */
-    Int count;
-} Uses;
-
-/* Statements are given by their index, and there is one more for the block's end. */
-typedef struct {
-    Uses *uses;
-    Int next_effect; /* a statement that no load may be moved past */
-    Int next_puts[FOLLOWED_WORDS];
-    uint64_t overwritten; /* a bit for each word that is put before anything can see it */
-    bool resumes_after_faults;
-} Pruning;
-
-/* Fills in the places of an expression's parts, and gives their number. */
-static unsigned find_parts(IRExpr *expression, IRExpr **parts[MOST_ARGUMENTS]) {
-    unsigned count = 0;
-    if (expression->tag == Iex_Load) {
-        parts[count++] = &expression->Iex.Load.addr;
-    } else if (expression->tag == Iex_Unop) {
-        parts[count++] = &expression->Iex.Unop.arg;
-    } else if (expression->tag == Iex_Binop) {
-        parts[count++] = &expression->Iex.Binop.arg1;
-        parts[count++] = &expression->Iex.Binop.arg2;
-    } else if (expression->tag == Iex_ITE) {
-        parts[count++] = &expression->Iex.ITE.cond;
-        parts[count++] = &expression->Iex.ITE.iftrue;
-        parts[count++] = &expression->Iex.ITE.iffalse;
-    } else if (expression->tag == Iex_CCall) {
-        for (; count < MOST_ARGUMENTS && expression->Iex.CCall.args[count]; count++)
-            parts[count] = &expression->Iex.CCall.args[count];
-    }
-    return count;
-}
-
-static bool may_fault(const IRExpr *expression) {
-    return expression->tag == Iex_Load ||
-           (expression->tag == Iex_Binop && operation_of(expression->Iex.Binop.op)->form == FORM_DIVIDE);
-}
-
-/* Valgrind needs the stack pointer to grow the stack. */
-static void note_fault(Pruning *pass) {
-    pass->overwritten &= pass->resumes_after_faults ? 0 : ~WORD_OF(RSP);
-}
-
-static void note_uses(Pruning *pass, IRExpr **place, Int statement) {
-    IRExpr *expression = *place;
-    if (expression->tag == Iex_RdTmp) {
-        Uses *uses = &pass->uses[expression->Iex.RdTmp.tmp];
-        *uses = (Uses){place, statement, uses->count + 1};
-    } else if (expression->tag == Iex_Get) {
-        pass->overwritten &= ~guest_word_bit(expression->Iex.Get.offset);
-    } else if (expression->tag != Iex_Const) {
-        if (may_fault(expression))
-            note_fault(pass);
-        IRExpr **parts[MOST_ARGUMENTS];
-        for (unsigned count = find_parts(expression, parts); count-- > 0;)
-            note_uses(pass, parts[count], statement);
-    }
-}
-
-static bool can_move(const Pruning *pass, IRExpr *expression, Int statement) {
-    if (expression->tag == Iex_Get) {
-        Int word = expression->Iex.Get.offset / 8;
-        return statement <= (word < FOLLOWED_WORDS ? pass->next_puts[word] : pass->next_effect);
-    }
-    bool can = !may_fault(expression) || statement <= pass->next_effect;
-    IRExpr **parts[MOST_ARGUMENTS];
-    for (unsigned count = find_parts(expression, parts); can && count-- > 0;)
-        can = can_move(pass, *parts[count], statement);
-    return can;
-}
-
-static bool has_fault(IRExpr *expression) {
-    bool has = may_fault(expression);
-    IRExpr **parts[MOST_ARGUMENTS];
-    for (unsigned count = find_parts(expression, parts); !has && count-- > 0;)
-        has = has_fault(*parts[count]);
-    return has;
-}
-
-/* These say whether the statement stays. */
-static bool prune_assignment(Pruning *pass, IRStmt *assignment, Int index) {
-    const Uses *uses = &pass->uses[assignment->Ist.WrTmp.tmp];
-    if (uses->count == 0 && !has_fault(assignment->Ist.WrTmp.data))
-        return false;
-    bool moves = uses->count == 1 && can_move(pass, assignment->Ist.WrTmp.data, uses->statement);
-    if (moves)
-        *uses->place = assignment->Ist.WrTmp.data;
-    note_uses(pass, moves ? uses->place : &assignment->Ist.WrTmp.data, moves ? uses->statement : index);
-    return !moves;
-}
-
-static bool prune_put(Pruning *pass, IRStmt *put, bool is_whole_word, Int index) {
-    uint64_t word = guest_word_bit(put->Ist.Put.offset);
-    if (pass->overwritten & word)
-        return false;
-    if (put->Ist.Put.offset / 8 < FOLLOWED_WORDS)
-        pass->next_puts[put->Ist.Put.offset / 8] = index;
-    pass->overwritten |= is_whole_word ? word : 0;
-    pass->next_effect = index;
-    note_uses(pass, &put->Ist.Put.data, index);
-    return true;
-}
-
-static bool prune_statement(Pruning *pass, const IRSB *block, Int index) {
-    IRStmt *statement = block->stmts[index];
-    switch (statement->tag) {
-    case Ist_WrTmp:
-        return prune_assignment(pass, statement, index);
-    case Ist_Put:
-        return prune_put(pass, statement, typeOfIRExpr(block->tyenv, statement->Ist.Put.data) == Ity_I64,
-                         index);
-    case Ist_Store:
-        note_fault(pass);
-        note_uses(pass, &statement->Ist.Store.addr, index);
-        note_uses(pass, &statement->Ist.Store.data, index);
-        pass->next_effect = index;
-        return true;
-    case Ist_Exit:
-        pass->overwritten &= WORD_OF(RIP);
-        note_uses(pass, &statement->Ist.Exit.guard, index);
-        pass->next_effect = index;
-        return true;
-    default:
-        return true;
-    }
-}
-
-static void prune(IRSB *block, bool resumes_after_faults) {
-    Int end = block->stmts_used;
-    size_t size = (size_t)block->tyenv->types_used * sizeof(Uses);
-    Pruning pass = {.uses = VG_(memset)(LibVEX_Alloc(size), 0, size),
-                    .next_effect = end,
-                    .overwritten = WORD_OF(RIP),
-                    .resumes_after_faults = resumes_after_faults};
-    for (size_t word = 0; word < FOLLOWED_WORDS; word++)
-        pass.next_puts[word] = end;
-    note_uses(&pass, &block->next, end);
-    Int first_kept = end;
-    for (Int i = end; i-- > 0;)
-        if (prune_statement(&pass, block, i))
-            block->stmts[--first_kept] = block->stmts[i];
-    block->stmts += first_kept;
-    block->stmts_size = block->stmts_used = end - first_kept;
-}
-
+/* Whether the last instruction may go to the address. */
 static bool jumps_to(const IRSB *block, Addr address) {
     const IRStmt *last = block->stmts[block->stmts_used - 1];
     for (Int i = block->stmts_used; last->tag != Ist_Exit && last->tag != Ist_IMark;)
@@ -412,7 +260,7 @@ IRSB *simplify_block(const IRSB *block, Addr address, bool resumes_after_faults)
     store_stack_pointer(&pass);
     if (pass.has_failed || jumps_to(pass.out, address))
         return NULL;
-    prune(pass.out, resumes_after_faults);
+    prune_block(pass.out, resumes_after_faults);
     return pass.out;
 }
 

@@ -1,8 +1,7 @@
 /* Optimises a block of integer instructions in two passes, in place of VEX's dozen.
  *
- * The first passes values on from one instruction to the next, and computes what is constant. The second
- * drops what nothing uses, and moves a value that has one use into that. Which of the program's loads are
- * left is not always as with VEX, so this cannot serve where they are counted. */
+ * The first passes values on from one instruction to the next, and computes what is constant. The second is
+ * prune.h. They keep loads that VEX would drop, so they cannot serve where loads are counted. */
 #ifndef CPROF_ENGINE_TRANSLATE_SIMPLIFY_H
 #define CPROF_ENGINE_TRANSLATE_SIMPLIFY_H
 
