@@ -43,6 +43,12 @@ static Effects survey(const IRStmt *statement) {
         expression_survey(statement->Ist.Store.addr, &effects);
         expression_survey(statement->Ist.Store.data, &effects);
         break;
+    case Ist_CAS:
+        effects.may_fault = true;
+        expression_survey(statement->Ist.CAS.details->addr, &effects);
+        expression_survey(statement->Ist.CAS.details->expdLo, &effects);
+        expression_survey(statement->Ist.CAS.details->dataLo, &effects);
+        break;
     case Ist_Exit:
         expression_survey(statement->Ist.Exit.guard, &effects);
         break;
@@ -161,6 +167,22 @@ static void call_helper(Pass *pass, const IRDirty *helper) {
     expression_assign(helper->tmp, (Value){.low = operation_take(RAX, 8)});
 }
 
+static void compare_and_swap(const Pass *pass, const IRCAS *swap) {
+    if (swap->dataHi)
+        assembly_fail();
+    unsigned size = size_of(pass, swap->dataLo);
+    Operand data = operand_in_register(expression_value(swap->dataLo).low, size);
+    Operand memory = expression_memory(swap->addr, size);
+    Operand expected = expression_value(swap->expdLo).low;
+    encode_load(RAX, expected);
+    put_bytes(&assembly.at, "\xf0");         /* lock */
+    encode(size, 0x0fb1, data.base, memory); /* cmpxchg */
+    operand_release(data);
+    operand_release(memory);
+    operand_release(expected);
+    expression_assign(swap->oldLo, (Value){.low = operation_take(RAX, size)});
+}
+
 static void assemble_statement(Pass *pass, const IRStmt *statement) {
     switch (statement->tag) {
     case Ist_Put:
@@ -174,6 +196,9 @@ static void assemble_statement(Pass *pass, const IRStmt *statement) {
         store(expression_memory(statement->Ist.Store.addr, size_of(pass, statement->Ist.Store.data)), value);
         break;
     }
+    case Ist_CAS:
+        compare_and_swap(pass, statement->Ist.CAS.details);
+        break;
     case Ist_Exit:
         note_reading(pass, leading_thunk_words);
         exits_add(expression_test(statement->Ist.Exit.guard), statement->Ist.Exit.jk,

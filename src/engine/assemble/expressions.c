@@ -154,7 +154,7 @@ static Value read_memory(Operand memory, IRType type) {
         operand_hold(memory, 1);
         return fits_32_bits(halves.high.number) ? halves : (Value){.low = assembly_fail()};
     }
-    bool is_known = type == Ity_V128 || (type >= Ity_I8 && type <= Ity_I64);
+    bool is_known = type == Ity_V128 || type == Ity_F64 || (type >= Ity_I8 && type <= Ity_I64);
     memory.size = is_known ? (uint8_t)sizeofIRType(type) : assembly_fail().size;
     return (Value){.low = memory};
 }

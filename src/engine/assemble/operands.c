@@ -192,7 +192,7 @@ void encode_alu(unsigned width, AluOperation operation, Operand destination, Ope
 void encode_load(Register destination, Operand source) {
     if (is_part_of_word(source)) {
         encode(4, 0x8b, destination, source); /* mov */
-        source = operand_narrow(operand_register(destination, 4), source.size);
+        source = operand_register(destination, source.size);
     }
     if (source.size == VECTOR_SIZE) {
         encode(4, 0x0f10, destination, source); /* movups */

@@ -34,6 +34,7 @@ enum { SHL = 4, SHR = 5, SAR = 7, MUL = 4, IMUL = 5, DIV = 6, IDIV = 7, BSF = 0x
 static const Operation operations[] = {
     ALL_SIZES(CmpEQ, FORM_COMPARE, CONDITION_EQUAL),
     ALL_SIZES(CmpNE, FORM_COMPARE, CONDITION_UNEQUAL),
+    ALL_SIZES(CasCmpNE, FORM_COMPARE, CONDITION_UNEQUAL),
     ALL_SIZES(ExpCmpNE, FORM_COMPARE, CONDITION_UNEQUAL),
     ORDER(CmpLT, CONDITION_LESS, CONDITION_BELOW),
     ORDER(CmpLE, CONDITION_LESS_OR_EQUAL, CONDITION_BELOW_OR_EQUAL),
@@ -120,6 +121,8 @@ static const Operation operations[] = {
     PACKED(InterleaveLO32x4, FORM_VECTOR_SWAPPED, 0x62),
     PACKED(InterleaveLO64x2, FORM_VECTOR_SWAPPED, 0x6c),
     PACKED(InterleaveHI64x2, FORM_VECTOR_SWAPPED, 0x6d),
+    ROW(PermOrZero8x16, FORM_VECTOR, VECTOR_SIZE, 0x660f3800),
+    ROW(CmpF64, FORM_COMPARE_DOUBLES, 8, 0),
     FLOATING(Add, 0x58),
     FLOATING(Mul, 0x59),
     FLOATING(Sub, 0x5c),
@@ -321,6 +324,17 @@ static Operand from_vector(const Operation *operation, Operand vector) {
     return result;
 }
 
+/* VEX's result is the processor's flags for zero, parity and carry, each in its own place. */
+static Operand compare_doubles(Operand left, Operand right) {
+    left = to_vector(left, 8);
+    right = to_vector(right, 8);
+    encode(4, 0x66000f2e, left.base, right); /* ucomisd */
+    operand_release(left);
+    operand_release(right);
+    put_bytes(&assembly.at, "\x9c\x58\x83\xe0\x45"); /* pushf; pop rax; and eax, N */
+    return operation_take(RAX, 4);
+}
+
 static Operand apply_single(const Operation *operation, Operand left, Operand right) {
     unsigned size = operation->size;
     switch (operation->form) {
@@ -342,6 +356,8 @@ static Operand apply_single(const Operation *operation, Operand left, Operand ri
         return multiply(size, left, right);
     case FORM_COUNT_ZEROS:
         return count_zeros(operation->code, left);
+    case FORM_COMPARE_DOUBLES:
+        return compare_doubles(left, right);
     case FORM_VECTOR_SWAPPED:
         return combine_vectors(operation->code, right, left);
     case FORM_TO_VECTOR:

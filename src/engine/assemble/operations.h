@@ -7,7 +7,8 @@
 #include <pub_tool_basics.h>
 #include <pub_tool_tooliface.h>
 
-/* Only 128-bit integers and 256-bit vectors have a high half. A truth value is a byte that is 0 or 1. */
+/* Only 128-bit integers and 256-bit vectors have a high half. A truth value is a byte that is 0 or 1, and a
+ * double is held as an integer. */
 typedef struct {
     Operand low, high;
 } Value;
@@ -31,6 +32,7 @@ typedef enum {
     FORM_MULTIPLY_WIDE,
     FORM_DIVIDE,
     FORM_COUNT_ZEROS,
+    FORM_COMPARE_DOUBLES,
 
     FORM_LOW_OF_PAIR,
     FORM_HIGH_OF_PAIR,
