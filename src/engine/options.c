@@ -1,5 +1,6 @@
 #include "engine/options.h"
 
+#include "engine/system/arena.h"
 #include "engine/system/core.h"
 #include "engine/system/text.h"
 
@@ -51,6 +52,7 @@ static const struct {
      "count its timed loops, and report them here"},
     {"--least-iterations", parse_number, &options.least_iterations, "of a loop that counts"},
     {"--assemble", parse_flag, &options.assembles, "use the engine's own assembler where it can"},
+    {"--records-mib", parse_number, &arena_limit_mib, "the most memory for one kind of records"},
     {"--hermetic", parse_flag, &options.hermetic, "hide the program's folder"},
     {"--pinned-fd", parse_number, &options.pinned_fd, "the descriptor that stands for that folder"},
     {"--deterministic-state", parse_text, &options.deterministic_state, "take turns, through this file"},

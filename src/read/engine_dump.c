@@ -88,6 +88,7 @@ typedef struct {
 EngineRun *engine_run_new(unsigned recorded, ObjectStore *objects) {
     return g_memdup2(&(EngineRun){.objects = objects ? object_store_ref(objects) : object_store_new(),
                                   .recorded = recorded,
+                                  .most_stacks = 10 * 1000 * 1000,
                                   .started = g_get_real_time()},
                      sizeof(EngineRun));
 }
@@ -288,13 +289,12 @@ static void read_node(DumpReader *reader) {
     if (caller->function != NO_FUNCTION && wants(reader, DETAIL_STACKS))
         node.stack = profiler_add_caller(reader->profiler, caller->stack, caller->function, site->inlined);
     g_array_append_val(reader->lists[DUMP_NODE], node);
-    /* The engine's limit holds for each process, and this one for all together. */
-    enum { MOST_CALLING_STACKS = 10 * 1000 * 1000 };
-    reader->failed = reader->profiler->frames.count > MOST_CALLING_STACKS;
+    reader->failed = reader->profiler->frames.count > reader->facts->run->most_stacks;
     if (reader->failed)
         (void)FAIL(reader->error, CPROF_ERROR_MEASUREMENT,
-                   "the run made calls from more than 10 million distinct stacks; use --inclusive, which "
-                   "needs no stacks");
+                   "the run made calls from more than %u distinct stacks; use --inclusive, which "
+                   "needs no stacks",
+                   reader->facts->run->most_stacks);
 }
 
 static void read_task_record(DumpReader *reader) {

@@ -11,6 +11,7 @@ struct EngineRun {
     ObjectStore *objects;
     int64_t started;        /* in microseconds since 1970 */
     unsigned recorded;      /* the Detail that the engine was asked for */
+    unsigned most_stacks;   /* that calls may come from, in all processes together */
     Pattern *wrappers;      /* of --wrapper; borrowed, and may be NULL */
     uint64_t ran_meanwhile; /* the instructions of threads that were outside the scope while one was inside */
     bool lost_track;        /* of who called whom, in any process */

@@ -53,9 +53,9 @@ static const struct {
     {LOG_FAILURE, "(?:Valgrind's memory management:|The engine is) out of memory",
      "Valgrind ran out of memory, as it needs more than the program alone; raise 'ulimit -v' if that is set, "
      "or profile a smaller input"},
-    {LOG_FAILURE, "^The engine's records passed (\\d+ GiB)",
-     "its distinct call stacks take more than the %s that the fast engine allows; give it less work, "
-     "or use --inclusive, which needs no stacks"},
+    {LOG_FAILURE, "^The engine's records passed (\\d+ MiB)",
+     "its records take more than the %s that the fast engine allows; give it less work, or, if the run "
+     "recorded stacks, use --inclusive, which needs none"},
     {LOG_FAILURE, "cannot write the profile", "the fast engine could not write its profile; " USER_FIX},
     {LOG_FAILURE, "Use --max-threads",
      "the program has more threads than Valgrind expects; add --valgrind-arg=--max-threads=N"},

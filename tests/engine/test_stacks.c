@@ -1,5 +1,6 @@
 /* Programs that leave functions in every way, against the stacks that they say they ran. Each prints lines of
  * "outer;inner N": `spin` has run N instructions with these of the program's functions on the stack. */
+#include "read/engine_dump.h"
 #include "support/profile.h"
 
 #include <stdlib.h>
@@ -184,6 +185,39 @@ static void goroutines(void **state) {
     check_scope(commands[1], "main.grower", check_stacks(commands[1]));
 }
 
+static void too_many_stacks_end_the_run(void **state) {
+    (void)state;
+    build("gcc", "-o program " PROGRAMS "many_stacks.c");
+    const char *limited = "--engine fast --valgrind-arg=--records-mib=8 --save saved.prof ./program";
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const Ran *ran =
+            shell_expect(4, "rm -f saved.prof; cprof %s --stacks %s", i ? "cache" : "call", limited);
+        assert_contains(ran->err, "more than the 8 MiB that the fast engine allows");
+        assert_string_equal(ran->out, "");
+        shell_ok("test ! -e saved.prof && cprof %s --inclusive %s", i ? "cache" : "call", limited);
+    }
+}
+
+static bool reads_dump(unsigned most_stacks, GError **error) {
+    g_autoptr(Profiler) profiler = profiler_new(PROFILER_CALLGRIND, DETAIL_STACKS);
+    FileFacts facts = {.run = engine_run_new(DETAIL_STACKS, NULL), .program = "program"};
+    facts.run->most_stacks = most_stacks;
+    bool read = engine_dump_read(profiler, "dump", &facts, error);
+    engine_run_free(facts.run);
+    return read;
+}
+
+static void too_many_stacks_are_not_read(void **state) {
+    (void)state;
+    build("gcc", "-o program " PROGRAMS "many_stacks.c");
+    shell_ok("valgrind --tool=../../../../../../../..\"$BUILD\"/libexec/cprof/cprof --stacks=yes "
+             "--cprof-out-file=dump ./program");
+    g_autoptr(GError) error = NULL;
+    assert_true(reads_dump(1 << 17, NULL));
+    assert_false(reads_dump(1 << 15, &error));
+    assert_contains(error->message, "more than 32768 distinct stacks; use --inclusive");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jumps_signals_and_contexts),
@@ -196,6 +230,8 @@ int main(void) {
         cmocka_unit_test(frames_that_a_compiler_rewrites_raise_no_alarm),
         cmocka_unit_test(goroutines),
         cmocka_unit_test(stripped_goroutines_leave_only_the_plain_table),
+        cmocka_unit_test(too_many_stacks_end_the_run),
+        cmocka_unit_test(too_many_stacks_are_not_read),
     };
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
 }

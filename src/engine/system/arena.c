@@ -10,11 +10,12 @@ enum { ALIGNMENT = 8, SMALLEST_MAPPING = 1 << 20 };
 
 Arena code_arena;
 _Alignas(128) Arena counts_arena;
+uint64_t arena_limit_mib = 4096;
 
 /* Takes pages that were just mapped, or NULL, and what they added to the arena. */
 static void *check_pages(Arena *arena, void *pages, size_t added) {
-    if (arena->mapped >> 30 >= ARENA_MAX_GIB) {
-        VG_(umsg)("The engine's records passed %d GiB.\n", ARENA_MAX_GIB);
+    if (arena->mapped >> 20 >= arena_limit_mib) {
+        VG_(umsg)("The engine's records passed %lu MiB.\n", arena_limit_mib);
         linux_exit(1);
     }
     if (!pages) {

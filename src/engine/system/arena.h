@@ -18,9 +18,9 @@ typedef struct {
  * belongs to the thread that replays the trace, where there is one. */
 extern Arena code_arena, counts_arena;
 
-/* Zeroed memory that lasts. The run ends with a message once an arena outgrows ARENA_MAX_GIB. */
+/* Zeroed memory that lasts. The run ends with a message once an arena outgrows the limit. */
 void *arena_allocate(Arena *arena, size_t size);
-enum { ARENA_MAX_GIB = 4 };
+extern uint64_t arena_limit_mib;
 
 const char *arena_copy_text(Arena *arena, const char *text);
 
