@@ -163,24 +163,31 @@ static void frames_that_a_compiler_rewrites_raise_no_alarm(void **state) {
     shell_ok("cprof call --inclusive node " PROGRAMS "tiers.js");
 }
 
-static void build_goroutines(const char *flags) {
+static void build_go(const char *folder, const char *flags) {
     require_program("go");
     g_autofree char *arguments = g_strdup_printf(
-        "-C " PROGRAMS "goroutines GOCACHE=\"$BUILD/go\" go build -buildvcs=false %s -o \"$PWD/program\"",
+        "-C " PROGRAMS "%s GOCACHE=\"$BUILD/go\" go build -buildvcs=false %s -o \"$PWD/program\"", folder,
         flags);
     build("env", arguments);
 }
 
+static void goroutines_that_c_calls_back(void **state) {
+    (void)state;
+    build_go("callbacks", "");
+    check_scope(commands[0], "call_back", check_stacks(commands[0]));
+    check_stacks(commands[1]);
+}
+
 static void stripped_goroutines_leave_only_the_plain_table(void **state) {
     (void)state;
-    build_goroutines("-ldflags=-s");
+    build_go("goroutines", "-ldflags=-s");
     check_lost_track("call --inclusive -q ./program");
     shell_ok("cprof call -q ./program");
 }
 
 static void goroutines(void **state) {
     (void)state;
-    build_goroutines("");
+    build_go("goroutines", "");
     check_scope(commands[0], "main.left", check_stacks(commands[0]));
     check_scope(commands[1], "main.grower", check_stacks(commands[1]));
 }
@@ -229,6 +236,7 @@ int main(void) {
         cmocka_unit_test(a_fiber_may_have_the_stack_of_an_abandoned_one),
         cmocka_unit_test(frames_that_a_compiler_rewrites_raise_no_alarm),
         cmocka_unit_test(goroutines),
+        cmocka_unit_test(goroutines_that_c_calls_back),
         cmocka_unit_test(stripped_goroutines_leave_only_the_plain_table),
         cmocka_unit_test(too_many_stacks_end_the_run),
         cmocka_unit_test(too_many_stacks_are_not_read),

@@ -234,7 +234,10 @@ static bool resume(const Jump *jump, Coroutine *coroutine, size_t kept) {
     for (size_t i = 0; i < kept; i++) {
         SavedFrame frame = coroutine->frames[i];
         frame.returns.context = NULL;
-        frame.returns.stack_pointer += jump->stack_pointer - coroutine->frames[kept].returns.stack_pointer;
+        /* The frames of C code that a goroutine has called lie on another stack, which has not moved. */
+        uint64_t height = frame.returns.stack_pointer - coroutine->frames[kept].returns.stack_pointer;
+        if (height < LARGEST_STACK)
+            frame.returns.stack_pointer = jump->stack_pointer + height;
         stack_push(frame.function, i ? frame.site : stack->switch_site, frame.returns, frame.kind,
                    frame.opens_scope)
             ->in_doubt = frame.in_doubt;
@@ -334,8 +337,9 @@ static bool unwind_stack(const Jump *jump, bool exactly) {
 
 bool unwind_to(Segment *site, const Segment *target, uint64_t stack_pointer, bool exactly) {
     Jump jump = {site, target, stack_pointer};
+    /* Go ends a thread by resuming the thread's own stack as if that were a goroutine. */
     if (stack->next_goroutine)
-        return resume_goroutine(&jump);
+        return resume_goroutine(&jump) || unwind_stack(&jump, true);
     return !target->is_entry &&
            (unwind_stack(&jump, true) || resume_suspended(&jump, target->function->family) ||
             resume_suspended(&jump, no_function.family) || threads_find_stack(resume_from, &jump) ||
