@@ -129,6 +129,8 @@ static bool pop_chain_to(const Segment *target) {
 /* A return to another place than the call's is a jump, as in a retpoline, setcontext or a switch of
  * coroutines. */
 static void follow_odd_return(Segment *site, Segment *target) {
+    if (stack->goroutine && stack->in_coroutine && stack->top->returns.address == target->address)
+        unwind_move_goroutine(running.stack_pointer);
     uint64_t expected = stack->top->returns.stack_pointer;
     bool ends_call =
         stack->top != stack->bottom && (expected == running.stack_pointer || expected == NO_STACK_POINTER);

@@ -226,6 +226,12 @@ static bool is_mistaken(const Jump *jump, const Coroutine *coroutine, size_t kep
            !lands_at_address(jump, &coroutine->frames[kept].returns);
 }
 
+/* The frames of C code that a goroutine has called lie on another stack, which has not moved. */
+static void move_with_stack(Return *returns, uint64_t from, uint64_t to) {
+    if (returns->stack_pointer - from < LARGEST_STACK)
+        returns->stack_pointer += to - from;
+}
+
 /* Restores the first frames of a coroutine, on its stack as that lies now, and frees it. */
 static bool resume(const Jump *jump, Coroutine *coroutine, size_t kept) {
     lost_track |= kept > 0 && is_mistaken(jump, coroutine, kept);
@@ -234,10 +240,7 @@ static bool resume(const Jump *jump, Coroutine *coroutine, size_t kept) {
     for (size_t i = 0; i < kept; i++) {
         SavedFrame frame = coroutine->frames[i];
         frame.returns.context = NULL;
-        /* The frames of C code that a goroutine has called lie on another stack, which has not moved. */
-        uint64_t height = frame.returns.stack_pointer - coroutine->frames[kept].returns.stack_pointer;
-        if (height < LARGEST_STACK)
-            frame.returns.stack_pointer = jump->stack_pointer + height;
+        move_with_stack(&frame.returns, coroutine->frames[kept].returns.stack_pointer, jump->stack_pointer);
         stack_push(frame.function, i ? frame.site : stack->switch_site, frame.returns, frame.kind,
                    frame.opens_scope)
             ->in_doubt = frame.in_doubt;
@@ -287,6 +290,12 @@ static bool take_goroutine_from(Stack *other, void *taken) {
 void unwind_announce_goroutine(uint64_t goroutine, uint64_t unused) {
     (void)unused;
     stack->next_goroutine = goroutine;
+}
+
+void unwind_move_goroutine(uint64_t stack_pointer) {
+    uint64_t from = stack->top->returns.stack_pointer;
+    for (Frame *frame = stack->top; frame_depth(stack, frame) > stack->own_depth; frame = frame_at(frame, -1))
+        move_with_stack(&frame->returns, from, stack_pointer);
 }
 
 /* It goes on where it called the scheduler, or in the function that has recovered from a panic. */

@@ -19,6 +19,10 @@ void unwind_start_coroutine(Segment *site);
 /* It takes the address of the goroutine's record, for the jump with which Go's scheduler runs it. */
 Command unwind_announce_goroutine;
 
+/* For a goroutine whose innermost call returns with another stack pointer. The collector has then moved its
+ * stack while it was running on the thread's own. */
+void unwind_move_goroutine(uint64_t stack_pointer);
+
 /* Ends the running signal handler, which does not return to the code that it interrupted. With `resumable`,
  * that code is left as if it had made a call, so that a later jump can find it. */
 void unwind_leave_handler(bool resumable);
