@@ -127,6 +127,12 @@ static void fibers_that_start_by_a_call_or_a_jump(void **state) {
     check_program("plain_task", "second_task");
 }
 
+static void callees_that_pop_their_arguments(void **state) {
+    (void)state;
+    build("gcc", "-O2 -g -o program " PROGRAMS "popped_arguments.c");
+    check_program("pusher", "task");
+}
+
 static void check_lost_track(const char *command) {
     assert_contains(shell_expect(4, "cprof %s", command)->err, "lost track of who called whom");
 }
@@ -232,6 +238,7 @@ int main(void) {
         cmocka_unit_test(exceptions_coroutines_and_fibers),
         cmocka_unit_test(the_same_from_clang),
         cmocka_unit_test(fibers_that_start_by_a_call_or_a_jump),
+        cmocka_unit_test(callees_that_pop_their_arguments),
         cmocka_unit_test(fibers_that_copy_their_stack_leave_only_the_plain_table),
         cmocka_unit_test(a_fiber_may_have_the_stack_of_an_abandoned_one),
         cmocka_unit_test(frames_that_a_compiler_rewrites_raise_no_alarm),

@@ -100,10 +100,16 @@ static void follow_indirect_jump(Segment *site, Segment *target, bool through_st
         site->ending != ENDING_RETURN && site->function->family == target->function->family;
     /* Where an outermost frame starts is not known, but a signal handler can leave its stack from there. */
     bool is_outermost = stack->top->returns.stack_pointer == NO_STACK_POINTER;
-    bool stays = is_outermost ? !(stack->interrupted && site->moves_stack)
-                              : stays_in_frame(site, target, within_function);
+    /* Jumps between generated code and its runtime leave the whole frame on the stack. */
+    bool is_generated = !target->function->object || (!site->function->object && site->instruction_count);
+    bool keeps_frame = within_function || (is_generated && !site->loads_stack);
+    bool stays =
+        is_outermost ? !(stack->interrupted && site->moves_stack) : stays_in_frame(site, target, keeps_frame);
     /* All code without symbols seems to be one function. */
     bool may_switch = !within_function || (!target->function->name && site->moves_stack);
+    /* A tail call may drop arguments that were passed on the stack. */
+    may_switch &= site->ending == ENDING_RETURN || site->loads_stack || target->follows_call ||
+                  running.stack_pointer - stack->top->returns.stack_pointer > MOST_POPPED;
     if (!stays && unwind_to(site, target, running.stack_pointer, is_outermost)) {
         site = &no_segment;
     } else if (!stays && !is_outermost && may_switch) {
@@ -132,6 +138,14 @@ static void follow_odd_return(Segment *site, Segment *target) {
     if (stack->goroutine && stack->in_coroutine && stack->top->returns.address == target->address)
         unwind_move_goroutine(running.stack_pointer);
     uint64_t expected = stack->top->returns.stack_pointer;
+    /* A callee may pop its arguments, and a helper of generated code may build its caller's frame. */
+    uint64_t popped = running.stack_pointer - expected;
+    if (stack->top->returns.address == target->address &&
+        (target->function->object ? popped <= LARGEST_FRAME_AT_TAIL_CALL
+                                  : popped + LARGEST_FRAME < 2 * (uint64_t)LARGEST_FRAME)) {
+        stack_pop_call();
+        return;
+    }
     bool ends_call =
         stack->top != stack->bottom && (expected == running.stack_pointer || expected == NO_STACK_POINTER);
     if (ends_call && stack->top->in_doubt && target->follows_call)

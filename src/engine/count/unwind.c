@@ -3,9 +3,8 @@
 /* A coroutine is resumed in one of its innermost frames: the others are those of the switch itself. */
 enum { RESUMABLE_FRAMES = 16 };
 
-/* From one frame to the next, the stack pointer falls by less than the largest stack, and rises only by what
- * some callees pop. */
-enum { LARGEST_STACK = 1 << 30, MOST_POPPED = 1 << 10 };
+/* From one frame to the next, the stack pointer falls by less than this. */
+enum { LARGEST_STACK = 1 << 30 };
 
 typedef struct {
     Function *function;
@@ -355,13 +354,14 @@ bool unwind_to(Segment *site, const Segment *target, uint64_t stack_pointer, boo
             (!exactly && unwind_stack(&jump, false)));
 }
 
-/* A just-in-time compiler rewrites the frames of its code, but those below them stay as they were. */
+/* A just-in-time compiler rewrites the frames of its code, which is no switch of stacks. If the first missing
+ * frame lies above such code, later ones may be missing for the same reason. */
 void unwind_lose_track(void) {
-    const Frame *frame = stack->top;
-    while (!lost_track && frame != stack->bottom &&
-           (frame->site->function->object || frame->site == &no_segment))
-        frame = frame_at(frame, -1);
-    lost_track |= frame == stack->bottom;
+    static bool rewrites_frames;
+    for (Frame *frame = stack->top; !lost_track && !rewrites_frames && frame != stack->bottom;
+         frame = frame_at(frame, -1))
+        rewrites_frames = !frame->site->function->object && frame->site != &no_segment;
+    lost_track |= !rewrites_frames;
 }
 
 bool unwind_has_lost_track(void) {

@@ -9,6 +9,9 @@
 /* A stack pointer that lies further than this below the start of its frame may be on another stack. */
 enum { LARGEST_FRAME = 64 << 10 };
 
+/* Some callees pop their arguments, which take no more bytes than this. */
+enum { MOST_POPPED = 1 << 10 };
+
 /* Makes the frame in which the target goes on the top one, wherever it was. False if there is none. With
  * `exactly`, the frame must have made its last call with this very stack pointer. */
 bool unwind_to(Segment *site, const Segment *target, uint64_t stack_pointer, bool exactly);
