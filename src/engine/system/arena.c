@@ -14,7 +14,7 @@ uint64_t arena_limit_mib = 4096;
 
 /* Takes pages that were just mapped, or NULL, and what they added to the arena. */
 static void *check_pages(Arena *arena, void *pages, size_t added) {
-    if (arena->mapped >> 20 >= arena_limit_mib) {
+    if ((arena->mapped + added) >> 20 > arena_limit_mib) {
         VG_(umsg)("The engine's records passed %lu MiB.\n", arena_limit_mib);
         linux_exit(1);
     }
