@@ -91,7 +91,7 @@ static bool stays_in_frame(const Segment *site, const Segment *target, bool with
 }
 
 static Return return_of_coroutine(void) {
-    return (Return){.stack_pointer = running.stack_pointer + sizeof(uint64_t), .function = &no_function};
+    return (Return){.stack_pointer = running.stack_pointer + sizeof(uint64_t), .after = &no_segment};
 }
 
 /* Most indirect jumps are tail calls or stay in their function. The others leave frames, or the stack. */
@@ -135,12 +135,12 @@ static bool pop_chain_to(const Segment *target) {
 /* A return to another place than the call's is a jump, as in a retpoline, setcontext or a switch of
  * coroutines. */
 static void follow_odd_return(Segment *site, Segment *target) {
-    if (stack->goroutine && stack->in_coroutine && stack->top->returns.address == target->address)
+    if (stack->goroutine && stack->in_coroutine && stack->top->returns.after->end == target->address)
         unwind_move_goroutine(running.stack_pointer);
     uint64_t expected = stack->top->returns.stack_pointer;
     /* A callee may pop its arguments, and a helper of generated code may build its caller's frame. */
     uint64_t popped = running.stack_pointer - expected;
-    if (stack->top->returns.address == target->address &&
+    if (stack->top->returns.after->end == target->address &&
         (target->function->object ? popped <= LARGEST_FRAME_AT_TAIL_CALL
                                   : popped + LARGEST_FRAME < 2 * (uint64_t)LARGEST_FRAME)) {
         stack_pop_call();
@@ -221,7 +221,7 @@ ALWAYS_INLINE bool is_stub(const Function *function) {
 }
 
 static __attribute__((noinline)) void enter_in_any_way(Segment *target) {
-    const KnownCall *known = stack->top->known;
+    const KnownCall *known = short_call(stack->top);
     Context *stub_caller = known && is_stub(known->target->callee) ? known->caller : NULL;
     known_calls_complete_frames();
     uint8_t stub_kind = stack->top->kind;
@@ -260,10 +260,10 @@ static __attribute__((noinline)) void enter_in_any_way(Segment *target) {
 
 /* Whether the function may be in the chain of tail calls that ends in a frame. */
 ALWAYS_INLINE bool may_be_in_chain(CallMode mode, const Frame *frame, const Function *function) {
-    for (; frame->known; frame = frame_below(mode, frame)) {
-        if (frame->known->target->callee == function)
+    for (; short_call(frame); frame = frame_below(mode, frame)) {
+        if (short_call(frame)->target->callee == function)
             return true;
-        if (frame->known->return_address)
+        if (short_call(frame)->return_address)
             return false;
     }
     return function->running != 0;
@@ -291,10 +291,10 @@ ALWAYS_INLINE bool repeat_call(CallMode mode, const Segment *target) {
 /* With simulation a stub has a frame, whose place the target takes. */
 ALWAYS_INLINE bool repeat_forwarding(CallMode mode, const Segment *target) {
     const Frame *top = stack->top;
-    if (running.from->ending != ENDING_INDIRECT_JUMP || !is_stub(running.from->function) || !top->known ||
-        top->known->target->callee != running.from->function)
+    if (running.from->ending != ENDING_INDIRECT_JUMP || !is_stub(running.from->function) ||
+        !short_call(top) || short_call(top)->target->callee != running.from->function)
         return false;
-    KnownCall *call = known_call_find(mode, top->known->site, target, top->known->caller);
+    KnownCall *call = known_call_find(mode, short_call(top)->site, target, short_call(top)->caller);
     if (!call || (!call->return_address && may_be_in_chain(mode, frame_below(mode, top), target->callee)))
         return false;
     uint64_t stack_pointer = top->returns.stack_pointer;
@@ -307,9 +307,9 @@ ALWAYS_INLINE bool return_from_short_frames(CallMode mode, const Segment *target
     if (running.from->ending != ENDING_RETURN)
         return false;
     const Frame *called = stack->top;
-    while (called->known && !called->known->return_address)
+    while (short_call(called) && !short_call(called)->return_address)
         called = frame_below(mode, called);
-    if (!called->known || called->known->return_address != target->address ||
+    if (!short_call(called) || short_call(called)->return_address != target->address ||
         called->returns.stack_pointer != running.stack_pointer || target->is_entry)
         return false;
     do

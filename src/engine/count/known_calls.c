@@ -47,25 +47,24 @@ void known_calls_add(const Frame *frame, const Segment *target, Context *caller,
                         .arc = frame->arc,
                         .stub_instructions = (uint8_t)stub_instructions,
                         .was_running = target->callee->running > 1,
-                        .return_address = (frame->kind == FRAME_CALLED ? frame->returns.address : 0) &
+                        .return_address = (frame->kind == FRAME_CALLED ? frame->returns.after->end : 0) &
                                           (((uint64_t)1 << 48) - 1)};
 }
 
 void known_calls_complete_frames(void) {
-    if (!stack || !stack->top->known)
+    if (!stack || !short_call(stack->top))
         return;
     Frame *frame = stack->top;
-    while (frame->known)
+    while (short_call(frame))
         frame = frame_at(frame, -1);
     stack_charge();
     while (frame != stack->top) {
         const Frame *below = frame;
         frame = frame_at(frame, 1);
-        KnownCall *call = frame->known;
+        KnownCall *call = short_call(frame);
         call->calls++;
         pass_up(call, running.totals[COLUMN_INSTRUCTIONS] - frame->entered[COLUMN_INSTRUCTIONS]);
-        Return returns = {frame->returns.stack_pointer, call->return_address, call->site->function,
-                          call->caller};
+        Return returns = {frame->returns.stack_pointer, call->site, call->caller};
         *frame = (Frame){.node = call->callee->node,
                          .arc = call->arc,
                          .site = call->site,

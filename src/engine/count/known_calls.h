@@ -47,6 +47,11 @@ ALWAYS_INLINE CallMode call_mode(void) {
     return (CallMode){options.width, options.calls && !options.stacks};
 }
 
+/* NULL unless the frame is short. */
+ALWAYS_INLINE KnownCall *short_call(const Frame *frame) {
+    return frame->short_call & 1 ? (KnownCall *)(frame->short_call - 1) : NULL;
+}
+
 ALWAYS_INLINE Frame *frame_below(CallMode mode, const Frame *frame) {
     return (Frame *)((uint64_t *)frame - mode.width) - 1;
 }
@@ -69,7 +74,7 @@ ALWAYS_INLINE KnownCall *known_call_find(CallMode mode, const Segment *site, con
 /* There must be room for the frame. */
 ALWAYS_INLINE void known_call_open(CallMode mode, KnownCall *call, Context *caller, uint64_t stack_pointer) {
     Frame *frame = stack->top = (Frame *)&stack->top->entered[mode.width];
-    frame->known = call;
+    frame->short_call = (uintptr_t)call + 1;
     frame->returns.stack_pointer = stack_pointer;
     frame->returns.context = caller;
     running.totals[COLUMN_INSTRUCTIONS] += running.stub_instructions;
@@ -83,7 +88,7 @@ ALWAYS_INLINE void known_call_open(CallMode mode, KnownCall *call, Context *call
 /* Ends the top frame, which is short. */
 ALWAYS_INLINE void known_call_close(CallMode mode) {
     Frame *frame = stack->top;
-    KnownCall *call = frame->known;
+    KnownCall *call = (KnownCall *)(frame->short_call - 1);
     call->calls++;
     call->instructions += running.totals[COLUMN_INSTRUCTIONS] - frame->entered[COLUMN_INSTRUCTIONS];
     Arc *arc = call->arc;

@@ -26,7 +26,7 @@ void stack_init(Stack *fresh) {
     fresh->context = &no_context;
     *fresh->bottom = (Frame){.node = node_find(&no_function, NULL, NULL),
                              .site = &no_segment,
-                             .returns = {.stack_pointer = NO_STACK_POINTER, .function = &no_function},
+                             .returns = {.stack_pointer = NO_STACK_POINTER, .after = &no_segment},
                              .inside = !options.scoped};
 }
 

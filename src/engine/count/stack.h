@@ -15,9 +15,8 @@
 /* What a frame takes from the call instruction behind it. A tail call keeps that of the frame below. */
 typedef struct {
     uint64_t stack_pointer; /* once it has returned */
-    uint64_t address;
-    const Function *function; /* of the code there */
-    Context *context;         /* in which that ran, if it was steady */
+    const Segment *after;   /* it returns to the end of this, in the same function */
+    Context *context;       /* in which that ran, if it was steady */
 } Return;
 
 typedef enum {
@@ -26,9 +25,12 @@ typedef enum {
     FRAME_REPEATED, /* tail-called again within one chain of tail calls; the next such frame replaces it */
 } FrameKind;
 
+/* It is no larger than Callgrind's, as a program may recurse millions of calls deep. */
 typedef struct {
-    struct KnownCall *known; /* NULL unless the frame is short; see known_calls.h */
-    Node *node;
+    union {
+        Node *node;
+        uintptr_t short_call; /* odd if the frame is short; see known_calls.h */
+    };
     Arc *arc;      /* NULL in an outermost frame, and where calls are not recorded */
     Segment *site; /* that called it */
     Return returns;
@@ -211,13 +213,13 @@ ALWAYS_INLINE void stack_pop_call(void) {
 
 /* For the call that the site has just made. */
 static inline Return return_of(const Segment *site) {
-    return (Return){running.stack_pointer + sizeof(uint64_t), site->end, site->function, stack->steady};
+    return (Return){running.stack_pointer + sizeof(uint64_t), site, stack->steady};
 }
 
 /* Whether the return that has just run ends the innermost call. */
 static inline bool stack_returns_to(uint64_t address) {
     return stack->top->returns.stack_pointer == running.stack_pointer &&
-           stack->top->returns.address == address;
+           stack->top->returns.after->end == address;
 }
 
 #endif

@@ -50,7 +50,7 @@ static Coroutine *coroutine_copy(const Stack *owner, size_t own_depth) {
     SavedFrame *first = coroutine->frames;
     if (depth > 1 && first->kind != FRAME_CALLED) {
         first->kind = FRAME_CALLED;
-        first->returns = (Return){first[1].returns.stack_pointer + MOST_POPPED, 0, &no_function, NULL};
+        first->returns = (Return){first[1].returns.stack_pointer + MOST_POPPED, &no_segment, NULL};
     }
     return coroutine;
 }
@@ -64,7 +64,7 @@ static size_t first_resumable(const Coroutine *coroutine) {
 }
 
 static Suspension *suspension_at(const Return *returns) {
-    return table_add(&suspensions, returns->stack_pointer, returns->function->family, 0);
+    return table_add(&suspensions, returns->stack_pointer, returns->after->function->family, 0);
 }
 
 static void set_suspension(Suspension *suspension, Coroutine *coroutine) {
@@ -83,7 +83,7 @@ static void compare_with_earlier(Coroutine *coroutine) {
     const SavedFrame *other = earlier ? &earlier->frames[earlier->depth - 1] : NULL;
     if (!other || other->returns.stack_pointer != frame->returns.stack_pointer)
         return;
-    while (frame->returns.address == other->returns.address) {
+    while (frame->returns.after->end == other->returns.after->end) {
         if (--frame == coroutine->frames || other-- == earlier->frames)
             return;
     }
@@ -166,8 +166,23 @@ void unwind_start_coroutine(Segment *site) {
     stack->own_depth = frame_depth(stack, stack->top);
 }
 
+/* Stands for code of an unknown function, which a signal has interrupted. */
+static const Segment *segment_ending_at(uint64_t address) {
+    typedef struct {
+        Entry entry;
+        Segment *segment;
+    } Interruption;
+    static Table interruptions = {.arena = &counts_arena, .entry_size = sizeof(Interruption)};
+    Interruption *known = table_add(&interruptions, address, 0, 0);
+    if (!known->segment) {
+        known->segment = arena_allocate(&counts_arena, sizeof(Segment));
+        *known->segment = (Segment){.function = &no_function, .end = address};
+    }
+    return known->segment;
+}
+
 void unwind_leave_handler(bool resumable) {
-    Return returns = {stack->interrupted_stack_pointer, stack->interrupted_address, &no_function, NULL};
+    Return returns = {stack->interrupted_stack_pointer, segment_ending_at(stack->interrupted_address), NULL};
     threads_end_handler();
     Segment *site = running.from;
     running.from = &no_segment;
@@ -177,7 +192,7 @@ void unwind_leave_handler(bool resumable) {
     /* The function at the address is not known yet, so a call to it gets a frame that it will take over. */
     if (site->ending == ENDING_CALL)
         stack_push(&no_function, site, return_of(site), FRAME_CALLED, false);
-    else if (site->ending == ENDING_RETURN && stack_returns_to(returns.address))
+    else if (site->ending == ENDING_RETURN && stack_returns_to(returns.after->end))
         stack_pop_call();
     if (resumable)
         stack_push(&no_function, &no_segment, returns, FRAME_CALLED, false);
@@ -192,7 +207,7 @@ typedef struct {
 typedef bool Landing(const Jump *jump, const Return *returns);
 
 static bool lands_at_address(const Jump *jump, const Return *returns) {
-    return returns->address == jump->target->address;
+    return returns->after->end == jump->target->address;
 }
 
 static bool lands_at_stack_pointer(const Jump *jump, const Return *returns) {
@@ -202,7 +217,8 @@ static bool lands_at_stack_pointer(const Jump *jump, const Return *returns) {
 /* Whether the jump goes on where the frame would have returned, or elsewhere in the same function. */
 static bool lands_at(const Jump *jump, const Return *returns) {
     return lands_at_stack_pointer(jump, returns) &&
-           (returns->function->family == jump->target->function->family || lands_at_address(jump, returns));
+           (returns->after->function->family == jump->target->function->family ||
+            lands_at_address(jump, returns));
 }
 
 /* The number of frames below the innermost that the jump ends, or 0. */
@@ -218,8 +234,8 @@ static size_t find_landing(const Jump *jump, const Coroutine *coroutine, Landing
  * cannot tell. */
 static bool is_mistaken(const Jump *jump, const Coroutine *coroutine, size_t kept) {
     for (const SavedFrame *frame = coroutine->frames; frame < coroutine->frames + kept; frame++)
-        if (frame->in_doubt && !options.simulates && frame->returns.function != &no_function &&
-            ((const uint64_t *)frame->returns.stack_pointer)[-1] != frame->returns.address)
+        if (frame->in_doubt && !options.simulates && frame->returns.after->function != &no_function &&
+            ((const uint64_t *)frame->returns.stack_pointer)[-1] != frame->returns.after->end)
             return true;
     return coroutine->frames[kept].in_doubt && jump->target->follows_call &&
            !lands_at_address(jump, &coroutine->frames[kept].returns);
@@ -317,7 +333,7 @@ static bool lands_above(const Jump *jump, const Stack *owner, const Frame *frame
     uint64_t start = frame_at(frame, -1)->returns.stack_pointer;
     if (start == NO_STACK_POINTER && frame->returns.stack_pointer < owner->interrupted_stack_pointer)
         start = owner->interrupted_stack_pointer;
-    return frame->returns.function->family == jump->target->function->family &&
+    return frame->returns.after->function->family == jump->target->function->family &&
            frame->returns.stack_pointer < jump->stack_pointer && jump->stack_pointer < start;
 }
 
