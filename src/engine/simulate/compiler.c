@@ -159,7 +159,8 @@ static void put_data_hit(Cursor *at, const LineUse *use, const Segment *segment,
     put(at, "\x49\x09\x84\x0d", offset_by_way(use, use->residents, 1), 4); /* or [r13 + rcx + N], rax */
 }
 
-static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe) {
+static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe,
+                           bool shares_time) {
     bool tells_data = segment->use && segment->events[probe->first_event].kind == EVENT_DATA && probe->room;
     if (probe->word == WORD_NONE && probe->room && !tells_data) {
         test_fixed_line(at, compiler->data, probe);
@@ -171,7 +172,8 @@ static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *
     if (tells_data)
         put_data_hit(at, compiler->line_use, segment, probe, &site);
     put(at, "\x49\x89\x6c\x0f", offsetof(Way, last_use), 1); /* mov [r15 + rcx + N], rbp */
-    put_bytes(at, "\x48\xff\xc5");                           /* inc rbp */
+    if (!shares_time)
+        put_bytes(at, "\x48\xff\xc5"); /* inc rbp */
     site.next = *at;
     return site;
 }
@@ -278,8 +280,13 @@ static void put_segment(Cursor *at, const Compiler *compiler, const Segment *seg
         put_use_register(at, segment);
         put(at, "\x49\xff", 0, 1); /* inc qword [r8] */
     }
-    for (size_t i = 0; i < plan.count; i++)
-        sites[i] = put_probe(at, compiler, segment, &plan.probes[i]);
+    for (size_t i = 0; i < plan.count; i++) {
+        /* The two caches never compare their times. */
+        bool shares_time = i + 1 < plan.count &&
+                           segment->events[plan.probes[i].first_event].kind == EVENT_FETCH &&
+                           segment->events[plan.probes[i + 1].first_event].kind == EVENT_DATA;
+        sites[i] = put_probe(at, compiler, segment, &plan.probes[i], shares_time);
+    }
     if (segment->ending != ENDING_NONE)
         put_ending(at, &compiler->tracking, segment);
     put_next_record(at, segment, next);
