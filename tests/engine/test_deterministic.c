@@ -111,6 +111,16 @@ static void clocks_start_fixed_and_follow_instructions(void **state) {
     assert_int_equal(shown(output, "configured"), 4);
 }
 
+static void every_file_seems_read_at_the_starting_date(void **state) {
+    (void)state;
+    build();
+    shell_ok("touch -d @1700000000.25 file");
+    /* stat(1) asks by statx, and find(1) by newfstatat. */
+    const char *times = "1577836800.00 1700000000.25";
+    assert_string_equal(shell_ok(CALL "-o report -- stat --printf '%%.2X %%.2Y' file")->out, times);
+    assert_string_equal(shell_ok(CALL "-o report -- find file -printf '%%.13A@ %%.13T@'")->out, times);
+}
+
 static void the_made_up_date_cannot_reach_the_machine(void **state) {
     (void)state;
     build();
@@ -263,6 +273,7 @@ int main(void) {
         cmocka_unit_test(a_pipeline_repeats),
         cmocka_unit_test(every_stream_of_random_bytes_is_another),
         cmocka_unit_test(clocks_start_fixed_and_follow_instructions),
+        cmocka_unit_test(every_file_seems_read_at_the_starting_date),
         cmocka_unit_test(the_made_up_date_cannot_reach_the_machine),
         cmocka_unit_test(only_ids_are_translated),
         cmocka_unit_test(the_program_sees_only_its_own_threads),

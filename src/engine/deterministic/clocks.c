@@ -4,6 +4,8 @@
 #include "engine/system/ir.h"
 #include "engine/translate/codegen.h"
 
+#include <linux/stat.h>
+#include <sys/stat.h>
 #include <sys/times.h>
 #include <sys/timex.h>
 
@@ -12,8 +14,8 @@
 #include <pub_tool_machine.h>
 #include <pub_tool_threadstate.h>
 
-/* 2020-01-01 00:00:00 UTC. Files keep their real times. After a later date they would seem old, and a program
- * that prunes old files would delete them. */
+/* 2020-01-01 00:00:00 UTC. Files keep the real times of their changes. After a later date they would seem
+ * old, and a program that prunes old files would delete them. */
 #define START_DATE (1577836800 * SECOND)
 #define START_UPTIME (1000 * SECOND)
 #define CENTURY (SECOND * 3600 * 24 * 36525)
@@ -157,6 +159,16 @@ static void amend_adjustment(Addr address) {
 void clocks_amend(SystemCall *call) {
     const UWord *args = call->args;
     switch (call->number) {
+    /* Reading a file moves its real time of access, so a first run and a second would differ. */
+    case SYS_stat:
+    case SYS_lstat:
+    case SYS_fstat:
+    case SYS_newfstatat:
+        ((struct stat *)args[call->number == SYS_newfstatat ? 2 : 1])->st_atim = time_to_timespec(START_DATE);
+        break;
+    case SYS_statx:
+        ((struct statx *)args[4])->stx_atime = (struct statx_timestamp){.tv_sec = START_DATE / SECOND};
+        break;
     case SYS_getrusage:
         if ((int)args[0] == RUSAGE_CHILDREN)
             usage_write(args[1], identity_find(current->process)->children_time);
