@@ -337,22 +337,38 @@ static bool lands_above(const Jump *jump, const Stack *owner, const Frame *frame
            frame->returns.stack_pointer < jump->stack_pointer && jump->stack_pointer < start;
 }
 
+/* Whether a handler jumps back into the very frame that its signal interrupted. */
+static bool lands_in_interrupted(const Jump *jump, const Stack *handler) {
+    const Frame *top = handler->interrupted->top;
+    return top->node->function->family == jump->target->function->family &&
+           handler->interrupted_stack_pointer <= jump->stack_pointer &&
+           jump->stack_pointer < top->returns.stack_pointer;
+}
+
+/* Leaves any handlers above the stack, and ends all but its first frames. */
+static void unwind_frames(const Stack *owner, size_t kept) {
+    while (stack != owner)
+        unwind_leave_handler(true);
+    if (stack->in_coroutine && kept < stack->own_depth)
+        suspend();
+    /* These frames end anyway, so it does no harm to take a large one for a coroutine. */
+    if (!suspend_unnoticed(kept, LARGEST_STACK))
+        suspend_unnoticed(kept, LARGEST_FRAME);
+    pop_to(kept);
+}
+
 /* Looks in the current stack, and in those that signals interrupted on the way to it. */
 static bool unwind_stack(const Jump *jump, bool exactly) {
-    for (Stack *owner = stack; owner; owner = owner->interrupted) {
+    for (Stack *owner = stack, *handler = NULL; owner; handler = owner, owner = owner->interrupted) {
         for (Frame *frame = owner->top; frame != owner->bottom; frame = frame_at(frame, -1)) {
-            if (frame->kind != FRAME_CALLED ||
-                !(exactly ? lands_at(jump, &frame->returns) : lands_above(jump, owner, frame)))
-                continue;
-            size_t depth = frame_depth(owner, frame);
-            while (stack != owner)
-                unwind_leave_handler(true);
-            if (stack->in_coroutine && depth <= stack->own_depth)
-                suspend();
-            /* These frames end anyway, so it does no harm to take a large one for a coroutine. */
-            if (!suspend_unnoticed(depth - 1, LARGEST_STACK))
-                suspend_unnoticed(depth - 1, LARGEST_FRAME);
-            pop_to(depth - 1);
+            if (frame->kind == FRAME_CALLED &&
+                (exactly ? lands_at(jump, &frame->returns) : lands_above(jump, owner, frame))) {
+                unwind_frames(owner, frame_depth(owner, frame) - 1);
+                return true;
+            }
+        }
+        if (handler && !exactly && lands_in_interrupted(jump, handler)) {
+            unwind_frames(owner, frame_depth(owner, owner->top));
             return true;
         }
     }

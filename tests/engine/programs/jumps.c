@@ -87,6 +87,20 @@ FUNCTION void signalled(int number) {
     SPIN_UNDER("main;signalled", 1100);
 }
 
+FUNCTION void fault_at_once(volatile int *nowhere) {
+    *nowhere = 1;
+}
+
+/* The handler jumps into the frame that faulted, or past a call that has only just begun. */
+FUNCTION void prober(void) {
+    if (!sigsetjmp(signal_target, 1))
+        *(volatile int *)(long)zero = 1;
+    SPIN_UNDER("main;prober", 1120);
+    if (!sigsetjmp(signal_target, 1))
+        fault_at_once((int *)(long)zero);
+    SPIN_UNDER("main;prober", 1130);
+}
+
 // NOLINTNEXTLINE(clang-diagnostic-unknown-attributes)
 FUNCTION __attribute__((force_align_arg_pointer, function_return("keep"))) void injected(void) {
     SPIN_UNDER("main;bad_caller;injected", 1150);
@@ -240,6 +254,7 @@ int main(void) {
         signalled(SIGUSR2);
         signalled(SIGUSR1);
         signalled(SIGSEGV);
+        prober();
         handle(SIGUSR2, returning_handler, flags);
         signalled(SIGUSR2);
         signalled(SIGUSR1);
