@@ -116,8 +116,8 @@ bool fast_write_text(const char *dump, FILE *text, const FileFacts *facts, const
 
 /* The costs of functions and lines are right even so, and the calls that only --save wants can be dropped. */
 static void review_lost_track(Profiler *profiler, const Request *request) {
-    static const char cause[] = "the program copies or moves its stacks, as greenlets do, so the engine lost "
-                                "track of who called whom";
+    static const char cause[] = "the program copies or moves its stacks, as greenlets do, or goes on after a "
+                                "fault, so the engine lost track of who called whom";
     if (request->only->len || request->recorded & (DETAIL_CALLS | DETAIL_STACKS | DETAIL_DATA)) {
         profiler_note_gap(profiler, "%s; only a plain table of the whole run can be right", cause);
     } else if (request->wanted & (DETAIL_CALLS | DETAIL_STACKS)) {

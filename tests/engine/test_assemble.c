@@ -220,7 +220,7 @@ static void probes_fault_and_stacks_grow_as_on_the_processor(void **state) {
         skip();
     shell_ok("cc -O2 -o probes " PROGRAMS "probes.c");
     const char *expected = shell_ok("./probes")->out;
-    assert_contains(expected, "\n1\n2\n3\n");
+    assert_contains(expected, "\n1\n2\n3\n8\n");
     assert_string_equal(shell_ok("cprof call --engine fast -o report ./probes")->out, expected);
     assert_string_equal(shell_ok("cprof cache --engine fast -o report ./probes")->out, expected);
 }

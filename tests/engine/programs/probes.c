@@ -28,6 +28,12 @@ static void probe(void) {
     PROBE("mov -4(%%rdi), %%rax; mov %%eax, %%eax");
 }
 
+/* Its callee faults at once, and then gives the bytes that the call has pushed. The return before that call
+ * starts a block, which Valgrind then continues into the callee. */
+long call_into_fault(const char *guarded);
+__asm__(".pushsection .text; call_into_fault: call 2f; mov %rsp, %rdx; call 1f; mov %rdx, %rsp; ret\n"
+        "1: mov (%rdi), %eax; add %rdx, %rax; sub %rsp, %rax; 2: ret; .popsection");
+
 /* Each level pushes more than a red zone, and then uses the end of its own. */
 long descend(long depth);
 __asm__(".pushsection .text; descend: .rept 40; push %rdi; .endr; mov %rdi, -128(%rsp)\n"
@@ -63,6 +69,8 @@ int main(void) {
     guard = (char *)mmap(NULL, (size_t)2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + PAGE;
     signal(SIGSEGV, allow);
     probe();
+    mprotect(guard, PAGE, PROT_NONE);
+    printf("%ld\n", call_into_fault(guard));
     printf("%ld\n", use_large_frame(4 << 20));
     return 0;
 }
