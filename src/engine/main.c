@@ -27,9 +27,9 @@
 #include "engine/system/linux.h"
 #include "engine/system/memory.h"
 #include "engine/translate/codegen.h"
+#include "engine/translate/faults.h"
 #include "engine/translate/functions.h"
 #include "engine/translate/instrument.h"
-#include "engine/translate/shortcuts.h"
 
 #include <pub_tool_libcproc.h>
 #include <pub_tool_machine.h>
@@ -114,7 +114,7 @@ static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UI
         write_dump(DUMP_AT_REQUEST);
     dumped_for_exec = false;
     if (number == __NR_rt_sigaction && !sr_isError(result))
-        shortcuts_note_handler(arguments[0], (const void *)arguments[1]);
+        faults_note_handler(arguments[0], (const void *)arguments[1]);
     if (options.heap)
         watch_system_call(thread, number, arguments, result);
     if (options.data)
@@ -148,7 +148,7 @@ static void start(void) {
     } else {
         /* As in Callgrind. Joining blocks is slow, and runs some instructions that the program would skip. */
         VG_(clo_vex_control).guest_chase = False;
-        shortcuts_delay_registers();
+        faults_delay_registers();
     }
     dump_open();
     switch_init();

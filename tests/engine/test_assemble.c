@@ -218,11 +218,13 @@ static void probes_fault_and_stacks_grow_as_on_the_processor(void **state) {
     (void)state;
     if (!has_fast_engine())
         skip();
-    shell_ok("cc -O2 -o probes " PROGRAMS "probes.c");
+    shell_ok("cc -O2 -D_GNU_SOURCE -o probes " PROGRAMS "probes.c");
     const char *expected = shell_ok("./probes")->out;
-    assert_contains(expected, "\n1\n2\n3\n8\n");
-    assert_string_equal(shell_ok("cprof call --engine fast -o report ./probes")->out, expected);
-    assert_string_equal(shell_ok("cprof cache --engine fast -o report ./probes")->out, expected);
+    assert_contains(expected, "\n1\n2\n3\n8 pushed, at 0\n0 pushed, at 0\ndivided at 0\n");
+    const char *const jobs[] = {"call", "call --branches", "cache"};
+    for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++)
+        assert_string_equal(shell_ok("cprof %s --engine fast --timeout 60 -o report ./probes", jobs[i])->out,
+                            expected);
 }
 
 int main(void) {

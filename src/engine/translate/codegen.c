@@ -8,6 +8,7 @@
 #include "engine/system/core.h"
 #include "engine/system/ir.h"
 #include "engine/system/x86.h"
+#include "engine/translate/faults.h"
 #include "engine/translate/shortcuts.h"
 
 #include <pub_tool_guest.h>
@@ -249,7 +250,7 @@ const void *__wrap_iselSB_AMD64(const IRSB *code, UWord host, UWord features, UW
     BlockToAssemble block = {.code = code,
                              .first = closure->nraddr,
                              .highest = highest,
-                             .resumes_after_faults = shortcuts_resumes_after_faults,
+                             .resumes_after_faults = faults_are_handled,
                              .variables = &running,
                              .insert = put_insert};
     VG_(get_shadow_regs_area)

@@ -161,11 +161,6 @@ static void place_instruction(Walk *walk, Addr address) {
 }
 
 static void add_instruction(Walk *walk, Addr address, UInt size) {
-    /* Where a block goes on in a callee, VEX leaves the address at the call. A handler that resumes the
-     * callee's first instruction would then make the call again. */
-    if (walk->after_call && shortcuts_resumes_after_faults)
-        addStmtToIRSB(walk->out,
-                      IRStmt_Put(offsetof(VexGuestArchState, guest_RIP), codegen_constant(address)));
     if (options.simulates && walk->batched == BATCH_SIZE && !walk->after_call)
         end_batch(walk, ENDING_NONE);
     place_instruction(walk, address);

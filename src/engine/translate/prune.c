@@ -1,6 +1,7 @@
 #include "engine/translate/prune.h"
 
 #include "engine/assemble/flags.h"
+#include "engine/translate/faults.h"
 
 #include <pub_tool_libcbase.h>
 
@@ -46,11 +47,6 @@ static unsigned find_parts(IRExpr *expression, IRExpr **parts[MOST_ARGUMENTS]) {
     return count;
 }
 
-static bool may_fault(const IRExpr *expression) {
-    return expression->tag == Iex_Load ||
-           (expression->tag == Iex_Binop && operation_may_fault(expression->Iex.Binop.op));
-}
-
 /* A handler sees all of the registers. Without one, Valgrind still needs the stack pointer to grow the stack.
  */
 static void note_fault(Pruning *pass) {
@@ -65,7 +61,7 @@ static void note_uses(Pruning *pass, IRExpr **place, Int statement) {
     } else if (expression->tag == Iex_Get) {
         pass->overwritten &= ~guest_word_bit(expression->Iex.Get.offset);
     } else if (expression->tag != Iex_Const) {
-        if (may_fault(expression))
+        if (faults_may_arise_in(expression))
             note_fault(pass);
         IRExpr **parts[MOST_ARGUMENTS];
         for (unsigned count = find_parts(expression, parts); count-- > 0;)
@@ -79,7 +75,7 @@ static bool can_move(const Pruning *pass, IRExpr *expression, Int statement) {
         Int word = expression->Iex.Get.offset / 8;
         return statement <= (word < INTEGER_WORDS ? pass->next_puts[word] : pass->next_effect);
     }
-    bool can = !may_fault(expression) || statement <= pass->next_effect;
+    bool can = !faults_may_arise_in(expression) || statement <= pass->next_effect;
     IRExpr **parts[MOST_ARGUMENTS];
     for (unsigned count = find_parts(expression, parts); can && count-- > 0;)
         can = can_move(pass, *parts[count], statement);
@@ -87,7 +83,7 @@ static bool can_move(const Pruning *pass, IRExpr *expression, Int statement) {
 }
 
 static bool any_part_may_fault(IRExpr *expression) {
-    bool has = may_fault(expression);
+    bool has = faults_may_arise_in(expression);
     IRExpr **parts[MOST_ARGUMENTS];
     for (unsigned count = find_parts(expression, parts); !has && count-- > 0;)
         has = any_part_may_fault(*parts[count]);

@@ -2,17 +2,14 @@
 
 #include "engine/options.h"
 #include "engine/system/core.h"
+#include "engine/translate/faults.h"
 #include "engine/translate/scalar_loads.h"
 #include "engine/translate/simplify.h"
 
-#include <stdint.h>
-
 #include <pub_tool_basics.h>
-#include <pub_tool_options.h>
 #include <pub_tool_tooliface.h>
-#include <pub_tool_vki.h>
 
-bool shortcuts_skip_optimiser, shortcuts_resumes_after_faults;
+bool shortcuts_skip_optimiser;
 
 void __wrap_sanityCheckIRSB(const IRSB *block, const HChar *caller, Bool must_be_flat, IRType guest_word) {
     (void)block, (void)caller, (void)must_be_flat, (void)guest_word;
@@ -36,7 +33,7 @@ IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *block) {
 
 IRSB *__wrap_do_iropt_BB(IRSB *block, UWord specialise, UWord is_needed_at_faults, UWord updates,
                          Addr address, UWord guest) {
-    IRSB *simplified = simplifies() ? simplify_block(block, address, shortcuts_resumes_after_faults) : NULL;
+    IRSB *simplified = simplifies() ? simplify_block(block, address, faults_are_handled) : NULL;
     is_simplified = simplified != NULL;
     if (simplified)
         return simplified;
@@ -44,7 +41,7 @@ IRSB *__wrap_do_iropt_BB(IRSB *block, UWord specialise, UWord is_needed_at_fault
         block = __real_do_minimal_initial_iropt_BB(block);
     block = __real_do_iropt_BB(block, specialise, is_needed_at_faults, updates, address, guest);
     scalar_loads_forward(block);
-    return block;
+    return faults_store_addresses(block);
 }
 
 /* Gives the address of the block's highest byte. */
@@ -70,25 +67,4 @@ void __wrap_vgModuleLocal_read_debuginfo_dwarf3(void) {
 }
 
 void __wrap_vgModuleLocal_read_callframe_info_dwarf3(void) {
-}
-
-static VexRegisterUpdates delayed_registers = VexRegUpd_INVALID;
-
-void shortcuts_delay_registers(void) {
-    if (VG_(clo_px_file_backed) != VexRegUpdAllregsAtMemAccess)
-        return;
-    delayed_registers = VG_(clo_px_file_backed);
-    VG_(clo_px_file_backed) = VexRegUpdSpAtMemAccess;
-}
-
-void shortcuts_note_handler(unsigned long signal, const void *action) {
-    const vki_sigaction_toK_t *handling = action;
-    if (shortcuts_resumes_after_faults ||
-        (signal != VKI_SIGSEGV && signal != VKI_SIGBUS && signal != VKI_SIGFPE) || !handling ||
-        handling->ksa_handler == VKI_SIG_DFL || handling->ksa_handler == VKI_SIG_IGN)
-        return;
-    shortcuts_resumes_after_faults = true;
-    if (delayed_registers != VexRegUpd_INVALID)
-        VG_(clo_px_file_backed) = delayed_registers;
-    VG_(discard_translations)(VKI_PAGE_SIZE, UINT64_MAX / 2, "cprof");
 }

@@ -14,11 +14,4 @@
 /* True from the end of a block's instrumentation to its final pass. The optimiser's first run is kept. */
 extern bool shortcuts_skip_optimiser;
 
-/* A program can resume after a fault only if its registers were stored before each access to memory. That is
- * put off until it has a handler for faults. With simulation VEX must still see the stores, as they decide
- * which loads it drops, and only the assembler leaves some out. */
-extern bool shortcuts_resumes_after_faults;
-void shortcuts_delay_registers(void);
-void shortcuts_note_handler(unsigned long signal, const void *action);
-
 #endif

@@ -1,5 +1,5 @@
-/* What random instructions cannot test: loads that matter only for their faults, the growth of the stack, and
- * a jump to code that is replaced. */
+/* What random instructions cannot test: loads that matter only for their faults, faults where blocks are
+ * joined, the growth of the stack, and a jump to code that is replaced. */
 #include <alloca.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,11 +10,13 @@ enum { PAGE = 4096, DEPTH = 3000 };
 
 static char *guard;
 static volatile int faults;
+static volatile long fault_address;
 
-static void allow(int number) {
-    (void)number;
+static void allow(int number, siginfo_t *about, void *context) {
+    (void)number, (void)about;
+    fault_address = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
     faults++;
-    mprotect(guard, PAGE, PROT_READ); /* NOLINT(bugprone-signal-handler): it is a bare system call */
+    mprotect(guard, PAGE, PROT_READ);
 }
 
 #define PROBE(instructions)                                                                                  \
@@ -28,11 +30,32 @@ static void probe(void) {
     PROBE("mov -4(%%rdi), %%rax; mov %%eax, %%eax");
 }
 
-/* Its callee faults at once, and then gives the bytes that the call has pushed. The return before that call
- * starts a block, which Valgrind then continues into the callee. */
-long call_into_fault(const char *guarded);
-__asm__(".pushsection .text; call_into_fault: call 2f; mov %rsp, %rdx; call 1f; mov %rdx, %rsp; ret\n"
-        "1: mov (%rdi), %eax; add %rdx, %rax; sub %rsp, %rax; 2: ret; .popsection");
+/* Each goes to first_load, which gives the bytes pushed since its caller began. The return before that starts
+ * a block, which Valgrind then continues in first_load. */
+long call_into_fault(const char *guarded), jump_into_fault(const char *guarded);
+extern const char first_load[];
+__asm__(".pushsection .text\n"
+        "call_into_fault: call 1f; mov %rsp, %rdx; call first_load; mov %rdx, %rsp; ret\n"
+        "jump_into_fault: call 1f; mov %rsp, %rdx; jmp first_load\n"
+        "first_load: mov (%rdi), %eax; add %rdx, %rax; sub %rsp, %rax; 1: ret; .popsection");
+
+static void fault_after(long (*transfer)(const char *)) {
+    mprotect(guard, PAGE, PROT_NONE);
+    long pushed = transfer(guard);
+    printf("%ld pushed, at %ld\n", pushed, fault_address - (long)first_load);
+}
+
+void divide_by_zero(void);
+extern const char division[], after_division[];
+__asm__(".pushsection .text; divide_by_zero: xor %ecx, %ecx; mov %edi, %eax; xor %edx, %edx\n"
+        "division: div %ecx; after_division: ret; .popsection");
+
+static void skip_division(int number, siginfo_t *about, void *context) {
+    (void)number, (void)about;
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    fault_address = registers[REG_RIP];
+    registers[REG_RIP] = (greg_t)after_division;
+}
 
 /* Each level pushes more than a red zone, and then uses the end of its own. */
 long descend(long depth);
@@ -67,10 +90,13 @@ int main(void) {
     replace_code();
     printf("%ld\n", descend(DEPTH) + use_large_frame(2 << 20));
     guard = (char *)mmap(NULL, (size_t)2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + PAGE;
-    signal(SIGSEGV, allow);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = allow, .sa_flags = SA_SIGINFO}, NULL);
     probe();
-    mprotect(guard, PAGE, PROT_NONE);
-    printf("%ld\n", call_into_fault(guard));
+    fault_after(call_into_fault);
+    fault_after(jump_into_fault);
+    sigaction(SIGFPE, &(struct sigaction){.sa_sigaction = skip_division, .sa_flags = SA_SIGINFO}, NULL);
+    divide_by_zero();
+    printf("divided at %ld\n", fault_address - (long)division);
     printf("%ld\n", use_large_frame(4 << 20));
     return 0;
 }
