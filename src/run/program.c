@@ -79,7 +79,7 @@ static bool check(const char *path, bool native, char *head, size_t size, GError
     return true;
 }
 
-/* Of the C library, and of Go's. */
+/* Of the C library, of Go's, and of Java's launcher. */
 static const char *const process_functions[] = {"fork",
                                                 "vfork",
                                                 "_Fork",
@@ -104,6 +104,7 @@ static const char *const process_functions[] = {"fork",
                                                 "wordexp",
                                                 "syscall.forkExec",
                                                 "syscall.Exec",
+                                                "JLI_Launch",
                                                 NULL};
 
 unsigned program_requests(const char *path) {

@@ -34,6 +34,10 @@ static void cache_leaves_cachegrind_where_it_would_miscount(void **state) {
     (void)state;
     assert_engine("cache ./script", "fast", "callgrind");
     assert_engine("cache ./subject", "fast", "callgrind");
+    shell_ok("echo 'void JLI_Launch(void) {}' | gcc -shared -xc - -o jli.so && "
+             "echo 'void JLI_Launch(void); int main(void) { JLI_Launch(); }' | gcc -o launcher -xc - -xnone "
+             "./jli.so");
+    assert_engine("cache ./launcher", "fast", "callgrind");
     assert_engine("call ./script", "callgrind", "callgrind");
 }
 
