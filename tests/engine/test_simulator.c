@@ -39,6 +39,25 @@ typedef struct {
 
 enum { FIRST_RECORD_WORDS = 1 + BASES + MAX_STEPS };
 
+/* For --data. The pages' owners repeat through memory, and each datum has one Access for all its events. */
+enum { DATA = 4, KINDS_OF_PAGE = 5, LONGEST_LINE = 128 };
+
+/* A line, since it was last fetched. */
+typedef struct {
+    uint64_t number;
+    DatumId fetcher;
+    bool used[LONGEST_LINE];
+} Visit;
+
+static struct {
+    LineUse use;
+    PageOwners pages[KINDS_OF_PAGE];
+    DatumId ids[KINDS_OF_PAGE][PAGE_BYTES];
+    Access accesses[DATA + 1];
+    uint64_t expected[DATA + 1][ACCESS_COLUMN_COUNT];
+    GHashTable *visits; /* NULL in a trial without --data */
+} data;
+
 typedef struct {
     GRand *random;
     uint64_t data_start;
@@ -86,27 +105,68 @@ static DumpColumn column_of(const Step *step) {
     return step->kind == EVENT_FETCH ? COLUMN_INSTRUCTIONS : step->size % 8 ? COLUMN_READS : COLUMN_WRITES;
 }
 
+static const PageOwners *find_page(uint64_t address) {
+    return &data.pages[address / PAGE_BYTES % KINDS_OF_PAGE];
+}
+
+static Access *find_access(Segment *segment, const Event *event, DatumId datum) {
+    (void)segment, (void)event;
+    data.accesses[datum].datum = datum;
+    return &data.accesses[datum];
+}
+
+static void end_visit(void *ended) {
+    const Visit *visit = ended;
+    for (size_t i = 0; i < LONGEST_LINE; i++)
+        data.expected[visit->fetcher][ACCESS_USED] += visit->used[i];
+    g_free(ended);
+}
+
+/* Passes an access through D1 byte by byte, and says whether it missed. */
+static bool expect_bytes(const PlainCache *cache, DatumId datum, uint64_t address, uint16_t size) {
+    uint32_t line_size = cache->geometry.line_size;
+    bool missed = false;
+    for (uint64_t byte = address; byte < address + size; byte++) {
+        uint64_t line = byte / line_size;
+        if (plain_touch(cache, line)) {
+            Visit *fetched = g_memdup2(&(Visit){.number = line, .fetcher = datum}, sizeof *fetched);
+            g_hash_table_add(data.visits, fetched);
+            data.expected[datum][ACCESS_FETCHED] += line_size;
+            missed = true;
+        }
+        ((Visit *)g_hash_table_lookup(data.visits, &line))->used[byte % line_size] = true;
+    }
+    return missed;
+}
+
 static void expect_step(Trial *trial, Step *step, uint64_t address) {
-    uint64_t *totals = &trial->expected_totals[column_of(step)];
+    const PlainCache *first = &trial->plain[step->kind == EVENT_FETCH ? LEVEL_I1 : LEVEL_D1];
+    DatumId datum = data.visits && step->kind != EVENT_FETCH ? page_owner(find_page(address), address) : 0;
+    bool misses =
+        datum ? expect_bytes(first, datum, address, step->size) : plain_access(first, address, step->size);
+    bool misses_again = misses && plain_access(&trial->plain[LEVEL_LL], address, step->size);
     step->expected.accesses++;
-    totals[0]++;
-    if (!plain_access(&trial->plain[step->kind == EVENT_FETCH ? LEVEL_I1 : LEVEL_D1], address, step->size))
-        return;
-    bool misses_again = plain_access(&trial->plain[LEVEL_LL], address, step->size);
-    step->expected.first_level_misses++;
+    step->expected.first_level_misses += misses;
     step->expected.last_level_misses += misses_again;
-    totals[1]++;
+    uint64_t *totals = &trial->expected_totals[column_of(step)];
+    totals[0]++;
+    totals[1] += misses;
     totals[2] += misses_again;
+    data.expected[datum][ACCESS_COUNT]++;
+    data.expected[datum][ACCESS_MISSES] += misses;
+    data.expected[datum][ACCESS_LAST_LEVEL_MISSES] += misses_again;
 }
 
 static int draw(const Trial *trial, int count) {
     return g_rand_int_range(trial->random, 0, count);
 }
 
-static CacheGeometry draw_geometry(const Trial *trial, int most_set_bits) {
+static CacheGeometry draw_geometry(const Trial *trial, int most_set_bits, bool is_usual) {
     static const uint32_t ways[] = {1, 2, 3, 4, 8, 8, 8, 12, 16};
     CacheGeometry geometry = {.associativity = ways[draw(trial, G_N_ELEMENTS(ways))]};
     geometry.line_size = 32U << draw(trial, 3);
+    if (is_usual)
+        geometry = (CacheGeometry){.associativity = USUAL_ASSOCIATIVITY, .line_size = USUAL_LINE};
     geometry.size = (geometry.associativity * geometry.line_size) << draw(trial, most_set_bits + 1);
     geometry.size *= geometry.size == geometry.line_size ? 2 : 1;
     assert_null(geometry_problem(geometry));
@@ -246,8 +306,9 @@ static void start_trial(Trial *trial, size_t code_size) {
     trial->data_start = draw(trial, 2) == 0 ? 0x4000000 : 0x1ffe000000;
     trial->data_range = 128 << draw(trial, 9);
     CacheGeometry geometries[LEVEL_COUNT];
+    bool is_usual = draw(trial, 4) == 0;
     for (Level level = 0; level < LEVEL_COUNT; level++) {
-        geometries[level] = draw_geometry(trial, level == LEVEL_LL ? 7 : 5);
+        geometries[level] = draw_geometry(trial, level == LEVEL_LL ? 7 : 5, is_usual);
         size_t line_count = geometries[level].size / geometries[level].line_size;
         trial->plain[level] = (PlainCache){geometries[level], allocate(line_count * sizeof(uint64_t))};
     }
@@ -258,18 +319,51 @@ static void start_trial(Trial *trial, size_t code_size) {
         build_block(trial, &trial->blocks[i]);
 }
 
-static void run_trial(guint32 seed, size_t code_size) {
+static void draw_page(const Trial *trial, int kind) {
+    static const uint32_t parts[] = {1, 1, 1, WORDS_PER_PAGE, PAGE_BYTES};
+    data.pages[kind] = (PageOwners){data.ids[kind], parts[draw(trial, G_N_ELEMENTS(parts))]};
+    for (uint32_t i = 0; i < data.pages[kind].parts; i++)
+        data.ids[kind][i] = i > 0 && draw(trial, 12) ? data.ids[kind][i - 1] : 1 + (DatumId)draw(trial, DATA);
+}
+
+static void start_data(Trial *trial) {
+    memset(&data, 0, sizeof data);
+    data.use = (LineUse){.find_page = find_page, .find_access = find_access, .allocate = allocate};
+    data.visits = g_hash_table_new_full(g_int64_hash, g_int64_equal, end_visit, NULL);
+    for (int kind = 0; kind < KINDS_OF_PAGE; kind++)
+        draw_page(trial, kind);
+    simulator_track_data(&trial->simulator, &data.use, allocate);
+}
+
+static void check_data(guint32 seed) {
+    line_use_count_runs(&data.use);
+    line_use_settle(&data.use, 1);
+    g_clear_pointer(&data.visits, g_hash_table_unref);
+    for (DatumId datum = 1; datum <= DATA; datum++)
+        if (memcmp(data.accesses[datum].counts, data.expected[datum], sizeof *data.expected) != 0)
+            fail_msg("seed %u: datum %u differs", seed, datum);
+}
+
+static void run_trial(guint32 seed, size_t code_size, bool tells_data) {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autofree Trial *trial = g_new0(Trial, 1);
     trial->random = random;
     start_trial(trial, code_size);
+    if (tells_data)
+        start_data(trial);
     for (int run = 0; run < RUNS; run++) {
+        if (tells_data && draw(trial, 200) == 0) {
+            draw_page(trial, draw(trial, KINDS_OF_PAGE));
+            line_use_change_owners(&data.use, PAGE_BYTES, (uint64_t)1 << 47);
+        }
         uint64_t words[2 * (FIRST_RECORD_WORDS + MAX_STEPS) + 1];
         uint64_t *end = run_block(trial, &trial->blocks[draw(trial, BLOCKS)], words);
         end = run_block(trial, &trial->blocks[draw(trial, BLOCKS)], end);
         *end = simulator_end_mark();
         assert_ptr_equal(simulator_replay(&trial->simulator, words), end);
     }
+    if (tells_data)
+        check_data(seed);
     assert_true(trial->simulator.compiler.owner_count > 0);
     assert_memory_equal(trial->running.totals, trial->expected_totals, sizeof trial->expected_totals);
     for (int i = 0; i < BLOCKS; i++)
@@ -279,13 +373,19 @@ static void run_trial(guint32 seed, size_t code_size) {
 static void random_programs_cost_what_a_plain_cache_says(void **state) {
     (void)state;
     for (guint32 seed = 0; seed < SEEDS; seed++)
-        run_trial(seed, 1 << 20);
+        run_trial(seed, 1 << 20, false);
 }
 
 static void costs_survive_running_out_of_room_for_code(void **state) {
     (void)state;
     for (guint32 seed = SEEDS; seed < SEEDS + SEEDS / 5; seed++)
-        run_trial(seed, (size_t)2 * COMPILER_MIN_CODE_SIZE);
+        run_trial(seed, (size_t)2 * COMPILER_MIN_CODE_SIZE, seed % 2);
+}
+
+static void each_datum_costs_what_a_plain_cache_says(void **state) {
+    (void)state;
+    for (guint32 seed = 0; seed < SEEDS; seed++)
+        run_trial(seed, 1 << 20, true);
 }
 
 static void impossible_geometries_are_explained(void **state) {
@@ -308,6 +408,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_programs_cost_what_a_plain_cache_says),
         cmocka_unit_test(costs_survive_running_out_of_room_for_code),
+        cmocka_unit_test(each_datum_costs_what_a_plain_cache_says),
         cmocka_unit_test(impossible_geometries_are_explained),
     };
     return cmocka_run_group_tests(tests, map_arena, NULL);

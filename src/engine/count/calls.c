@@ -247,9 +247,11 @@ static __attribute__((noinline)) void enter_in_any_way(Segment *target) {
                         ? context
                         : NULL;
     if (before && stack->steady && !target->opens) {
+        /* A known call is counted as a call, which a jump into the middle of a function must not be. */
+        bool may_count = !options.calls || target->is_entry ||
+                         (site->ending == ENDING_JUMP && (through_stub || is_stub(owner)));
         bool is_tail_call =
-            top->kind == FRAME_TAIL_CALLED && frame_at(top, -1) == caller && top->site == site &&
-            (target->is_entry || (site->ending == ENDING_JUMP && (through_stub || is_stub(owner))));
+            top->kind == FRAME_TAIL_CALLED && frame_at(top, -1) == caller && top->site == site && may_count;
         if (site->ending == ENDING_CALL || is_tail_call)
             known_calls_add(top, target, before, stub_instructions);
         else if (stub_caller && !is_stub(owner) && top == caller && top->kind == stub_kind)

@@ -1,6 +1,7 @@
 #include "engine/count/contexts.h"
 
 #include "engine/options.h"
+#include "engine/simulate/line_use.h"
 
 enum { FIRST_CAPACITY = 2, LISTED_CALLEES = 6 };
 
@@ -176,6 +177,7 @@ static void settle_misses(Segment *segment, Counts *counts) {
 void segment_move(Segment *segment, Context *context) {
     Context *left = segment->context;
     segment->context = context;
+    line_use_leave_context(segment);
     if (segment->runs == 0)
         return;
     Counts *counts = context_counts(left) ? counts_of(left, segment) : NULL;

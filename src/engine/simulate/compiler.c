@@ -7,9 +7,9 @@ enum {
     /* The trace comes from main memory, in steps that the processor does not foresee. */
     PREFETCH_BYTES = 2048,
     CODE_ALIGNMENT = 16,
-    /* Bounds on the code of one probe, or half that of one with --data, and of the rest of a segment. */
-    MAX_PROBE_BYTES = 112,
-    MAX_SEGMENT_BYTES = 2 * SEGMENT_MAX_EVENTS * MAX_PROBE_BYTES + 280,
+    /* Bounds on the code of one event, and of the rest of a segment. */
+    MAX_EVENT_BYTES = 400,
+    MAX_SEGMENT_BYTES = SEGMENT_MAX_EVENTS * MAX_EVENT_BYTES + 280,
 };
 _Static_assert((int)MAX_SEGMENT_BYTES <= (int)COMPILER_MIN_CODE_SIZE, "any segment must fit");
 _Static_assert(offsetof(Segment, code) == 0 && offsetof(Way, line) == 0, "the code has no offset for these");
@@ -51,16 +51,16 @@ __asm__(".pushsection .text\n"
         "    jmp *16(%rsp)\n"
         ".popsection");
 
-static void put_address_in_rax(Cursor *at, uint64_t address) {
-    if (address <= UINT32_MAX)
-        put(at, "\xb8", address, 4); /* mov eax, N */
+static void put_in_rax(Cursor *at, uint64_t number) {
+    if (number <= UINT32_MAX)
+        put(at, "\xb8", number, 4); /* mov eax, N */
     else
-        put(at, "\x48\xb8", address, 8); /* mov rax, N */
+        put(at, "\x48\xb8", number, 8); /* mov rax, N */
 }
 
 /* Both tests leave the hint in ecx, and end in the jump that a failure takes. */
-static void test_fixed_line(Cursor *at, const FirstLevel *cache, const Probe *probe) {
-    uint64_t line = probe->offset & ~(uint64_t)(probe->room - 1);
+static void test_fixed_line(Cursor *at, const FirstLevel *cache, const Probe *probe, uint64_t line_mask) {
+    uint64_t line = probe->offset & line_mask;
     size_t hint = first_level_hint_index(cache, probe->offset);
     put(at, "\x41\x8b\x8c\x24", hint * sizeof(uint32_t), 4); /* mov ecx, [r12 + N] */
     if (fits_32_bits(line)) {
@@ -100,32 +100,20 @@ static void test_address(Cursor *at, const FirstLevel *cache, const Probe *probe
     put(at, "\x0f\x83", 0, 4);                                     /* jae */
 }
 
-/* The ends of the jumps that a probe takes when it fails, and the places that they come back to. */
+/* The ends of the jumps that a probe takes when it fails, and the place that they come back to. */
 typedef struct {
-    Cursor failed;
-    Cursor other_datum; /* NULL without --data */
+    Cursor failures[SEGMENT_MAX_EVENTS + 3]; /* the first is for its line */
+    size_t failure_count;
     Cursor next;
 } ProbeSite;
+
+static void add_failure(ProbeSite *site, Cursor jump_end) {
+    site->failures[site->failure_count++] = jump_end;
+}
 
 /* With --data, r8 holds the segment's SegmentUse, until a function is called. */
 static void put_use_register(Cursor *at, const Segment *segment) {
     put(at, "\x49\xb8", (uintptr_t)segment->use, 8); /* mov r8, N */
-}
-
-/* Does what line_use_begin_run does for a change of context. */
-static void put_stale_data(Cursor *at, const Segment *segment) {
-    _Static_assert(DATUM_STALE == UINT32_MAX && offsetof(SegmentUse, segment) <= INT8_MAX,
-                   "the code's operands");
-    put_use_register(at, segment);
-    put(at, "\x49\x8b\x4e", offsetof(Segment, context), 1);    /* mov rcx, [r14 + N] */
-    put(at, "\x49\x3b\x48", offsetof(SegmentUse, context), 1); /* cmp rcx, [r8 + N] */
-    put(at, "\x74", 0, 1);                                     /* je over the rest */
-    Cursor jump_end = *at;
-    put(at, "\x49\x89\x48", offsetof(SegmentUse, context), 1); /* mov [r8 + N], rcx */
-    put_bytes(at, "\x83\xc9\xff");                             /* or ecx, -1 */
-    for (size_t i = 0; i < segment->event_count; i++)
-        put(at, "\x41\x89\x48", offsetof(SegmentUse, data) + i * sizeof(DatumId), 1); /* mov [r8 + N], ecx */
-    jump_end[-1] = (uint8_t)(*at - jump_end);
 }
 
 /* Of the array's element for a way of D1, from r13 plus the way's own offset times `factor`. */
@@ -134,48 +122,90 @@ static uint64_t offset_by_way(const LineUse *use, const void *array, size_t fact
            first_level_offset(use->cache) * factor;
 }
 
-/* Takes the way in rcx and the place in its line in rdx. Does the rest of what line_use_access does for a hit
- * within one line, if the event's latest Access is still right. */
-static void put_data_hit(Cursor *at, const LineUse *use, const Segment *segment, const Probe *probe,
-                         ProbeSite *site) {
-    _Static_assert(sizeof(Resident) == sizeof(Way) && offsetof(Resident, used) == 0 &&
-                       sizeof(LineOwners) == 4 * sizeof(Way),
-                   "the code's operands");
-    put_bytes(at, "\x8d\x34\x8a");                                      /* lea esi, [rdx + 4 * rcx] */
-    put_bytes(at, "\x83\xe6\xfc");                                      /* and esi, -4 */
-    put(at, "\x41\x8b\xb4\x35", offset_by_way(use, use->owners, 4), 4); /* mov esi, [r13 + rsi + N] */
-    put(at, "\x41\x3b\x70", offsetof(SegmentUse, data) + probe->first_event * sizeof(DatumId),
-        1);                    /* cmp esi, [r8 + N] */
-    put(at, "\x0f\x85", 0, 4); /* jne */
-    site->other_datum = *at;
-    uint64_t bytes = ((uint64_t)1 << segment->events[probe->first_event].size) - 1;
-    if (fits_32_bits(bytes)) {
+/* Compares the datum in esi with that of the event's latest Access. */
+static void test_datum(Cursor *at, size_t event, ProbeSite *site) {
+    _Static_assert(offsetof(SegmentUse, segment) <= INT8_MAX, "the code's operand");
+    put(at, "\x41\x3b\x70", offsetof(SegmentUse, data) + event * sizeof(DatumId), 1); /* cmp esi, [r8 + N] */
+    put(at, "\x0f\x85", 0, 4);                                                        /* jne */
+    add_failure(site, *at);
+}
+
+/* Takes the way in rcx and the place in its line in rdx. Marks the bytes as used, and with `overflows` leaves
+ * those for the next line in rdx. */
+static void put_used_bytes(Cursor *at, const LineUse *use, uint64_t bytes, bool overflows) {
+    _Static_assert(sizeof(Resident) == sizeof(Way) && offsetof(Resident, used) == 0, "the code's operands");
+    if (bytes <= INT32_MAX && !overflows) {
         put(at, "\x49\x69\x44\xd5", 0, 1); /* imul rax, [r13 + 8 * rdx], */
         put_number(at, bytes, 4);          /* N */
     } else {
-        put(at, "\xb8", bytes, 4);             /* mov eax, N */
-        put(at, "\x49\x0f\xaf\x44\xd5", 0, 1); /* imul rax, [r13 + 8 * rdx] */
+        put_in_rax(at, bytes);
+        put(at, "\x49\xf7\x64\xd5", 0, 1); /* mul qword [r13 + 8 * rdx] */
     }
     put(at, "\x49\x09\x84\x0d", offset_by_way(use, use->residents, 1), 4); /* or [r13 + rcx + N], rax */
 }
 
-static ProbeSite put_probe(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe,
-                           bool shares_time) {
+/* Takes the same. Does the rest of what line_use_access does for a hit within one line, if the event's latest
+ * Access is still right. */
+static void put_data_hit(Cursor *at, const LineUse *use, const Segment *segment, const Probe *probe,
+                         ProbeSite *site) {
+    _Static_assert(sizeof(LineOwners) == 4 * sizeof(Way), "the code's operands");
+    put_bytes(at, "\x8d\x34\x8a");                                      /* lea esi, [rdx + 4 * rcx] */
+    put_bytes(at, "\x83\xe6\xfc");                                      /* and esi, -4 */
+    put(at, "\x41\x8b\xb4\x35", offset_by_way(use, use->owners, 4), 4); /* mov esi, [r13 + rsi + N] */
+    test_datum(at, probe->first_event, site);
+    put_used_bytes(at, use, ((uint64_t)1 << segment->events[probe->first_event].size) - 1, false);
+}
+
+static void put_refresh(Cursor *at) {
+    put(at, "\x49\x89\x6c\x0f", offsetof(Way, last_use), 1); /* mov [r15 + rcx + N], rbp */
+}
+
+/* The same for a group of accesses, in pages that hold one datum. Leaves the way of its last byte in rcx. */
+static void put_group_hit(Cursor *at, const Compiler *compiler, const Probe *probe, ProbeSite *site) {
+    const LineUse *use = compiler->line_use;
+    uint64_t owner = offset_by_way(use, &use->residents->owner, 1);
+    uint32_t last_byte = 63 - (uint32_t)__builtin_clzl(probe->bytes);
+    bool overflows = probe->room + last_byte > WORD_BITS;
+    put(at, "\x41\x8b\xb4\x0d", owner, 4); /* mov esi, [r13 + rcx + N] */
+    for (size_t i = 0; i < probe->event_count; i++)
+        test_datum(at, probe->first_event + i, site);
+    put_used_bytes(at, use, probe->bytes, overflows);
+    if (!overflows)
+        return;
+    put_refresh(at);
+    put_bytes(at, "\x48\x89\xd0"); /* mov rax, rdx */
+    put_address(at, probe->word, probe->offset + last_byte);
+    test_address(at, compiler->data, probe);
+    add_failure(site, *at);
+    put(at, "\x41\x3b\xb4\x0d", owner, 4); /* cmp esi, [r13 + rcx + N] */
+    put(at, "\x0f\x85", 0, 4);             /* jne */
+    add_failure(site, *at);
+    put(at, "\x49\x09\x84\x0d", offset_by_way(use, use->residents, 1), 4); /* or [r13 + rcx + N], rax */
+}
+
+static void put_probe(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe,
+                      bool shares_time, ProbeSite *site) {
     bool tells_data = segment->use && segment->events[probe->first_event].kind == EVENT_DATA && probe->room;
-    if (probe->word == WORD_NONE && probe->room && !tells_data) {
-        test_fixed_line(at, compiler->data, probe);
+    uint64_t line_mask = tells_data ? compiler->data->shape.line_mask : -(uint64_t)probe->room;
+    bool is_fixed = probe->word == WORD_NONE && (probe->offset & ~line_mask) < probe->room;
+    if (is_fixed) {
+        test_fixed_line(at, compiler->data, probe, line_mask);
     } else {
         put_address(at, probe->word, probe->offset);
         test_address(at, compiler->data, probe);
     }
-    ProbeSite site = {.failed = *at};
-    if (tells_data)
-        put_data_hit(at, compiler->line_use, segment, probe, &site);
-    put(at, "\x49\x89\x6c\x0f", offsetof(Way, last_use), 1); /* mov [r15 + rcx + N], rbp */
+    site->failure_count = 0;
+    add_failure(site, *at);
+    if (is_fixed && tells_data)
+        put(at, "\xba", probe->offset & ~line_mask, 4); /* mov edx, N */
+    if (probe->bytes)
+        put_group_hit(at, compiler, probe, site);
+    else if (tells_data)
+        put_data_hit(at, compiler->line_use, segment, probe, site);
+    put_refresh(at);
     if (!shares_time)
         put_bytes(at, "\x48\xff\xc5"); /* inc rbp */
-    site.next = *at;
-    return site;
+    site->next = *at;
 }
 
 static void put_handler(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe) {
@@ -192,27 +222,54 @@ static void put_handler(Cursor *at, const Compiler *compiler, const Segment *seg
     put(at, "\x49\x8d\xb6", event_offset, 4);            /* lea rsi, [r14 + N] */
     put_address(at, event->word, event->offset);
     put_bytes(at, "\x48\x89\xe9\x4d\x89\xf0"); /* mov rcx, rbp; mov r8, r14 */
-    put_address_in_rax(at, (uintptr_t)handler->function);
+    put_in_rax(at, (uintptr_t)handler->function);
     put_bytes(at, "\xff\xd0"); /* call rax */
 }
 
+static void aim_failures(const ProbeSite *site, Cursor target) {
+    for (size_t i = 0; i < site->failure_count; i++)
+        aim(site->failures[i], target);
+}
+
+static void put_jump(Cursor *at, const uint8_t *target) {
+    put(at, "\xe9", 0, 4); /* jmp */
+    aim(*at, target);
+}
+
 static void put_failure(Cursor *at, const Compiler *compiler, const Segment *segment, const Probe *probe,
-                        ProbeSite site) {
-    aim(site.failed, *at);
-    if (site.other_datum)
-        aim(site.other_datum, *at);
+                        const ProbeSite *site) {
+    aim_failures(site, *at);
     put_handler(at, compiler, segment, probe);
     put(at, "\x48\x83\xc5", COMPILER_HANDLER_TICKS, 1); /* add rbp, N */
     if (segment->use)
         put_use_register(at, segment);
-    put(at, "\xe9", 0, 4); /* jmp */
-    aim(*at, site.next);
+    put_jump(at, site->next);
+}
+
+/* Each access then has a probe of its own, which is pointless if it is the only one and its line is missing.
+ */
+static void put_group_failure(Cursor *at, const Compiler *compiler, const Segment *segment,
+                              const Probe *group, const ProbeSite *site) {
+    Probe probes[SEGMENT_MAX_EVENTS];
+    ProbeSite sites[SEGMENT_MAX_EVENTS];
+    aim_failures(site, *at);
+    for (uint8_t i = 0; i < group->event_count; i++) {
+        probes[i] = probe_of_access(segment, group->first_event + i, compiler->data);
+        put_probe(at, compiler, segment, &probes[i], false, &sites[i]);
+    }
+    put_jump(at, site->next);
+    if (group->event_count == 1) {
+        aim(site->failures[0], *at);
+        sites[0].next = site->next;
+    }
+    for (uint8_t i = 0; i < group->event_count; i++)
+        put_failure(at, compiler, segment, &probes[i], &sites[i]);
 }
 
 /* Leaves the address of the Running in rax, and gives the end of the jump that another context takes. */
 static Cursor put_context_test(Cursor *at, const Tracking *tracking) {
     _Static_assert(offsetof(Running, context) == 0, "the code has no offset for it");
-    put_address_in_rax(at, (uintptr_t)tracking->running);
+    put_in_rax(at, (uintptr_t)tracking->running);
     put_bytes(at, "\x48\x8b\x08");                          /* mov rcx, [rax] */
     put(at, "\x49\x3b\x4e", offsetof(Segment, context), 1); /* cmp rcx, [r14 + N] */
     put(at, "\x0f\x85", 0, 4);                              /* jne */
@@ -223,13 +280,10 @@ static void put_context_change(Cursor *at, const Tracking *tracking, const Segme
                                Cursor test_end) {
     aim(test_end, *at);
     put_bytes(at, "\x4c\x89\xf7"); /* mov rdi, r14 */
-    put_address_in_rax(at, (uintptr_t)tracking->choose_entry(segment));
+    put_in_rax(at, (uintptr_t)tracking->choose_entry(segment));
     put_bytes(at, "\xff\xd0"); /* call rax */
-    if (segment->use)
-        put_stale_data(at, segment);
-    put_address_in_rax(at, (uintptr_t)tracking->running);
-    put(at, "\xe9", 0, 4); /* jmp */
-    aim(*at, test_end);
+    put_in_rax(at, (uintptr_t)tracking->running);
+    put_jump(at, test_end);
 }
 
 static void put_totals(Cursor *at, const Segment *segment) {
@@ -243,7 +297,7 @@ static void put_totals(Cursor *at, const Segment *segment) {
 }
 
 static void put_ending(Cursor *at, const Tracking *tracking, const Segment *segment) {
-    put_address_in_rax(at, (uintptr_t)tracking->running);
+    put_in_rax(at, (uintptr_t)tracking->running);
     put(at, "\x4c\x89\x70", offsetof(Running, from), 1); /* mov [rax + N], r14 */
     if (segment->ending >= ENDING_INDIRECT_JUMP) {
         put_shortest(at, "\x48\x8b\x53", "\x48\x8b\x93",
@@ -265,34 +319,33 @@ static void put_next_record(Cursor *at, const Segment *segment, uint64_t next) {
     put_bytes(at, "\x41\xff\x26");                          /* jmp [r14] */
 }
 
-static void put_segment(Cursor *at, const Compiler *compiler, const Segment *segment, uint64_t next) {
+static void put_segment(Cursor *at, const Compiler *compiler, const uint64_t *record) {
+    const Segment *segment = (const Segment *)(uintptr_t)*record;
     Probes plan;
     ProbeSite sites[sizeof plan.probes / sizeof *plan.probes];
-    probes_plan(&plan, segment, compiler->instructions, compiler->data, compiler->line_use);
+    probes_plan(&plan, record, compiler->instructions, compiler->data, compiler->line_use);
 
     Cursor test_end = put_context_test(at, &compiler->tracking);
     if (compiler->tracking.keeps_totals)
         put_totals(at, segment);
     put(at, "\x49\xff\x46", offsetof(Segment, runs), 1); /* inc qword [r14 + N] */
     put(at, "\x0f\x18\x83", PREFETCH_BYTES, 4);          /* prefetchnta [rbx + N] */
-    if (segment->use) {
-        _Static_assert(offsetof(SegmentUse, runs) == 0, "the code has no offset for it");
+    if (segment->use)
         put_use_register(at, segment);
-        put(at, "\x49\xff", 0, 1); /* inc qword [r8] */
-    }
     for (size_t i = 0; i < plan.count; i++) {
         /* The two caches never compare their times. */
         bool shares_time = i + 1 < plan.count &&
                            segment->events[plan.probes[i].first_event].kind == EVENT_FETCH &&
                            segment->events[plan.probes[i + 1].first_event].kind == EVENT_DATA;
-        sites[i] = put_probe(at, compiler, segment, &plan.probes[i], shares_time);
+        put_probe(at, compiler, segment, &plan.probes[i], shares_time, &sites[i]);
     }
     if (segment->ending != ENDING_NONE)
         put_ending(at, &compiler->tracking, segment);
-    put_next_record(at, segment, next);
+    put_next_record(at, segment, record[segment->record_words]);
     put_context_change(at, &compiler->tracking, segment, test_end);
     for (size_t i = 0; i < plan.count; i++)
-        put_failure(at, compiler, segment, &plan.probes[i], sites[i]);
+        (plan.probes[i].bytes ? put_group_failure : put_failure)(at, compiler, segment, &plan.probes[i],
+                                                                 &sites[i]);
 }
 
 static void drop_all_code(Compiler *compiler) {
@@ -320,7 +373,7 @@ void compiler_warm(Compiler *compiler, const uint64_t *record) {
     segment->code = at;
     segment->heat = 0;
     compiler->owners[compiler->owner_count++] = segment;
-    put_segment(&at, compiler, segment, record[segment->record_words]);
+    put_segment(&at, compiler, record);
     compiler->code_used =
         ((size_t)(at - compiler->code) + CODE_ALIGNMENT - 1) / CODE_ALIGNMENT * CODE_ALIGNMENT;
 }

@@ -49,7 +49,7 @@ typedef struct {
 /* The code of a segment that is not compiled. */
 extern const uint8_t compiler_no_code[];
 
-enum { COMPILER_MIN_CODE_SIZE = 4608 };
+enum { COMPILER_MIN_CODE_SIZE = 7168 };
 
 /* The caller has set the fields up to `tracking`. When the code
  * outgrows `code_size`, all of it is dropped, and segments that are still busy are compiled again. */

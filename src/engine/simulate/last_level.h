@@ -9,25 +9,45 @@
 #include "engine/simulate/geometry.h"
 
 typedef struct {
-    uint64_t *lines; /* zeroed, and the caller's */
+    uint64_t *lines; /* zeroed, of last_level_size, and the caller's */
     CacheShape shape;
     uint64_t *totals; /* by DumpColumn */
 } LastLevel;
 
+/* Most hits are in a set's first ways. So those of all sets lie together, then the next few of each, and so
+ * on, which keeps the busy part small enough for the host's own caches. */
+enum { WAYS_TOGETHER = 4 };
+
+static inline size_t last_level_stride(CacheShape shape) {
+    return ((size_t)shape.set_mask + 1) * WAYS_TOGETHER;
+}
+
+/* In bytes. */
+static inline size_t last_level_size(CacheShape shape) {
+    return (shape.associativity + WAYS_TOGETHER - 1) / WAYS_TOGETHER * last_level_stride(shape) *
+           sizeof(uint64_t);
+}
+
+/* The first ways of the address's set. */
+ALWAYS_INLINE uint64_t *last_level_ways(const LastLevel *cache, uint64_t address) {
+    return &cache->lines[shape_set(&cache->shape, address) * WAYS_TOGETHER];
+}
+
 /* Touches the line of an address, and says whether it was missing. */
 ALWAYS_INLINE bool last_level_touch(const LastLevel *cache, uint64_t address) {
-    size_t associativity = cache->shape.associativity;
-    uint64_t *set = &cache->lines[shape_set(&cache->shape, address) * associativity];
+    uint64_t *ways = last_level_ways(cache, address);
     uint64_t line = address & cache->shape.line_mask;
     uint64_t moving = line;
-    for (size_t i = 0; i < associativity; i++) {
-        uint64_t displaced = set[i];
-        set[i] = moving;
-        if (displaced == line)
-            return false;
-        moving = displaced;
+    for (size_t left = cache->shape.associativity;; ways += last_level_stride(cache->shape)) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < WAYS_TOGETHER; i++) {
+            uint64_t displaced = ways[i];
+            ways[i] = moving;
+            if (displaced == line || --left == 0)
+                return displaced != line;
+            moving = displaced;
+        }
     }
-    return true;
 }
 
 /* Counts a miss of the first level for an event, and says whether the last level missed too. An access

@@ -20,6 +20,7 @@ void line_use_init(LineUse *use, const FirstLevel *cache, const LastLevel *last_
         use->bits[i] = (uint64_t)1 << i;
     use->owners = (LineOwners *)(use->bits + WORD_BITS);
     use->residents = (Resident *)(use->owners + way_count(use));
+    use->fetchers = (Access **)allocate(way_count(use) * sizeof(Access *));
     use->more_used = allocate(way_count(use) * line_size(use) / 8);
     line_use_disown(use);
 }
@@ -28,8 +29,11 @@ static SegmentUse *add_segment(LineUse *use, const Segment *segment) {
     SegmentUse *added = use->allocate(sizeof *added + segment->event_count * sizeof *added->events);
     added->segment = segment;
     added->next = use->segments;
-    for (size_t i = 0; i < segment->event_count; i++)
+    added->other_runs = 1 - segment->runs;
+    for (size_t i = 0; i < segment->event_count; i++) {
+        added->data[i] = DATUM_STALE;
         added->events[i].access = added->events[i].earlier = &use->nobody;
+    }
     return use->segments = added;
 }
 
@@ -40,15 +44,15 @@ static bool has_accesses(const Segment *segment) {
     return false;
 }
 
-void line_use_begin_run(LineUse *use, Segment *segment) {
-    if (!segment->use && !has_accesses(segment))
-        return;
-    if (!segment->use)
+void line_use_begin_run(LineUse *use, Segment *segment, bool is_simulated) {
+    if (segment->use)
+        segment->use->other_runs -= !is_simulated;
+    else if (is_simulated && has_accesses(segment))
         segment->use = add_segment(use, segment);
-    for (size_t i = 0; segment->use->context != segment->context && i < segment->event_count; i++)
-        segment->use->data[i] = DATUM_STALE;
-    segment->use->context = segment->context;
-    segment->use->runs++;
+}
+
+static uint64_t simulated_runs(const SegmentUse *use) {
+    return use->other_runs + use->segment->runs;
 }
 
 /* A guarded access may not happen, so it counts itself. */
@@ -62,7 +66,7 @@ static void count_runs(SegmentUse *use, size_t event, uint64_t runs) {
 void line_use_count_runs(const LineUse *use) {
     for (SegmentUse *known = use->segments; known; known = known->next)
         for (size_t event = 0; event < known->segment->event_count; event++)
-            count_runs(known, event, known->runs);
+            count_runs(known, event, simulated_runs(known));
 }
 
 static uint64_t count_bits(uint64_t word) {
@@ -103,10 +107,14 @@ static __attribute__((noinline)) void copy_any_owners(LineOwners *to, const Page
     }
 }
 
-ALWAYS_INLINE void copy_owners(LineOwners *to, const PageOwners *page, uint64_t line, size_t line_bytes) {
+ALWAYS_INLINE void copy_owners(const LineUse *use, size_t way, const RecentPage *recent, uint64_t line,
+                               size_t line_bytes) {
+    LineOwners *to = &use->owners[way];
     __m128i *vectors = (__m128i *)(void *)to;
-    if (page->parts == 1) {
-        vectors[0] = vectors[1] = vectors[2] = vectors[3] = _mm_set1_epi32((int)page->ids[0]);
+    const PageOwners *page = recent->owners;
+    use->residents[way].owner = recent->owner;
+    if (recent->owner != DATUM_SEVERAL) {
+        vectors[0] = vectors[1] = vectors[2] = vectors[3] = _mm_set1_epi32((int)recent->owner);
     } else if (page->parts == WORDS_PER_PAGE && line_bytes == WORD_BITS) {
         const __m128i *words = (const void *)&page->ids[line % PAGE_BYTES / sizeof(uint64_t)];
         for (size_t i = 0; i < 2; i++) {
@@ -123,34 +131,53 @@ ALWAYS_INLINE RecentPage *recent_page(LineUse *use, uint64_t address) {
     return &use->recent_pages[address / PAGE_BYTES % RECENT_PAGES];
 }
 
-static const PageOwners *find_page(LineUse *use, uint64_t address) {
-    RecentPage *page = recent_page(use, address);
-    if (page->number != address / PAGE_BYTES + 1)
-        *page = (RecentPage){address / PAGE_BYTES + 1, use->find_page(address)};
-    return page->owners;
+/* The rest of the page's number. It is not 0, and the program's addresses have at most 47 bits. */
+ALWAYS_INLINE uint32_t page_tag(uint64_t address) {
+    return ~(uint32_t)(address / PAGE_BYTES / RECENT_PAGES);
 }
 
-/* Gives what is known of the line afterwards. A fetched line has no fetcher yet. */
-ALWAYS_INLINE Resident *touch(LineUse *use, const FirstLevel *cache, const PageOwners *page, uint64_t address,
-                              size_t size, uint64_t now) {
+static DatumId whole_owner(const PageOwners *page) {
+    return page->parts == 1 ? page->ids[0] : DATUM_SEVERAL;
+}
+
+static const RecentPage *find_page(LineUse *use, uint64_t address) {
+    RecentPage *page = recent_page(use, address);
+    if (page->tag != page_tag(address)) {
+        const PageOwners *owners = use->find_page(address);
+        *page = (RecentPage){page_tag(address), whole_owner(owners), owners};
+    }
+    return page;
+}
+
+ALWAYS_INLINE DatumId owner_at(const RecentPage *page, uint64_t address) {
+    return page->owner != DATUM_SEVERAL ? page->owner : page_owner(page->owners, address);
+}
+
+bool line_use_has_one_owner(LineUse *use, uint64_t address) {
+    return find_page(use, address)->owner != DATUM_SEVERAL;
+}
+
+/* For the part of an access that lies in one line. Says whether it had to fetch that. */
+ALWAYS_INLINE bool touch(LineUse *use, const FirstLevel *cache, const RecentPage *page, Access *access,
+                         uint64_t address, size_t size, uint64_t now) {
     size_t line_bytes = (size_t)1 << cache->shape.line_bits;
     Way *found;
     bool missed = first_level_touch(cache, address, now, &found);
     size_t way = (size_t)(found - cache->sets);
-    Resident *resident = &use->residents[way];
     if (missed) {
-        resident->fetcher->counts[ACCESS_USED] += count_used(use, line_bytes, way, true);
-        resident->fetcher = NULL;
-        copy_owners(&use->owners[way], page, address & -line_bytes, line_bytes);
+        use->fetchers[way]->counts[ACCESS_USED] += count_used(use, line_bytes, way, true);
+        use->fetchers[way] = access;
+        access->counts[ACCESS_FETCHED] += line_bytes;
+        copy_owners(use, way, page, address & -line_bytes, line_bytes);
     }
     mark_used(use, line_bytes, way, address & (line_bytes - 1), size);
-    return resident;
+    return missed;
 }
 
 static __attribute__((noinline)) void change_datum(const LineUse *use, Segment *segment, size_t event,
                                                    DatumId datum) {
     SegmentUse *known = segment->use;
-    count_runs(known, event, known->runs - 1);
+    count_runs(known, event, simulated_runs(known) - 1);
     known->data[event] = datum;
     Access *earlier = known->events[event].earlier;
     known->events[event].earlier = known->events[event].access;
@@ -166,14 +193,6 @@ ALWAYS_INLINE Access *find_access(const LineUse *use, Segment *segment, const Ev
     return segment->use->events[place].access;
 }
 
-ALWAYS_INLINE bool claim_if_fetched(Resident *resident, Access *access, size_t line_bytes) {
-    if (resident->fetcher)
-        return false;
-    resident->fetcher = access;
-    access->counts[ACCESS_FETCHED] += line_bytes;
-    return true;
-}
-
 ALWAYS_INLINE void count_miss(const LastLevel *last_level, Access *access, Event *event, uint64_t address,
                               uint64_t last_byte) {
     access->counts[ACCESS_MISSES]++;
@@ -183,14 +202,12 @@ ALWAYS_INLINE void count_miss(const LastLevel *last_level, Access *access, Event
 
 void line_use_access(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment) {
     LineUse *use = context;
-    Access *access = find_access(use, segment, event, page_owner(find_page(use, address), address));
+    Access *access = find_access(use, segment, event, owner_at(find_page(use, address), address));
     size_t room = line_size(use) - (address & (line_size(use) - 1));
     bool missed = false;
     for (size_t done = 0, part = room; done < event->size; done += part, part = line_size(use)) {
         size_t size = event->size - done < part ? event->size - done : part;
-        Resident *resident =
-            touch(use, use->cache, find_page(use, address + done), address + done, size, now++);
-        missed |= claim_if_fetched(resident, access, line_size(use));
+        missed |= touch(use, use->cache, find_page(use, address + done), access, address + done, size, now++);
     }
     if (event->kind == EVENT_GUARDED_DATA)
         access->counts[ACCESS_COUNT]++;
@@ -201,27 +218,32 @@ void line_use_access(void *context, Event *event, uint64_t address, uint64_t now
 void line_use_access_usually(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment) {
     LineUse *use = context;
     const RecentPage *page = recent_page(use, address);
-    if (address % USUAL_LINE + event->size > USUAL_LINE || page->number != address / PAGE_BYTES + 1) {
+    if (address % USUAL_LINE + event->size > USUAL_LINE || page->tag != page_tag(address)) {
         line_use_access(use, event, address, now, segment);
         return;
     }
-    Access *access = find_access(use, segment, event, page_owner(page->owners, address));
-    FirstLevel cache = first_level_as_usual(use->cache);
-    if (!claim_if_fetched(touch(use, &cache, page->owners, address, event->size, now), access, USUAL_LINE))
-        return;
     LastLevel last_level = last_level_as_usual(use->last_level);
-    count_miss(&last_level, access, event, address, address);
+    __builtin_prefetch(last_level_ways(&last_level, address));
+    Access *access = find_access(use, segment, event, owner_at(page, address));
+    FirstLevel cache = first_level_as_usual(use->cache);
+    if (touch(use, &cache, page, access, address, event->size, now))
+        count_miss(&last_level, access, event, address, address);
 }
 
 static void renew_owners(LineUse *use, const Way *ways, size_t count, uint64_t first_line, uint64_t end) {
     for (const Way *way = ways; way < ways + count; way++)
         if (way->line - first_line < end - first_line)
-            copy_owners(&use->owners[way - use->cache->sets], find_page(use, way->line), way->line,
+            copy_owners(use, (size_t)(way - use->cache->sets), find_page(use, way->line), way->line,
                         line_size(use));
 }
 
 /* The range's lines lie in as many sets as it has lines. */
 void line_use_change_owners(LineUse *use, uint64_t start, uint64_t end) {
+    for (uint64_t i = 0; i <= (end - 1) / PAGE_BYTES - start / PAGE_BYTES && i < RECENT_PAGES; i++) {
+        RecentPage *page = recent_page(use, start + i * PAGE_BYTES);
+        if (page->owners)
+            page->owner = whole_owner(page->owners);
+    }
     const FirstLevel *cache = use->cache;
     const CacheShape *shape = &cache->shape;
     uint64_t first_line = start & shape->line_mask;
@@ -236,11 +258,11 @@ void line_use_change_owners(LineUse *use, uint64_t start, uint64_t end) {
 
 void line_use_settle(const LineUse *use, int sign) {
     for (size_t way = 0; way < way_count(use); way++)
-        use->residents[way].fetcher->counts[ACCESS_USED] +=
+        use->fetchers[way]->counts[ACCESS_USED] +=
             (uint64_t)sign * count_used(use, line_size(use), way, false);
 }
 
 void line_use_disown(LineUse *use) {
     for (size_t way = 0; way < way_count(use); way++)
-        use->residents[way].fetcher = &use->nobody;
+        use->fetchers[way] = &use->nobody;
 }

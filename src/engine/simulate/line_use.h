@@ -43,8 +43,7 @@ typedef struct Access {
 /* Which Access each event of a segment is counting for. An event runs whenever its segment does, so it is
  * counted only when its Access changes, by the runs since. */
 typedef struct SegmentUse {
-    uint64_t runs;
-    struct Context *context;          /* of the latest run */
+    uint64_t other_runs;              /* what the segment's own count lacks of its simulated runs */
     DatumId data[SEGMENT_MAX_EVENTS]; /* DATUM_STALE after a change of context */
     const Segment *segment;
     struct SegmentUse *next;
@@ -54,10 +53,19 @@ typedef struct SegmentUse {
     } events[];
 } SegmentUse;
 
+/* Call as the segment leaves its context, while it still has its runs. */
+static inline void line_use_leave_context(const Segment *segment) {
+    if (!segment->use)
+        return;
+    segment->use->other_runs += segment->runs;
+    for (size_t i = 0; i < segment->event_count; i++)
+        segment->use->data[i] = DATUM_STALE;
+}
+
 /* What is known of the line in a way of D1. It is as large as a Way, so that one offset finds both. */
 typedef struct {
     uint64_t used; /* a bit for each of its first bytes */
-    Access *fetcher;
+    DatumId owner; /* of its whole page, or DATUM_SEVERAL */
 } Resident;
 
 /* Compiled code needs lines of at most this many bytes. */
@@ -69,7 +77,8 @@ typedef struct {
 } LineOwners;
 
 typedef struct {
-    uint64_t number; /* plus one */
+    uint32_t tag;
+    DatumId owner; /* as in Resident */
     const PageOwners *owners;
 } RecentPage;
 
@@ -84,8 +93,9 @@ typedef struct {
     const FirstLevel *cache;
     const LastLevel *last_level;
     uint64_t *bits;      /* for compiled code: each bit by itself. The next two follow it in memory. */
-    Resident *residents; /* by way, as are the next two */
+    Resident *residents; /* by way, as are the next three */
     LineOwners *owners;
+    Access **fetchers;
     uint64_t *more_used; /* the further words of `used`, for longer lines */
     RecentPage *recent_pages;
     SegmentUse *segments; /* the first of a list */
@@ -95,8 +105,11 @@ typedef struct {
 /* The caller has set the functions. The caches must pass geometry_suits_data. */
 void line_use_init(LineUse *use, const FirstLevel *cache, const LastLevel *last_level, Allocator *allocate);
 
-/* Call before the accesses of each run, once the segment has its context. */
-void line_use_begin_run(LineUse *use, Segment *segment);
+/* Whether the whole page of the address holds one datum, as those of stacks and large blocks do. */
+bool line_use_has_one_owner(LineUse *use, uint64_t address);
+
+/* Call before the accesses of a run that is not compiled, once the segment has counted it. */
+void line_use_begin_run(LineUse *use, Segment *segment, bool is_simulated);
 
 /* These pass an access through the caches, at `now` and the tick after, and count it. The first argument is
  * the LineUse. The second function is quicker, and needs the usual caches and an access that is not guarded.

@@ -1,9 +1,10 @@
 #include "engine/simulate/probes.h"
 
-#include "engine/simulate/line_use.h"
-
 /* Up to this size an access seldom spans two lines, so one probe that fails if it does is cheapest. */
 enum { SINGLE_PROBE_SIZE = 8 };
+
+/* The largest access whose bytes compiled code can mark by itself. */
+enum { LARGEST_ACCESS = 32 };
 
 /* Consecutive events that stay within a line's length of one base, such as the pushes that open a function.
  * They touch the lines of their lowest and highest byte and no other. Those are in different sets, so when
@@ -72,8 +73,30 @@ static bool join(Group *group, const Segment *segment, uint8_t index, const Firs
     return true;
 }
 
-void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instructions, const FirstLevel *data,
-                 bool each_access) {
+Probe probe_of_access(const Segment *segment, uint8_t index, const FirstLevel *data) {
+    const Event *event = &segment->events[index];
+    bool fits =
+        event->size <= LARGEST_ACCESS && event->size <= line_size(data) && line_size(data) <= WORD_BITS;
+    return (Probe){event->offset, fits ? line_size(data) - event->size + 1 : 0, event->word, index, 1, 0};
+}
+
+/* Here every event counts, also one that adds no bytes. */
+static Probe probe_of_group(const Segment *segment, const Group *group, uint8_t end) {
+    bool is_one_line = group->size <= SINGLE_PROBE_SIZE || end == group->first_event + 1;
+    Probe probe = {group->start,
+                   WORD_BITS + 1 - (is_one_line ? (uint32_t)group->size : 1),
+                   group->word,
+                   group->first_event,
+                   (uint8_t)(end - group->first_event),
+                   0};
+    for (const Event *event = &segment->events[group->first_event]; event < &segment->events[end]; event++)
+        probe.bytes |= UINT64_MAX >> (WORD_BITS - event->size) << (event->offset - group->start);
+    return probe;
+}
+
+void probes_plan(Probes *plan, const uint64_t *record, const FirstLevel *instructions, const FirstLevel *data,
+                 LineUse *use) {
+    const Segment *segment = (const Segment *)(uintptr_t)*record;
     plan->count = 0;
     bool has_several_sets = data->shape.set_mask != 0;
     uint64_t last_fetched_line = UINT64_MAX;
@@ -86,15 +109,17 @@ void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instruc
             last_fetched_line = probe_fixed(plan, &group, instructions, last_fetched_line);
             break;
         case EVENT_DATA:
-            if (each_access) {
-                bool fits = event->size <= PROBE_LARGEST_ACCESS && event->size <= line_size(data) &&
-                            line_size(data) <= WORD_BITS;
-                add_probe(plan, &group, group.start, fits ? line_size(data) - event->size + 1 : 0);
+            if (use && (line_size(data) != WORD_BITS || event->size > WORD_BITS ||
+                        !line_use_has_one_owner(use, event_address(event, record)))) {
+                plan->probes[plan->count++] = probe_of_access(segment, group.first_event, data);
                 break;
             }
             while (has_several_sets && next < segment->event_count && join(&group, segment, next, data))
                 next++;
-            probe_data(plan, &group, data);
+            if (use)
+                plan->probes[plan->count++] = probe_of_group(segment, &group, next);
+            else
+                probe_data(plan, &group, data);
             break;
         default:
             add_probe(plan, &group, 0, 0);

@@ -7,12 +7,16 @@
 #define CPROF_ENGINE_SIMULATE_PROBES_H
 
 #include "engine/count/segment.h"
-#include "engine/simulate/first_level.h"
+#include "engine/simulate/line_use.h"
 
 /* The first levels share a store, so I1 sees fetches mirrored into the kernel's half of the address space,
  * where no data is. The usual addresses of code still fit a signed 32-bit operand there. */
 static inline uint64_t mirror_fetch(uint64_t address) {
     return address ^ (uint64_t)INT32_MIN;
+}
+
+static inline uint64_t event_address(const Event *event, const uint64_t *record) {
+    return event->offset + (event->word == WORD_NONE ? 0 : record[event->word]);
 }
 
 typedef struct {
@@ -21,6 +25,10 @@ typedef struct {
     int16_t word;
     uint8_t first_event;
     uint8_t event_count;
+
+    /* With --data, the bytes from `offset` on that its events use, if it expects their page to hold one
+     * datum. It then stands for the line of the last byte too, unless its room keeps them in one. */
+    uint64_t bytes;
 } Probe;
 
 typedef struct {
@@ -28,11 +36,11 @@ typedef struct {
     Probe probes[2 * SEGMENT_MAX_EVENTS];
 } Probes;
 
-/* The largest access that has a probe when every one needs its own. */
-enum { PROBE_LARGEST_ACCESS = 32 };
+/* With --data, `use` is not NULL, and the record is that of a typical run. */
+void probes_plan(Probes *plan, const uint64_t *record, const FirstLevel *instructions, const FirstLevel *data,
+                 LineUse *use);
 
-/* With `each_access`, an access has one probe to itself, which passes only if it lies within one line. */
-void probes_plan(Probes *plan, const Segment *segment, const FirstLevel *instructions, const FirstLevel *data,
-                 bool each_access);
+/* With --data, for one access to any page. It passes only if that lies within one line. */
+Probe probe_of_access(const Segment *segment, uint8_t index, const FirstLevel *data);
 
 #endif

@@ -3,10 +3,6 @@
 static const Segment end_segment = {.code = compiler_no_code};
 static const Segment command_segment = {.code = compiler_no_code};
 
-static uint64_t address_of(const Event *event, const uint64_t *record) {
-    return event->offset + (event->word == WORD_NONE ? 0 : record[event->word]);
-}
-
 /* `seen` is the address as the first level sees it. */
 ALWAYS_INLINE void pass(const FirstLevel *cache, const LastLevel *last_level, Event *event, uint64_t address,
                         uint64_t seen, uint64_t now) {
@@ -60,7 +56,7 @@ static void simulate_event(Simulator *simulator, Event *event, const uint64_t *r
         return;
     }
     Segment *segment = (Segment *)(uintptr_t)*record;
-    uint64_t address = address_of(event, record);
+    uint64_t address = event_address(event, record);
     if (event->kind == EVENT_GUARDED_DATA) {
         if (address == ADDRESS_SKIPPED)
             return;
@@ -87,7 +83,7 @@ void simulator_init(Simulator *simulator, const CacheGeometry geometries[LEVEL_C
                     size_t code_size, Allocator *allocate) {
     first_level_init(simulator->first_levels, geometries, allocate);
     simulator->last_level = (LastLevel){
-        .lines = allocate(geometry_line_count(geometries[LEVEL_LL]) * sizeof(uint64_t)),
+        .lines = allocate(last_level_size(geometry_shape(geometries[LEVEL_LL]))),
         .shape = geometry_shape(geometries[LEVEL_LL]),
         .totals = tracking.running->totals,
     };
@@ -131,8 +127,8 @@ static void interpret(Simulator *simulator, Segment *segment, ReplayPosition at)
     segment->runs++;
     for (DumpColumn column = 0; tracking->keeps_totals && column < COLUMN_BRANCHES; column += COLUMN_READS)
         state->totals[column] += segment_count(segment, column);
-    if (simulator->compiler.line_use && !simulator->paused)
-        line_use_begin_run(simulator->compiler.line_use, segment);
+    if (simulator->compiler.line_use)
+        line_use_begin_run(simulator->compiler.line_use, segment, !simulator->paused);
     if (!simulator->paused)
         simulate_events(simulator, segment->events, segment->event_count, at.record, at.now);
     if (segment->ending != ENDING_NONE)

@@ -20,7 +20,7 @@ intptr_t linux_call(intptr_t number, uintptr_t a, uintptr_t b, uintptr_t c, uint
 typedef struct {
     uint32_t id;
     _Atomic uint32_t running; /* cleared by the kernel */
-    _Alignas(16) char stack[16384];
+    _Alignas(16) char stack[65536];
 } LinuxThread;
 
 /* Runs `body` on a thread that takes no signals. Valgrind does not know of it, so it must not call
