@@ -119,7 +119,7 @@ static void put_use_register(Cursor *at, const Segment *segment) {
 /* Of the array's element for a way of D1, from r13 plus the way's own offset times `factor`. */
 static uint64_t offset_by_way(const LineUse *use, const void *array, size_t factor) {
     return (uint64_t)((const char *)array - (const char *)use->bits) -
-           first_level_offset(use->cache) * factor;
+           first_level_offset(&use->cache) * factor;
 }
 
 /* Compares the datum in esi with that of the event's latest Access. */

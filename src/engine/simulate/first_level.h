@@ -94,6 +94,22 @@ ALWAYS_INLINE void first_level_fill(const FirstLevel *cache, Way *way, uint64_t 
     *way = (Way){.line = address & cache->shape.line_mask, .last_use = now};
 }
 
+/* Whether a wrong guess shows that the line is missing. The last line to set the hint was this one or a more
+ * recent one of its set. If that has left the guessed way, this one is gone too. A line with several hints
+ * may have come back by another. */
+ALWAYS_INLINE bool is_evicted(const FirstLevel *cache, const Way *set, const Way *guess, uint64_t line) {
+    return cache->hint_bits == cache->shape.line_bits && (size_t)(guess - set) < cache->shape.associativity &&
+           first_level_hint_index(cache, guess->line ^ line) != 0;
+}
+
+ALWAYS_INLINE Way *find_way(Way *set, size_t associativity, uint64_t line) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < associativity; i++)
+        if (__builtin_expect(set[i].line == line, false))
+            return &set[i];
+    return NULL;
+}
+
 /* Touches the line of an address at a time later than any before, and says whether it was missing. `found`
  * gets the way that has it afterwards. */
 ALWAYS_INLINE bool first_level_touch(const FirstLevel *cache, uint64_t address, uint64_t now, Way **found) {
@@ -105,12 +121,10 @@ ALWAYS_INLINE bool first_level_touch(const FirstLevel *cache, uint64_t address, 
     }
     size_t associativity = cache->shape.associativity;
     Way *set = &cache->sets[shape_set(&cache->shape, address) * associativity];
-#pragma GCC unroll 8
-    for (size_t i = 0; i < associativity; i++) {
-        if (__builtin_expect(set[i].line == line, false)) {
-            first_level_fill(cache, *found = &set[i], address, now);
-            return false;
-        }
+    if (!__builtin_expect(is_evicted(cache, set, *found, line), true) &&
+        (*found = find_way(set, associativity, line))) {
+        first_level_fill(cache, *found, address, now);
+        return false;
     }
     first_level_fill(cache, *found = &set[oldest_way(set, associativity)], address, now);
     return true;

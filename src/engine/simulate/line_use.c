@@ -3,16 +3,16 @@
 #include <emmintrin.h>
 
 static size_t way_count(const LineUse *use) {
-    return ((size_t)use->cache->shape.set_mask + 1) * use->cache->shape.associativity;
+    return ((size_t)use->cache.shape.set_mask + 1) * use->cache.shape.associativity;
 }
 
 static size_t line_size(const LineUse *use) {
-    return (size_t)1 << use->cache->shape.line_bits;
+    return (size_t)1 << use->cache.shape.line_bits;
 }
 
 void line_use_init(LineUse *use, const FirstLevel *cache, const LastLevel *last_level, Allocator *allocate) {
-    use->last_level = last_level;
-    use->cache = cache;
+    use->last_level = *last_level;
+    use->cache = *cache;
     use->recent_pages = allocate(RECENT_PAGES * sizeof(RecentPage));
     use->bits =
         allocate(WORD_BITS * sizeof(uint64_t) + way_count(use) * (sizeof(Resident) + sizeof(LineOwners)));
@@ -207,33 +207,47 @@ void line_use_access(void *context, Event *event, uint64_t address, uint64_t now
     bool missed = false;
     for (size_t done = 0, part = room; done < event->size; done += part, part = line_size(use)) {
         size_t size = event->size - done < part ? event->size - done : part;
-        missed |= touch(use, use->cache, find_page(use, address + done), access, address + done, size, now++);
+        missed |=
+            touch(use, &use->cache, find_page(use, address + done), access, address + done, size, now++);
     }
     if (event->kind == EVENT_GUARDED_DATA)
         access->counts[ACCESS_COUNT]++;
     if (missed)
-        count_miss(use->last_level, access, event, address, address + event->size - 1);
+        count_miss(&use->last_level, access, event, address, address + event->size - 1);
 }
 
-void line_use_access_usually(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment) {
-    LineUse *use = context;
-    const RecentPage *page = recent_page(use, address);
-    if (address % USUAL_LINE + event->size > USUAL_LINE || page->tag != page_tag(address)) {
-        line_use_access(use, event, address, now, segment);
-        return;
-    }
-    LastLevel last_level = last_level_as_usual(use->last_level);
+ALWAYS_INLINE void pass_usually(LineUse *use, const RecentPage *page, Access *access, Event *event,
+                                uint64_t address, uint64_t now) {
+    FirstLevel cache = first_level_as_usual(&use->cache);
+    LastLevel last_level = last_level_as_usual(&use->last_level);
     __builtin_prefetch(last_level_ways(&last_level, address));
-    Access *access = find_access(use, segment, event, owner_at(page, address));
-    FirstLevel cache = first_level_as_usual(use->cache);
     if (touch(use, &cache, page, access, address, event->size, now))
         count_miss(&last_level, access, event, address, address);
+}
+
+static __attribute__((noinline)) void access_any_datum(LineUse *use, Event *event, uint64_t address,
+                                                       uint64_t now, Segment *segment) {
+    const RecentPage *page = recent_page(use, address);
+    pass_usually(use, page, find_access(use, segment, event, owner_at(page, address)), event, address, now);
+}
+
+/* Its usual case calls no function, and so has few registers to save. */
+void line_use_access_usually(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment) {
+    LineUse *use = context;
+    RecentPage page = *recent_page(use, address);
+    size_t place = (size_t)(event - segment->events);
+    if (address % USUAL_LINE + event->size > USUAL_LINE || page.tag != page_tag(address))
+        line_use_access(use, event, address, now, segment);
+    else if (page.owner == DATUM_SEVERAL || page.owner != segment->use->data[place])
+        access_any_datum(use, event, address, now, segment);
+    else
+        pass_usually(use, &page, segment->use->events[place].access, event, address, now);
 }
 
 static void renew_owners(LineUse *use, const Way *ways, size_t count, uint64_t first_line, uint64_t end) {
     for (const Way *way = ways; way < ways + count; way++)
         if (way->line - first_line < end - first_line)
-            copy_owners(use, (size_t)(way - use->cache->sets), find_page(use, way->line), way->line,
+            copy_owners(use, (size_t)(way - use->cache.sets), find_page(use, way->line), way->line,
                         line_size(use));
 }
 
@@ -244,7 +258,7 @@ void line_use_change_owners(LineUse *use, uint64_t start, uint64_t end) {
         if (page->owners)
             page->owner = whole_owner(page->owners);
     }
-    const FirstLevel *cache = use->cache;
+    const FirstLevel *cache = &use->cache;
     const CacheShape *shape = &cache->shape;
     uint64_t first_line = start & shape->line_mask;
     uint64_t line = first_line;

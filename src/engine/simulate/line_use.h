@@ -43,7 +43,7 @@ typedef struct Access {
 /* Which Access each event of a segment is counting for. An event runs whenever its segment does, so it is
  * counted only when its Access changes, by the runs since. */
 typedef struct SegmentUse {
-    uint64_t other_runs;              /* what the segment's own count lacks of its simulated runs */
+    uint64_t other_runs;              /* its simulated runs, less those in Segment.runs */
     DatumId data[SEGMENT_MAX_EVENTS]; /* DATUM_STALE after a change of context */
     const Segment *segment;
     struct SegmentUse *next;
@@ -90,8 +90,8 @@ typedef struct {
     Access *(*find_access)(Segment *segment, const Event *event, DatumId datum);
     void *(*allocate)(size_t size);
 
-    const FirstLevel *cache;
-    const LastLevel *last_level;
+    FirstLevel cache; /* these two are copies, which saves a step on each miss */
+    LastLevel last_level;
     uint64_t *bits;      /* for compiled code: each bit by itself. The next two follow it in memory. */
     Resident *residents; /* by way, as are the next three */
     LineOwners *owners;
