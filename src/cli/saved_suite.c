@@ -246,7 +246,7 @@ static void remove_unused(const char *folder) {
 bool saved_suite_write(const char *folder, const GPtrArray *benchmarks, GError **error) {
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return REFUSE(error, "cannot write %s: %s", folder, g_strerror(errno));
-    g_autoptr(Scratch) unused = scratch_new_with(folder, remove_unused);
+    G_GNUC_UNUSED g_autoptr(Scratch) guard = scratch_new_with(folder, remove_unused);
     int fd = lock_folder(folder);
     int journal = openat(fd, JOURNAL_NAME, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
     bool written = journal >= 0 ? replace_suite(folder, benchmarks, journal, error)

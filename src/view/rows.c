@@ -155,9 +155,10 @@ Row rows_line(const Rows *rows, uint32_t number) {
     const int64_t *inclusive = line_counts(rows, number, true);
     const int64_t *extras = inclusive + rows->graph.width;
     if (key->line == TALLY_ABSENT)
-        return (Row){key->label, .sides[SIDE_NOW] = {line_counts(rows, number, false), inclusive}};
-    return (Row){key->label,
-                 .sides[SIDE_NOW] = {NULL, extras[EDGE_OUTERMOST] ? inclusive : NULL, extras + EDGE_CALLS}};
+        return (Row){key->label,
+                     .sides[SIDE_NOW] = {.self = line_counts(rows, number, false), .inclusive = inclusive}};
+    return (Row){key->label, .sides[SIDE_NOW] = {.inclusive = extras[EDGE_OUTERMOST] ? inclusive : NULL,
+                                                 .calls = extras + EDGE_CALLS}};
 }
 
 /* Makes each line a child of its function, and each callee a child of its line. */

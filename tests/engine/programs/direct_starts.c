@@ -36,7 +36,7 @@ FUNCTION void second_task(void) {
         switch_fiber(&second, home);
 }
 
-FUNCTION void first_step(volatile char *room) {
+FUNCTION void first_step(const volatile char *room) {
     switch_fiber(&first, plain);
     SPIN_UNDER("driver;first_task;first_step", 350 + *room);
 }
