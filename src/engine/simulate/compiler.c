@@ -3,9 +3,9 @@
 #include "engine/system/x86.h"
 
 enum {
-    RUNS_BEFORE_COMPILING = 32,
+    RUNS_BEFORE_COMPILING = 12,
     /* The trace comes from main memory, in steps that the processor does not foresee. */
-    PREFETCH_BYTES = 2048,
+    PREFETCH_BYTES = 768,
     CODE_ALIGNMENT = 16,
     /* Bounds on the code of one event, and of the rest of a segment. */
     MAX_EVENT_BYTES = 400,

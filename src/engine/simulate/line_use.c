@@ -140,13 +140,15 @@ static DatumId whole_owner(const PageOwners *page) {
     return page->parts == 1 ? page->ids[0] : DATUM_SEVERAL;
 }
 
-static const RecentPage *find_page(LineUse *use, uint64_t address) {
-    RecentPage *page = recent_page(use, address);
-    if (page->tag != page_tag(address)) {
-        const PageOwners *owners = use->find_page(address);
-        *page = (RecentPage){page_tag(address), whole_owner(owners), owners};
-    }
-    return page;
+static __attribute__((noinline)) void load_page(LineUse *use, uint64_t address) {
+    const PageOwners *owners = use->find_page(address);
+    *recent_page(use, address) = (RecentPage){page_tag(address), whole_owner(owners), owners};
+}
+
+ALWAYS_INLINE const RecentPage *find_page(LineUse *use, uint64_t address) {
+    if (recent_page(use, address)->tag != page_tag(address))
+        load_page(use, address);
+    return recent_page(use, address);
 }
 
 ALWAYS_INLINE DatumId owner_at(const RecentPage *page, uint64_t address) {
@@ -200,20 +202,31 @@ ALWAYS_INLINE void count_miss(const LastLevel *last_level, Access *access, Event
         access->counts[ACCESS_LAST_LEVEL_MISSES]++;
 }
 
-void line_use_access(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment) {
-    LineUse *use = context;
+ALWAYS_INLINE void pass_lines(LineUse *use, const FirstLevel *cache, Event *event, uint64_t address,
+                              uint64_t now, Segment *segment) {
+    size_t line_bytes = (size_t)1 << cache->shape.line_bits;
     Access *access = find_access(use, segment, event, owner_at(find_page(use, address), address));
-    size_t room = line_size(use) - (address & (line_size(use) - 1));
+    size_t room = line_bytes - (address & (line_bytes - 1));
     bool missed = false;
-    for (size_t done = 0, part = room; done < event->size; done += part, part = line_size(use)) {
+    for (size_t done = 0, part = room; done < event->size; done += part, part = line_bytes) {
         size_t size = event->size - done < part ? event->size - done : part;
-        missed |=
-            touch(use, &use->cache, find_page(use, address + done), access, address + done, size, now++);
+        missed |= touch(use, cache, find_page(use, address + done), access, address + done, size, now++);
     }
     if (event->kind == EVENT_GUARDED_DATA)
         access->counts[ACCESS_COUNT]++;
     if (missed)
         count_miss(&use->last_level, access, event, address, address + event->size - 1);
+}
+
+void line_use_access(void *context, Event *event, uint64_t address, uint64_t now, Segment *segment) {
+    LineUse *use = context;
+    pass_lines(use, &use->cache, event, address, now, segment);
+}
+
+static __attribute__((noinline)) void access_any_lines(LineUse *use, Event *event, uint64_t address,
+                                                       uint64_t now, Segment *segment) {
+    FirstLevel cache = first_level_as_usual(&use->cache);
+    pass_lines(use, &cache, event, address, now, segment);
 }
 
 ALWAYS_INLINE void pass_usually(LineUse *use, const RecentPage *page, Access *access, Event *event,
@@ -237,7 +250,7 @@ void line_use_access_usually(void *context, Event *event, uint64_t address, uint
     RecentPage page = *recent_page(use, address);
     size_t place = (size_t)(event - segment->events);
     if (address % USUAL_LINE + event->size > USUAL_LINE || page.tag != page_tag(address))
-        line_use_access(use, event, address, now, segment);
+        access_any_lines(use, event, address, now, segment);
     else if (page.owner == DATUM_SEVERAL || page.owner != segment->use->data[place])
         access_any_datum(use, event, address, now, segment);
     else
