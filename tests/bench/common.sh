@@ -29,7 +29,7 @@ judge() {
         status=1
 }
 
-# The engine was tuned to the first set of programs, and never to the second.
+# The engine was tuned to the first set of programs, and to the second only for --by data.
 tuned='containers matrix gzip sqlite python compiler xz awk'
 untuned='perl objdump lz4 jq'
 
